@@ -9,7 +9,7 @@ start() {
   shift
   {
     "$@" || echo "exit code $?"
-    : >"$RIG_DIR/exited/$name"
+    echo "$name" >>"$RIG_DIR/exited"
   } >>"$RIG_DIR/logs/$name.log" 2>&1 </dev/null &
 }
 
@@ -25,9 +25,8 @@ await() {
   local what=$1 name=$2 deadline=$((SECONDS + 180)) exited
   shift 2
   until "$@" &>/dev/null; do
-    for exited in "$RIG_DIR"/exited/*; do
-      [[ ! -e $exited ]] || fail "${exited##*/} exited during start-up" "${exited##*/}"
-    done
+    # The first to exit is the cause.
+    if read -r exited <"$RIG_DIR/exited"; then fail "$exited exited during start-up" "$exited"; fi
     ((SECONDS < deadline)) || fail "timed out waiting for $what" "$name"
     sleep 0.2
   done

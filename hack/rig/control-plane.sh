@@ -32,5 +32,5 @@ start_controllers() {
 
 # Nothing else waits on the scheduler, so its exit would go unnoticed.
 scheduler_is_running() {
-  [[ ! -e $RIG_DIR/exited/kube-scheduler ]]
+  ! grep -qx kube-scheduler "$RIG_DIR/exited"
 }

@@ -35,7 +35,5 @@ trap 'terminate 2>/dev/null' TERM
 # A trapped signal ends a wait early.
 while kill -0 "$rig_command" 2>/dev/null; do wait "$rig_command" 2>/dev/null || true; done
 
-for rig_exited in "$rig_dir"/exited/*; do
-  [[ ! -e $rig_exited ]] || echo "rig: ${rig_exited##*/} exited during the run (RIG_LOGS keeps its log)" >&2
-done
+sed 's/.*/rig: & exited during the run (set RIG_LOGS to keep its log)/' "$rig_dir/exited" >&2
 wait "$rig_command"

@@ -35,7 +35,7 @@ for i in "${!nodes[@]}"; do
     unshare --mount --uts --ipc --pid --fork --mount-proc ./enter-node.sh "${nodes[i]}" "$i"
 done
 
-await "the API server" kube-apiserver api /readyz
+await "the API server" kube-apiserver api /readyz --max-time 2
 : >"$state/api-ready"
 start_controllers
 

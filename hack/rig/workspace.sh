@@ -10,7 +10,8 @@ create_workspace() {
   rig_dir=$(mktemp -d "$rig_prefix.XXXXXX")
   exec {rig_lock}<"$rig_dir"
   flock "$rig_lock"
-  mkdir "$rig_dir"/{logs,exited,state}
+  mkdir "$rig_dir"/{logs,state}
+  : >"$rig_dir/exited"
   : >"$rig_dir/cgroups"
 }
 
