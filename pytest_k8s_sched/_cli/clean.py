@@ -1,0 +1,41 @@
+"""Undo what killed runs have left on a cluster."""
+
+import argparse
+
+from .._errors import InputError
+from .._objects import plural
+from . import shared
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    shared.add_setting(parser, "kubeconfig", "FILE", "the cluster's kubeconfig")
+    shared.add_setting(parser, "context", "NAME", "its context")
+
+
+def run(options: argparse.Namespace) -> int:
+    from .._cluster import records, recovery
+    from .._cluster.session import WATCHED
+
+    settings = shared.settings_of(options)
+    if not (settings.kubeconfig or settings.context):
+        raise InputError("Name the cluster with --kubeconfig or --context.")
+    with shared.connected(settings) as (label, connection):
+        api, cleaned = connection.api, 0
+        found = api.items(records.PATH, records.SELECTOR)
+        for record in found:
+            if records.is_alive(record, api.transport.now()):
+                print(f"Left alone, because it is alive: {records.describe(record)}")
+        if recovery.abandoned(found, api.transport.now()):
+            connection.cache.start(WATCHED)
+            own = records.OwnRecord(connection)
+            try:
+                while dead := recovery.abandoned(
+                    api.items(records.PATH, records.SELECTOR), api.transport.now()
+                ):
+                    if recovery.recover(connection, own, dead[0]):
+                        print(f"Cleaned up after {records.describe(dead[0])}")
+                        cleaned += 1
+            finally:
+                own.close(finished=True)
+        print(f"{label}: cleaned up after {plural(cleaned, 'dead run')}.")
+    return 0

@@ -1,0 +1,27 @@
+"""Fetch the programs ahead of time, and print the control plane's folder."""
+
+import argparse
+
+from .._providers import conda
+from . import shared
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    shared.add_version(parser)
+    shared.add_setting(parser, "descheduler-image", "IMAGE", "image to take the descheduler from")
+    parser.add_argument(
+        "--descheduler",
+        dest="with_descheduler",
+        action="store_true",
+        help="the descheduler too, unless it is on PATH",
+    )
+
+
+def run(options: argparse.Namespace) -> int:
+    from ..descheduler._binary import locate
+
+    settings = shared.settings_of(options)
+    print(conda.control_plane(settings))
+    if options.with_descheduler:
+        settings.say(f"the descheduler is {locate(settings)}")
+    return 0

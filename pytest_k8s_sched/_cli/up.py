@@ -1,0 +1,60 @@
+"""Run an embedded cluster in the foreground, until Ctrl-C."""
+
+import argparse
+import shlex
+from contextlib import closing, suppress
+from pathlib import Path
+
+from .._errors import InputError
+from .._kube.kubeconfig import write_private
+from .._objects import TOKEN_PREFIX
+from . import shared
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--kubeconfig",
+        dest="file",
+        type=shared.absolute,
+        metavar="FILE",
+        help="written once the cluster is ready, and removed at the end",
+    )
+    shared.add_embedded(parser)
+
+
+def _check_target(file: Path) -> None:
+    if not file.parent.is_dir() or file.is_dir():
+        raise InputError(f"--kubeconfig: {file} is not a file in an existing folder")
+    # One that a killed `up` left may go. A real one must not.
+    if file.exists() and (content := file.read_bytes()) and TOKEN_PREFIX.encode() not in content:
+        raise InputError(f"--kubeconfig: {file} exists, and would be overwritten. Name a new file.")
+
+
+def run(options: argparse.Namespace) -> int:
+    from .._cluster.scope import Scope
+    from .._cluster.session import Session
+    from .._providers.embedded.node_specs import Workers
+
+    size, file = Workers(options.workers, options.cpu, options.memory), options.file
+    if file:
+        _check_target(file)
+    with suppress(KeyboardInterrupt), closing(Session(shared.settings_of(options))) as session:
+        scope = Scope(session, workers=size)
+        scope.open()
+        scope.barrier()
+        scope.exits.close()  # nobody reads this history, so do not let it grow
+        source = session.connection.kubeconfig
+        try:
+            if file:
+                partial = file.with_name(f".{file.name}.partial")
+                write_private(partial, source.read_bytes())
+                partial.replace(file)  # whoever waits for the file sees it whole
+            print(f"{session.provider.label} is ready, with {size.count} workers.")
+            print(f"export KUBECONFIG={shlex.quote(str(file or source))}", flush=True)
+            session.connection.cache.serve()
+        except OSError as error:
+            raise InputError(f"--kubeconfig: {file}: {error.strerror}") from None
+        finally:
+            if file:
+                file.unlink(missing_ok=True)
+    return 0

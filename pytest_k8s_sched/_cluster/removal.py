@@ -1,0 +1,119 @@
+"""Removing pods, namespaces and other objects, and seeing them gone."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+
+from .._errors import ApiError
+from .._kube import kinds
+from .._kube.api import METADATA_ONLY, unless_gone
+from .._kube.kinds import NAMESPACE, NODE, POD, Kind
+from .._kube.transport import PATIENCE, retrying
+from .._model.labels import CREATED_BY
+from .._model.nodes import is_simulated
+from .._model.pods import describe
+from .._objects import Obj, is_terminating, name_of, plural, some, title_of
+from .._providers.base import Connection
+from .builder import probe_pod
+
+_LIMIT = 120
+_SYSTEM_FINALIZERS = ("foregroundDeletion", "customresourcecleanup.apiextensions.k8s.io")
+# Kinds that lead to no objects other than each other.
+SELF_CONTAINED = {
+    *(POD, kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER, kinds.BUDGET),
+    *(kinds.SERVICE_ACCOUNT, kinds.CONFIG_MAP, kinds.ROLE_BINDING, kinds.LIMIT_RANGE),
+}
+
+
+def _delete_all(connection: Connection, kind: Kind, namespace: str, **options: object) -> None:
+    body = {"propagationPolicy": "Background", **options}
+    connection.api.call("DELETE", kind.path(namespace), body, headers=METADATA_ONLY)
+
+
+def _release(connection: Connection, obj: Obj) -> None:
+    unless_gone(lambda: connection.api.patch(obj, {"metadata": {"finalizers": None}}))
+
+
+def remove_pods(connection: Connection, namespace: str) -> None:
+    cache = connection.cache
+    # A real kubelet confirms that the containers have stopped and freed their ports.
+    grace = 0 if all(map(is_simulated, cache[NODE].all())) else 1
+
+    def needs_help(pod: Obj) -> bool:
+        return bool(pod["metadata"].get("finalizers")) or not is_terminating(pod)
+
+    def left() -> str | None:
+        pods = cache[POD].all(namespace)
+        if not pods or any(map(needs_help, pods)):
+            return None
+        return f"{plural(len(pods), 'pod')} left: {some(map(describe, pods[:3]))}"
+
+    while True:
+        _delete_all(connection, POD, namespace, gracePeriodSeconds=grace)
+        cache.refresh(POD, namespace)
+        held = [pod for pod in cache[POD].all(namespace) if pod["metadata"].get("finalizers")]
+        connection.api.each(partial(_release, connection), held)
+        if held:
+            cache.refresh(POD, namespace)
+        cache.wait(f"the pods in {namespace} to go", left, _LIMIT)
+        if not cache[POD].all(namespace):
+            return
+
+
+def close_namespace(connection: Connection, name: str) -> None:
+    """Return once the namespace refuses new pods, so that controllers cannot replace any."""
+
+    def refuse() -> None:
+        try:
+            connection.api.write("POST", POD.path(name), probe_pod("-"), {"dryRun": "All"})
+        except ApiError:
+            return
+        raise TimeoutError(f"the namespace {name} still accepts pods")
+
+    connection.api.delete(NAMESPACE.path(name=name))
+    # Admission has a cache of its own, which cannot be watched.
+    retrying(lambda error: isinstance(error, TimeoutError), PATIENCE)(refuse)
+
+
+def remove_controllers(connection: Connection, namespace: str) -> None:
+    for kind in kinds.CONTROLLERS:
+        if present := connection.cache[kind].all(namespace):
+            _delete_all(connection, kind, namespace)
+            for owner in present:
+                if owner["metadata"].get("finalizers"):
+                    _release(connection, owner)
+
+
+def finalize(connection: Connection, name: str, contents: Collection[Kind]) -> None:
+    """Finish a namespace whose contents we know.
+
+    The namespace controller would spend a hundred requests on finding them, in a later test's time.
+    """
+    rest = {*contents, kinds.SERVICE_ACCOUNT, kinds.CONFIG_MAP} - {POD, *kinds.CONTROLLERS}
+    for kind in rest:
+        _delete_all(connection, kind, name)
+    if namespace := connection.api.find(NAMESPACE.path(name=name)):
+        path = NAMESPACE.path(name=name, subresource="finalize")
+        del namespace["metadata"]["resourceVersion"]
+        unless_gone(lambda: connection.api.write("PUT", path, namespace | {"spec": {}}))
+
+
+def marked(connection: Connection, entry: Obj) -> list[Obj]:
+    query = {"labelSelector": f"{CREATED_BY}={entry['mark']}"}
+    return unless_gone(lambda: connection.api.items(entry["collection"], query)) or []
+
+
+def remove_objects(connection: Connection, entry: Obj, objects: Sequence[Obj]) -> None:
+    api = connection.api
+
+    def remove(obj: Obj) -> bool:
+        policy = "Foreground" if api.kind_of(obj) in kinds.CONTROLLERS else "Background"
+        reply = api.delete(api.path_of(obj), propagationPolicy=policy) or {"metadata": {}}
+        if set(reply["metadata"].get("finalizers") or ()) - set(_SYSTEM_FINALIZERS):
+            _release(connection, obj)
+        return is_terminating(reply)
+
+    if any(api.each(remove, objects)):
+        query = {"labelSelector": f"{CREATED_BY}={entry['mark']}"}
+        with connection.cache.following(entry["collection"], query) as left:
+            goal = f"{some(map(name_of, objects))} to go"
+            connection.cache.wait(goal, lambda: some(map(title_of, left.all())) or None, _LIMIT)

@@ -1,0 +1,53 @@
+"""The assertion."""
+
+from collections.abc import Iterable
+
+from .._errors import SpreadError
+from .._explain.diagnosis import diagnose
+from .._explain.tables import placement
+from .._model.labels import ZONE
+from .._model.pods import describe, is_active, node_of, workload_of
+from .._model.spread import Spread, census
+from .._objects import labels_of, plural, some
+from .pod import Pod
+from .workload import Workload
+
+
+def assert_spread(
+    pods_or_workload: Iterable[Pod] | Workload,
+    by: str = ZONE,
+    max_skew: int = 2,
+    min_domains: int = 2,
+) -> Spread:
+    """Count the pods in each domain that they use or could use, and check the skew.
+
+    A workload is counted once the scheduler has dealt with all its pods.
+    """
+    subject = pods_or_workload
+    given = subject._settled() if isinstance(subject, Workload) else list(subject)
+    pods = [pod._raw for pod in dict.fromkeys(given) if is_active(pod._raw)]
+    if not pods:
+        raise SpreadError("There are no pods to count. Terminating and finished ones are left out.")
+    scope = given[0]._scope
+    scope.sync()
+    counted = census(pods, scope.nodes(), by)
+    spread = counted.spread
+    name = some(sorted({labels_of(pod).get("app") or workload_of(pod) for pod in pods}), 3)
+    if unscheduled := [describe(pod) for pod in pods if not node_of(pod)]:
+        problem = f"{name} has {plural(len(unscheduled), 'unscheduled pod')}: {some(unscheduled, 2, '; ')}"
+    elif counted.unlabelled:
+        problem = f"{name} has pods on {some(counted.unlabelled)}, without the topology label {by}"
+        if by == ZONE:
+            problem += ". Call nodes.label_zones(), or use the zones fixture"
+    elif len(spread.counts) < min_domains:
+        domains = plural(len(spread.counts), "domain")
+        problem = f"{name} can use only {domains} of {by} ({some(spread.counts)}), fewer than {min_domains}"
+    elif spread.skew > max_skew:
+        problem = f"{name} is spread {spread} over {by}: skew {spread.skew}, allowed {max_skew}"
+    else:
+        return spread
+    evidence = scope.evidence()
+    parts = [problem, placement(evidence, pods, by)]
+    if counted.left_out:
+        parts.append("Left out: " + some(f"{d} ({why})" for d, why in counted.left_out.items()))
+    raise SpreadError("\n\n".join(parts + diagnose(evidence, pods, by, max_skew)))

@@ -1,0 +1,151 @@
+"""YAML or JSON to plain data, within limits.
+
+libyaml does the parsing. The data is built from its events because PyYAML's own loader keeps
+a node graph many times the input's size, overflows the C stack on deep nesting, and reads
+dates and `12:30` as Kubernetes does not.
+"""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from functools import lru_cache
+from typing import IO, Any
+
+import yaml
+
+from .._errors import InputError
+
+MAX_BYTES = 2 * 1024**3
+MAX_DEPTH = 100
+MAX_ALIASED = 1_000_000
+
+
+class _Limited:
+    """Stops a pipe, whose size nobody knows beforehand, at the limit."""
+
+    def __init__(self, stream: IO[bytes], name: str) -> None:
+        self._stream, self._name, self._size = stream, name, 0
+
+    def read(self, size: int) -> bytes:
+        data = self._stream.read(size)
+        self._size += len(data)
+        check_size(self._size, self._name)
+        return data
+
+
+def check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{name}: larger than the limit of {MAX_BYTES // 1024**3} GiB")
+
+
+_RESOLVER = yaml.SafeLoader("")
+
+
+@lru_cache(maxsize=65536)  # also makes equal keys and values share one string
+def _scalar(text: str, plain: bool) -> Any:
+    if not plain or ":" in text:
+        return text
+    tag = _RESOLVER.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+    if tag.endswith((":null", ":bool", ":int", ":float")):
+        return _RESOLVER.yaml_constructors[tag](_RESOLVER, yaml.ScalarNode(tag, text))
+    return text
+
+
+class Parser:
+    def __init__(self, stream: IO[bytes], name: str) -> None:
+        self._next: Any = yaml.CSafeLoader(_Limited(stream, name)).get_event
+        self._name = name
+        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._values = self._aliased = self._deepest = 0
+        self._lines: dict[int, int] = {}
+
+    def documents(self) -> Iterator[tuple[Any, int]]:
+        """Each document that is not empty, with its line."""
+        try:
+            while not isinstance(event := self._next(), yaml.StreamEndEvent):
+                if isinstance(event, yaml.NodeEvent):
+                    self._anchors.clear()
+                    self._lines.clear()
+                    if (data := self._value(event, 0)) not in (None, {}):
+                        yield data, _line(event)
+        except yaml.MarkedYAMLError as error:
+            line = error.problem_mark.line + 1 if error.problem_mark else 1
+            context = f" {error.context}" if error.context else ""
+            if error.context_mark and error.context_mark.line + 1 != line:
+                context += f" that starts on line {error.context_mark.line + 1}"
+            raise InputError(f"{self._name}:{line}: {error.problem}{context}") from None
+        except yaml.reader.ReaderError as error:
+            raise InputError(
+                f"{self._name}: not UTF-8 or UTF-16 text: {error.reason} at byte {error.position}"
+            ) from None
+
+    def line_of(self, item: object, default: int) -> int:
+        """The line of an item of a list in the current document."""
+        return self._lines.get(id(item), default)
+
+    def _error(self, event: Any, cause: str) -> InputError:
+        return InputError(f"{self._name}:{_line(event)}: {cause}")
+
+    def _value(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        if kind is yaml.AliasEvent:
+            return self._alias(event, depth)
+        before, deepest = self._values, self._deepest
+        self._values += 1
+        self._deepest = depth
+        if kind is yaml.ScalarEvent:
+            try:
+                value = _scalar(event.value, event.implicit[0])
+            except ValueError:
+                raise self._error(event, f"{event.value[:40]!r} is not a usable number") from None
+        elif depth >= MAX_DEPTH:
+            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+        elif kind is yaml.MappingStartEvent:
+            value = self._mapping(depth + 1)
+            if depth <= 2:
+                self._lines[id(value)] = _line(event)
+        else:
+            value = []
+            while type(item := self._next()) is not yaml.SequenceEndEvent:
+                value.append(self._value(item, depth + 1))
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._values - before, self._deepest - depth)
+        if deepest > self._deepest:
+            self._deepest = deepest
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        own: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            if type(event) is not yaml.ScalarEvent:
+                raise self._error(event, "a key must be text (is this an unrendered template?)")
+            key = _scalar(event.value, False)
+            value = self._value(self._next(), depth)
+            if key == "<<" and event.implicit[0]:
+                for part in value if isinstance(value, list) else [value]:
+                    if not isinstance(part, dict):
+                        raise self._error(event, "<< can only merge mappings")
+                    merged = part | merged
+            elif own.setdefault(key, value) != value:
+                raise self._error(
+                    event, f"{key!r} is given twice, with different values (is a --- missing?)"
+                )
+        return merged | own if merged else own
+
+    def _alias(self, event: Any, depth: int) -> Any:
+        if event.anchor not in self._anchors:
+            raise self._error(event, f"the alias *{event.anchor} has no finished anchor")
+        value, size, height = self._anchors[event.anchor]
+        self._values += size
+        # Long text counts by its length, as every copy of it is later sent on.
+        self._aliased += size + len(repr(value)) // 256
+        self._deepest = max(self._deepest, depth + height)
+        if self._aliased > MAX_ALIASED:
+            raise self._error(event, f"aliases expand past the limit of {MAX_ALIASED:,} values")
+        if depth + height > MAX_DEPTH:
+            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+        return deepcopy(value)
+
+
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1

@@ -1,0 +1,94 @@
+"""Enough checks to read an object safely. The API server does the real validation."""
+
+from typing import Any
+
+from .sources import Document
+
+_NAMES = {dict: "a mapping", list: "a list", str: "text", int: "a whole number"}
+
+# A dict lists the keys that we read, with "*" for all; a list holds the shape of its items.
+_TEXT = {"*": str}
+_METADATA = {
+    "name": str,
+    "namespace": str,
+    "labels": _TEXT,
+    "annotations": _TEXT,
+    "ownerReferences": [{"kind": str, "name": str}],
+}
+_CLAIM = {"storageClassName": str, "accessModes": [str], "resources": {"requests": dict}}
+_CONTAINER = {"resources": {"requests": dict, "limits": dict}, "ports": [dict]}
+_SELECTOR = {"matchLabels": _TEXT, "matchExpressions": [{"values": [str]}]}
+_POD_SPEC = {
+    "containers": [_CONTAINER],
+    "initContainers": [_CONTAINER],
+    "volumes": [
+        {
+            "persistentVolumeClaim": {"claimName": str},
+            "ephemeral": {"volumeClaimTemplate": {"spec": _CLAIM}},
+        }
+    ],
+    "tolerations": [dict],
+    "topologySpreadConstraints": [{"labelSelector": _SELECTOR}],
+    "affinity": {"*": dict},
+    "nodeSelector": _TEXT,
+    "priority": int,
+    **dict.fromkeys(
+        ("nodeName", "priorityClassName", "runtimeClassName", "serviceAccountName"), str
+    ),
+}
+_OWNER = {
+    "replicas": int,
+    "selector": _SELECTOR,
+    "template": {"metadata": _METADATA, "spec": _POD_SPEC},
+    "volumeClaimTemplates": [{"metadata": _METADATA, "spec": _CLAIM}],
+}
+_OWNERS = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Job")
+_SPECS: dict[str, Any] = {
+    "Pod": _POD_SPEC,
+    "Node": {"taints": [dict]},
+    "PersistentVolumeClaim": _CLAIM,
+    **dict.fromkeys(("Service", "PersistentVolume", "PodDisruptionBudget"), dict),
+    **dict.fromkeys(_OWNERS, _OWNER),
+}
+_STATUS = {"conditions": [dict], "capacity": dict, "allocatable": dict}
+
+
+def _fault(value: Any, shape: Any, path: str) -> str | None:
+    expected = shape if isinstance(shape, type) else type(shape)
+    if not isinstance(value, expected):
+        hint = "; put it in quotes" if expected is str and isinstance(value, int | float) else ""
+        return f"{path} must be {_NAMES[expected]}, not {repr(value)[:40]}{hint}"
+    parts: list[tuple[Any, Any, str]] = []
+    if isinstance(shape, list):
+        parts = [(item, shape[0], f"{path}[{index}]") for index, item in enumerate(value)]
+    elif isinstance(shape, dict):
+        parts = [
+            (item, inner, f"{path}.{key}".lstrip("."))
+            for key, item in value.items()
+            if item is not None and (inner := shape.get(key, shape.get("*")))
+        ]
+    return next(filter(None, (_fault(*part) for part in parts)), None)
+
+
+def checked(document: Document) -> Document:
+    data = document.data
+    if not isinstance(data, dict):
+        hint = " (give a file as a Path)" if document.origin.startswith("<text>") else ""
+        raise document.error(f"expected a Kubernetes object, found {repr(data)[:60]}{hint}")
+    for key in ("apiVersion", "kind"):
+        if not data.get(key) or not isinstance(data[key], str):
+            raise document.error(f"not a Kubernetes object: it has no {key}")
+    data["metadata"] = data.get("metadata") or {}
+    kind, shape = data["kind"], {"metadata": _METADATA}
+    built_in = "." not in data["apiVersion"]
+    if built_in and kind in _SPECS:
+        data["spec"] = data.get("spec") or {}
+        shape |= {"spec": _SPECS[kind], "status": _STATUS}  # type: ignore[dict-item]
+    if fault := _fault(data, shape, ""):
+        raise document.error(f"{kind}: {fault}")
+    if built_in and kind in ("Pod", *_OWNERS):
+        pod = data if kind == "Pod" else data["spec"].get("template") or {}
+        if not (pod.get("spec") or {}).get("containers"):
+            place = "spec" if kind == "Pod" else "spec.template.spec"
+            raise document.error(f"{kind}: {place}.containers is missing")
+    return document

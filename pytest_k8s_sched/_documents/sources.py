@@ -1,0 +1,133 @@
+"""Files, folders, text and dicts to Kubernetes objects that know where they came from."""
+
+import os
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from io import BytesIO
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from .._errors import InputError
+from .._objects import Obj, some
+from .parser import Parser, check_size
+
+Source: TypeAlias = os.PathLike[str] | str | Obj | Sequence["Source"]
+
+SNAPSHOT = {"apiVersion": "k8s-sched.io/v1", "kind": "Snapshot", "version": 1}
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+@dataclass
+class Document:
+    data: Any
+    origin: str
+
+    def error(self, cause: object) -> InputError:
+        return InputError(f"{self.origin}: {cause}")
+
+
+def read(source: Source) -> Iterator[Document]:
+    """Every document in the source, with lists unpacked."""
+    if isinstance(source, os.PathLike):
+        yield from _read_path(Path(source))
+    elif isinstance(source, str):
+        yield from read_stream(BytesIO(source.encode()), "<text>")
+    elif isinstance(source, dict):
+        for item in _items(Document(deepcopy(source), "<dict>")):
+            yield Document(item, "<dict>")
+    elif isinstance(source, list | tuple):
+        for part in source:
+            yield from read(part)
+    else:
+        raise TypeError(f"expected a Path, YAML text, a dict or a list, not {source!r}")
+
+
+def read_stream(stream: IO[bytes], name: str) -> Iterator[Document]:
+    parser = Parser(stream, name)
+    for data, line in parser.documents():
+        for item in _items(Document(data, f"{name}:{line}")):
+            yield Document(item, f"{name}:{parser.line_of(item, line)}")
+
+
+def _read_path(path: Path) -> Iterator[Document]:
+    try:
+        if path.is_dir():
+            files = [
+                file
+                for file in sorted(path.rglob("*"))
+                if file.suffix.lower() in _SUFFIXES
+                and file.is_file()
+                and not any(part.startswith(".") for part in file.relative_to(path).parts)
+            ]
+            if not files:
+                raise InputError(f"{path}: holds no {', '.join(_SUFFIXES)} file")
+            yield from read(files)
+        else:
+            check_size(path.stat().st_size, str(path))
+            with path.open("rb") as stream:
+                yield from read_stream(stream, str(path))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _items(document: Document) -> Iterator[Any]:
+    data = items = document.data
+    if isinstance(data, dict):
+        kind = str(data.get("kind"))
+        if SNAPSHOT["kind"] == kind and str(data.get("apiVersion")).startswith("k8s-sched.io/"):
+            _check_snapshot(document)
+        elif not (kind.endswith("List") and "items" in data):
+            yield data
+            return
+        items = data.get("items") or []
+    if not isinstance(items, list):
+        yield items
+        return
+    for item in filter(None, items):
+        if isinstance(item, dict) and isinstance(data, dict) and data["kind"] != "List":
+            # The API server leaves the type out of the items of a PodList and its like.
+            item.setdefault("kind", data["kind"].removesuffix("List"))
+            item.setdefault("apiVersion", data.get("apiVersion"))
+        yield from _items(Document(item, document.origin))
+
+
+def _check_snapshot(document: Document) -> None:
+    data = document.data
+    if data.get("version") != SNAPSHOT["version"]:
+        raise document.error(
+            f"this snapshot has format version {data.get('version')!r}, and this release reads "
+            f"version {SNAPSHOT['version']}. Upgrade pytest-k8s-sched"
+        )
+    if "count" not in data:
+        raise document.error("this snapshot is cut short: its last line, `count`, is missing")
+
+
+def read_config(source: Source, kind: str) -> Document:
+    """The one document of that kind, on its own or inside a ConfigMap."""
+    documents = list(read(source))
+    found = []
+    for document in documents:
+        data = document.data if isinstance(document.data, dict) else {}
+        if data.get("kind") == kind:
+            found.append(document)
+        elif data.get("kind") == "ConfigMap" and isinstance(data.get("data"), dict):
+            for key, text in data["data"].items():
+                if isinstance(text, str) and kind in text:
+                    inner = read_stream(BytesIO(text.encode()), f"{document.origin}: {key}")
+                    found += [d for d in inner if _kind(d) == kind]
+    if not found and len(documents) == 1 and isinstance(documents[0].data, dict):
+        found = [d for d in documents if _kind(d) is None]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InputError(f"more than one {kind}: {some(d.origin for d in found)}")
+    name = source if isinstance(source, os.PathLike) else "the input"
+    if not documents:
+        raise InputError(f"{name} is empty; expected a {kind}")
+    kinds = some(sorted({str(_kind(d) or repr(d.data)[:60]) for d in documents}))
+    raise InputError(f"{name} holds no {kind}, on its own or in a ConfigMap; found {kinds}")
+
+
+def _kind(document: Document) -> Any:
+    return document.data.get("kind") if isinstance(document.data, dict) else None

@@ -1,0 +1,51 @@
+"""Every error that is raised on purpose."""
+
+from typing import NoReturn
+
+
+class SchedError(Exception):
+    """The cluster, a file or an option is not as it must be."""
+
+    __module__ = "pytest_k8s_sched"
+
+
+class InputError(SchedError, ValueError):
+    """A file or argument is wrong."""
+
+    __module__ = "pytest_k8s_sched"
+
+
+class ApiError(SchedError):
+    """The API server refused a request. `status` is the HTTP code, or 0 without a reply."""
+
+    __module__ = "pytest_k8s_sched"
+
+    def __init__(self, message: str, status: int = 0, reason: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason
+
+
+class WaitTimeout(AssertionError):
+    """A wait did not end as it should; the message says what it last saw."""
+
+    __module__ = "pytest_k8s_sched"
+
+
+class SpreadError(AssertionError):
+    """Pods are not spread as the test demands."""
+
+    __module__ = "pytest_k8s_sched"
+
+
+class EvictionLoop(AssertionError):
+    """A descheduler policy keeps evicting."""
+
+    __module__ = "pytest_k8s_sched"
+
+
+def skip(reason: str) -> NoReturn:
+    """End the test because this cluster cannot do something, or cannot do it safely."""
+    import pytest
+
+    pytest.skip(reason)

@@ -1,0 +1,1 @@
+"""Evidence, scores, diagnoses and reports: why pods are where they are."""

@@ -1,0 +1,200 @@
+"""Causes and remedies, each given only when the evidence shows it."""
+
+from collections.abc import Iterator, Sequence
+
+from .._model.feasibility import exclusion, mismatch, repels, taint_text, taints_of, tolerations_for
+from .._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, domain_of, selector_text
+from .._model.pods import constraints_of, is_active, node_of, verdict_of, workload_of
+from .._model.requests import usage
+from .._model.spread import Spread, census, constraint_counts, is_hard, open_domains, selected
+from .._objects import (
+    Obj,
+    controller_of,
+    grouped,
+    labels_of,
+    name_of,
+    namespace_of,
+    plural,
+    some,
+    uid_of,
+)
+from .evidence import Evidence
+
+_SPREAD = "PodTopologySpread"
+_LOAD = ("NodeResourcesFit", "NodeResourcesBalancedAllocation", "NodeResourcesLeastAllocated")
+_MAX_WORKLOADS = 20
+
+
+def diagnose(
+    evidence: Evidence, pods: Sequence[Obj], by: str | None = None, max_skew: int = 1
+) -> list[str]:
+    """`by` and `max_skew` are what the test asserted. Without them, the pods' own wishes count."""
+    found: list[str] = []
+    active = [pod for pod in pods if is_active(pod)]
+    groups = grouped(active, lambda pod: (namespace_of(pod), workload_of(pod)))
+    for group in sorted(groups.values(), key=len, reverse=True)[:_MAX_WORKLOADS]:
+        found += _constraint_faults(evidence, group)
+        if not by:
+            for key, allowed in _wishes(evidence, group):
+                found += _skew_causes(evidence, group, key, allowed)
+    if by and active:
+        found += _skew_causes(evidence, active, by, max_skew)
+    return list(dict.fromkeys(found))[:3]
+
+
+def _wishes(evidence: Evidence, pods: list[Obj]) -> list[tuple[str, int]]:
+    if own := [(each["topologyKey"], each["maxSkew"]) for each in constraints_of(pods[0])]:
+        return own
+    return [(ZONE if any(domain_of(node, ZONE) for node in evidence.nodes) else HOSTNAME, 1)]
+
+
+def _constraint_faults(evidence: Evidence, pods: list[Obj]) -> Iterator[str]:
+    pod, name = pods[0], workload_of(pods[0])
+    stuck = [each for each in pods if "topology spread constraints" in (verdict_of(each) or "")]
+    for constraint in constraints_of(pod):
+        key = constraint["topologyKey"]
+        if not selected(constraint, pod, [pod, *evidence.pods]):
+            own = selector_text({"matchLabels": labels_of(pod)})
+            yield (
+                f"The labelSelector ({selector_text(constraint.get('labelSelector'))}) of {name}'s "
+                f"spread constraint on {key} matches nothing, so the constraint has no effect. "
+                f"Make it match the pods' labels ({own})."
+            )
+        bare = [n for n in evidence.nodes if key not in labels_of(n) and not exclusion(n, pod)]
+        if bare:
+            effect = "takes none of its pods" if is_hard(constraint) else "gets the lowest score"
+            yield (
+                f"{some(map(name_of, bare), 3)} {'lacks' if len(bare) == 1 else 'lack'} the "
+                f"topology label {key} that {name} spreads over, and such a node {effect}. "
+                "Label every node that the pods should use."
+            )
+        if stuck and is_hard(constraint):
+            yield from _empty_domain(evidence, constraint, stuck[0])
+
+
+def _empty_domain(evidence: Evidence, constraint: Obj, pod: Obj) -> Iterator[str]:
+    key = constraint["topologyKey"]
+    counts = constraint_counts(constraint, pod, evidence.pods, evidence.nodes)
+    honoured = constraint | {"nodeTaintsPolicy": "Honor"}
+    usable = constraint_counts(honoured, pod, evidence.pods, evidence.nodes)
+    allowed = open_domains(constraint, counts)
+    if not allowed or allowed & usable.keys() or not open_domains(honoured, usable):
+        return
+    culprits = [
+        f"{name_of(node)} ({repels(node, pod)})"
+        for node in evidence.nodes
+        if labels_of(node).get(key) in allowed and not mismatch(node, pod)
+    ]
+    size = "an emptier" if any(counts[domain] for domain in allowed) else "an empty"
+    yield (
+        f"{some(culprits, 3)} cannot take pods but still counts as {size} domain of {key}, so "
+        f"maxSkew {constraint['maxSkew']} keeps {workload_of(pod)} Pending. "
+        "Set nodeTaintsPolicy: Honor on the constraint."
+    )
+
+
+def _skew_causes(evidence: Evidence, pods: list[Obj], key: str, allowed: int) -> list[str]:
+    spread = census(pods, evidence.nodes, key).spread
+    if spread.skew <= allowed:
+        return []
+    return (
+        list(_scale_down(evidence, pods, key, allowed))
+        or list(_old_revision(evidence, pods, key))
+        or list(_outweighed(evidence, pods, key, spread))
+    )
+
+
+def _scale_down(evidence: Evidence, pods: list[Obj], key: str, allowed: int) -> Iterator[str]:
+    owners = {controller_of(pod).get("uid") for pod in pods}
+    removed = [
+        life.pod
+        for life in evidence.lives.values()
+        if life.cause == "deleted"
+        and node_of(life.pod)
+        and controller_of(life.pod).get("uid") in owners
+        and evidence.history.descends(life.pod, evidence.history.shrunk)
+    ]
+    before = census(pods + removed, evidence.nodes, key).spread
+    if removed and before.skew <= allowed:
+        yield (
+            f"{workload_of(pods[0])} was spread {before} until a scale-down removed "
+            f"{plural(len(removed), 'pod')}; scale-down ignores spread constraints. Rebalance "
+            "with the descheduler's RemovePodsViolatingTopologySpreadConstraint, or a restart."
+        )
+
+
+def _old_revision(evidence: Evidence, pods: list[Obj], key: str) -> Iterator[str]:
+    lives = [life for pod in pods if (life := evidence.lives.get(uid_of(pod))) and life.bound]
+    if not lives:
+        return
+    pod = lives[-1].pod
+    first = min(life.bound or 0 for life in lives)
+    old = [
+        life.pod
+        for life in evidence.lives.values()
+        if workload_of(life.pod) == workload_of(pod)
+        and labels_of(life.pod).get(TEMPLATE_HASH) != labels_of(pod).get(TEMPLATE_HASH)
+        and life.bound
+        and life.bound < first < (life.ended or first + 1)
+    ]
+    for constraint in constraints_of(pod):
+        if constraint["topologyKey"] == key and (counted := selected(constraint, pod, old)):
+            yield (
+                f"During the rollout, the constraint also counted {plural(len(counted), 'pod')} "
+                f"of the old revision of {workload_of(pod)}. "
+                f"Add matchLabelKeys: [{TEMPLATE_HASH}] to it."
+            )
+
+
+def _outweighed(evidence: Evidence, pods: list[Obj], key: str, spread: Spread) -> Iterator[str]:
+    """Find a pod that spreading would have sent to an emptier domain, and what overruled it."""
+
+    def share(name: str | None) -> int | None:
+        domain = domain_of(evidence.by_name.get(name or "", {}), key)
+        return spread.counts.get(domain) if domain is not None else None
+
+    ours = set(map(uid_of, pods))
+    others = usage(
+        evidence.nodes, (p for p in evidence.pods if uid_of(p) not in ours), evidence.minor
+    )
+
+    def load(name: str) -> float:
+        used = others[name]
+        return sum(
+            used.scored.get(r, 0) / (used.allocatable.get(r) or 1) for r in ("cpu", "memory")
+        )
+
+    cases = []
+    for pod in pods:
+        scoring, winner = evidence.scoring(pod), node_of(pod) or ""
+        for loser, scores in scoring.plugins.items() if scoring else ():
+            if share(loser) != min(spread.counts.values()) or share(winner) in (None, share(loser)):
+                continue
+            lead = {p: score - scores.get(p, 0) for p, score in scoring.plugins[winner].items()}  # type: ignore[union-attr]
+            plugin = max(lead, key=lead.__getitem__)
+            backers = [p for p in _LOAD if lead.get(p, 0) > 0] if plugin in _LOAD else [plugin]
+            if not sum(lead[p] for p in backers) >= -lead.get(_SPREAD, 0) > 0:
+                continue
+            if plugin not in _LOAD or load(loser) > load(winner) + 0.02:
+                gains = " and ".join(f"{p} (+{lead[p]})" for p in backers)
+                text = (
+                    f"{name_of(pod)} went to {winner}: {gains} outweighed {_SPREAD} "
+                    f"({lead[_SPREAD]}) against {loser}.\n{_remedy(evidence, plugin, pod, loser)}"
+                )
+                cases.append((lead[_SPREAD], text))
+    if cases:
+        yield min(cases)[1]
+
+
+def _remedy(evidence: Evidence, plugin: str, pod: Obj, loser: str) -> str:
+    hard = "or use a DoNotSchedule constraint."
+    if plugin in _LOAD:
+        return f"The nodes are unevenly loaded. Call nodes.balance() first, {hard}"
+    if plugin == "TaintToleration":
+        taints = [t for t in taints_of(evidence.by_name[loser]) if not tolerations_for(pod, t)]
+        named = some(map(taint_text, taints))
+        return f"{loser} has a PreferNoSchedule taint ({named}). Tolerate or remove it, {hard}"
+    if plugin in ("NodeAffinity", "InterPodAffinity"):
+        kind = "node" if plugin == "NodeAffinity" else "pod"
+        return f"A preferred {kind} affinity pulls the pods away. Drop that preference, {hard}"
+    return f"Lower the weight of {plugin}, {hard}"

@@ -1,0 +1,60 @@
+"""The state of a cluster at one moment of a test, and how it came about."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from .._model.pods import is_active, node_of
+from .._model.requests import Usage, usage
+from .._objects import Obj, full_name, name_of, uid_of
+from . import scores
+from .history import History, Life
+
+
+@dataclass
+class Evidence:
+    nodes: list[Obj]  # sorted by name
+    pods: list[Obj]  # everybody's
+    own: list[Obj]  # those in the test's namespaces
+    lives: dict[str, Life]
+    history: History
+    minor: int
+    read_log: Callable[[], Iterable[str]]
+    without_scores: str
+
+    @cached_property
+    def usage(self) -> dict[str, Usage]:
+        return usage(self.nodes, self.pods, self.minor)
+
+    @cached_property
+    def by_name(self) -> dict[str, Obj]:
+        return {name_of(node): node for node in self.nodes}
+
+    @cached_property
+    def pending(self) -> list[Obj]:
+        return [pod for pod in self.own if not node_of(pod) and is_active(pod)]
+
+    @cached_property
+    def _scorings(self) -> dict[str, scores.Scoring]:
+        return scores.parse(self.read_log())
+
+    @cached_property
+    def _namesakes(self) -> dict[str, Life]:
+        return {full_name(life.pod): life for life in self.lives.values()}
+
+    def scoring(self, pod: Obj) -> scores.Scoring | None:
+        """The cycle that placed the pod. The log names pods, so only a name's last bearer has one."""
+        life = self._namesakes.get(full_name(pod))
+        if not life or uid_of(life.pod) != uid_of(pod) or not life.scheduled:
+            return None
+        scoring = self._scorings.get(full_name(pod))
+        return scoring if scoring and node_of(pod) in scoring.plugins else None
+
+    def neighbours_of(self, pod: Obj) -> list[Obj]:
+        """The pods that held nodes when this one was placed, or that do now if it is not."""
+        life = self.lives.get(uid_of(pod))
+        if not life or life.bound is None:
+            return [other for other in self.pods if node_of(other) and uid_of(other) != uid_of(pod)]
+        foreign = [other for other in self.pods if uid_of(other) not in self.lives]
+        step = life.bound
+        return foreign + [each.pod for each in self.lives.values() if each.held_node_at(step)]

@@ -1,0 +1,75 @@
+"""Why one pod is where it is."""
+
+from dataclasses import dataclass, field
+
+from .._model.pods import brief, node_of, verdict_of
+from .._objects import Obj, grouped, name_of, some, uid_of
+from .evidence import Evidence
+from .rejections import rejections
+from .tables import MAX_ROWS, table
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`scores` are the scheduler's own word. `rejected` is inferred from the cluster's state."""
+
+    scores: dict[str, dict[str, int]]
+    rejected: dict[str, str]
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def _score_table(scores: dict[str, dict[str, int]], winner: str | None) -> str:
+    plugins = sorted({plugin for row in scores.values() for plugin in row})
+    deciding = [p for p in plugins if len({row.get(p) for row in scores.values()}) > 1]
+    ranked = sorted(scores, key=lambda node: (node != winner, -sum(scores[node].values()), node))
+    rows = [
+        [
+            f"{node} *" if node == winner else node,
+            *(scores[node].get(plugin, 0) for plugin in deciding),
+            sum(score for plugin, score in scores[node].items() if plugin not in deciding),
+            sum(scores[node].values()),
+        ]
+        for node in ranked[:MAX_ROWS]
+    ]
+    text = table(["node", *deciding, "equal for all", "total"], rows)
+    return text + (f"\nand {len(ranked) - MAX_ROWS} more nodes" if len(ranked) > MAX_ROWS else "")
+
+
+def _why_no_scores(evidence: Evidence, pod: Obj, open_nodes: int) -> str:
+    life = evidence.lives.get(uid_of(pod))
+    if not life:
+        return "it was placed before this test began, or outside its namespaces"
+    if not life.scheduled:
+        return "it was created with a nodeName, so it never met the scheduler"
+    if open_nodes > 1 and evidence.without_scores:
+        return evidence.without_scores
+    return "the scheduler logged none. It scores only when more than one node is feasible"
+
+
+def explain(evidence: Evidence, pod: Obj) -> Explanation:
+    name, node, scoring = name_of(pod), node_of(pod), evidence.scoring(pod)
+    scores = scoring.plugins if scoring else {}
+    rejected = {n: why for n, why in rejections(evidence, pod).items() if n not in scores}
+    verdict = verdict_of(pod)
+    if scores or (verdict or "").startswith("Unschedulable"):
+        for other in evidence.by_name.keys() - scores.keys():
+            rejected.setdefault(other, "closed for a reason that we cannot infer")
+    if scores:
+        lines = [f"{name} went to {node}. Weighted scores, in the scheduler's own word:", ""]
+        lines.append(_score_table(scores, node))
+    elif node:
+        why = _why_no_scores(evidence, pod, len(evidence.nodes) - len(rejected))
+        lines = [f"{name} went to {node}. No scores: {why}."]
+    elif verdict:
+        lines = [f"{name} has no node. In the scheduler's own word: {brief(verdict)}"]
+    else:
+        lines = [f"{name} has no node, and the scheduler has given no verdict yet."]
+    if rejected:
+        reasons = grouped(sorted(rejected), rejected.__getitem__)
+        rows = [f"  {some(names, 3)}: {reason}" for reason, names in reasons.items()]
+        lines += ["", "Rejected nodes, by our inference from the cluster's state:"]
+        lines.append(some(rows, MAX_ROWS, "\n"))
+    return Explanation(scores, rejected, "\n".join(lines))

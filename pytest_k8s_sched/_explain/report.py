@@ -1,0 +1,101 @@
+"""The report: versioned JSON, and one HTML page drawn from it."""
+
+import re
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+
+import orjson
+
+from .._errors import InputError
+from .._model.labels import ZONE, domain_of
+from .._model.nodes import remarks
+from .._model.pods import is_active, node_of, workload_of
+from .._objects import TOKEN_PREFIX, Obj, grouped, name_of
+from .diagnosis import diagnose
+from .evidence import Evidence
+from .state import pending_reasons
+
+VERSION = 1
+# The picture of a test that failed before it had a cluster.
+BLANK: Obj = {
+    **{key: [] for key in ("nodes", "pending", "timeline", "scored", "diagnoses")},
+    "timeline_omitted": 0,
+    "without_scores": "",
+}
+_MAX_MOMENTS = 300
+_MAX_SCORED_PODS = 30
+_MAX_SCORED_NODES = 12
+_CREDENTIALS = re.compile(
+    r"(?i:bearer) [\w.~+/=-]{12,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
+    rf"|{TOKEN_PREFIX}[\w-]+"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*"
+    r"|(?<=token)[\"']?: [\"']?[\w.~+/=-]{12,}|(?<=client-key-data)[\"']?: [\"']?[\w+/=]+"
+)
+
+
+def redacted(text: str) -> str:
+    """A test's own message may quote a kubeconfig or a header."""
+    return _CREDENTIALS.sub("<credential>", text)
+
+
+def picture(evidence: Evidence, *, failed: bool) -> Obj:
+    """What the report shows of one test, as plain data that survives xdist."""
+    held = grouped(filter(is_active, evidence.own), node_of)
+    moments = evidence.history.moments
+    scored = []
+    for life in reversed(evidence.lives.values()):
+        if len(scored) < _MAX_SCORED_PODS and (scoring := evidence.scoring(life.pod)):
+            scores, winner = scoring.plugins, node_of(life.pod)
+            ranked = sorted(scores, key=lambda n: (n != winner, -sum(scores[n].values())))
+            kept = {name: scores[name] for name in sorted(ranked[:_MAX_SCORED_NODES])}
+            scored.append({"pod": name_of(life.pod), "node": winner, "scores": kept})
+    return {
+        "nodes": [
+            {
+                "name": name,
+                "zone": domain_of(node, ZONE),
+                "cpu": round(evidence.usage[name].fraction("cpu"), 4),
+                "memory": round(evidence.usage[name].fraction("memory"), 4),
+                "remarks": remarks(node),
+                "pods": dict(Counter(map(workload_of, held.get(name, ())))),
+            }
+            for name, node in evidence.by_name.items()
+        ],
+        "pending": [
+            {"reason": reason, "pods": [name_of(pod) for pod in pods]}
+            for reason, pods in pending_reasons(evidence.pending).items()
+        ],
+        "timeline": [asdict(moment) for moment in moments[:_MAX_MOMENTS]],
+        "timeline_omitted": max(0, len(moments) - _MAX_MOMENTS),
+        "scored": scored[::-1],
+        "without_scores": "" if scored else evidence.without_scores,
+        "diagnoses": diagnose(evidence, evidence.own) if failed else [],
+    }
+
+
+def render(report: Obj) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html.j2").render(report)
+
+
+def write(folder: Path, cluster: str, tests: list[Obj]) -> Path:
+    """Each test has a name, outcome, seconds and message, and the keys of `picture`."""
+    tests = sorted(tests, key=lambda test: test["outcome"] != "failed")
+    tests = [test | {"message": redacted(test["message"])} for test in tests]
+    report = {"version": VERSION, "cluster": cluster, "tests": tests}
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "report.json").write_bytes(orjson.dumps(report))
+        (folder / "index.html").write_text(render(report), encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write the report to {folder}: {error.strerror}") from None
+    return folder / "index.html"

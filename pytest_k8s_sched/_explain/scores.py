@@ -1,0 +1,35 @@
+"""The scheduler's own scores, from its log."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+_LINE = re.compile(
+    r'"(?:Plugin scored node|Calculated node\'s final score) for pod".*? pod="(?P<pod>[^"]+)"'
+    r'(?: plugin="(?P<plugin>[^"]+)")? node="(?P<node>[^"]+)" score=(?P<score>-?\d+)'
+)
+
+
+@dataclass
+class Scoring:
+    """One scheduling cycle of one pod."""
+
+    plugins: dict[str, dict[str, int]] = field(default_factory=dict)  # node, plugin, score
+    finals: dict[str, int] = field(default_factory=dict)
+
+
+def parse(lines: Iterable[str]) -> dict[str, Scoring]:
+    """The last cycle of each pod, by namespace/name."""
+    scorings: dict[str, Scoring] = {}
+    for line in lines:
+        if 'for pod"' not in line or not (match := _LINE.search(line)):
+            continue
+        pod, plugin, node, score = match.group("pod", "plugin", "node", "score")
+        scoring = scorings.setdefault(pod, Scoring())
+        if not plugin:
+            scoring.finals[node] = int(score)
+            continue
+        if scoring.finals:  # final scores end a cycle
+            scoring = scorings[pod] = Scoring()
+        scoring.plugins.setdefault(node, {})[plugin] = int(score)
+    return scorings

@@ -1,0 +1,47 @@
+"""The note that a failure gets: the cluster's state before clean-up."""
+
+from collections import Counter
+
+from .._model.labels import is_control_plane
+from .._model.pods import brief, is_active, node_of, verdict_of, workload_of
+from .._objects import Obj, grouped, name_of, some
+from .diagnosis import diagnose
+from .evidence import Evidence
+from .tables import MAX_ROWS, placement
+
+
+def pending_reasons(pods: list[Obj]) -> dict[str, list[Obj]]:
+    return grouped(pods, lambda pod: brief(verdict_of(pod) or "no verdict from the scheduler yet"))
+
+
+def state_note(evidence: Evidence, *, after_spread_error: bool) -> str:
+    """A SpreadError has its own diagnosis, and the table of its own pods."""
+    parts = []
+    shown = after_spread_error and len(set(map(workload_of, evidence.own))) == 1
+    if evidence.nodes and not shown:
+        parts.append(f"The cluster before clean-up:\n{placement(evidence, evidence.own)}")
+    if reasons := pending_reasons(evidence.pending):
+        rows = [f"  {some(map(name_of, pods), 3)}: {why}" for why, pods in reasons.items()]
+        parts.append("Pending:\n" + some(rows, MAX_ROWS, "\n"))
+    if changes := [f"  {each.text}" for each in evidence.history.moments if each.kind == "change"]:
+        parts.append("The test changed:\n" + some(changes, MAX_ROWS, "\n"))
+    if not after_spread_error:
+        parts += diagnose(evidence, evidence.own)
+    return "\n" + "\n\n".join(parts) if parts else ""
+
+
+def shapes(evidence: Evidence) -> str:
+    """The placement in one line, without the parts of names that differ from run to run."""
+
+    used = {node_of(pod) for pod in evidence.own}
+    workers = [name_of(n) for n in evidence.nodes if name_of(n) in used or not is_control_plane(n)]
+    parts = []
+    for name, pods in sorted(grouped(filter(is_active, evidence.own), workload_of).items()):
+        counts = Counter(map(node_of, pods))
+        numbers = [counts[worker] for worker in workers]
+        if len(numbers) > MAX_ROWS:
+            text = f"{min(numbers)} to {max(numbers)} a node"
+        else:
+            text = "/".join(map(str, numbers))
+        parts.append(f"{name} {text}" + (f" +{counts[None]} Pending" if counts[None] else ""))
+    return some(parts, 4)

@@ -1,0 +1,75 @@
+"""Placement as text. Large clusters are summarised."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from .._model.labels import HOSTNAME, ZONE, domain_of, is_control_plane
+from .._model.nodes import remarks
+from .._model.pods import is_active, node_of, workload_of
+from .._objects import Obj, grouped, name_of, plural, some
+from .evidence import Evidence
+
+MAX_ROWS = 12
+_MAX_DOTS = 20
+
+
+def table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    from tabulate import tabulate
+
+    def is_figure(cell: object) -> bool:
+        return isinstance(cell, int) or str(cell).endswith("%")
+
+    columns = range(len(headers))
+    sides = ["right" if all(is_figure(row[i]) for row in rows) else "left" for i in columns]
+    text = tabulate(
+        rows, headers, tablefmt="plain", disable_numparse=True, colalign=sides if rows else None
+    )
+    return "\n".join(line.rstrip() for line in text.splitlines())
+
+
+def _range(values: Sequence[float]) -> str:
+    low, high = f"{min(values):.0%}", f"{max(values):.0%}"
+    return low if low == high else f"{low[:-1]}-{high}"
+
+
+def placement(evidence: Evidence, pods: Sequence[Obj], key: str = ZONE) -> str:
+    """Pods by domain and node, with each node's utilization, taints and cordon."""
+    held = grouped(filter(is_active, pods), node_of)
+    several = len({workload_of(pod) for pod in pods}) > 1
+    nodes = [n for n in evidence.nodes if name_of(n) in held or not is_control_plane(n)]
+    key = ZONE if key == HOSTNAME else key
+    title = key.rpartition("/")[2]
+
+    def domain(node: Obj) -> str:
+        return domain_of(node, key) or "-"
+
+    def count(group: list[Obj]) -> int:
+        return sum(len(held.get(name_of(node), ())) for node in group)
+
+    def row(group: list[Obj]) -> list[object]:
+        names = [name_of(node) for node in group]
+        notes = Counter(remark for node in group for remark in remarks(node))
+        if len(group) == 1:
+            owners = Counter(map(workload_of, held.get(names[0], ()))) if several else Counter()
+            picture = "●" * min(count(group), _MAX_DOTS) + "…" * (count(group) > _MAX_DOTS)
+            details = [f"{name} {number}" for name, number in owners.most_common()] + list(notes)
+        else:
+            each = [count([node]) for node in group]
+            picture = f"{min(each)} to {max(each)} a node"
+            details = [f"{number} {remark}" for remark, number in notes.most_common()]
+        loads = [_range([evidence.usage[n].fraction(r) for n in names]) for r in ("cpu", "memory")]
+        label = names[0] if len(group) == 1 else plural(len(group), "node")
+        return [domain(group[0]), label, picture, count(group), *loads, some(details)]
+
+    nodes.sort(key=domain)
+    few = len(nodes) <= MAX_ROWS
+    groups = [[node] for node in nodes] if few else list(grouped(nodes, domain).values())
+    footer = ""
+    if len(groups) > MAX_ROWS:
+        groups.sort(key=count, reverse=True)
+        footer = f"\nThe fullest and the emptiest of {len(groups)} domains."
+        groups = groups[: MAX_ROWS // 2] + groups[-MAX_ROWS // 2 :]
+    elif not few and held:
+        fullest = sorted(nodes, key=lambda node: -count([node]))[:3]
+        footer = "\nFullest: " + some(f"{name_of(node)} ({count([node])})" for node in fullest)
+    return table([title, "node", "pods", "", "cpu", "memory", ""], list(map(row, groups))) + footer

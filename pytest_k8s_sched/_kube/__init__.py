@@ -1,0 +1,1 @@
+"""API calls with retries, the watch cache, and waits. Knows nothing of scheduling."""

@@ -1,0 +1,184 @@
+"""kubectl's verbs over dicts, with retries."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar
+
+import orjson
+
+from .._errors import ApiError, InputError
+from .._objects import Obj, dig, name_of, namespace_of, revision_of, suggestion
+from .kinds import KNOWN, Kind, group_path
+from .transport import PATIENCE, Query, Transport, is_conflict, is_passing, retrying
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MERGE = "application/merge-patch+json"
+STRATEGIC = "application/strategic-merge-patch+json"
+METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
+PAGE_SIZE = 500
+
+
+class Api:
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+        self.kinds = dict(KNOWN)
+        # The newest revision that we wrote of each kind: the cache waits for it before a read.
+        self.written: dict[str, int] = {}
+        self._lock = threading.Lock()
+        self._pool = ThreadPoolExecutor(8, "k8s-sched-api")
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        query: Query | None = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        patience: float = PATIENCE,
+    ) -> bytes:
+        # A conflict on a precondition of ours is an answer. Any other conflict passes.
+        conditional = dig(body, "preconditions") or dig(body, "metadata", "resourceVersion")
+
+        def again(error: BaseException) -> bool:
+            return is_passing(error) or (is_conflict(error) and not conditional)
+
+        def attempt() -> bytes:
+            return self.transport.open(method, path, body, query, headers).data
+
+        try:
+            return attempt()  # most calls succeed, and setting up a retry costs as much as one
+        except ApiError as error:
+            if not again(error):
+                raise
+        try:
+            return retrying(again, patience)(attempt)
+        except ApiError as error:
+            if error.reason != "AlreadyExists" or not isinstance(body, dict):
+                raise
+        # The first attempt got through, and its reply was lost.
+        return self.call("GET", f"{path}/{name_of(body)}")
+
+    def get(self, path: str, query: Query | None = None, *, patience: float = PATIENCE) -> Obj:
+        return orjson.loads(self.call("GET", path, query=query, patience=patience))  # type: ignore[no-any-return]
+
+    def find(self, path: str) -> Obj | None:
+        return unless_gone(lambda: self.get(path))
+
+    def pages(
+        self, path: str, query: Query | None = None, headers: Mapping[str, str] | None = None
+    ) -> Iterator[Obj]:
+        query = {**(query or {}), "limit": PAGE_SIZE}
+        while True:
+            page = orjson.loads(self.call("GET", path, query=query, headers=headers))
+            page["items"] = page.get("items") or []
+            for item in page["items"]:
+                item.setdefault("kind", page["kind"].removesuffix("List"))
+                item.setdefault("apiVersion", page["apiVersion"])
+                item["metadata"].pop("managedFields", None)
+            yield page
+            if not (token := page["metadata"].get("continue")):
+                return
+            query = {**query, "continue": token}
+
+    def items(self, path: str, query: Query | None = None) -> list[Obj]:
+        return [item for page in self.pages(path, query) for item in page["items"]]
+
+    def write(
+        self, method: str, path: str, body: object, query: Query | None = None, form: str = ""
+    ) -> Obj:
+        headers = {"Content-Type": form} if form else None
+        result: Obj = orjson.loads(self.call(method, path, body, query, headers))
+        if "dryRun" not in (query or {}) and dig(result, "metadata", "uid"):
+            result["metadata"].pop("managedFields", None)
+            with self._lock:
+                newest = self.written.get(result["kind"], 0)
+                self.written[result["kind"]] = max(newest, revision_of(result))
+        return result
+
+    def create(self, obj: Obj, *, strict: bool = False) -> Obj:
+        query = {"fieldValidation": "Strict" if strict else "Ignore"}
+        return self.write("POST", self.kind_of(obj).path(namespace_of(obj)), obj, query)
+
+    def patch(
+        self, obj: Obj, change: Obj | list[Obj], subresource: str = "", form: str = MERGE
+    ) -> Obj:
+        query = {"fieldValidation": "Strict"}
+        return self.write("PATCH", self.path_of(obj, subresource), change, query, form)
+
+    def modify(self, obj: Obj, change: Callable[[Obj], Obj | None], subresource: str = "") -> Obj:
+        """Merge-patch with what `change` makes of the newest version, starting from `obj`."""
+        for attempt in retrying(is_conflict):
+            with attempt:
+                if attempt.retry_state.attempt_number > 1:
+                    obj = self.get(self.path_of(obj))
+                if patch := change(obj):
+                    version = {"resourceVersion": obj["metadata"]["resourceVersion"]}
+                    patch["metadata"] = patch.get("metadata", {}) | version
+                    obj = self.patch(obj, patch, subresource)
+        return obj
+
+    def delete(self, path: str, query: Query | None = None, **options: object) -> Obj | None:
+        """Delete an object or a collection. What is gone already is no error."""
+        body = {"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"}
+        return unless_gone(lambda: self.write("DELETE", path, body | options, query))
+
+    def may(self, verb: str, kind: Kind, subresource: str = "", namespace: str = "") -> bool:
+        attributes = {"verb": verb, "group": kind.group, "resource": kind.plural}
+        attributes |= {"subresource": subresource, "namespace": namespace}
+        path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+        review = self.write("POST", path, {"spec": {"resourceAttributes": attributes}})
+        return bool(review["status"]["allowed"])
+
+    def kind_of(self, obj: Obj) -> Kind:
+        version, name = key = obj["apiVersion"], obj["kind"]
+        if key not in self.kinds:
+            served = (self.find(group_path(version)) or {}).get("resources", [])
+            for each in served:
+                if "/" not in each["name"]:
+                    kind = Kind(version, each["kind"], each["name"], each["namespaced"])
+                    self.kinds[version, kind.name] = kind
+            if key not in self.kinds:
+                hint = suggestion(name, (each["kind"] for each in served))
+                raise InputError(f"the cluster serves no {name} in {version}{hint}")
+        return self.kinds[key]
+
+    def path_of(self, obj: Obj, subresource: str = "") -> str:
+        return self.kind_of(obj).path(namespace_of(obj), name_of(obj), subresource)
+
+    def each(self, action: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Act on all items at once. An error is raised only when every action has ended."""
+        items = list(items)
+        if len(items) < 2:
+            return [action(item) for item in items]
+        futures = [self._pool.submit(action, item) for item in items]
+        try:
+            wait(futures)
+        finally:
+            # After Ctrl-C, clean-up must not overtake a request that is still under way.
+            wait([future for future in futures if not future.cancel()])
+        return [future.result() for future in futures]
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        self.transport.close()
+
+
+def unless_gone(request: Callable[[], R]) -> R | None:
+    try:
+        return request()
+    except ApiError as error:
+        if error.status == 404:
+            return None
+        raise
+
+
+def unless_present(request: Callable[[], Any]) -> None:
+    try:
+        request()
+    except ApiError as error:
+        if error.reason != "AlreadyExists":
+            raise

@@ -1,0 +1,134 @@
+"""The informers of one cluster, and waits that wake when any of them changes."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from .._errors import WaitTimeout
+from .._objects import Obj, revision_of, uid_of
+from .api import METADATA_ONLY, Api
+from .informer import Informer
+from .kinds import Kind
+from .transport import PATIENCE, Query
+
+# Says what is still in the way, or None when the wait is over.
+Obstacle = Callable[[], str | None]
+
+_PROGRESS_EVERY = 10.0
+# A check that takes t runs at most once in this many t, so big clusters keep the CPU.
+_REST = 40
+
+
+class Cache:
+    def __init__(self, api: Api, say: Callable[[str], None]) -> None:
+        self.lock = threading.Condition()
+        self._api, self._say = api, say
+        self._informers: dict[Kind, Informer] = {}
+        self._passing: list[Informer] = []
+        self._changes = 0
+        self._alarm = threading.Event()
+
+    def start(self, kinds: Iterable[Kind]) -> None:
+        def start(kind: Kind) -> None:
+            self._informers[kind] = Informer(self._api, kind.path(), {}, self.lock, self._wake)
+
+        self._api.each(start, [kind for kind in kinds if kind not in self._informers])
+
+    def __getitem__(self, kind: Kind) -> Informer:
+        return self._informers[kind]
+
+    @contextmanager
+    def following(self, path: str, query: Query | None = None) -> Iterator[Informer]:
+        """Watch one more collection for a while."""
+        informer = Informer(self._api, path, query or {}, self.lock, self._wake)
+        self._passing.append(informer)
+        try:
+            yield informer
+        finally:
+            self._passing.remove(informer)
+            informer.close()
+
+    def _wake(self) -> None:
+        self._changes += 1
+        self.lock.notify_all()
+
+    def alarm(self) -> None:
+        """Make the waiter look at the cluster's health now."""
+        self._alarm.set()
+        with self.lock:
+            self._wake()
+
+    def _behind(self) -> str | None:
+        for informer in (*self._informers.values(), *self._passing):
+            if informer.error:
+                raise informer.error
+        for kind, informer in self._informers.items():
+            if informer.revision < self._api.written.get(kind.name, 0):
+                return f"the watch on {kind.plural} has not yet delivered our own change"
+        return None
+
+    def wait(
+        self, goal: str, obstacle: Obstacle, timeout: float, deadline: float | None = None
+    ) -> None:
+        """Return once our own writes are in the cache and `obstacle` finds nothing.
+
+        A wait in several stages gives each the same `deadline`.
+        """
+        start = reported = time.monotonic()
+        seen = None
+        while True:
+            self._alarm.clear()
+            self._api.transport.check_health()
+            with self.lock:
+                before, changes = time.thread_time(), self._changes
+                behind = self._behind()
+                if not behind and not (seen := obstacle()):
+                    return
+                cost = time.thread_time() - before
+            now = time.monotonic()
+            left = (deadline or start + timeout) - now
+            # Even the shortest wait gets one look at a cache that is up to date.
+            if left <= 0 and (seen or now - start > PATIENCE):
+                raise WaitTimeout(f"Waited {timeout:.3g} s for {goal}. Last seen: {seen or behind}")
+            if now - reported > _PROGRESS_EVERY:
+                reported = now
+                self._say(
+                    f"{now - start:.0f} s of waiting for {goal}: {(seen or behind or '')[:160]}"
+                )
+            if cost > 0.0005:
+                self._alarm.wait(min(cost * _REST, 0.5, max(left, 0)))
+            with self.lock:
+                if changes == self._changes:
+                    # Some obstacles end with time alone, such as a run that stops answering.
+                    self.lock.wait(left if 0 < left < 1 else 1)
+
+    def serve(self) -> None:
+        """Block until the cluster fails."""
+        while True:
+            self._api.transport.check_health()
+            self._alarm.wait()
+            self._alarm.clear()
+
+    def catch_up(self) -> None:
+        self.wait("the watches", lambda: None, PATIENCE)
+
+    def refresh(self, kind: Kind, namespace: str | None = None) -> None:
+        """Return once the cache holds what other clients have written until now."""
+        pages = list(self._api.pages(kind.path(namespace or ""), headers=METADATA_ONLY))
+        listed = {uid_of(obj): revision_of(obj) for page in pages for obj in page["items"]}
+        newest, moment = max(listed.values(), default=0), revision_of(pages[0])
+        informer = self[kind]
+
+        def is_deleted(obj: Obj) -> bool:
+            return revision_of(obj) <= moment and uid_of(obj) not in listed
+
+        def lag() -> str | None:
+            stale = informer.revision < newest or any(map(is_deleted, informer.all(namespace)))
+            return "it trails the API server" if stale else None
+
+        self.wait(f"the watch on {kind.plural}", lag, PATIENCE)
+
+    def close(self) -> None:
+        for informer in self._informers.values():
+            informer.close()

@@ -1,0 +1,223 @@
+"""Whether a controller has what it wants, and whether it still has a move to make.
+
+Pods are counted directly, because a controller's status trails them.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from .._objects import (
+    Obj,
+    condition,
+    controller_of,
+    dig,
+    holds,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+    title_of,
+    uid_of,
+)
+from .feasibility import exclusion, mismatch
+from .labels import REVISION_HASH, TEMPLATE_HASH, selects
+from .pods import is_active, is_ready, node_of, phase_of
+
+_DAEMON_TOLERATIONS = [
+    {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": "NoSchedule"}
+    for key in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")
+]
+
+
+@dataclass
+class Family:
+    """A top controller with its ReplicaSets and pods, or a pod on its own."""
+
+    owner: Obj
+    pods: list[Obj] = field(default_factory=list)
+    sets: list["Family"] = field(default_factory=list)
+
+    @property
+    def active(self) -> list[Obj]:
+        return [pod for pod in self.pods if is_active(pod)]
+
+
+def families(controllers: Iterable[Obj], pods: Iterable[Obj]) -> list[Family]:
+    known = {uid_of(owner): Family(owner) for owner in controllers}
+    tops = []
+    for pod in pods:
+        if family := known.get(controller_of(pod).get("uid", "")):
+            family.pods.append(pod)
+        else:
+            tops.append(Family(pod, [pod]))
+    for family in known.values():
+        if parent := known.get(controller_of(family.owner).get("uid", "")):
+            parent.sets.append(family)
+            parent.pods += family.pods
+        else:
+            tops.append(family)
+    return tops
+
+
+def replicas_of(owner: Obj) -> int:
+    replicas = owner["spec"].get("replicas")
+    return 1 if replicas is None else int(replicas)
+
+
+def size_of(family: Family) -> int:
+    return max(len(family.pods), replicas_of(family.owner))
+
+
+def selector_of(owner: Obj) -> Obj | None:
+    if owner["kind"] == "ReplicationController":
+        labels = dig(owner, "spec", "selector") or labels_of(owner["spec"].get("template") or {})
+        return {"matchLabels": labels}
+    return dig(owner, "spec", "selector")  # type: ignore[no-any-return]
+
+
+def adopts(owner: Obj, pod: Obj) -> bool:
+    return (
+        owner["kind"] in ("ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet")
+        and not controller_of(pod)
+        and namespace_of(owner) == namespace_of(pod)
+        and selects(selector_of(owner), labels_of(pod))
+    )
+
+
+def _template(owner: Obj) -> tuple[object, ...]:
+    template = owner["spec"]["template"]
+    labels = {key: value for key, value in labels_of(template).items() if key != TEMPLATE_HASH}
+    return labels, dig(template, "metadata", "annotations"), template["spec"]
+
+
+def current_set(family: Family) -> Family | None:
+    matching = [each for each in family.sets if _template(each.owner) == _template(family.owner)]
+    return max(matching, key=lambda each: replicas_of(each.owner), default=None)
+
+
+def refusal(family: Family) -> str | None:
+    """Why the API server does not let the controller create pods."""
+    for each in (*family.sets, family):
+        if holds(each.owner, "ReplicaFailure"):
+            return str(condition(each.owner, "ReplicaFailure").get("message"))
+    return None
+
+
+def _is_unseen(owner: Obj) -> bool:
+    seen = dig(owner, "status", "observedGeneration") or 0
+    return owner["kind"] != "Job" and bool(seen < owner["metadata"].get("generation", 0))
+
+
+def is_job_over(job: Obj) -> bool:
+    return holds(job, "Complete") or holds(job, "Failed")
+
+
+def _wanted(family: Family, nodes: Sequence[Obj]) -> int:
+    owner, spec = family.owner, family.owner["spec"]
+    if owner["kind"] == "DaemonSet":
+        # Its status does not say whether it has seen the latest node change.
+        pod = spec["template"]["spec"]
+        pod = {"spec": pod | {"tolerations": (pod.get("tolerations") or []) + _DAEMON_TOLERATIONS}}
+        used = set(map(node_of, family.active))
+        return sum(
+            not (mismatch if name_of(node) in used else exclusion)(node, pod)
+            and pod["spec"].get("nodeName") in (None, name_of(node))
+            for node in nodes
+        )
+    if owner["kind"] == "Job":
+        if is_job_over(owner) or spec.get("suspend"):
+            return 0
+        succeeded = sum(phase_of(pod) == "Succeeded" for pod in family.pods)
+        if spec.get("completions") is None:
+            return len(family.active) if succeeded else int(spec["parallelism"])
+        return max(0, int(min(spec["parallelism"], spec["completions"] - succeeded)))
+    return replicas_of(owner)
+
+
+def _outdated(family: Family) -> int:
+    owner, spec, status = family.owner, family.owner["spec"], family.owner.get("status", {})
+    if owner["kind"] == "Deployment" and not spec.get("paused"):
+        current = current_set(family)
+        return len(family.active) - len(current.active if current else ())
+    if dig(spec, "updateStrategy", "type") != "RollingUpdate":
+        return 0
+    if owner["kind"] == "DaemonSet":
+        generation = dig(
+            owner, "metadata", "annotations", "deprecated.daemonset.template.generation"
+        )
+        return sum(labels_of(p).get("pod-template-generation") != generation for p in family.active)
+    old = sum(
+        labels_of(p).get(REVISION_HASH) != status.get("updateRevision") for p in family.active
+    )
+    return max(0, old - int(dig(spec, "updateStrategy", "rollingUpdate", "partition") or 0))
+
+
+def shortfall(family: Family, nodes: Sequence[Obj]) -> str | None:
+    """How the pods differ from what the controller's current generation wants."""
+    owner = family.owner
+    if owner["kind"] == "Pod":
+        return None
+    title = title_of(owner)
+    if is_terminating(owner):
+        return f"{title} is being deleted"
+    have, want = len(family.active), _wanted(family, nodes)
+    if have != want and not (owner["spec"].get("paused") and not _is_unseen(owner)):
+        cause = refusal(family)
+        return f"{title} has {have} pods and wants {want}" + (f": {cause}" if cause else "")
+    if _is_unseen(owner):
+        return f"the controller has not yet seen {title}"
+    if outdated := _outdated(family):
+        return f"{title} still has {outdated} pods of an old revision"
+    return next(filter(None, (shortfall(each, nodes) for each in family.sets)), None)
+
+
+def _scaled(value: int | str, total: int, *, up: bool) -> int:
+    if isinstance(value, int):
+        return value
+    exact = int(value.rstrip("%")) * total / 100
+    return math.ceil(exact) if up else math.floor(exact)
+
+
+def _rollout_is_held(family: Family) -> bool:
+    """Whether maxSurge and maxUnavailable leave a Deployment no step to take."""
+    limits, current = dig(family.owner, "spec", "strategy", "rollingUpdate"), current_set(family)
+    if not limits or not current:
+        return False
+    want, new = replicas_of(family.owner), replicas_of(current.owner)
+    total = sum(replicas_of(each.owner) for each in family.sets)
+    surge = _scaled(limits["maxSurge"], want, up=True)
+    floor = want - (_scaled(limits["maxUnavailable"], want, up=False) or int(not surge))
+    can_grow = new < want and total < want + surge
+    can_shrink = total > new and total - new + sum(map(is_ready, current.active)) > floor
+    return not can_grow and not can_shrink and new <= want
+
+
+def next_move(family: Family, nodes: Sequence[Obj]) -> str | None:
+    """Like `shortfall`, but None also where the controller is stuck and will do no more."""
+    missing = shortfall(family, nodes)
+    owner = family.owner
+    if not missing or _is_unseen(owner) or is_terminating(owner):
+        return missing
+    waiting = sum(not is_ready(pod) for pod in family.active)
+    if owner["kind"] == "Deployment":
+        sets_rest = not any(next_move(each, nodes) for each in family.sets)
+        stuck = sets_rest and (refusal(family) or _rollout_is_held(family))
+    elif owner["kind"] in ("StatefulSet", "DaemonSet"):
+        in_order = owner["spec"].get("podManagementPolicy") == "OrderedReady"
+        stuck = bool(waiting) and (in_order or len(family.active) == _wanted(family, nodes))
+    else:
+        stuck = refusal(family)
+    return None if stuck else missing
+
+
+def budget_lag(budget: Obj, pods: Iterable[Obj]) -> str | None:
+    """Whether a disruption budget's status has yet to catch up with its pods."""
+    covered = [p for p in pods if selects(budget["spec"].get("selector"), labels_of(p))]
+    if condition(budget, "DisruptionAllowed").get("reason") == "SyncFailed":
+        scalable = (None, "ReplicaSet", "ReplicationController", "StatefulSet")
+        current = any(controller_of(pod).get("kind") not in scalable for pod in covered)
+    else:
+        healthy = sum(is_ready(pod) and is_active(pod) for pod in covered)
+        current = not _is_unseen(budget) and budget["status"].get("currentHealthy") == healthy
+    return None if current else f"the status of {title_of(budget)} trails its pods"

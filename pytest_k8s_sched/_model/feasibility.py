@@ -1,0 +1,107 @@
+"""Which nodes a pod could use, by taints, cordons, nodeSelector and required node affinity."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from .._errors import InputError
+from .._objects import Obj, dig, labels_of, name_of
+from .labels import meets
+
+CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
+_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def parse_taint(text: str) -> Obj:
+    pair, _, effect = text.rpartition(":")
+    key, _, value = pair.partition("=")
+    if not key or effect not in _EFFECTS:
+        raise InputError(
+            f"{text!r} is not a taint: write key=value:Effect or key:Effect, "
+            f"with one of {', '.join(_EFFECTS)}"
+        )
+    return {"key": key, "effect": effect} | ({"value": value} if value else {})
+
+
+def taint_text(taint: Obj) -> str:
+    value = f"={taint['value']}" if taint.get("value") else ""
+    return f"{taint['key']}{value}:{taint['effect']}"
+
+
+def taints_of(node: Obj) -> list[Obj]:
+    return dig(node, "spec", "taints") or []
+
+
+def is_cordoned(node: Obj) -> bool:
+    return bool(dig(node, "spec", "unschedulable"))
+
+
+def tolerations_for(pod: Obj, taint: Obj) -> list[Obj]:
+    return [
+        each
+        for each in pod["spec"].get("tolerations") or ()
+        if each.get("effect") in (None, "", taint["effect"])
+        and each.get("key") in (None, "", taint["key"])
+        and (each.get("operator") == "Exists" or each.get("value", "") == taint.get("value", ""))
+    ]
+
+
+def repels(node: Obj, pod: Obj) -> str | None:
+    """The cordon or taint that keeps the pod away."""
+    if is_cordoned(node) and not tolerations_for(pod, CORDON):
+        return "cordoned"
+    for taint in taints_of(node):
+        if taint["effect"] != "PreferNoSchedule" and not tolerations_for(pod, taint):
+            return f"untolerated taint {taint_text(taint)}"
+    return None
+
+
+def _matches(term: Obj, node: Obj) -> bool:
+    checks = [meets(each, labels_of(node)) for each in term.get("matchExpressions") or ()]
+    fields = {"metadata.name": name_of(node)}
+    checks += [meets(each, fields) for each in term.get("matchFields") or ()]
+    return bool(checks) and all(checks)
+
+
+def mismatch(node: Obj, pod: Obj) -> str | None:
+    """The pod's own demand that the node does not meet."""
+    for key, value in (pod["spec"].get("nodeSelector") or {}).items():
+        if labels_of(node).get(key) != value:
+            return f"nodeSelector {key}={value} does not match"
+    required = dig(pod, "spec", "affinity", "nodeAffinity", REQUIRED)
+    if required and not any(_matches(term, node) for term in required["nodeSelectorTerms"]):
+        return "required node affinity does not match"
+    return None
+
+
+def exclusion(node: Obj, pod: Obj) -> str | None:
+    return repels(node, pod) or mismatch(node, pod)
+
+
+def _unordered(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return frozenset((key, _unordered(item)) for key, item in value.items())
+    return frozenset(map(_unordered, value)) if isinstance(value, list) else value  # type: ignore[no-any-return]
+
+
+def distinct(pods: Iterable[Obj]) -> list[Obj]:
+    """One pod for each set of tolerations, selector and affinity, in whatever order."""
+    seen: dict[Hashable, Obj] = {}
+    previous = None
+    for pod in pods:
+        spec = pod["spec"]
+        demands = (
+            spec.get("tolerations") or [],
+            spec.get("nodeSelector") or {},
+            dig(spec, "affinity", "nodeAffinity", REQUIRED),
+        )
+        if demands != previous:  # replicas come in runs, and comparing is cheaper than hashing
+            seen.setdefault(tuple(map(_unordered, demands)), pod)
+        previous = demands
+    return list(seen.values())
+
+
+def feasible_nodes(pods: Iterable[Obj], nodes: Iterable[Obj]) -> list[str]:
+    """The names of the nodes that at least one of the pods could use."""
+    kinds = distinct(pods)
+    return [name_of(node) for node in nodes if any(not exclusion(node, pod) for pod in kinds)]

@@ -1,0 +1,72 @@
+"""Well-known label keys, and label selectors."""
+
+from collections.abc import Mapping
+
+from .._objects import Obj, labels_of
+
+ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
+HOSTNAME = "kubernetes.io/hostname"
+LEGACY_ZONE = "failure-domain.beta.kubernetes.io/zone"
+LEGACY_REGION = "failure-domain.beta.kubernetes.io/region"
+CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
+TEMPLATE_HASH = "pod-template-hash"
+REVISION_HASH = "controller-revision-hash"
+
+# Ours.
+CREATED_BY = "k8s-sched.io/created-by"
+PROBE = "k8s-sched.io/probe"
+BARRIER = "k8s-sched.io/barrier"
+SIMULATED = "k8s-sched.io/simulated"
+KEEP_STATUS = "k8s-sched.io/keep-status"
+FIXED = "k8s-sched.io/fixed"
+
+_SYNONYMS = {ZONE: LEGACY_ZONE, LEGACY_ZONE: ZONE, REGION: LEGACY_REGION, LEGACY_REGION: REGION}
+
+
+def domain_of(node: Obj, key: str) -> str | None:
+    """The node's value for a topology key; old and new zone and region labels stand in."""
+    labels = labels_of(node)
+    return labels.get(key, labels.get(_SYNONYMS.get(key, key)))
+
+
+def is_control_plane(node: Obj) -> bool:
+    labels = labels_of(node)
+    return CONTROL_PLANE in labels or "node-role.kubernetes.io/master" in labels
+
+
+def meets(requirement: Obj, labels: Mapping[str, str]) -> bool:
+    value, values = labels.get(requirement["key"]), requirement.get("values") or []
+    match requirement["operator"]:
+        case "In":
+            return value in values
+        case "NotIn":
+            return value not in values
+        case "Exists":
+            return value is not None
+        case "DoesNotExist":
+            return value is None
+        case operator:
+            try:
+                have, bound = int(value or ""), int(values[0])
+            except (ValueError, IndexError):
+                return False
+            return have > bound if operator == "Gt" else have < bound
+
+
+def selects(selector: Obj | None, labels: Mapping[str, str]) -> bool:
+    """A missing selector matches nothing; an empty one matches everything."""
+    if selector is None:
+        return False
+    wanted = (selector.get("matchLabels") or {}).items()
+    return all(labels.get(key) == value for key, value in wanted) and all(
+        meets(each, labels) for each in selector.get("matchExpressions") or ()
+    )
+
+
+def selector_text(selector: Obj | None) -> str:
+    parts = [f"{key}={value}" for key, value in ((selector or {}).get("matchLabels") or {}).items()]
+    for each in (selector or {}).get("matchExpressions") or ():
+        values = f" ({', '.join(each['values'])})" if each.get("values") else ""
+        parts.append(f"{each['key']} {each['operator']}{values}")
+    return ", ".join(parts) or "none given"

@@ -1,0 +1,117 @@
+"""What state a pod is in, and the parts of its spec that several modules read."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+
+from .._objects import Obj, annotations_of, condition, controller_of, dig, holds, labels_of, name_of
+from .labels import FIXED, PROBE, TEMPLATE_HASH
+
+
+def node_of(pod: Obj) -> str | None:
+    return pod["spec"].get("nodeName") or None
+
+
+def phase_of(pod: Obj) -> str:
+    return (pod.get("status") or {}).get("phase") or "Unknown"
+
+
+def is_finished(pod: Obj) -> bool:
+    return phase_of(pod) in ("Succeeded", "Failed")
+
+
+def is_active(pod: Obj) -> bool:
+    """Whether controllers and spread constraints count the pod."""
+    return "deletionTimestamp" not in pod["metadata"] and not is_finished(pod)
+
+
+def is_ready(pod: Obj) -> bool:
+    return phase_of(pod) == "Running" and holds(pod, "Ready")
+
+
+def is_probe(pod: Obj) -> bool:
+    """Probes put questions to the control plane. Tests never see them."""
+    return PROBE in labels_of(pod)
+
+
+def is_tied_to_node(pod: Obj) -> bool:
+    """DaemonSet and static pods are not drained, and do not move."""
+    return controller_of(pod).get("kind") in ("DaemonSet", "Node") or FIXED in annotations_of(pod)
+
+
+def verdict_of(pod: Obj) -> str | None:
+    """The scheduler's own reason for leaving the pod without a node, once it has given one."""
+    scheduled = condition(pod, "PodScheduled")
+    if node_of(pod) or scheduled.get("reason") not in ("Unschedulable", "SchedulingGated"):
+        return None
+    return f"{scheduled['reason']}: {scheduled.get('message', '')}"
+
+
+def brief(verdict: str) -> str:
+    """A verdict without the scheduler's remarks on preemption and device claims."""
+    for remark in (" no new claims to deallocate", " preemption: "):
+        verdict = verdict.partition(remark)[0]
+    return verdict.removeprefix("Unschedulable: ")
+
+
+def describe(pod: Obj) -> str:
+    name, node = name_of(pod), node_of(pod)
+    if "deletionTimestamp" in pod["metadata"]:
+        finalizers = ", ".join(pod["metadata"].get("finalizers") or ())
+        return f"{name} is terminating" + (f", held by finalizer {finalizers}" * bool(finalizers))
+    if not node:
+        if nominated := dig(pod, "status", "nominatedNodeName"):
+            return f"{name} is not scheduled: it waits for its victims to leave {nominated}"
+        silence = f"no verdict from {pod['spec'].get('schedulerName', 'the scheduler')}"
+        return f"{name} is not scheduled: {brief(verdict_of(pod) or silence)}"
+    reasons = [dig(pod, "status", "reason")] + [
+        dig(status, "state", "waiting", "reason")
+        for status in dig(pod, "status", "containerStatuses") or ()
+    ]
+    if phase_of(pod) == "Running" and not is_ready(pod):
+        reasons.append("not ready")
+    detail = ", ".join(filter(None, reasons))
+    return f"{name} is {phase_of(pod)} on {node}" + (f" ({detail})" if detail else "")
+
+
+def workload_of(pod: Obj) -> str:
+    """The name by which a person knows the pod's workload."""
+    owner = controller_of(pod).get("name") or name_of(pod)
+    return str(owner).removesuffix(f"-{labels_of(pod).get(TEMPLATE_HASH)}")
+
+
+def template_of(obj: Obj) -> Obj | None:
+    """The pod, or the pod template, that an object leads to."""
+    if obj["kind"] == "Pod":
+        return obj
+    found = dig(obj, "spec", "template") or dig(obj, "spec", "jobTemplate", "spec", "template")
+    return found if isinstance(dig(found, "spec", "containers"), list) else None
+
+
+def constraints_of(pod: Obj) -> list[Obj]:
+    return pod["spec"].get("topologySpreadConstraints") or []
+
+
+def required_terms(pod: Obj, kind: str) -> list[Obj]:
+    """The required terms of `podAffinity` or `podAntiAffinity`."""
+    return (
+        dig(pod, "spec", "affinity", kind, "requiredDuringSchedulingIgnoredDuringExecution") or []
+    )
+
+
+def _selecting_terms(pod: Obj) -> Iterator[Obj]:
+    yield from constraints_of(pod)
+    for kind in ("podAffinity", "podAntiAffinity"):
+        yield from required_terms(pod, kind)
+        soft = dig(pod, "spec", "affinity", kind, "preferredDuringSchedulingIgnoredDuringExecution")
+        yield from (each["podAffinityTerm"] for each in soft or ())
+
+
+def spec_to_resubmit(pod: Obj) -> Obj:
+    """A stored pod's spec, without the server's own additions, which it refuses on create."""
+    spec: Obj = deepcopy(pod["spec"])
+    spec.pop("ephemeralContainers", None)
+    for term in _selecting_terms({"spec": spec}):
+        merged = (term.get("matchLabelKeys") or []) + (term.get("mismatchLabelKeys") or [])
+        if expressions := dig(term, "labelSelector", "matchExpressions"):
+            expressions[:] = [each for each in expressions if each["key"] not in merged]
+    return spec

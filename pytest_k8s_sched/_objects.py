@@ -1,0 +1,116 @@
+"""Kubernetes objects stay plain dicts. These read the parts that every layer needs."""
+
+import secrets
+from collections.abc import Callable, Hashable, Iterable
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+Obj = dict[str, Any]
+# Starts each token that we make, so that one can be recognised.
+TOKEN_PREFIX = "k8s-sched-token-"
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+
+def dig(obj: Any, *path: str) -> Any:
+    """The value at a path, or None where any step is missing."""
+    for key in path:
+        if not isinstance(obj, dict):
+            return None
+        obj = obj.get(key)
+    return obj
+
+
+def name_of(obj: Obj) -> str:
+    return str(obj["metadata"].get("name", ""))
+
+
+def namespace_of(obj: Obj) -> str:
+    return obj["metadata"].get("namespace") or ""
+
+
+def uid_of(obj: Obj) -> str:
+    return str(obj["metadata"]["uid"])
+
+
+def labels_of(obj: Obj) -> dict[str, str]:
+    return (obj.get("metadata") or {}).get("labels") or {}
+
+
+def annotations_of(obj: Obj) -> dict[str, str]:
+    return (obj.get("metadata") or {}).get("annotations") or {}
+
+
+def revision_of(obj: Obj) -> int:
+    return int(obj["metadata"].get("resourceVersion") or 0)
+
+
+def full_name(obj: Obj) -> str:
+    return f"{namespace_of(obj)}/{name_of(obj)}".lstrip("/")
+
+
+def title_of(obj: Obj) -> str:
+    return f"{obj['kind'].lower()}/{name_of(obj)}"
+
+
+def condition(obj: Obj, kind: str) -> Obj:
+    """The status condition of that type, or an empty dict."""
+    for each in dig(obj, "status", "conditions") or ():
+        if each.get("type") == kind:
+            return each  # type: ignore[no-any-return]
+    return {}
+
+
+def holds(obj: Obj, kind: str) -> bool:
+    return condition(obj, kind).get("status") == "True"
+
+
+def is_terminating(obj: Obj) -> bool:
+    return "deletionTimestamp" in obj["metadata"]
+
+
+def controller_of(obj: Obj) -> Obj:
+    """The owner reference that controls the object, or an empty dict."""
+    for owner in obj["metadata"].get("ownerReferences") or ():
+        if owner.get("controller"):
+            return owner  # type: ignore[no-any-return]
+    return {}
+
+
+def reference_to(owner: Obj) -> Obj:
+    """An owner reference that makes `owner` the controller."""
+    identity = {"apiVersion": owner["apiVersion"], "kind": owner["kind"]}
+    return {**identity, "name": name_of(owner), "uid": uid_of(owner), "controller": True}
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def suffix(length: int = 5) -> str:
+    """Random text for a name. Immune to tests that seed `random`."""
+    return "".join(secrets.choice("bcdfghjklmnpqrstvwxz2456789") for _ in range(length))
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def some(items: Iterable[str], limit: int = 5, joint: str = ", ") -> str:
+    """A list for a message: the first few items, and how many are left."""
+    items = list(items)
+    rest = f"{joint}and {len(items) - limit} more" if len(items) > limit else ""
+    return joint.join(items[:limit]) + rest
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    close = get_close_matches(word, list(known), n=1)
+    return f" (did you mean {close[0]!r}?)" if close else ""

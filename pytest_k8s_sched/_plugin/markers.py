@@ -1,0 +1,38 @@
+"""Markers, and the order of fixtures."""
+
+import pytest
+
+_MARKERS = (
+    "serial: has the cluster to itself. Asking for nodes, the descheduler or a twin implies it",
+    "workers(count, cpu='8', memory='32Gi'): the worker nodes that the test needs; three by default",
+    "scheduler(config): a KubeSchedulerConfiguration (Path or dict) for this test; embedded only",
+    "real_kubelet: needs containers that really run; skipped on simulated nodes",
+)
+_SERIAL_FIXTURES = ("nodes", "descheduler", "twin")
+_FIXTURES = f"{__package__}.fixtures"
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    for marker in _MARKERS:
+        config.addinivalue_line("markers", marker)
+
+
+def uses(item: pytest.Item, name: str) -> bool:
+    """Whether the test uses our fixture, and not just another of that name."""
+    if not isinstance(item, pytest.Function) or name not in item.fixturenames:
+        return False
+    for definition in reversed(item._fixtureinfo.name2fixturedefs.get(name, ())):
+        if definition.func.__module__ == _FIXTURES:
+            return True
+        if name not in definition.argnames:
+            break
+    return False
+
+
+def pytest_itemcollected(item: pytest.Item) -> None:
+    """Runs before -m selects."""
+    if any(uses(item, name) for name in _SERIAL_FIXTURES) and not item.get_closest_marker("serial"):
+        item.add_marker(pytest.mark.serial)
+    if isinstance(item, pytest.Function) and uses(item, "balanced_nodes"):
+        # Fixtures are set up in this order, and the others may label and cordon.
+        item.fixturenames.sort(key=lambda name: name == "balanced_nodes")

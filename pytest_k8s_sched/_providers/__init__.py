@@ -1,0 +1,1 @@
+"""Where a cluster comes from: embedded, kind or existing."""

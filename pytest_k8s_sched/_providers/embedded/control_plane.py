@@ -1,0 +1,198 @@
+"""etcd, the API server, the controller manager and the scheduler, as child processes."""
+
+import base64
+import http.client
+import os
+import secrets
+import socket
+import ssl
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from pathlib import Path
+
+import orjson
+from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
+
+from ..._errors import SchedError
+from ..._kube import kubeconfig
+from ..._objects import TOKEN_PREFIX, Obj
+from ..._settings import Settings
+from .. import conda, scheduler_config
+from ..base import VERBOSITY
+from ..process import Server
+
+SCHEDULER, CONTROLLERS = "kube-scheduler", "kube-controller-manager"
+_START_LIMIT = 90
+_YEAR = "8760h"
+
+
+class ControlPlane:
+    def __init__(self, settings: Settings, folder: Path) -> None:
+        self.folder = folder
+        self.kubeconfig = folder / "kubeconfig"
+        self.on_exit: Callable[[], None] = lambda: None
+        self._binaries = conda.control_plane(settings)
+        self._scheduler_bin = settings.scheduler_bin
+        self._servers: dict[str, Server] = {}
+        self._token = TOKEN_PREFIX + secrets.token_urlsafe(32)
+        # Bound for as long as we run, so that nobody takes the port before the API server does.
+        self._reservation = socket.socket()
+        self._reservation.bind(("127.0.0.1", 0))
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        self._port = self._reservation.getsockname()[1]
+
+    def _start(self, name: str, flags: Mapping[str, object], program: Path | None = None) -> None:
+        command = [program or self._binaries / name, *(f"--{k}={v}" for k, v in flags.items())]
+        # etcd refuses to start if a variable of the user's shadows one of our flags.
+        env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
+        env = {"GOGC": "400", "GOMEMLIMIT": "2GiB"} | env
+        self._servers[name] = Server(name, command, self.folder, env, lambda: self.on_exit())  # type: ignore[arg-type]
+
+    def start_api(self) -> None:
+        """Launch etcd and the API server without waiting for either."""
+        # Sockets in our private folder: no port to choose, and no other user can connect.
+        clients, peers = "unix://etcd:1", "unix://etcd:2"
+        self._start(
+            "etcd",
+            {
+                "data-dir": "etcd-data",
+                "listen-client-urls": clients,
+                "advertise-client-urls": clients,
+                "listen-peer-urls": peers,
+                "initial-advertise-peer-urls": peers,
+                "initial-cluster": f"default={peers}",
+                "unsafe-no-fsync": "true",
+                "heartbeat-interval": 10,
+                "election-timeout": 50,
+                "quota-backend-bytes": 8 * 1024**3,
+            },
+        )
+        self._write_credentials()
+        # The API server backs off for a second if its first call finds no etcd.
+        self._await("etcd", (self.folder / "etcd:1").exists)
+        self._start(
+            "kube-apiserver",
+            {
+                "etcd-servers": clients,
+                "bind-address": "127.0.0.1",
+                "advertise-address": "198.18.0.1",  # never dialled; it refuses loopback here
+                "secure-port": self._port,
+                "permit-port-sharing": "true",
+                "tls-cert-file": "server.crt",
+                "tls-private-key-file": "server.key",
+                "token-auth-file": "tokens.csv",
+                "anonymous-auth": "false",
+                "authorization-mode": "RBAC",
+                "service-account-issuer": "https://kubernetes.default.svc",
+                "service-account-key-file": "accounts.key",
+                "service-account-signing-key-file": "accounts.key",
+                "service-cluster-ip-range": "10.96.0.0/16",
+                "allow-privileged": "true",
+                "endpoint-reconciler-type": "none",
+                "enable-priority-and-fairness": "false",
+                "delete-collection-workers": 16,
+                "profiling": "false",
+            },
+        )
+
+    def _write_credentials(self) -> None:
+        import trustme
+
+        authority = trustme.CA()
+        server = authority.issue_cert("127.0.0.1", "localhost")
+        files = {
+            "ca.crt": authority.cert_pem.bytes(),
+            "server.crt": server.cert_chain_pems[0].bytes(),
+            "server.key": server.private_key_pem.bytes(),
+            "accounts.key": trustme.CA().private_key_pem.bytes(),
+            "tokens.csv": f"{self._token},admin,admin,system:masters\n".encode(),
+        }
+        for name, content in files.items():
+            kubeconfig.write_private(self.folder / name, content)
+        cluster = {
+            "server": f"https://127.0.0.1:{self._port}",
+            "certificate-authority-data": base64.b64encode(files["ca.crt"]).decode(),
+        }
+        kubeconfig.write(self.kubeconfig, "k8s-sched", cluster, {"token": self._token})
+
+    def await_api(self) -> None:
+        context = ssl.create_default_context(cafile=self.folder / "ca.crt")
+        connection = http.client.HTTPSConnection(
+            "127.0.0.1", self._port, context=context, timeout=10
+        )
+
+        def ready() -> bool:
+            try:
+                connection.request(
+                    "GET", "/readyz", headers={"Authorization": f"Bearer {self._token}"}
+                )
+                response = connection.getresponse()
+                response.read()
+            except (OSError, http.client.HTTPException):
+                connection.close()
+                return False
+            return response.status == 200
+
+        with closing(connection):
+            self._await("kube-apiserver", ready)
+
+    def _await(self, name: str, ready: Callable[[], bool]) -> None:
+        """Nothing can be watched before the API server is up, so this one wait polls."""
+        try:
+            Retrying(
+                before=lambda _: self.check_health(),
+                retry=retry_if_result(lambda result: not result),
+                wait=wait_fixed(0.02),
+                stop=stop_after_delay(_START_LIMIT),
+            )(ready)
+        except RetryError:
+            raise SchedError(
+                f"{name} was not ready after {_START_LIMIT} s. The end of its log:\n"
+                + self._servers[name].log_tail()
+            ) from None
+
+    def _client_flags(self, minor: int) -> Obj:
+        return {"secure-port": 0, "leader-elect": "false"} | ({"port": 0} if minor < 23 else {})
+
+    def start_controllers(self, minor: int) -> None:
+        self._start(
+            CONTROLLERS,
+            {
+                **self._client_flags(minor),
+                "kubeconfig": self.kubeconfig,
+                "kube-api-qps": scheduler_config.RATE,
+                "kube-api-burst": scheduler_config.RATE,
+                "controllers": "*,-nodeipam",
+                # Simulated nodes send no heartbeats.
+                "node-monitor-period": _YEAR,
+                "node-monitor-grace-period": _YEAR,
+                "node-startup-grace-period": _YEAR,
+                "flex-volume-plugin-dir": "flex",  # its default is a folder of the system's
+            },
+        )
+
+    def start_scheduler(self, minor: int, config: Obj, *, scores: bool) -> None:
+        file = self.folder / "scheduler.json"
+        file.write_bytes(
+            orjson.dumps(scheduler_config.adapted(config, str(self.kubeconfig), minor))
+        )
+        flags = self._client_flags(minor) | {"config": file}
+        self._start(
+            SCHEDULER, flags | ({"vmodule": VERBOSITY} if scores else {}), self._scheduler_bin
+        )
+
+    def is_running(self, name: str) -> bool:
+        return name in self._servers
+
+    def stop(self, name: str) -> None:
+        if server := self._servers.pop(name, None):
+            server.stop()
+
+    def check_health(self) -> None:
+        for server in list(self._servers.values()):
+            server.check()
+
+    def close(self) -> None:
+        for name in reversed(list(self._servers)):
+            self.stop(name)
+        self._reservation.close()

@@ -1,0 +1,138 @@
+"""The embedded cluster: a control plane, a kubelet, and nodes to each test's order."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+
+from ..._errors import SchedError
+from ..._kube.kinds import NODE, POD
+from ..._model.nodes import taints_lag
+from ..._objects import Obj, name_of, some
+from ..._settings import Settings
+from .. import scheduler_config
+from ..base import Connection, LogReader
+from ..workspace import Workspace
+from . import node_specs
+from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane
+from .kubelet import Kubelet
+from .node_specs import Workers
+
+# The log grows by about six lines for each pod and node.
+MAX_SCORED_NODES = 50
+_MAX_LOG = 16 * 1024**2
+
+
+def _shape(node: Obj) -> object:
+    """What a test could have changed. The TTL annotation follows the cluster's size."""
+    metadata, status = node["metadata"], node.get("status", {})
+    annotations = metadata.get("annotations", {}) | {"node.alpha.kubernetes.io/ttl": ""}
+    return metadata.get("labels"), annotations, node.get("spec"), status
+
+
+class Embedded:
+    def __init__(self, settings: Settings) -> None:
+        self.default_config = scheduler_config.read(settings.scheduler_config)
+        self.profiles = scheduler_config.profiles_of(self.default_config)
+        self._scheduler: tuple[Obj, bool] = (self.default_config, True)
+        self._made: dict[str, tuple[Workers, object]] = {}
+        self._kubelet: Kubelet | None = None
+        with ExitStack() as undo:
+            workspace = Workspace()
+            undo.callback(workspace.close)
+            self.folder = workspace.path
+            self._plane = plane = ControlPlane(settings, self.folder)
+            undo.callback(plane.close)
+            plane.start_api()
+            import_module("kubernetes.config")  # while the API server starts
+            plane.await_api()
+            self.connection = connection = Connection(plane.kubeconfig, settings, self.check_health)
+            undo.callback(connection.close)
+            plane.on_exit = connection.cache.alarm
+            plane.start_controllers(connection.minor)
+            connection.cache.start([NODE, POD])
+            self._kubelet = Kubelet(connection)
+            undo.callback(self._kubelet.close)
+            self._undo = undo.pop_all()
+        self.label = f"embedded Kubernetes {connection.version}"
+
+    @property
+    def current_config(self) -> Obj:
+        return self._scheduler[0]
+
+    def check_health(self) -> None:
+        self._plane.check_health()
+        if self._kubelet and self._kubelet.error:
+            raise SchedError(f"The simulated kubelet failed: {self._kubelet.error!r}")
+
+    def use_scheduler(self, config: Obj, nodes: int) -> None:
+        wanted = config, nodes <= MAX_SCORED_NODES
+        if wanted != self._scheduler:
+            self._plane.stop(SCHEDULER)
+            self._scheduler, self.profiles = wanted, scheduler_config.profiles_of(config)
+        if not self._plane.is_running(SCHEDULER):
+            self._plane.start_scheduler(self.connection.minor, config, scores=wanted[1])
+
+    def use_workers(self, size: Workers) -> list[str]:
+        """Have exactly these workers, as new. Returns the names of the nodes that changed."""
+        api, cache, version = self.connection.api, self.connection.cache, self.connection.version
+        cache.catch_up()
+        sizes = {f"worker-{index}": size for index in range(size.count)}
+        sizes["control-plane"] = Workers()
+        present = {name_of(node): node for node in cache[NODE].all()}
+        stale = {n for n in present if self._made.get(n) != (sizes.get(n), _shape(present[n]))}
+        self.remove_nodes(stale)
+        if missing := sizes.keys() - (present.keys() - stale):
+            specs = [node_specs.control_plane(version), *node_specs.workers(version, size)]
+            api.each(api.create, [spec for spec in specs if name_of(spec) in missing])
+            self.await_nodes()
+            for node in cache[NODE].all():
+                self._made[name_of(node)] = sizes[name_of(node)], _shape(node)
+        return sorted(stale | missing)
+
+    def remove_nodes(self, names: Iterable[str]) -> None:
+        api, cache, doomed = self.connection.api, self.connection.cache, set(names)
+        api.each(lambda name: api.delete(NODE.path(name=name)), doomed)
+        cache.wait(
+            "nodes to go", lambda: some(n for n in doomed if cache[NODE].get(n)) or None, 120
+        )
+
+    def await_nodes(self) -> None:
+        nodes = self.connection.cache[NODE]
+
+        def tainted() -> str | None:
+            late = some(name_of(node) for node in nodes.all() if taints_lag(node))
+            return f"the node controller has not yet admitted {late}" if late else None
+
+        self.connection.cache.wait("new nodes", tainted, 300)
+
+    @contextmanager
+    def frozen(self, nodes: int) -> Iterator[None]:
+        """Stop scheduler and controllers, so that they first see the finished state."""
+        self._plane.stop(SCHEDULER)
+        self._plane.stop(CONTROLLERS)
+        yield
+        self._plane.start_controllers(self.connection.minor)
+        self.await_nodes()
+        self.use_scheduler(self.current_config, nodes)
+
+    def scheduler_log(self) -> LogReader:
+        log = self.folder / f"{SCHEDULER}.log"
+        start = log.stat().st_size
+        if start > _MAX_LOG:
+            log.write_bytes(b"")
+            start = 0
+
+        def read() -> Iterable[str]:
+            with log.open(errors="replace") as lines:
+                lines.seek(start)
+                yield from lines
+
+        return read
+
+    def without_scores(self) -> str:
+        if self._scheduler[1]:
+            return ""
+        return f"they are logged only on clusters of up to {MAX_SCORED_NODES} nodes"
+
+    def close(self) -> None:
+        self._undo.close()

@@ -1,0 +1,79 @@
+"""A cluster that somebody else made, reached through a kubeconfig."""
+
+from contextlib import ExitStack
+
+from .._errors import SchedError
+from .._kube import kinds, kubeconfig
+from .._kube.api import Api
+from .._settings import Settings
+from .base import VERBOSITY, Connection, LogReader, scheduler_pod_log
+from .scheduler_config import DEFAULT_PROFILE
+from .workspace import Workspace
+
+_WORKLOAD_VERBS = "list watch create patch delete deletecollection"
+_NEEDS = {
+    kinds.NODE: "get list watch patch",
+    kinds.NAMESPACE: "get list create delete",
+    kinds.POD: _WORKLOAD_VERBS,
+    kinds.SERVICE: "create",
+    kinds.SERVICE_ACCOUNT: "create",
+    kinds.BUDGET: "list watch",
+    kinds.EVENT: "list",
+    kinds.PRIORITY_CLASS: "list create delete",
+    kinds.CONFIG_MAP: "get list watch create patch delete",
+    **dict.fromkeys(kinds.CONTROLLERS, _WORKLOAD_VERBS),
+}
+RECORDS_NAMESPACE = "default"
+
+
+def missing_permissions(api: Api) -> list[str]:
+    if api.may("*", kinds.Kind("*/v1", "", "*")):
+        return []
+    needs = [(verb, kind, "") for kind, verbs in _NEEDS.items() for verb in verbs.split()]
+    needs += [("patch", kinds.NODE, "status"), ("create", kinds.POD, "eviction")]
+    allowed = api.each(
+        lambda need: api.may(*need, RECORDS_NAMESPACE if need[1] is kinds.CONFIG_MAP else ""), needs
+    )
+    verbs: dict[str, list[str]] = {}
+    for (verb, kind, subresource), granted in zip(needs, allowed, strict=True):
+        if not granted:
+            verbs.setdefault(f"{kind.plural}/{subresource}".rstrip("/"), []).append(verb)
+    return [f"{resource}: {', '.join(missing)}" for resource, missing in verbs.items()]
+
+
+class Existing:
+    def __init__(self, settings: Settings) -> None:
+        self.profiles = [DEFAULT_PROFILE]
+        with ExitStack() as undo:
+            workspace = Workspace()
+            undo.callback(workspace.close)
+            self.folder = workspace.path
+            config = self.folder / "kubeconfig"
+            self.label = kubeconfig.extract(settings.kubeconfig, settings.context, config)
+            if not settings.disposable:
+                raise SchedError(
+                    f"Refusing to use the cluster {self.label}: these tests label, taint and "
+                    "cordon nodes and fill them with pods, and this cluster is not ours. "
+                    "Nothing was changed. If nobody depends on it, say so with --sched-disposable."
+                )
+            self.connection = Connection(config, settings)
+            undo.callback(self.connection.close)
+            if missing := missing_permissions(self.connection.api):
+                raise SchedError(
+                    f"The user of {self.label} lacks these cluster-wide permissions, so nothing "
+                    "was changed:\n  " + "\n  ".join(missing)
+                )
+            self._undo = undo.pop_all()
+
+    def scheduler_log(self) -> LogReader:
+        return scheduler_pod_log(self.connection.api)
+
+    def without_scores(self) -> str:
+        return (
+            "they are read from the log of the pods labelled component=kube-scheduler in "
+            f"kube-system, which must be readable, in text format, and run with --vmodule={VERBOSITY}"
+            ". The embedded cluster has them without any set-up"
+        )
+
+    def close(self) -> None:
+        self._undo.close()

@@ -1,0 +1,1 @@
+"""Snapshots, twins of them, and checks on a twin."""

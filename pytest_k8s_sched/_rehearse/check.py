@@ -1,0 +1,125 @@
+"""One rehearsal, from loaded input to findings."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+from .._cluster.scope import Scope
+from .._explain import report
+from .._explain.diagnosis import diagnose
+from .._objects import Obj, name_of, some
+from ..descheduler import Descheduler
+from .findings import Finding, label, placement_of, survey
+from .inventory import Inventory
+from .trials import Trials
+from .twin import Twin
+
+VERSION = 1
+MAX_PASSES = 10
+
+
+@dataclass
+class Rehearsal:
+    scope: Scope
+    with_pictures: bool
+    findings: list[Finding] = field(default_factory=list)
+    pictures: list[Obj] = field(default_factory=list)
+
+    def _record(self, name: str, findings: list[Finding]) -> None:
+        self.findings += findings
+        if self.with_pictures:
+            message = "\n".join(f"{each.workload} {each.message}".strip() for each in findings)
+            outcome = {"name": name, "outcome": "failed" if findings else "passed", "seconds": 0.0}
+            self.pictures.append(
+                outcome
+                | {"message": message}
+                | report.picture(self.scope.evidence(), failed=bool(findings))
+            )
+
+    def _placements(self) -> list[Obj]:
+        nodes = {name_of(node): node for node in self.scope.nodes()}
+        families = sorted(self.scope.own_families(), key=label)
+        return [
+            placement_of(f, nodes)
+            for f in families
+            if f.active or f.owner["kind"] not in ("Pod", "Job")
+        ]
+
+    def _deschedule(self, program: Path, policy: Obj) -> Obj:
+        known = {(each.kind, each.workload) for each in survey(self.scope)}
+        runs, story = Descheduler(self.scope, program)._converge(policy, MAX_PASSES, None)
+        settles = not runs[-1].evictions
+        found = [
+            replace(f, after="the policy")
+            for f in survey(self.scope)
+            if (f.kind, f.workload) not in known and f.kind != "skew"
+        ]
+        if not settles:
+            names = sorted({f"{each.namespace}/{each.workload}" for each in runs[-1].evictions})
+            message = f"the policy loops: after {MAX_PASSES} passes it still evicts {some(names)}"
+            found.append(Finding("loop", "", message))
+        self._record("the policy", found)
+        evicted = Counter(
+            f"{each.namespace}/{each.workload}" for run in runs for each in run.evictions
+        )
+        return {
+            "settles": settles,
+            "passes": [
+                {
+                    "evictions": list(map(asdict, run.evictions)),
+                    "refusals": list(map(asdict, run.refusals)),
+                }
+                for run in runs
+            ],
+            "evicted": dict(sorted(evicted.items())),
+            "story": story,
+            "workloads": self._placements(),
+        }
+
+    def run(
+        self,
+        taken: Inventory,
+        zones: Sequence[str],
+        descheduler: tuple[Path, Obj] | None,
+        disruptions: Collection[str],
+    ) -> Obj:
+        scope, twin = self.scope, Twin(self.scope)
+        nodes = twin._load(taken, zones)
+        result = {"version": VERSION, "kubernetes": scope.connection.version, "nodes": len(nodes)}
+        result |= {
+            "notes": twin.notes,
+            "workloads": self._placements(),
+            "policy": None,
+            "trials": [],
+        }
+        first = survey(scope)
+        evidence = scope.evidence()
+        faulty = {each.workload for each in first}
+        pods = [
+            pod for family in scope.own_families() if label(family) in faulty for pod in family.pods
+        ]
+        result["diagnoses"] = diagnose(evidence, pods)
+        self._record("placement", first)
+        if descheduler:
+            result["policy"] = self._deschedule(*descheduler)
+            # What the policy mends is no finding.
+            left = {(each.kind, each.workload) for each in survey(scope)}
+            self.findings = [
+                f
+                for f in self.findings
+                if f.after or f.kind == "loop" or (f.kind, f.workload) in left
+            ]
+            if not set(first) & set(self.findings):
+                result["diagnoses"] = []
+        if disruptions:
+            trials = Trials(scope, self._record)
+            for name, trial in (
+                ("lose_zones", trials.lose_zones),
+                ("drain_nodes", trials.drain_nodes),
+                ("restart", trials.restart),
+            ):
+                if name in disruptions:
+                    trial()
+            result["trials"] = trials.results
+        return result | {"findings": list(map(asdict, self.findings))}

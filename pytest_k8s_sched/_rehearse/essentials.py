@@ -1,0 +1,117 @@
+"""What scheduling depends on, as lists of what to keep. A field that nobody listed stays out."""
+
+from typing import Any
+
+from .._kube import kinds
+from .._objects import Obj
+
+ALL = True
+
+
+def _keep(names: str, **nested: Any) -> Obj:
+    return dict.fromkeys(names.split(), ALL) | nested
+
+
+_ANNOTATIONS = (
+    "descheduler.alpha.kubernetes.io/",
+    "scheduler.alpha.kubernetes.io/",
+    "controller.kubernetes.io/pod-deletion-cost",
+    "deployment.kubernetes.io/",
+    "batch.kubernetes.io/job-completion-index",
+    "storageclass.kubernetes.io/is-default-class",
+    "kubernetes.io/config.source",
+)
+
+
+def _annotations(annotations: Obj) -> Obj:
+    return {key: value for key, value in annotations.items() if key.startswith(_ANNOTATIONS)}
+
+
+_METADATA = _keep(
+    "name namespace labels creationTimestamp deletionTimestamp",
+    annotations=_annotations,
+    ownerReferences=_keep("apiVersion kind name controller"),
+)
+_CLAIM = _keep("accessModes resources selector storageClassName volumeMode volumeName")
+_CLAIM_TEMPLATE = {"metadata": _keep("name labels"), "spec": _CLAIM}
+_CONTAINER = _keep("name image restartPolicy ports", resources=_keep("requests limits"))
+_VOLUME = _keep(
+    "name persistentVolumeClaim emptyDir hostPath",
+    ephemeral={"volumeClaimTemplate": _CLAIM_TEMPLATE},
+)
+
+
+def _volumes(volumes: list[Obj]) -> list[Obj]:
+    return [kept for volume in volumes if len(kept := _project(volume, _VOLUME)) > 1]
+
+
+_POD_SPEC = _keep(
+    "affinity hostNetwork hostname nodeName nodeSelector os overhead preemptionPolicy priority "
+    "priorityClassName resources restartPolicy runtimeClassName schedulerName schedulingGates "
+    "subdomain tolerations topologySpreadConstraints",
+    containers=_CONTAINER,
+    initContainers=_CONTAINER,
+    volumes=_volumes,
+)
+_STATE = {"running": ALL, "waiting": _keep("reason"), "terminated": _keep("exitCode reason")}
+_CONTAINER_STATUS = _keep(
+    "name image ready restartCount resources allocatedResources", state=_STATE
+)
+_CONDITION = _keep("type status reason lastTransitionTime")
+_OWNER = {
+    "spec": _keep(
+        "replicas selector strategy updateStrategy podManagementPolicy serviceName ordinals paused "
+        "parallelism completions completionMode suspend",
+        template={"metadata": _keep("labels", annotations=_annotations), "spec": _POD_SPEC},
+        volumeClaimTemplates=_CLAIM_TEMPLATE,
+    )
+}
+
+SHAPES: dict[kinds.Kind, Obj] = {
+    kinds.NAMESPACE: {},
+    kinds.NODE: {
+        "spec": _keep("taints unschedulable"),
+        "status": _keep("capacity allocatable images", conditions=_CONDITION),
+    },
+    kinds.PRIORITY_CLASS: _keep("value globalDefault preemptionPolicy"),
+    kinds.RUNTIME_CLASS: _keep("handler overhead scheduling"),
+    kinds.STORAGE_CLASS: _keep("provisioner volumeBindingMode allowedTopologies"),
+    kinds.CSI_NODE: {"spec": {"drivers": _keep("name topologyKeys allocatable")}},
+    kinds.VOLUME: {
+        "spec": _keep(
+            "capacity accessModes nodeAffinity storageClassName volumeMode",
+            claimRef=_keep("namespace name"),
+            csi=_keep("driver"),
+        )
+    },
+    kinds.CLAIM: {"spec": _CLAIM},
+    kinds.SERVICE: {"spec": _keep("selector")},
+    kinds.BUDGET: _keep("spec"),
+    kinds.LIMIT_RANGE: _keep("spec"),
+    **dict.fromkeys(kinds.CONTROLLERS, _OWNER),
+    kinds.POD: {
+        "spec": _POD_SPEC,
+        "status": _keep(
+            "phase reason startTime",
+            conditions=_CONDITION,
+            containerStatuses=_CONTAINER_STATUS,
+            initContainerStatuses=_CONTAINER_STATUS,
+        ),
+    },
+}
+
+
+def _project(value: Any, shape: Any) -> Any:
+    if shape is ALL or value is None:
+        return value
+    if callable(shape):
+        return shape(value)
+    if isinstance(value, list):
+        return [_project(item, shape) for item in value]
+    return {key: _project(item, shape[key]) for key, item in value.items() if key in shape}
+
+
+def essentials(obj: Obj, kind: kinds.Kind) -> Obj:
+    kept: Obj = kind.header | _project(obj, {"metadata": _METADATA, **SHAPES[kind]})
+    kept["metadata"] = {key: value for key, value in kept["metadata"].items() if value}
+    return kept

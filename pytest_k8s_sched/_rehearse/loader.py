@@ -1,0 +1,223 @@
+"""Creating the standing objects while scheduler and controllers are stopped."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from .._cluster import volumes
+from .._cluster.launch import await_in_force, await_priority_class, blamed
+from .._cluster.scope import Scope
+from .._documents.sources import Document
+from .._errors import ApiError
+from .._kube import kinds
+from .._kube.api import MERGE
+from .._kube.transport import PATIENCE
+from .._model.controllers import replicas_of
+from .._model.exported import creatable, is_exported
+from .._model.labels import KEEP_STATUS, REVISION_HASH
+from .._model.pods import node_of, phase_of, template_of
+from .._objects import (
+    Obj,
+    annotations_of,
+    controller_of,
+    dig,
+    labels_of,
+    name_of,
+    namespace_of,
+    reference_to,
+    some,
+    uid_of,
+)
+from .inventory import Inventory, Key, key_of, owner_key
+
+_BATCH = 2000
+
+
+def restore_pod(scope: Scope, pod: Obj, *, strict: bool = False) -> Obj:
+    """Create a pod as it was. Only a healthy one can leave its status to the kubelet."""
+    body = creatable(pod)
+    body["metadata"] |= {
+        "ownerReferences": pod["metadata"].get("ownerReferences"),
+        "finalizers": None,
+    }
+    # Admission works these out anew, and refuses a pod that brings other values.
+    body["spec"] = {
+        k: v
+        for k, v in body["spec"].items()
+        if k not in ("priority", "preemptionPolicy", "overhead")
+    }
+    keep = node_of(pod) and phase_of(pod) != "Unknown" and "status" in pod
+    status = pod.get("status") or {}
+    if phase_of(pod) == "Running" and not status.get("conditions"):
+        keep = False  # written by hand
+    if keep:
+        body["metadata"]["annotations"] = annotations_of(body) | {KEEP_STATUS: "true"}
+    created = scope.create(body, strict=strict)
+    if not keep:
+        return created
+    kept = (
+        "phase",
+        "reason",
+        "startTime",
+        "conditions",
+        "containerStatuses",
+        "initContainerStatuses",
+    )
+    patch = {"status": {key: status[key] for key in kept if key in status}}
+    return scope.api.write("PATCH", scope.api.path_of(created, "status"), patch, form=MERGE)
+
+
+class Loader:
+    def __init__(self, scope: Scope, inventory: Inventory) -> None:
+        self._scope, self._inventory = scope, inventory
+        self._created: dict[Key | None, Obj] = {}
+        self._revisions: dict[str, dict[str, str]] = {}  # the labels of an owner's current pods
+
+    def _create(self, document: Document, **spec: object) -> None:
+        obj, scope = document.data, self._scope
+        strict = not is_exported(obj)
+        owner = self._created.get(owner_key(obj))
+        references = [reference_to(owner) | {"blockOwnerDeletion": True}] if owner else None
+        with blamed(document):
+            if obj["kind"] == "Pod":
+                labels = labels_of(obj) | self._revisions.get(uid_of(owner) if owner else "", {})
+                obj["metadata"] |= {"ownerReferences": references, "labels": labels}
+                restore_pod(scope, obj, strict=strict)
+                return
+            body = creatable(obj)
+            body["metadata"] |= {"ownerReferences": references, "finalizers": None}
+            if obj["kind"] == "Node":
+                body["status"] = obj["status"]
+            if spec:
+                body["spec"] = body["spec"] | spec
+            # The control plane is thrown away afterwards, so nothing needs a journal.
+            self._created[key_of(obj)] = scope.api.create(body, strict=strict)
+
+    def _create_all(self, documents: Iterable[Document], **spec: object) -> None:
+        self._scope.api.each(partial(self._create, **spec), documents)
+
+    def namespaces(self) -> None:
+        scope, everything = self._scope, self._inventory.everything()
+        given = {name_of(d.data): d for d in self._inventory.of(kinds.NAMESPACE)}
+        users = {namespace_of(obj): obj for obj in everything}
+
+        def make(name: str) -> None:
+            source = (
+                given.get(name)
+                or self._inventory.standing.get(key_of(users[name]))
+                or self._inventory.new[key_of(users[name])]
+            )
+            metadata = given[name].data["metadata"] if name in given else {}
+            body = {
+                **kinds.NAMESPACE.header,
+                "metadata": {"name": name, "labels": metadata.get("labels")},
+            }
+            with blamed(source):
+                try:
+                    scope.api.create(body)
+                except ApiError as error:
+                    if error.reason != "AlreadyExists":
+                        raise
+                    scope.api.patch(body, body)
+            scope.session.create_account(name)
+
+        names = (given.keys() | users.keys()) - {""}
+        scope.namespaces |= {name: set() for name in names}
+        scope.privileged |= names
+        scope.api.each(make, names)
+        specs = [
+            (namespace_of(obj), template["spec"])
+            for obj in everything
+            if (template := template_of(obj))
+        ]
+        accounts = {
+            (namespace, spec.get("serviceAccountName") or spec.get("serviceAccount"))
+            for namespace, spec in specs
+        }
+        scope.api.each(
+            lambda pair: scope.session.create_account(*pair), [pair for pair in accounts if pair[1]]
+        )
+
+    def _learn_revisions(self) -> None:
+        """Their pods must carry the hash of the template as we load it, or they would be replaced.
+
+        With no nodes and no replicas yet, their controllers work it out and create nothing.
+        """
+        scope, inventory = self._scope, self._inventory
+        self._create_all(inventory.of(kinds.STATEFUL_SET), replicas=0)
+        self._create_all(inventory.of(kinds.DAEMON_SET))
+        owners = {
+            uid_of(obj): obj
+            for key, obj in self._created.items()
+            if key and key[0] in ("StatefulSet", "DaemonSet")
+        }
+        if not owners:
+            return
+        with scope.cache.following(kinds.REVISION.path()) as revisions:
+
+            def late() -> str | None:
+                done = {controller_of(revision).get("uid") for revision in revisions.all()}
+                return (
+                    some(name_of(owner) for uid, owner in owners.items() if uid not in done) or None
+                )
+
+            scope.cache.wait("first revisions", late, PATIENCE)
+            for revision in revisions.all():
+                owner = controller_of(revision)
+                labels = {REVISION_HASH: name_of(revision)}
+                if owner["kind"] == "DaemonSet":
+                    labels = {
+                        REVISION_HASH: labels_of(revision)[REVISION_HASH],
+                        "pod-template-generation": "1",
+                    }
+                self._revisions[owner["uid"]] = labels
+
+    def standing(self, nodes: Sequence[Document]) -> None:
+        scope, of = self._scope, self._inventory.of
+        embedded = scope.require_embedded("a twin")
+        embedded.remove_nodes(map(name_of, scope.nodes()))
+        self._create_all(of(kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS, kinds.STORAGE_CLASS))
+        for document in of(kinds.PRIORITY_CLASS):
+            await_priority_class(scope, name_of(document.data))
+        if not of(kinds.POD, *kinds.CONTROLLERS):
+            self._surroundings(nodes)
+            embedded.await_nodes()
+            embedded.use_scheduler(embedded.current_config, len(nodes))
+        else:
+            self._learn_revisions()
+            with embedded.frozen(len(nodes)):
+                self._surroundings(nodes)
+                for document in of(kinds.STATEFUL_SET):
+                    size = {"spec": {"replicas": replicas_of(document.data)}}
+                    scope.api.patch(self._created[key_of(document.data)], size)
+                self._create_all(of(kinds.DEPLOYMENT, kinds.JOB, kinds.REPLICATION_CONTROLLER))
+                self._create_all(of(kinds.REPLICA_SET))
+                pods = of(kinds.POD)
+                for start in range(0, len(pods), _BATCH):
+                    self._create_all(pods[start : start + _BATCH])
+                    if start + _BATCH < len(pods):
+                        scope.settings.say(f"loaded {start + _BATCH} of {len(pods)} pods")
+                self._create_all(of(kinds.LIMIT_RANGE))
+        # Only now, because the pods came first and may not meet them.
+        self._create_all(
+            d for d in of(kinds.LIMIT_RANGE, kinds.QUOTA) if key_of(d.data) not in self._created
+        )
+        volumes_given = {name_of(document.data) for document in of(kinds.VOLUME)}
+        pending = [
+            obj
+            for obj in self._created.values()
+            if obj["kind"] == kinds.QUOTA.name or dig(obj, "spec", "volumeName") in volumes_given
+        ]
+        await_in_force(scope, pending)
+
+    def _surroundings(self, nodes: Sequence[Document]) -> None:
+        scope, of = self._scope, self._inventory.of
+        self._create_all(nodes)
+        scope.cache.catch_up()
+        given = {name_of(document.data) for document in of(kinds.VOLUME)}
+        for claim in of(kinds.CLAIM):
+            if claim.data["spec"].get("volumeName") not in given:
+                claim.data["spec"].pop("volumeName", None)
+        standing = [document.data for document in self._inventory.standing.values()]
+        made = [Document(obj, "") for obj in volumes.stand_ins(scope, standing)]
+        self._create_all([*made, *of(kinds.VOLUME, kinds.CSI_NODE, kinds.SERVICE, kinds.BUDGET)])
+        self._create_all(of(kinds.CLAIM))

@@ -1,0 +1,84 @@
+"""A rehearsal's result, as text."""
+
+from collections.abc import Iterator
+
+from .._explain.tables import table
+from .._objects import Obj, plural, some
+
+_MAX_WORKLOADS = 40
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return some((f"{name}={count}" for name, count in counts.items()), 6) or "-"
+
+
+def _capped(headers: list[str], rows: list[list[object]]) -> str:
+    rest = len(rows) - _MAX_WORKLOADS
+    return table(headers, rows[:_MAX_WORKLOADS]) + (
+        f"\nand {rest} more; --json has all" if rest > 0 else ""
+    )
+
+
+def _placements(workloads: list[Obj]) -> str:
+    rows: list[list[object]] = [
+        [
+            each["workload"],
+            each["pods"],
+            each["pending"],
+            _counts(each["zones"]),
+            _counts(each["nodes"]),
+        ]
+        for each in sorted(workloads, key=lambda each: not each["pending"])
+    ]
+    return (
+        _capped(["workload", "pods", "pending", "zones", "nodes"], rows)
+        if rows
+        else "No workloads."
+    )
+
+
+def _policy(policy: Obj, before: list[Obj]) -> Iterator[str]:
+    counts = ", ".join(str(len(each["evictions"])) for each in policy["passes"])
+    yield f"The policy {'settles' if policy['settles'] else 'loops'}. Evictions in each pass: {counts}"
+    if policy["evicted"]:
+        yield policy["story"]
+    if refusals := {each["message"] for run in policy["passes"] for each in run["refusals"]}:
+        yield "Refused: " + some(sorted(refusals), 3, "; ")
+    if moved := [each for each in policy["workloads"] if each not in before]:
+        yield f"Afterwards:\n{_placements(moved)}"
+
+
+def _parts(result: Obj) -> Iterator[str]:
+    yield f"Kubernetes {result['kubernetes']}, {plural(result['nodes'], 'node')}"
+    if result["notes"]:
+        yield "\n".join(f"Note: {note}" for note in result["notes"])
+    yield _placements(result["workloads"])
+    if result["policy"]:
+        yield from _policy(result["policy"], result["workloads"])
+    for trial in result["trials"]:
+        rows = [
+            [each[key] for key in ("workload", "before", "survived", "after")]
+            for each in trial["workloads"]
+        ]
+        if rows:
+            yield f"After {trial['trial']}:\n" + _capped(
+                ["workload", "before", "left at once", "in the end"], rows
+            )
+        else:
+            yield f"After {trial['trial']}: every workload has as many pods as before."
+    lines = [
+        "- "
+        + " ".join(
+            filter(
+                None,
+                (each["after"] and f"After {each['after']}:", each["workload"], each["message"]),
+            )
+        )
+        for each in result["findings"]
+    ]
+    yield "\n".join([f"{plural(len(lines), 'finding')}:", *lines]) if lines else "No findings."
+    yield from result["diagnoses"]
+
+
+def summary(result: Obj) -> str:
+    return "\n\n".join(_parts(result))

@@ -1,0 +1,83 @@
+"""The embedded cluster as a copy of another."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+from .._cluster.launch import launch
+from .._cluster.namespace import Namespace
+from .._cluster.nodes import Nodes
+from .._cluster.scope import Scope
+from .._cluster.settling import settle_all
+from .._documents.sources import Document, Source, read
+from .._errors import InputError, SchedError
+from .._kube.kinds import NODE
+from .._model.exported import creatable
+from .._model.labels import ZONE
+from .._objects import name_of, some
+from .._providers.embedded import node_specs
+from . import inventory, ownership
+from .adaptation import adapt
+from .inventory import Inventory
+from .loader import Loader
+
+
+def require_objects(taken: Inventory) -> Inventory:
+    if not taken.standing and not taken.new:
+        found = f", only {some(taken.skipped)}" if taken.skipped else ""
+        raise InputError(f"The input holds nothing that bears on scheduling{found}.")
+    return taken
+
+
+class Twin:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._loaded = False
+        self.notes: list[str] = []  # where the twin differs from its input
+
+    def load(self, source: Source) -> Nodes:
+        """Replace the nodes with the input's, load the rest, and wait until all has settled."""
+        return self._load(require_objects(inventory.take(read(source))), ("a", "b", "c"))
+
+    def namespace(self, name: str = "default") -> Namespace:
+        """One of the loaded namespaces."""
+        if name not in self._scope.namespaces:
+            raise InputError(
+                f"The twin has no namespace {name!r}. It has: {some(self._scope.namespaces, 10)}"
+            )
+        return Namespace(self._scope, name)
+
+    def _load(self, taken: Inventory, zones: Sequence[str]) -> Nodes:
+        scope = self._scope
+        if (
+            self._loaded
+            or scope.pods()
+            or any("node" in entry for entry in scope.session.journal.entries)
+        ):
+            raise SchedError(
+                "Call twin.load() once, before the test creates pods or changes nodes."
+            )
+        self._loaded = scope.session.spent = True
+        version = scope.connection.version
+        ownership.reconcile(taken)
+        adapt(taken, version, scope.workers, scope.session.provider.profiles)
+        nodes = taken.of(NODE)
+        if not nodes:
+            for node, zone in zip(node_specs.workers(version, scope.workers), cycle(zones)):
+                node["metadata"]["labels"][ZONE] = zone
+                nodes.append(Document(node, ""))
+        if taken.skipped:
+            listed = (f"{count} {kind}" for kind, count in sorted(taken.skipped.items()))
+            taken.notes.append(
+                f"skipped, as they have no bearing on scheduling: {', '.join(listed)}"
+            )
+        self.notes = taken.notes
+        scope.history.note("change", f"loaded a twin of {len(nodes)} nodes")
+        loader = Loader(scope, taken)
+        loader.namespaces()
+        loader.standing(nodes)
+        if taken.new:
+            settle_all(scope, "the twin to settle")
+            launch(scope, [Document(creatable(d.data), d.origin) for d in taken.new.values()])
+        scope.barrier()
+        settle_all(scope, "the twin to settle")
+        return Nodes(scope, map(name_of, scope.nodes()))

@@ -1,0 +1,148 @@
+"""Running the real descheduler, one pass at a time."""
+
+import signal
+import subprocess
+import threading
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+import orjson
+
+from .._cluster import guards
+from .._cluster.scope import Scope
+from .._cluster.settling import settle_all
+from .._errors import EvictionLoop, InputError, SchedError, WaitTimeout
+from .._explain.tables import table
+from .._kube.informer import Informer
+from .._kube.kinds import EVENT, POD
+from .._kube.transport import PATIENCE
+from .._model.pods import is_active, node_of, workload_of
+from .._objects import Obj, dig, grouped, name_of, namespace_of, plural, some, uid_of
+from .._providers.process import ending, guarded
+from . import _log
+from ._confinement import Confinement
+from ._log import Run
+from ._policy import PolicySource, load
+
+_FLAGS = (
+    *("-v=1", "--logging-format=json", "--disable-metrics"),
+    *("--bind-address=127.0.0.1", "--secure-port=0"),
+    *("--client-connection-qps=1000", "--client-connection-burst=1000"),
+    # Without an interval it exits after the pass, and often before its Events are sent.
+    "--descheduling-interval=24h",
+)
+
+
+class Descheduler:
+    def __init__(self, scope: Scope, program: Path) -> None:
+        self._scope, self._program = scope, program
+        self._confinement = Confinement(scope)
+
+    def run(self, policy: PolicySource, dry_run: bool = False, timeout: float | None = None) -> Run:
+        """Make one pass, and wait until the replacements have settled."""
+        return self._pass(load(policy), dry_run, timeout)
+
+    def converge(
+        self, policy: PolicySource, max_passes: int = 10, timeout: float | None = None
+    ) -> list[Run]:
+        """Repeat until a pass evicts nothing. That pass is the last of the runs returned."""
+        runs, story = self._converge(load(policy), max_passes, timeout)
+        if runs[-1].evictions:
+            raise EvictionLoop(f"The policy still evicts after {max_passes} passes.\n\n{story}")
+        return runs
+
+    def _converge(
+        self, policy: Obj, max_passes: int, timeout: float | None
+    ) -> tuple[list[Run], str]:
+        if max_passes < 1:
+            raise InputError(f"max_passes must be at least 1, not {max_passes}")
+        runs: list[Run] = []
+        rows: list[list[object]] = []
+        lives = self._scope.history.lives
+        while len(runs) < max_passes and (not runs or runs[-1].evictions):
+            settle_all(self._scope, "the test's pods to settle", timeout)
+            known = len(lives)
+            runs.append(self._pass(policy, False, timeout))
+            new = [life.pod for life in list(lives.values())[known:] if is_active(life.pod)]
+            homes = grouped(new, lambda pod: (namespace_of(pod), workload_of(pod)))
+            groups = grouped(runs[-1].evictions, lambda each: (each.namespace, each.workload))
+            for key, evictions in list(groups.items())[:5]:
+                back = _tally([node_of(pod) or "Pending" for pod in homes.get(key, ())])
+                strategies = some(dict.fromkeys(each.strategy for each in evictions))
+                rows.append(
+                    [len(runs), strategies, key[1], _tally([e.node for e in evictions]), back]
+                )
+            if len(groups) > 5:
+                rows.append([len(runs), "", f"and {len(groups) - 5} more", "", ""])
+        return runs, table(["pass", "strategy", "workload", "evicted from", "put back on"], rows)
+
+    def _pass(self, policy: Obj, dry_run: bool, timeout: float | None) -> Run:
+        scope = self._scope
+        settle_all(scope, "the test's pods to settle", timeout)
+        for family in scope.own_families():
+            for pod in family.pods[:1]:  # a replacement may preempt where the first did not need to
+                guards.preemption(scope, pod, 1)
+        scope.barrier()
+        pods = {(namespace_of(pod), name_of(pod)): pod for pod in scope.own_pods()}
+        file = scope.session.provider.folder / "policy.json"
+        file.write_bytes(orjson.dumps(policy))
+        command = [
+            str(self._program),
+            f"--client-connection-kubeconfig={self._confinement.kubeconfig()}",
+            f"--policy-config-file={file}",
+            *_FLAGS,
+            *["--dry-run"] * dry_run,
+        ]
+        scope.history.note("descheduler", "dry run" if dry_run else "pass")
+        with guarded(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+            lines = _read_pass(process, scope.limit(timeout, len(pods)))
+            # A strategy late in the pass can meet the replacement of an earlier victim.
+            scope.cache.refresh(POD)
+            for life in list(scope.history.lives.values()):
+                pods.setdefault((namespace_of(life.pod), name_of(life.pod)), life.pod)
+            run = _log.read(lines, pods)
+            if not dry_run:
+                self._await_events(run, pods)
+        settle_all(scope, "the evicted pods' replacements", timeout)
+        return run
+
+    def _await_events(self, run: Run, pods: Mapping[tuple[str, str], Obj]) -> None:
+        cache = self._scope.cache
+        for namespace, evictions in grouped(run.evictions, lambda each: each.namespace).items():
+            due = {uid_of(pods[namespace, each.pod]) for each in evictions}
+            with cache.following(EVENT.path(namespace)) as events:
+                cache.wait("the descheduler's Events", partial(_missing, due, events), PATIENCE)
+
+
+def _missing(due: set[str], events: Informer) -> str | None:
+    sent = {dig(e, "regarding", "uid") for e in events.all() if e.get("action") == "Descheduled"}
+    return f"{plural(len(due - sent), 'Event')} missing" if due - sent else None
+
+
+def _tally(nodes: list[str]) -> str:
+    counts = sorted(Counter(nodes).items())
+    return some((name if count == 1 else f"{name} (x{count})" for name, count in counts), 4) or "-"
+
+
+def _read_pass(process: subprocess.Popen[bytes], limit: float) -> list[str]:
+    lines: list[str] = []
+    alarm = threading.Timer(limit, process.kill)
+    alarm.start()
+    try:
+        for line in process.stdout or ():
+            lines.append(line.decode(errors="replace"))
+            if _log.ends_pass(_log.entry_of(lines[-1])):
+                return lines
+        tail = "".join(f"  {line[:400].rstrip()}\n" for line in lines[-15:]) or "  (empty)"
+        code = process.wait()
+        if code == -signal.SIGKILL:
+            raise WaitTimeout(
+                f"Waited {limit:g} s for the descheduler's pass. Its log ends:\n{tail}"
+            )
+        raise SchedError(
+            f"The descheduler {ending(code)} before its pass ended. Its log ends:\n{tail}"
+        )
+    finally:
+        alarm.cancel()

@@ -1,0 +1,81 @@
+"""What one pass did, from the descheduler's JSON log."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import orjson
+
+from .._errors import InputError, SchedError
+from .._model.pods import node_of, workload_of
+from .._objects import Obj, dig
+
+
+@dataclass(frozen=True)
+class Eviction:
+    pod: str
+    node: str
+    strategy: str
+    namespace: str
+    workload: str
+
+
+@dataclass(frozen=True)
+class Refusal:
+    reason: str  # "budget" or "limit"
+    message: str
+    pod: str | None  # the descheduler does not name the pod at its node and total limits
+
+
+@dataclass(frozen=True)
+class Run:
+    evictions: list[Eviction]
+    refusals: list[Refusal]
+    log: str = field(repr=False)
+
+
+def entry_of(line: str) -> Obj:
+    try:
+        entry = orjson.loads(line)
+    except ValueError:
+        entry = None
+    return entry if isinstance(entry, dict) else {"msg": line.strip()}
+
+
+def ends_pass(entry: Obj) -> bool:
+    """Raises where the descheduler carries on, and would exit with 0, though the policy did not run."""
+    message, error = str(entry.get("msg")), entry.get("err", "")
+    if message.startswith("Skipping descheduling cycle"):
+        raise SchedError(
+            "The descheduler skipped its pass: it needs at least 2 Ready nodes that match the "
+            "policy's nodeSelector."
+        )
+    if message.startswith(("unable to create a profile", "command failed")):
+        raise InputError(f"The descheduler refuses the policy: {message}: {error}")
+    if "extension point failed with error" in message:
+        raise SchedError(f"A strategy of the descheduler failed: {error}")
+    return "totalEvicted" in entry
+
+
+def read(lines: Iterable[str], pods: Mapping[tuple[str, str], Obj]) -> Run:
+    """`pods` are the test's, by namespace and name. A dry run also lists others, who are left out."""
+    lines = list(lines)
+    evictions: dict[tuple[str, str], Eviction] = {}
+    refusals = []
+    for entry in map(entry_of, lines):
+        message, error = str(entry.get("msg")), str(entry.get("err"))
+        namespace, name = key = dig(entry, "pod", "namespace"), dig(entry, "pod", "name")
+        if name and key not in pods:
+            continue
+        if message.startswith("Evicted pod"):
+            # Two strategies can both evict one pod before either hears of the other.
+            node, workload = entry.get("node") or node_of(pods[key]) or "", workload_of(pods[key])
+            evictions.setdefault(key, Eviction(name, node, entry["strategy"], namespace, workload))
+        elif message == "Error evicting pod" and "limit" in entry:
+            refusals.append(Refusal("limit", error, name))
+        elif message == "Error evicting pod" and (
+            "disruption budget" in error or "DisruptionBudget" in error
+        ):
+            refusals.append(Refusal("budget", error, name))
+        elif message == "Error evicting pod" and "not found" not in error:
+            raise SchedError(f"The descheduler could not evict {name}: {error}")
+    return Run(list(evictions.values()), list(dict.fromkeys(refusals)), "".join(lines))

@@ -1,0 +1,84 @@
+"""A policy, from typed parts, a dict or a file."""
+
+import os
+from typing import TypeAlias
+
+from .._cluster.builder import camel
+from .._documents.sources import read_config
+from .._objects import Obj
+from ._strategies import (
+    DefaultEvictor,
+    Plugin,
+    RemoveDuplicates,
+    RemovePodsViolatingTopologySpreadConstraint,
+)
+from ._validation import HEADER, faults
+
+
+def _arguments(values: Obj) -> Obj:
+    return {camel(name): value for name, value in values.items() if value is not None}
+
+
+class Policy:
+    """One profile of strategies, and at most one DefaultEvictor."""
+
+    def __init__(
+        self,
+        *plugins: Plugin,
+        node_selector: str | None = None,
+        max_no_of_pods_to_evict_per_node: int | None = None,
+        max_no_of_pods_to_evict_per_namespace: int | None = None,
+        max_no_of_pods_to_evict_total: int | None = None,
+    ) -> None:
+        for plugin in plugins:
+            if not isinstance(plugin, Plugin):
+                raise TypeError(f"expected a strategy, such as RemoveDuplicates(), not {plugin!r}")
+        self._plugins = plugins
+        self._settings = {
+            "node_selector": node_selector,
+            "max_no_of_pods_to_evict_per_node": max_no_of_pods_to_evict_per_node,
+            "max_no_of_pods_to_evict_per_namespace": max_no_of_pods_to_evict_per_namespace,
+            "max_no_of_pods_to_evict_total": max_no_of_pods_to_evict_total,
+        }
+
+    def to_dict(self) -> Obj:
+        """The policy as its file would hold it."""
+        points: Obj = {}
+        for plugin in self._plugins:
+            points.setdefault(plugin._point, {"enabled": []})["enabled"].append(
+                type(plugin).__name__
+            )
+        configs = [{"name": type(p).__name__, "args": _arguments(vars(p))} for p in self._plugins]
+        profile = {"name": type(self).__name__, "pluginConfig": configs, "plugins": points}
+        return {**HEADER, **_arguments(self._settings), "profiles": [profile]}
+
+
+class SoftTopologyAndDuplicates(Policy):
+    """OpenShift's profile of that name. Like it, this spares pods with volume claims."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            RemovePodsViolatingTopologySpreadConstraint(
+                constraints=["DoNotSchedule", "ScheduleAnyway"]
+            ),
+            RemoveDuplicates(),
+            DefaultEvictor(pod_protections={"extraEnabled": ["PodsWithPVC"]}),
+        )
+
+
+PolicySource: TypeAlias = Policy | os.PathLike[str] | Obj
+
+
+def load(source: PolicySource) -> Obj:
+    """Refuses a policy of which the descheduler would silently ignore a part."""
+    if isinstance(source, Plugin):
+        raise TypeError(f"expected a policy: write Policy({type(source).__name__}(...))")
+    document = read_config(
+        source.to_dict() if isinstance(source, Policy) else source, HEADER["kind"]
+    )
+    policy = HEADER | document.data
+    if found := list(faults(policy)):
+        raise document.error(
+            "the descheduler would not run this policy as written: " + "; ".join(found)
+        )
+    return policy
