@@ -70,6 +70,8 @@ def await_priority_class(scope: Scope, name: str) -> None:
 def _is_in_force(obj: Obj) -> bool:
     if obj["kind"] == kinds.QUOTA.name:
         return bool(dig(obj, "status", "used") or not dig(obj, "spec", "hard"))
+    if obj["kind"] == kinds.VOLUME.name:
+        return dig(obj, "status", "phase") not in (None, "Pending")
     if obj["kind"] == kinds.CLAIM.name:
         return bool(dig(obj, "status", "phase") == "Bound")
     return holds(obj, "Established")
@@ -182,7 +184,12 @@ def launch(scope: Scope, documents: Sequence[Document], *, strict: bool = True) 
     support.sort(
         key=lambda d: d.data["kind"] not in (kinds.DEFINITION.name, kinds.STORAGE_CLASS.name)
     )
-    created = _prepare(scope, support, strict=strict)
+    disks = [d for d in support if d.data["kind"] == kinds.VOLUME.name]
+    created = scope.api.each(lambda disk: put(scope, disk, strict=strict), disks)
+    # A claim that meets a volume before the controller has seen it waits 15 s for the next try.
+    await_in_force(scope, created)
+    rest = [d for d in support if d.data["kind"] != kinds.VOLUME.name]
+    created += _prepare(scope, rest, strict=strict)
     if not bearers:
         return created
     _complete(scope, bearers)

@@ -53,6 +53,11 @@ class Node:
             raise SchedError(f"{self.name} has no InternalIP address.")
         return address
 
+    def free(self, resource: str) -> float:
+        """What is not yet requested of a resource, in cores, bytes or units."""
+        left = fillers.usage_of(self._scope, [self.name])[self.name].free(resource)
+        return left / 1000 if resource == "cpu" else left
+
     def _cached(self) -> Obj:
         self._scope.sync()
         return node_named(self._scope.connection, self.name)

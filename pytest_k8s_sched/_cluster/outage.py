@@ -35,7 +35,7 @@ def fail_nodes(scope: Scope, nodes: list[Obj]) -> None:
         skip(f"Node.fail() would destroy foreign pods: {some(foreign)}")
     scope.edit_nodes(edits, f"{some(edits)}: fail")
     scope.barrier()
-    doomed = [
+    paths = [
         scope.api.path_of(pod) for pod in scope.pods() if node_of(pod) in edits and scope.owns(pod)
     ]
-    scope.api.each(lambda path: scope.api.delete(path, gracePeriodSeconds=0), doomed)
+    scope.api.each(lambda path: scope.api.delete(path, gracePeriodSeconds=0), paths)

@@ -25,7 +25,7 @@ class _Limited:
     def __init__(self, stream: IO[bytes], name: str) -> None:
         self._stream, self._name, self._size = stream, name, 0
 
-    def read(self, size: int) -> bytes:
+    def read(self, size: int = -1, /) -> bytes:
         data = self._stream.read(size)
         self._size += len(data)
         check_size(self._size, self._name)

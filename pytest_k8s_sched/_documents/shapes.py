@@ -54,7 +54,7 @@ _STATUS = {"conditions": [dict], "capacity": dict, "allocatable": dict}
 
 
 def _fault(value: Any, shape: Any, path: str) -> str | None:
-    expected = shape if isinstance(shape, type) else type(shape)
+    expected: Any = shape if isinstance(shape, type) else type(shape)
     if not isinstance(value, expected):
         hint = "; put it in quotes" if expected is str and isinstance(value, int | float) else ""
         return f"{path} must be {_NAMES[expected]}, not {repr(value)[:40]}{hint}"
@@ -83,7 +83,7 @@ def checked(document: Document) -> Document:
     built_in = "." not in data["apiVersion"]
     if built_in and kind in _SPECS:
         data["spec"] = data.get("spec") or {}
-        shape |= {"spec": _SPECS[kind], "status": _STATUS}  # type: ignore[dict-item]
+        shape |= {"spec": _SPECS[kind], "status": _STATUS}
     if fault := _fault(data, shape, ""):
         raise document.error(f"{kind}: {fault}")
     if built_in and kind in ("Pod", *_OWNERS):

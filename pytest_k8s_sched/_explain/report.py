@@ -43,7 +43,7 @@ def picture(evidence: Evidence, *, failed: bool) -> Obj:
     """What the report shows of one test, as plain data that survives xdist."""
     held = grouped(filter(is_active, evidence.own), node_of)
     moments = evidence.history.moments
-    scored = []
+    scored: list[Obj] = []
     for life in reversed(evidence.lives.values()):
         if len(scored) < _MAX_SCORED_PODS and (scoring := evidence.scoring(life.pod)):
             scores, winner = scoring.plugins, node_of(life.pod)

@@ -199,6 +199,7 @@ def next_move(family: Family, nodes: Sequence[Obj]) -> str | None:
     owner = family.owner
     if not missing or _is_unseen(owner) or is_terminating(owner):
         return missing
+    stuck: object
     waiting = sum(not is_ready(pod) for pod in family.active)
     if owner["kind"] == "Deployment":
         sets_rest = not any(next_move(each, nodes) for each in family.sets)

@@ -81,7 +81,7 @@ def exclusion(node: Obj, pod: Obj) -> str | None:
 def _unordered(value: Any) -> Hashable:
     if isinstance(value, dict):
         return frozenset((key, _unordered(item)) for key, item in value.items())
-    return frozenset(map(_unordered, value)) if isinstance(value, list) else value  # type: ignore[no-any-return]
+    return frozenset(map(_unordered, value)) if isinstance(value, list) else value
 
 
 def distinct(pods: Iterable[Obj]) -> list[Obj]:

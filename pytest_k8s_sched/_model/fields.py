@@ -46,6 +46,8 @@ def _same(field: Field, one: Any, other: Any) -> bool:
 def _write(node: Obj, patch: Obj, field: Field, value: Any, index: int | None = None) -> Obj:
     """Add one edit to a merge patch. Returns the node as it will then be."""
     top, key = field[:2]
+    whole: object
+    part: object
     if _is_item(field):
         items = list(dig(node, top, key) or [])
         if (present := _position(items, field)) is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -63,11 +64,10 @@ def _runtime(config: pytest.Config) -> Runtime:
 
 
 @pytest.fixture
-def _sched_scope(request: pytest.FixtureRequest) -> Scope:
+def _sched_scope(request: pytest.FixtureRequest) -> Iterator[Scope]:
     scope = request.node.stash[SCOPE] = _runtime(request.config).scope_for(request)
-    # pytest keeps every test item to the end of the run.
-    request.addfinalizer(lambda: request.node.stash.__delitem__(SCOPE))
-    return scope
+    yield scope
+    del request.node.stash[SCOPE]  # pytest keeps every test item to the end of the run
 
 
 @pytest.fixture

@@ -7,18 +7,21 @@ import pytest
 
 from .options import SETTINGS
 
-_ROUND = re.compile(r"\[run \d+\]")
+_ROUND = re.compile(r"\[run\d+\]|-run\d+(?=\])")
 
 
 def _copy(item: pytest.Function, number: int) -> pytest.Function:
     assert item.parent
+    callspec = getattr(item, "callspec", None)
     copy: pytest.Function = type(item).from_parent(
         item.parent,
-        name=f"{item.name}[run {number}]",
-        callspec=getattr(item, "callspec", None),
+        name=item.name.removesuffix("]") + f"{'-' if callspec else '['}run{number}]",
+        callspec=callspec,
         fixtureinfo=item._fixtureinfo,
         originalname=item.originalname,
     )
+    if copy.nodeid == item.nodeid:  # newer pytest derives it from the parameters, not the name
+        copy._id = item.id.with_params(copy.name.partition("[")[2].removesuffix("]"))
     for marker in item.own_markers:
         if marker not in copy.own_markers:
             copy.add_marker(

@@ -1,7 +1,6 @@
 """Creating the standing objects while scheduler and controllers are stopped."""
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 from .._cluster import volumes
 from .._cluster.launch import await_in_force, await_priority_class, blamed
@@ -93,7 +92,7 @@ class Loader:
             self._created[key_of(obj)] = scope.api.create(body, strict=strict)
 
     def _create_all(self, documents: Iterable[Document], **spec: object) -> None:
-        self._scope.api.each(partial(self._create, **spec), documents)
+        self._scope.api.each(lambda document: self._create(document, **spec), documents)
 
     def namespaces(self) -> None:
         scope, everything = self._scope, self._inventory.everything()

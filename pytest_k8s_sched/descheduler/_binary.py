@@ -51,5 +51,4 @@ def locate_or_skip(settings: Settings) -> Path:
     except SchedError as error:
         if settings.descheduler or settings.require_descheduler:
             raise
-        reason = str(error)
-    skip(reason)
+        return skip(str(error))

@@ -76,7 +76,7 @@ def load(source: PolicySource) -> Obj:
     document = read_config(
         source.to_dict() if isinstance(source, Policy) else source, HEADER["kind"]
     )
-    policy = HEADER | document.data
+    policy: Obj = HEADER | document.data
     if found := list(faults(policy)):
         raise document.error(
             "the descheduler would not run this policy as written: " + "; ".join(found)

@@ -108,7 +108,9 @@ class RemoveFailedPods(_Selective):
     including_init_containers: bool | None = None
 
 
-STRATEGIES: dict[str, type[Plugin]] = {
-    each.__name__: each
-    for each in (RemoveDuplicates, *_Utilization.__subclasses__(), *_Selective.__subclasses__())
-}
+_ALL: list[type[Plugin]] = [
+    RemoveDuplicates,
+    *_Utilization.__subclasses__(),
+    *_Selective.__subclasses__(),
+]
+STRATEGIES = {each.__name__: each for each in _ALL}
