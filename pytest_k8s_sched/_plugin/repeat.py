@@ -21,7 +21,9 @@ def _copy(item: pytest.Function, number: int) -> pytest.Function:
         originalname=item.originalname,
     )
     if copy.nodeid == item.nodeid:  # newer pytest derives it from the parameters, not the name
-        copy._id = item.id.with_params(copy.name.partition("[")[2].removesuffix("]"))
+        copy._id = item.parent.id.child(item.originalname).with_params(
+            copy.name.partition("[")[2][:-1]
+        )
     for marker in item.own_markers:
         if marker not in copy.own_markers:
             copy.add_marker(
