@@ -186,7 +186,7 @@ def launch(scope: Scope, documents: Sequence[Document], *, strict: bool = True) 
     )
     disks = [d for d in support if d.data["kind"] == kinds.VOLUME.name]
     created = scope.api.each(lambda disk: put(scope, disk, strict=strict), disks)
-    # A claim that meets a volume before the controller has seen it waits 15 s for the next try.
+    # A claim that meets a volume before the controller has seen it waits for the next resync.
     await_in_force(scope, created)
     rest = [d for d in support if d.data["kind"] != kinds.VOLUME.name]
     created += _prepare(scope, rest, strict=strict)

@@ -212,10 +212,15 @@ class Loader:
         scope, of = self._scope, self._inventory.of
         self._create_all(nodes)
         scope.cache.catch_up()
-        given = {name_of(document.data) for document in of(kinds.VOLUME)}
-        for claim in of(kinds.CLAIM):
-            if claim.data["spec"].get("volumeName") not in given:
-                claim.data["spec"].pop("volumeName", None)
+        given = {name_of(document.data): document.data for document in of(kinds.VOLUME)}
+        for claim in (document.data for document in of(kinds.CLAIM)):
+            if volume := given.get(claim["spec"].get("volumeName")):
+                volume["spec"]["claimRef"] = {
+                    "namespace": namespace_of(claim),
+                    "name": name_of(claim),
+                }
+            else:
+                claim["spec"].pop("volumeName", None)
         standing = [document.data for document in self._inventory.standing.values()]
         made = [Document(obj, "") for obj in volumes.stand_ins(scope, standing)]
         self._create_all([*made, *of(kinds.VOLUME, kinds.CSI_NODE, kinds.SERVICE, kinds.BUDGET)])

@@ -167,6 +167,8 @@ class ControlPlane:
                 "node-monitor-period": _YEAR,
                 "node-monitor-grace-period": _YEAR,
                 "node-startup-grace-period": _YEAR,
+                # A binding that meets a conflict is tried again only after this long.
+                "pvclaimbinder-sync-period": "1s",
                 "flex-volume-plugin-dir": "flex",  # its default is a folder of the system's
             },
         )

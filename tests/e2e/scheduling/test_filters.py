@@ -133,6 +133,7 @@ def test_a_local_volume_draws_the_pod_to_its_one_real_host(balanced_nodes, names
           spec:
             capacity: {{storage: 1Mi}}
             accessModes: [ReadWriteOnce]
+            storageClassName: {namespace.name}
             local: {{path: /tmp}}
             nodeAffinity:
               required:
@@ -144,8 +145,7 @@ def test_a_local_volume_draws_the_pod_to_its_one_real_host(balanced_nodes, names
           spec:
             accessModes: [ReadWriteOnce]
             resources: {{requests: {{storage: 1Mi}}}}
-            storageClassName: ""
-            volumeName: {namespace.name}
+            storageClassName: {namespace.name}
     """)
 
     pod = namespace.pod(

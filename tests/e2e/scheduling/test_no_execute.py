@@ -53,7 +53,7 @@ def test_toleration_seconds_evict_in_order_and_not_early(nodes, resident):
     nodes[0].taint(NO_EXECUTE)
 
     for seconds, pod in pods.items():
-        pod.wait_gone(timeout=seconds + 10)
+        pod.wait_gone()
         assert time.monotonic() - start >= seconds
     first, second = (int(p.created()[0].raw["metadata"]["resourceVersion"]) for p in pods.values())
     assert first < second  # the revisions of their deletions

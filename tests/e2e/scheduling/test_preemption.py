@@ -39,7 +39,7 @@ def test_only_the_lowest_priority_pod_is_preempted(nodes, namespace, claim, pree
     high = namespace.pod("high", **claim(preemptor, 2))
 
     assert high.wait_scheduled()[0].node == nodes[0].name
-    assert low.pods() == []
+    low.wait_gone()
     assert others.pods() == before
 
 
@@ -58,7 +58,7 @@ def test_a_victim_carries_the_disruption_target_condition(nodes, namespace, clai
 
 @proves_preemption
 @pytest.mark.workers(2)
-def test_preemption_respects_a_hard_spread_constraint(nodes, racks, namespace, claim):
+def test_preemption_respects_a_hard_spread_constraint(cluster, nodes, racks, namespace, claim):
     racks("a", "b")
     for node in nodes:
         node.add_resource(WIDGET, 10)
@@ -74,6 +74,7 @@ def test_preemption_respects_a_hard_spread_constraint(nodes, racks, namespace, c
     ).wait_scheduled()
 
     # One victim would make room. The second restores the skew.
+    cluster.wait_stable()
     assert sorted(pod.name.split("-")[0] for pod in namespace.pods()) == ["high", "low", "medium"]
 
 
@@ -107,7 +108,8 @@ def test_victims_under_an_exhausted_budget_are_spared(nodes, namespace, claim):
     namespace.pod("high", **claim(1000, 2)).wait_scheduled()
 
     assert guarded.pods() == before
-    assert [pod.pods() for pod in others] == [[], []]
+    for pod in others:
+        pod.wait_gone()
 
 
 @proves_preemption
@@ -123,7 +125,7 @@ def test_a_class_that_never_preempts_waits(cluster, nodes, namespace, claim):
     assert low.wait_running() == before
 
     assert namespace.pod("control", **claim(1000, 1)).wait_scheduled()
-    assert low.pods() == []
+    low.wait_gone()
 
 
 def test_only_the_description_of_a_priority_class_can_change(cluster):

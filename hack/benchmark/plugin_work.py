@@ -1,0 +1,67 @@
+"""The benchmark's work, as a user would write it. run.py sets the sizes."""
+
+import atexit
+import json
+import os
+import resource
+import time
+from pathlib import Path
+
+import pytest
+
+from pytest_k8s_sched import assert_spread
+
+WORKERS, COUNT = int(os.environ["WORKERS"]), int(os.environ["COUNT"])
+pytestmark = pytest.mark.workers(WORKERS)
+figures = {"starts": [], "resident": []}
+
+
+@atexit.register
+def report():
+    own = resource.getrusage(resource.RUSAGE_SELF)
+    print(json.dumps(figures | {"cpu": own.ru_utime + own.ru_stime, "peak": own.ru_maxrss / 1024}))
+
+
+def spread(nodes, namespace, replicas):
+    nodes.label_zones("a", "b", "c")
+    web = namespace.replica_set("web", replicas=replicas)
+    # Above 100 nodes the scheduler scores only some of them, and spreads less exactly.
+    assert_spread(web.wait_running(timeout=1800), max_skew=max(2, replicas // 20))
+
+
+@pytest.mark.parametrize("number", range(COUNT if os.environ["WORK"] == "tests" else 0))
+def test_tests(nodes, namespace, number):
+    figures["starts"].append(time.perf_counter())
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    figures["resident"].append(pages * resource.getpagesize() / 1024**2)
+    spread(nodes, namespace, 15)
+
+
+def test_large(nodes, namespace):
+    spread(nodes, namespace, COUNT)
+
+
+def test_balance(nodes, namespace):
+    def load(index, node):
+        container = {
+            "name": "c",
+            "image": "pause",
+            "resources": {"requests": {"cpu": f"{100 + index % 50 * 100}m"}},
+        }
+        spec = {
+            "nodeName": node.name,
+            "containers": [container],
+            "automountServiceAccountToken": False,
+        }
+        return {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": {"name": f"load-{index}"},
+            "spec": spec,
+        }
+
+    namespace.apply([load(index, node) for index, node in enumerate(nodes)]).wait_running()
+    start = time.perf_counter()
+    nodes.balance()
+    figures["seconds"] = time.perf_counter() - start
+    assert len({used.cpu for used in nodes.utilization().values()}) == 1

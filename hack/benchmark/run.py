@@ -1,0 +1,195 @@
+#!/usr/bin/env python3
+"""The plugin against the floor and the usual way. Prints a Markdown table.
+
+    hack/benchmark/run.py [--runs N] [ROW...]
+
+The sides of a row take turns, so that a drift in the machine's speed hits them alike.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+from statistics import median
+
+HERE = Path(__file__).resolve().parent
+PYTEST = [sys.executable, "-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider"]
+# Development tools that would load into every run, and are no part of the product.
+PYTEST += ["-p", "no:hypothesispytest", "-p", "no:anyio"]
+
+
+def timed(command, **env):
+    start = time.perf_counter()
+    done = subprocess.run(
+        command, cwd=HERE, env=os.environ | env, stdout=subprocess.PIPE, text=True
+    )
+    seconds = time.perf_counter() - start
+    if done.returncode:
+        sys.exit(f"{command} failed:\n{done.stdout}")
+    last = done.stdout.splitlines()[-1:]
+    return {"seconds": seconds} | (json.loads(last[0]) if last and last[0].startswith("{") else {})
+
+
+def floor(work, workers, count):
+    return timed([sys.executable, "floor.py", work, str(workers), str(count)])
+
+
+def plugin(work, workers, count, *arguments):
+    command = [
+        *PYTEST,
+        f"--rootdir={HERE}",
+        f"--confcutdir={HERE}",
+        f"plugin_work.py::test_{work}",
+        *arguments,
+    ]
+    return timed(command, WORK=work, WORKERS=str(workers), COUNT=str(count))
+
+
+@cache
+def both(runs, *work):
+    """Figures of the floor, and of the plugin."""
+    return list(zip(*[(floor(*work), plugin(*work)) for _ in range(runs)], strict=True))
+
+
+def middle(results, key="seconds"):
+    return median(result[key] for result in results)
+
+
+def spread(results, key="seconds", unit="s"):
+    values = [result[key] for result in results]
+    return f"{median(values):.3g} {unit} ({min(values):.3g}-{max(values):.3g})"
+
+
+def row(work, reference, measured, value, limit, unit="x"):
+    verdict = "met" if value <= limit else "**missed**"
+    print(
+        f"| {work} | {reference} | {measured} | {value:.2f}{unit} | at most {limit}{unit} | {verdict} |",
+        flush=True,
+    )
+
+
+def against_floor(title, limit, runs, *work):
+    low, ours = both(runs, *work)
+    row(title, f"floor {spread(low)}", spread(ours), middle(ours) / middle(low), limit)
+    return ours
+
+
+def cold(runs):
+    against_floor("One test from cold", 1.3, 2 * runs + 1, "tests", 3, 1)
+
+
+def forty(runs):
+    ours = against_floor("Forty tests", 1.3, runs, "tests", 3, 40)
+    usual = 40 * timed([sys.executable, "usual.py", "3"])["each"]
+    row(
+        "Forty tests, against the usual way",
+        f"{usual:.0f} s (3 tests, scaled to 40)",
+        spread(ours),
+        middle(ours) / usual,
+        0.05,
+    )
+
+
+def large(runs):
+    ours = against_floor("1,000 nodes and 5,000 pods", 1.15, runs, "large", 1000, 5000)
+    row("Our peak memory in that", "", spread(ours, "peak", "MB"), middle(ours, "peak"), 500, " MB")
+    small = [plugin("large", 100, 500) for _ in range(runs)]
+    for name, key, unit in (("CPU time", "cpu", "s"), ("memory", "peak", "MB")):
+        growth = middle(ours, key) / middle(small, key)
+        row(
+            f"Our {name}, against a tenth of the size",
+            spread(small, key, unit),
+            spread(ours, key, unit),
+            growth,
+            12,
+        )
+
+
+def balance(runs):
+    against_floor("`balance()` on 1,000 nodes", 1.3, runs, "balance", 1000, 0)
+
+
+def session(_):
+    result = plugin("tests", 3, 1000)
+    starts, resident = result["starts"], result["resident"]
+    first, last = starts[100] - starts[0], starts[-1] - starts[-101]
+    row(
+        "The last hundred of 1,000 tests",
+        f"first hundred {first:.1f} s",
+        f"{last:.1f} s",
+        last / first,
+        1.2,
+    )
+    # pytest itself keeps three reports for each test.
+    growth = resident[-1] - resident[100]
+    row(
+        "Memory from test 100 to test 1,000",
+        f"{resident[100]:.0f} MB",
+        f"{resident[-1]:.0f} MB",
+        growth,
+        0,
+        " MB",
+    )
+
+
+def unrelated(runs):
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "test_other.py")).write_text(
+            "def test_other():\n    assert 1 + 1 == 2\n"
+        )
+        command = [*PYTEST, f"--rootdir={folder}", str(file)]
+        pairs = [
+            (timed([*command, "-p", "no:k8s_sched"]), timed(command)) for _ in range(10 * runs)
+        ]
+    without, ours = zip(*pairs, strict=True)
+    extra = 1000 * median(b["seconds"] - a["seconds"] for a, b in pairs)
+    row("An unrelated pytest run", f"without us {spread(without)}", spread(ours), extra, 20, " ms")
+
+
+def scores(runs):
+    from pytest_k8s_sched._providers.conda import control_plane
+    from pytest_k8s_sched._settings import Settings
+
+    with tempfile.TemporaryDirectory() as folder:
+        quiet = Path(folder, "scheduler")
+        real = control_plane(Settings()) / "kube-scheduler"
+        # The flag adds to a list, so it has to be taken out rather than overridden.
+        quiet.write_text(f'#!/bin/bash\nexec "{real}" "${{@/#--vmodule=*/--v=0}}"\n')
+        quiet.chmod(0o755)
+        work = ("tests", 3, 40)
+        pairs = [
+            (plugin(*work, f"--sched-scheduler-bin={quiet}"), plugin(*work)) for _ in range(runs)
+        ]
+    without, ours = zip(*pairs, strict=True)
+    row(
+        "Forty tests with the score log",
+        f"without it {spread(without)}",
+        spread(ours),
+        middle(ours) / middle(without),
+        1.1,
+    )
+
+
+def main():
+    rows = {
+        each.__name__: each for each in (cold, forty, scores, unrelated, balance, large, session)
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(rows))
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(rows):
+        parser.error(f"no such row: {', '.join(unknown)}")
+    plugin("tests", 3, 1)  # installs the binaries, and warms the file cache
+    print("| Work | Against | This plugin | Result | Target | |\n|---|---|---|---|---|---|")
+    for name in options.rows or rows:
+        rows[name](options.runs)
+
+
+if __name__ == "__main__":
+    main()
