@@ -1,4 +1,7 @@
-"""End-to-end tests of Kubernetes scheduling and descheduling."""
+"""End-to-end tests of Kubernetes scheduling and descheduling.
+
+PYTEST_DONT_REWRITE
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -49,7 +49,6 @@ class Floor:
         self.pool, self.kubelet = ThreadPoolExecutor(8), ThreadPoolExecutor(4)
         self.phases, self.running, self.tainted = {}, 0, set()
         plane.await_api()
-        plane.start_controllers(MINOR)
         plane.start_scheduler(MINOR, {}, scores=False)
         nodes = node_specs.workers(DEFAULT_VERSION, node_specs.Workers(workers))
         self.names = [node["metadata"]["name"] for node in nodes]
@@ -58,6 +57,7 @@ class Floor:
         self.call(
             "POST", "/api/v1/namespaces/default/serviceaccounts", {"metadata": {"name": "default"}}
         )
+        plane.start_controllers(MINOR)
         waiting = set(self.names)
         for _, node in self.watch("/api/v1/nodes"):
             if not node["spec"].get("taints"):
@@ -101,8 +101,8 @@ class Floor:
         for kind, pod in self.watch(PODS):
             name, phase = pod["metadata"]["name"], pod["status"]["phase"]
             if kind != "DELETED" and phase == "Pending" and pod["spec"].get("nodeName"):
-                status = {"status": pod_status.running(pod, None, "10.0.0.1")}
-                self.kubelet.submit(self.call, "PATCH", f"{PODS}/{name}/status", status)
+                status = pod_status.updated(pod, pod_status.running(pod, None, "10.0.0.1"))
+                self.kubelet.submit(self.call, "PUT", f"{PODS}/{name}/status", status)
             with self.changed:
                 self.running -= self.phases.pop(name, None) == "Running"
                 if kind != "DELETED":

@@ -50,8 +50,7 @@ def edit(connection: Connection, journal: Journal, edits: Mapping[str, Edits]) -
 
 
 def restore(connection: Connection, name: str, entries: list[Obj]) -> None:
-    # Read it live: a stale copy could make a change of ours look like none.
-    node = connection.api.find(NODE.path(name=name))
+    node = connection.cache[NODE].get(name)
     for subresource in _SUBRESOURCES:
         part = [entry for entry in entries if _subresource(entry["field"]) == subresource]
         if node and part:

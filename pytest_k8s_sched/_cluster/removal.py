@@ -89,12 +89,9 @@ def finalize(connection: Connection, name: str, contents: Collection[Kind]) -> N
     The namespace controller would spend a hundred requests on finding them, in a later test's time.
     """
     rest = {*contents, kinds.SERVICE_ACCOUNT, kinds.CONFIG_MAP} - {POD, *kinds.CONTROLLERS}
-    for kind in rest:
-        _delete_all(connection, kind, name)
-    if namespace := connection.api.find(NAMESPACE.path(name=name)):
-        path = NAMESPACE.path(name=name, subresource="finalize")
-        del namespace["metadata"]["resourceVersion"]
-        unless_gone(lambda: connection.api.write("PUT", path, namespace | {"spec": {}}))
+    connection.api.each(lambda kind: _delete_all(connection, kind, name), rest)
+    path = NAMESPACE.path(name=name, subresource="finalize")
+    unless_gone(lambda: connection.api.write("PUT", path, {"metadata": {"name": name}}))
 
 
 def marked(connection: Connection, entry: Obj) -> list[Obj]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 from .._errors import SchedError
-from .._kube.kinds import NAMESPACE, Kind
+from .._kube.kinds import NAMESPACE, NODE, Kind
 from .._objects import Obj, grouped, name_of, some
 from .._providers.base import Connection
 from . import node_edits, removal
@@ -76,6 +76,9 @@ def undo(
         if steps.attempt(f"restoring the node {name}", step):
             done.extend(nodes[name])
 
+    # In a stale copy, a change of ours could look like none.
+    if nodes and not steps.attempt("reading the nodes", partial(connection.cache.refresh, NODE)):
+        return done
     connection.api.each(restore, nodes)
     steps.attempt("restoring taints", partial(node_edits.await_taints, connection, nodes))
     return done

@@ -115,7 +115,17 @@ class ControlPlane:
         }
         kubeconfig.write(self.kubeconfig, "k8s-sched", cluster, {"token": self._token})
 
-    def await_api(self) -> None:
+    def await_api(self, *, bootstrapped: bool = False) -> None:
+        """Its default roles and priority classes come over a second after it starts to serve.
+
+        Only the controller manager insists on them, so everything else starts in that time.
+        """
+        hooks = (
+            ()
+            if bootstrapped
+            else ("rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes")
+        )
+        path = "/readyz?" + "&".join(f"exclude=poststarthook/{hook}" for hook in hooks)
         context = ssl.create_default_context(cafile=self.folder / "ca.crt")
         connection = http.client.HTTPSConnection(
             "127.0.0.1", self._port, context=context, timeout=10
@@ -123,9 +133,7 @@ class ControlPlane:
 
         def ready() -> bool:
             try:
-                connection.request(
-                    "GET", "/readyz", headers={"Authorization": f"Bearer {self._token}"}
-                )
+                connection.request("GET", path, headers={"Authorization": f"Bearer {self._token}"})
                 response = connection.getresponse()
                 response.read()
             except (OSError, http.client.HTTPException):
@@ -155,6 +163,7 @@ class ControlPlane:
         return {"secure-port": 0, "leader-elect": "false"} | ({"port": 0} if minor < 23 else {})
 
     def start_controllers(self, minor: int) -> None:
+        self.await_api(bootstrapped=True)
         self._start(
             CONTROLLERS,
             {

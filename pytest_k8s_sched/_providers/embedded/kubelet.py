@@ -8,7 +8,6 @@ from functools import partial
 from ipaddress import IPv4Address
 
 from ..._errors import ApiError
-from ..._kube.api import STRATEGIC
 from ..._kube.kinds import NODE, POD
 from ..._model.labels import KEEP_STATUS
 from ..._model.nodes import address_of
@@ -87,8 +86,8 @@ class Kubelet:
             action(pod)
 
     def _report(self, pod: Obj, status: Obj) -> None:
-        version = {"resourceVersion": pod["metadata"]["resourceVersion"]}
-        self._api.patch(pod, {"metadata": version, "status": status}, "status", STRATEGIC)
+        # A PUT costs the API server less than a patch, and carries the pod's revision.
+        self._api.write("PUT", self._api.path_of(pod, "status"), pod_status.updated(pod, status))
 
     def _start(self, pod: Obj) -> None:
         node = self._cache[NODE].get(pod["spec"]["nodeName"]) or {}

@@ -81,3 +81,11 @@ def restarted(pod: Obj, times: int) -> Obj:
     first = statuses["containerStatuses"][0]
     first |= {"restartCount": first["restartCount"] + times, "lastState": _ended(1)}
     return statuses
+
+
+def updated(pod: Obj, change: Obj) -> Obj:
+    """The pod with one of these changes to its status. Other conditions stay."""
+    status = pod.get("status") or {}
+    conditions = [*(status.get("conditions") or ()), *change.get("conditions", ())]
+    latest = {each["type"]: each for each in conditions}
+    return pod | {"status": status | change | {"conditions": list(latest.values())}}

@@ -48,7 +48,6 @@ class Embedded:
             self.connection = connection = Connection(plane.kubeconfig, settings, self.check_health)
             undo.callback(connection.close)
             plane.on_exit = connection.cache.alarm
-            plane.start_controllers(connection.minor)
             connection.cache.start([NODE, POD])
             self._kubelet = Kubelet(connection)
             undo.callback(self._kubelet.close)
@@ -97,6 +96,8 @@ class Embedded:
         )
 
     def await_nodes(self) -> None:
+        if not self._plane.is_running(CONTROLLERS):
+            self._plane.start_controllers(self.connection.minor)
         nodes = self.connection.cache[NODE]
 
         def tainted() -> str | None:
@@ -111,7 +112,6 @@ class Embedded:
         self._plane.stop(SCHEDULER)
         self._plane.stop(CONTROLLERS)
         yield
-        self._plane.start_controllers(self.connection.minor)
         self.await_nodes()
         self.use_scheduler(self.current_config, nodes)
 
