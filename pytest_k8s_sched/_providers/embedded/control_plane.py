@@ -24,6 +24,8 @@ from ..process import Server
 SCHEDULER, CONTROLLERS = "kube-scheduler", "kube-controller-manager"
 _START_LIMIT = 90
 _YEAR = "8760h"
+# Sockets in our private folder: no port to choose, and no other user can connect.
+_ETCD, _PEERS = "unix://etcd:1", "unix://etcd:2"
 
 
 class ControlPlane:
@@ -50,17 +52,15 @@ class ControlPlane:
 
     def start_api(self) -> None:
         """Launch etcd and the API server without waiting for either."""
-        # Sockets in our private folder: no port to choose, and no other user can connect.
-        clients, peers = "unix://etcd:1", "unix://etcd:2"
         self._start(
             "etcd",
             {
                 "data-dir": "etcd-data",
-                "listen-client-urls": clients,
-                "advertise-client-urls": clients,
-                "listen-peer-urls": peers,
-                "initial-advertise-peer-urls": peers,
-                "initial-cluster": f"default={peers}",
+                "listen-client-urls": _ETCD,
+                "advertise-client-urls": _ETCD,
+                "listen-peer-urls": _PEERS,
+                "initial-advertise-peer-urls": _PEERS,
+                "initial-cluster": f"default={_PEERS}",
                 "unsafe-no-fsync": "true",
                 "heartbeat-interval": 10,
                 "election-timeout": 50,
@@ -70,10 +70,13 @@ class ControlPlane:
         self._write_credentials()
         # The API server backs off for a second if its first call finds no etcd.
         self._await("etcd", (self.folder / "etcd:1").exists)
+        self.start_api_server()
+
+    def start_api_server(self) -> None:
         self._start(
             "kube-apiserver",
             {
-                "etcd-servers": clients,
+                "etcd-servers": _ETCD,
                 "bind-address": "127.0.0.1",
                 "advertise-address": "198.18.0.1",  # never dialled; it refuses loopback here
                 "secure-port": self._port,

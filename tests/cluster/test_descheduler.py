@@ -1,0 +1,134 @@
+import dataclasses
+
+import pytest
+from kubernetes.client import AppsV1Api, CoreV1Api
+from support import owner, pod
+
+from pytest_k8s_sched import EvictionLoop, SchedError
+from pytest_k8s_sched.descheduler import (
+    DefaultEvictor,
+    Policy,
+    RemoveDuplicates,
+    RemovePodsViolatingNodeTaints,
+)
+from pytest_k8s_sched.descheduler._strategies import STRATEGIES
+
+EVERYTHING = Policy(
+    RemovePodsViolatingNodeTaints(),
+    DefaultEvictor(pod_protections={"defaultDisabled": ["DaemonSetPods", "SystemCriticalPods"]}),
+)
+
+
+@pytest.mark.parametrize("dry_run", [False, True])
+def test_a_foreign_namespace_survives_a_policy_that_evicts_everything(
+    cluster, nodes, namespace, descheduler, dry_run
+):
+    core = CoreV1Api(cluster.api)
+    foreign = core.create_namespace(
+        {"metadata": {"name": f"{namespace.name}-foreign"}}
+    ).metadata.name
+    cluster._scope.session.create_account(foreign)
+    begging = pod("begging", nodeName="worker-0")
+    begging["metadata"]["annotations"] = {"descheduler.alpha.kubernetes.io/evict": "true"}
+    core.create_namespaced_pod(foreign, begging)
+    theirs = owner("ReplicaSet", "theirs", 2, pods=pod("", nodeName="worker-0")["spec"])
+    AppsV1Api(cluster.api).create_namespaced_replica_set(foreign, theirs)
+    namespace.replica_set("ours", placement={nodes[0]: 1})
+    cluster.wait_stable()
+    before = {each.metadata.uid for each in core.list_namespaced_pod(foreign).items}
+    nodes[0].taint("all=out:NoSchedule")
+
+    run = descheduler.run(EVERYTHING, dry_run=dry_run)
+
+    after = core.list_namespaced_pod(foreign).items
+    assert [eviction.workload for eviction in run.evictions] == ["ours"]
+    assert "begging" in run.log  # it did try
+    assert {each.metadata.uid for each in after if not each.metadata.deletion_timestamp} == before
+    assert len(before) == 3
+
+
+def test_the_users_filters_apply_and_later_namespaces_are_included(
+    cluster, nodes, namespace, descheduler
+):
+    namespace.replica_set("spared", placement={nodes[0]: 2})
+    policy = Policy(RemoveDuplicates(namespaces={"exclude": [namespace.name]}))
+    assert descheduler.run(policy).evictions == []
+
+    later = cluster.namespace()
+    later.replica_set("web", placement={nodes[0]: 2})
+
+    (eviction,) = descheduler.run(policy).evictions
+    assert (eviction.namespace, eviction.node, eviction.strategy) == (
+        later.name,
+        "worker-0",
+        "RemoveDuplicates",
+    )
+
+
+def test_no_event_is_lost(nodes, namespace, descheduler):
+    namespace.replica_set("web", placement={nodes[0]: 30})
+    run = descheduler.run(Policy(RemoveDuplicates()))
+
+    told = {e["regarding"]["name"] for e in namespace.events() if e.get("action") == "Descheduled"}
+    assert told == {eviction.pod for eviction in run.evictions}
+    assert len(told) == 20
+
+
+ARGUMENTS = {
+    "namespaces": {"exclude": ["x"]},
+    "evictable_namespaces": {"exclude": ["x"]},
+    "label_selector": {"matchLabels": {"a": "b"}},
+    "thresholds": {"cpu": 10},
+    "target_thresholds": {"cpu": 20},
+    "eviction_limits": {"node": 1},
+    "eviction_modes": ["OnlyThresholdingResources"],
+    "constraints": ["ScheduleAnyway"],
+    "node_affinity_type": ["requiredDuringSchedulingIgnoredDuringExecution"],
+    "states": ["Running"],
+    "exit_codes": [1],
+    "priority_threshold": {"value": 5},
+    "pod_protections": {"extraEnabled": ["PodsWithPVC"]},
+    "node_selector": "a=b",
+    "min_pod_age": "1m",
+    "no_eviction_policy": "Mandatory",
+    "metrics_utilization": None,  # needs a metrics server
+    "included_taints": None,  # excludes excluded_taints
+}
+
+
+def test_the_real_binary_accepts_every_argument_of_every_builder(descheduler):
+    def value(field):
+        by_type = True if "bool" in str(field.type) else 2 if "int" in str(field.type) else ["x"]
+        return ARGUMENTS.get(field.name, by_type)
+
+    plugins = [
+        each(**{field.name: value(field) for field in dataclasses.fields(each)})
+        for each in (*STRATEGIES.values(), DefaultEvictor)
+    ]
+
+    assert len(plugins) == 11
+    assert "totalEvicted" in descheduler.run(Policy(*plugins)).log
+
+
+def test_what_only_the_binary_knows_is_an_error_too(descheduler):
+    policy = Policy(RemoveDuplicates()).to_dict()
+    policy["profiles"][0]["pluginConfig"][0]["args"] = {"excludeOwnerKind": []}
+    with pytest.raises(SchedError, match="excludeOwnerKind"):
+        descheduler.run(policy)
+    with pytest.raises(SchedError, match="at least 2 Ready nodes"):
+        descheduler.run(Policy(RemoveDuplicates(), node_selector="no=where"))
+
+
+def test_a_loop_shows_each_pass(nodes, namespace, descheduler):
+    nodes[0].taint("soft=yes:PreferNoSchedule")
+    namespace.replica_set("web", node=nodes[0])
+
+    with pytest.raises(EvictionLoop) as caught:
+        descheduler.converge(
+            Policy(RemovePodsViolatingNodeTaints(include_prefer_no_schedule=True)), 2
+        )
+
+    rows = [line.split() for line in str(caught.value).splitlines()[-2:]]
+    assert rows == [
+        [n, "RemovePodsViolatingNodeTaints", "web", "worker-0", "worker-0"] for n in "12"
+    ]

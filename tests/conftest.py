@@ -1,0 +1,43 @@
+import os
+from textwrap import dedent
+
+import pytest
+from hypothesis import settings
+from platformdirs import user_cache_path
+
+from pytest_k8s_sched._errors import SchedError
+from pytest_k8s_sched._settings import Settings
+from pytest_k8s_sched.descheduler._binary import locate
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=100, database=None
+)
+settings.load_profile("seeded")
+
+# pytester gives each run a new home, which must not mean a new download.
+os.environ["XDG_CACHE_HOME"] = str(user_cache_path())
+
+
+@pytest.fixture
+def run(pytester):
+    """Runs some test source as a user would, in a process of its own."""
+
+    def run(source, *arguments):
+        pytester.makepyfile(
+            test_user="import pytest\nfrom pytest_k8s_sched import *\n" + dedent(source)
+        )
+        return pytester.runpytest_subprocess(
+            "-p", "no:hypothesispytest", "-rs", *arguments, timeout=300
+        )
+
+    return run
+
+
+@pytest.fixture
+def real_descheduler(pytestconfig):
+    try:
+        return locate(Settings())
+    except SchedError as error:
+        if pytestconfig.getoption("sched_require_descheduler"):
+            raise
+        pytest.skip(str(error))

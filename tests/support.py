@@ -1,0 +1,187 @@
+"""What several test modules need."""
+
+import json
+import os
+import select
+import shlex
+import subprocess
+import sys
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pytest_k8s_sched._kube import kinds, kubeconfig
+from pytest_k8s_sched._providers import conda
+from pytest_k8s_sched._providers.base import Connection
+from pytest_k8s_sched._providers.workspace import Workspace
+from pytest_k8s_sched._settings import Settings
+
+ROOT = Path(__file__).parents[1]
+DATA = ROOT / "tests" / "data"
+COMMAND = [sys.executable, "-m", "pytest_k8s_sched"]
+PYTEST = [
+    sys.executable,
+    "-m",
+    "pytest",
+    "-p",
+    "no:cacheprovider",
+    "-p",
+    "no:hypothesispytest",
+    "-rs",
+]
+
+
+def command(*arguments, **options):
+    arguments = [*COMMAND, *map(str, arguments)]
+    return subprocess.run(arguments, capture_output=True, text=True, timeout=300, **options)
+
+
+def checked(*arguments, **options):
+    """The exit code and JSON result of `k8s-sched check`."""
+    done = command("check", "--json", *arguments, **options)
+    assert done.returncode in (0, 1), done.stderr
+    return done.returncode, json.loads(done.stdout)
+
+
+def binaries():
+    return conda.control_plane(Settings())
+
+
+def script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def wrapper(path, program, *flags):
+    return script(path, f'exec {shlex.quote(str(program))} "$@" {shlex.join(flags)}')
+
+
+def read_until(process, text):
+    lines = []
+    for line in process.stdout:
+        if text in line:
+            return line
+        lines.append(line)
+    raise AssertionError(f"the output ended without {text!r}:\n{''.join(lines)}")
+
+
+@contextmanager
+def started(*arguments, **options):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(list(map(str, arguments)), text=True, **pipes, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def cluster_up(file, *arguments):
+    with started(*COMMAND, "up", "--kubeconfig", file, *arguments) as process:
+        read_until(process, "export KUBECONFIG")
+        yield process
+
+
+@contextmanager
+def admin(file):
+    """A client of our own that is no test run."""
+    with closing(Workspace()) as workspace:
+        kubeconfig.extract(Path(file), None, workspace.path / "config")
+        with closing(Connection(workspace.path / "config", Settings())) as connection:
+            connection.cache.start([kinds.NODE, kinds.POD])
+            yield connection
+
+
+def state(api):
+    """All that a test run must leave as it was."""
+
+    def names(kind):
+        live = (each["metadata"] for each in api.items(kind.path()))
+        return sorted(m["name"] for m in live if "deletionTimestamp" not in m)
+
+    def node_state(node):
+        metadata, status = node["metadata"], node["status"]
+        return (
+            metadata["labels"],
+            metadata.get("annotations"),
+            node["spec"],
+            status["capacity"],
+            status["allocatable"],
+        )
+
+    return {
+        "nodes": {n["metadata"]["name"]: node_state(n) for n in api.items(kinds.NODE.path())},
+        "pods": {
+            p["metadata"]["uid"]: p["spec"].get("nodeName") for p in api.items(kinds.POD.path())
+        },
+        "records": sorted(
+            c["metadata"]["name"] for c in api.items(kinds.CONFIG_MAP.path("default"))
+        ),
+        **{
+            kind.plural: names(kind)
+            for kind in (
+                kinds.NAMESPACE,
+                kinds.PRIORITY_CLASS,
+                kinds.RUNTIME_CLASS,
+                kinds.VOLUME,
+                kinds.CLUSTER_ROLE,
+                kinds.CLUSTER_ROLE_BINDING,
+            )
+        },
+    }
+
+
+def processes_in(folder):
+    """Ids and names of the processes that work in this folder or below."""
+    found = {}
+    for entry in Path("/proc").glob("[0-9]*"):
+        try:
+            if Path(os.readlink(entry / "cwd")).is_relative_to(folder):
+                found[int(entry.name)] = (entry / "comm").read_text().strip()
+        except OSError:
+            continue
+    return found
+
+
+def has_ended(pid, seconds=30):
+    try:
+        handle = os.pidfd_open(pid)
+    except ProcessLookupError:
+        return True
+    try:
+        return bool(select.select([handle], [], [], seconds)[0])
+    finally:
+        os.close(handle)
+
+
+def pod_spec(**fields):
+    requests = fields.pop("requests", {})
+    container = {"name": "c", "image": "pause", "resources": {"requests": requests}}
+    return {"containers": [container], **fields}
+
+
+def pod(name, namespace=None, labels=None, **fields):
+    metadata = {"name": name, "namespace": namespace, "labels": labels or {}}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec(**fields)}
+
+
+def owner(kind, name, replicas=None, namespace=None, pods=None, **spec):
+    labels = {"app": name}
+    template = {"metadata": {"labels": labels}, "spec": pods or pod_spec()}
+    spec |= {"selector": {"matchLabels": labels}, "template": template}
+    return {
+        "apiVersion": "apps/v1",
+        "kind": kind,
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": spec | ({} if replicas is None else {"replicas": replicas}),
+    }
+
+
+def node(name, labels=None, taints=(), **allocatable):
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": labels or {}},
+        "spec": {"taints": list(taints)},
+        "status": {"allocatable": {"cpu": "8", "memory": "32Gi", "pods": "110"} | allocatable},
+    }

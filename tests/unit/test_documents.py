@@ -1,0 +1,118 @@
+import json
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+from support import owner, pod
+
+from pytest_k8s_sched import SchedError
+from pytest_k8s_sched._documents.parser import MAX_BYTES
+from pytest_k8s_sched._documents.shapes import checked
+from pytest_k8s_sched._documents.sources import read, read_config
+
+OBJECTS = [pod("a", "ns", {"k": "ünï"}), owner("Deployment", "b", 2, "ns")]
+CLEAN = yaml.safe_dump_all(OBJECTS, allow_unicode=True)
+LIST = {"apiVersion": "v1", "kind": "List", "items": OBJECTS}
+
+
+def data(source):
+    return [document.data for document in read(source)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace("\n", "\r\n").encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        f"# note\n---\n---\n{CLEAN}---\n# nothing\n...\n".encode(),
+        json.dumps(LIST, indent="\t").encode(),
+        json.dumps(OBJECTS).encode(),
+        yaml.safe_dump(LIST).encode(),
+    ],
+    ids=["crlf", "bom", "utf-16", "empty documents", "json with tabs", "json array", "list"],
+)
+def test_a_file_as_really_saved_reads_like_a_clean_one(tmp_path, content):
+    (file := tmp_path / "input").write_bytes(content)
+    assert data(file) == OBJECTS
+
+
+TEXT = st.text(st.characters(codec="utf-8"), max_size=8) | st.sampled_from(
+    ["1e3", "12:30", "on", "0755", "2024-01-01", "="]
+)
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | TEXT,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
+)
+
+
+@given(VALUES)
+def test_whatever_is_dumped_is_read_back(value):
+    document = {"kind": "Thing", "value": value}
+    assert data(yaml.dump(document, Dumper=yaml.CSafeDumper)) == [document]
+
+
+def test_dates_and_times_stay_text_and_merges_work():
+    text = "base: &b {day: 2024-01-01, at: 12:30, n: 1}\nown: {<<: *b, n: 2}"
+    assert data(text)[0]["own"] == {"day": "2024-01-01", "at": "12:30", "n": 2}
+
+
+BOMB = "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for i in range(1, 20))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a: 1\nb: [\n", r"bad.yaml:3: did not find expected"),
+        ("a: 1\n\tb: 2\n", r"bad.yaml:2: .*tab"),
+        ("kind: A\nkind: B\n", r"bad.yaml:2: 'kind' is given twice.*--- missing"),
+        ("a: {{ .Values.x }}", r"bad.yaml:1: .*unrendered template"),
+        ("a: &a [*a]", r"alias \*a"),
+        ("[" * 101 + "]" * 101, "deeper than the limit of 100"),
+        ("[" * 100_000, "deep|depth"),
+        (BOMB, "aliases expand past the limit"),
+        ("a: \0", "not UTF-8"),
+        ("just words", "bad.yaml:1: expected a Kubernetes object"),
+        (
+            "kind: List\nitems:\n- {kind: A, apiVersion: v1}\n- {kind: B}",
+            "bad.yaml:4: .*no apiVersion",
+        ),
+        (
+            "apiVersion: v1\nkind: Pod\nmetadata: {labels: {v: 1}}",
+            "metadata.labels.v must be text.*quotes",
+        ),
+        (
+            "apiVersion: apps/v1\nkind: Deployment\nspec: {}",
+            "spec.template.spec.containers is missing",
+        ),
+        ("apiVersion: k8s-sched.io/v1\nkind: Snapshot\nversion: 2", "format version 2.*Upgrade"),
+        ("apiVersion: k8s-sched.io/v1\nkind: Snapshot\nversion: 1\nitems: []", "cut short"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_bad_input_gets_its_file_line_and_cause(tmp_path, text, message):
+    (file := tmp_path / "bad.yaml").write_text(text)
+    with pytest.raises(SchedError, match=message):
+        list(map(checked, read(file)))
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with (file := tmp_path / "huge.yaml").open("wb") as sparse:
+        sparse.truncate(MAX_BYTES + 1)
+    with pytest.raises(SchedError, match="larger than the limit of 2 GiB"):
+        data(file)
+
+
+def test_a_folder_gives_its_manifests_in_order(tmp_path):
+    (tmp_path / "sub").mkdir()
+    for name in ("b.yml", "a.json", "sub/c.yaml", "notes.txt", ".hidden.yaml"):
+        (tmp_path / name).write_text(json.dumps({"name": name}))
+    assert [each["name"] for each in data(tmp_path)] == ["a.json", "b.yml", "sub/c.yaml"]
+
+
+def test_a_configuration_is_found_in_its_config_map_and_must_be_the_only_one():
+    wrapped = {"kind": "ConfigMap", "data": {"other": "{", "config.yaml": "kind: Wanted\nvalue: 1"}}
+    assert read_config([{"kind": "Secret"}, wrapped], "Wanted").data["value"] == 1
+    with pytest.raises(SchedError, match="more than one Wanted"):
+        read_config([wrapped, {"kind": "Wanted"}], "Wanted")
