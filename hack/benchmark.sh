@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# Prints the table in docs/performance.md. See benchmark/run.py for the arguments.
+set -euo pipefail
+# shellcheck source=hack/env.sh
+source "$(dirname "$0")/env.sh"
+
+exec python hack/benchmark/run.py "$@"

@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: enters the project's root and its virtual environment, made on demand.
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+if ! cmp -s pyproject.toml .venv/pyproject.toml; then
+    echo "Setting up .venv" >&2
+    "${PYTHON:-python3}" -m venv .venv
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+    cp pyproject.toml .venv/pyproject.toml
+fi
+export PATH="$PWD/.venv/bin:$PATH"

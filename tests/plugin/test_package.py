@@ -1,0 +1,89 @@
+"""The wheel, and the examples in the docs."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import ROOT, command
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.M | re.S)
+    return [(page.stem, text) for page in PAGES for text in pattern.findall(page.read_text())]
+
+
+def test_the_wheel_ships_the_suite_and_runs_it_from_any_folder(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=ROOT,
+        check=True,
+    )
+    shutil.unpack_archive(next(tmp_path.glob("*.whl")), site := tmp_path / "site", "zip")
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option")
+    (tmp_path / "conftest.py").write_text("raise RuntimeError")
+
+    done = command(
+        "suite",
+        "-k",
+        "gpu_nodes_only",
+        "-n1",
+        "-v",
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(site)},
+    )
+
+    assert "2 passed" in done.stdout, done.stdout + done.stderr
+    assert str(site / "pytest_k8s_sched" / "_suite") in done.stdout
+    assert (site / "pytest_k8s_sched" / "py.typed").exists()
+
+
+def test_the_python_examples_pass(pytester, pytestconfig):
+    shutil.copytree(ROOT / "docs" / "examples", pytester.path, dirs_exist_ok=True)
+    examples = blocks("python")
+    pytester.makepyfile(**{f"test_{index}": text for index, (_, text) in enumerate(examples)})
+
+    result = pytester.runpytest_subprocess("-rs")
+
+    outcomes = result.parseoutcomes()
+    assert result.ret == 0
+    assert outcomes["passed"] + outcomes.get("skipped", 0) >= len(examples)
+    assert all("no descheduler" in line for line in result.outlines if line.startswith("SKIPPED"))
+
+
+@pytest.mark.parametrize(
+    "session", [text for _, text in blocks("console")], ids=lambda text: text.split("\n")[0]
+)
+def test_the_console_examples_give_their_findings(request, session):
+    typed, *shown = session.splitlines()
+    if "--policy" in typed:
+        request.getfixturevalue("real_descheduler")
+
+    done = command(*shlex.split(typed.removeprefix("$ k8s-sched ")), cwd=ROOT / "docs" / "examples")
+
+    # Ties between nodes are broken at random, so the tables may differ.
+    verdicts = [
+        line.removesuffix(" ...")
+        for line in shown
+        if line.startswith(("- ", "No findings", "The policy"))
+    ]
+    assert verdicts
+    assert [line for line in verdicts if line not in done.stdout] == [], done.stdout + done.stderr
+
+
+def test_the_docs_name_every_scenario_and_option(pytester):
+    scenarios = (ROOT / "docs" / "scenarios.md").read_text()
+    reference = (ROOT / "docs" / "reference.md").read_text()
+    sources = "".join(file.read_text() for file in (ROOT / "tests" / "e2e").rglob("test_*.py"))
+    options = set(re.findall(r"--sched-[a-z-]*[a-z]", pytester.runpytest("--help").stdout.str()))
+
+    assert set(re.findall(r"^def test_(\w+)", sources, re.M)) == set(
+        re.findall(r"^\| `(\w+)`", scenarios, re.M)
+    )
+    assert len(options) > 15
+    assert [option for option in options if option not in reference] == []
