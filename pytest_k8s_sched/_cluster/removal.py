@@ -11,7 +11,7 @@ from .._kube.transport import PATIENCE, retrying
 from .._model.labels import CREATED_BY
 from .._model.nodes import is_simulated
 from .._model.pods import describe
-from .._objects import Obj, is_terminating, name_of, plural, some, title_of
+from .._objects import Obj, is_terminating, plural, some, title_of
 from .._providers.base import Connection
 from .builder import probe_pod
 
@@ -94,9 +94,12 @@ def finalize(connection: Connection, name: str, contents: Collection[Kind]) -> N
     unless_gone(lambda: connection.api.write("PUT", path, {"metadata": {"name": name}}))
 
 
+def _selector(entry: Obj) -> Obj:
+    return {"labelSelector": f"{CREATED_BY}={entry['mark']}"}
+
+
 def marked(connection: Connection, entry: Obj) -> list[Obj]:
-    query = {"labelSelector": f"{CREATED_BY}={entry['mark']}"}
-    return unless_gone(lambda: connection.api.items(entry["collection"], query)) or []
+    return unless_gone(lambda: connection.api.items(entry["collection"], _selector(entry))) or []
 
 
 def remove_objects(connection: Connection, entry: Obj, objects: Sequence[Obj]) -> None:
@@ -110,7 +113,10 @@ def remove_objects(connection: Connection, entry: Obj, objects: Sequence[Obj]) -
         return is_terminating(reply)
 
     if any(api.each(remove, objects)):
-        query = {"labelSelector": f"{CREATED_BY}={entry['mark']}"}
-        with connection.cache.following(entry["collection"], query) as left:
-            goal = f"{some(map(name_of, objects))} to go"
-            connection.cache.wait(goal, lambda: some(map(title_of, left.all())) or None, _LIMIT)
+        await_gone(connection, entry)
+
+
+def await_gone(connection: Connection, entry: Obj) -> None:
+    with connection.cache.following(entry["collection"], _selector(entry)) as left:
+        goal = "the test's objects to go"
+        connection.cache.wait(goal, lambda: some(map(title_of, left.all())) or None, _LIMIT)

@@ -59,8 +59,11 @@ def undo(
         objects = removal.marked(connection, entry)
         if entry["collection"] != NAMESPACE.path():
             removal.remove_objects(connection, entry, objects)
-        elif not all([_empty(connection, steps, name_of(obj), None) for obj in objects]):  # noqa: C419
-            return
+        else:
+            for obj in objects:
+                _empty(connection, steps, name_of(obj), None)
+            # The test chose these names, and the next one may choose them again.
+            removal.await_gone(connection, entry)
         done.append(entry)
 
     for entry in reversed(entries):

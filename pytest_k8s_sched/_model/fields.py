@@ -34,6 +34,8 @@ def read(node: Obj, field: Field) -> Any:
 
 
 def _same(field: Field, one: Any, other: Any) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):  # the server adds empty times as null
+        return all(one.get(key) == other.get(key) for key in one.keys() | other.keys())
     if (
         one is None
         or other is None

@@ -13,6 +13,7 @@ from .._model.pods import node_of
 from .._objects import (
     Obj,
     controller_of,
+    dig,
     grouped,
     is_terminating,
     name_of,
@@ -67,6 +68,8 @@ def _bearing(document: Document) -> kinds.Kind | None:
         siblings = [name for name, each in _LOADED.items() if each.group == group == "apps"]
         if obj["kind"] != kinds.REVISION.name and (hint := suggestion(obj["kind"], siblings)):
             raise document.error(f"{obj['apiVersion']} has no kind {obj['kind']}{hint}")
+        return None
+    if kind is kinds.SERVICE and not dig(obj, "spec", "selector"):
         return None
     if "." in group and group != kind.group:
         return None  # somebody's custom resource of the same name

@@ -22,7 +22,6 @@ MESS = """
         core = CoreV1Api(cluster.api)
         core.create_namespaced_pod(namespace.name, pod("direct"))
         core.create_namespaced_pod("default", pod("astray"))
-        core.create_namespace({"metadata": {"name": "made-by-hand"}})
         SchedulingV1Api(cluster.api).create_priority_class({"metadata": {"name": "by-hand"}, "value": 1})
         namespace.deployment("web", 20)  # still starting when the test ends
 """
@@ -55,8 +54,10 @@ def test_however_a_test_ends_the_next_finds_everything_as_it_was(run):
     def test_skips(mess): pytest.skip()
     def test_setup_fails(broken): ...
     def test_patches_a_node_by_hand(cluster):
+        CoreV1Api(cluster.api).create_namespace({"metadata": {"name": "made-by-hand"}})
         CoreV1Api(cluster.api).patch_node("worker-0", {"metadata": {"labels": {"by": "hand"}}})
-    def test_last(): ...
+    def test_last(cluster):
+        assert not CoreV1Api(cluster.api).list_namespace(field_selector="metadata.name=made-by-hand").items
     """
     )
     result.assert_outcomes(passed=3, failed=1, skipped=1, errors=1)
