@@ -139,6 +139,7 @@ class Trials:
             self._try(f"losing zone {zone}", action, partial(_is_on, names))
 
     def drain_nodes(self) -> None:
+        self.rewind()  # a lost zone's nodes would not look Ready
         used = {
             node_of(pod)
             for pod in self._pods.values()
