@@ -64,6 +64,7 @@ class Scope:
             self.sync(everything=self.serial)
             session.barrier.forget_nodes()
         session.barrier.stale = True
+        self.history.start_clock()
         self._read_log = session.provider.scheduler_log()
         listeners = {NODE: self.history.node_changed, POD: self.history.pod_changed}
         listeners |= dict.fromkeys(kinds.CONTROLLERS, self.history.controller_changed)

@@ -56,6 +56,9 @@ class History:
         self._namespaces = namespaces
         self._owners: dict[str, str] = {}
         self._step = 0
+        self.start_clock()
+
+    def start_clock(self) -> None:
         self._start = time.monotonic()
 
     def note(self, kind: str, text: str) -> None:

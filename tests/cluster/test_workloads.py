@@ -134,7 +134,7 @@ def test_apply_takes_any_kinds_and_returns_all_their_pods(nodes, namespace):
     once.pods()[0].succeed()
     assert len(once.wait_succeeded()) == 1
     assert len(namespace.apply(owner("Deployment", "web", 3)).wait_running()) == 3
-    with pytest.raises(SchedError, match="no workload 'deploy/wbe'.*deployment/web"):
+    with pytest.raises(SchedError, match=r"no workload 'deploy/wbe'.*deployment/web"):
         namespace.workload("deploy/wbe")
 
 
