@@ -10,7 +10,7 @@ from string import ascii_lowercase
 import orjson
 
 from .._documents.sources import Document, read, read_stream
-from .._errors import ApiError, InputError
+from .._errors import ApiError, InputError, SchedError
 from . import shared
 
 _DISRUPTIONS = {
@@ -81,7 +81,13 @@ def run(options: argparse.Namespace) -> int:
     descheduler = (_binary.locate(settings), policy) if policy else None
     with closing(Session(settings)) as session:
         scope = Scope(session, workers=size)
-        scope.open()
+        try:
+            scope.open()
+            scope.barrier()
+        except SchedError as error:
+            if settings.scheduler_config and str(error).startswith("kube-scheduler exited"):
+                raise InputError(f"{settings.scheduler_config}: {error}") from None
+            raise
         rehearsal = Rehearsal(scope, with_pictures=settings.report is not None)
         try:
             result = rehearsal.run(

@@ -39,6 +39,8 @@ def assert_spread(
         problem = f"{name} has pods on {some(counted.unlabelled)}, without the topology label {by}"
         if by == ZONE:
             problem += ". Call nodes.label_zones(), or use the zones fixture"
+        elif "/" not in by and by.upper() in ("ZONE", "REGION", "HOSTNAME"):
+            problem += f". Did you mean the constant {by.upper()}?"
     elif len(spread.counts) < min_domains:
         domains = plural(len(spread.counts), "domain")
         problem = f"{name} can use only {domains} of {by} ({some(spread.counts)}), fewer than {min_domains}"

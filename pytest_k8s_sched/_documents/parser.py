@@ -70,7 +70,9 @@ class Parser:
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             context = f" {error.context}" if error.context else ""
-            if error.context_mark and error.context_mark.line + 1 != line:
+            if "cannot start any token" in str(error.problem):
+                context = " (a tab, ` or @?)"
+            elif error.context_mark and error.context_mark.line + 1 != line:
                 context += f" that starts on line {error.context_mark.line + 1}"
             raise InputError(f"{self._name}:{line}: {error.problem}{context}") from None
         except yaml.reader.ReaderError as error:

@@ -60,6 +60,10 @@ def _read_path(path: Path) -> Iterator[Document]:
                 and file.is_file()
                 and not any(part.startswith(".") for part in file.relative_to(path).parts)
             ]
+            if any(file.stem == "kustomization" for file in files):
+                raise InputError(
+                    f"{path}: holds a kustomization. Give the output of `kustomize build`"
+                )
             if not files:
                 raise InputError(f"{path}: holds no {', '.join(_SUFFIXES)} file")
             yield from read(files)

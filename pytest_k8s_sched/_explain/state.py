@@ -3,7 +3,9 @@
 from collections import Counter
 
 from .._model.labels import is_control_plane
+from .._model.nodes import is_open
 from .._model.pods import brief, is_active, node_of, verdict_of, workload_of
+from .._model.spread import Spread
 from .._objects import Obj, grouped, name_of, some
 from .diagnosis import diagnose
 from .evidence import Evidence
@@ -23,6 +25,9 @@ def state_note(evidence: Evidence, *, after_spread_error: bool) -> str:
     if reasons := pending_reasons(evidence.pending):
         rows = [f"  {some(map(name_of, pods), 3)}: {why}" for why, pods in reasons.items()]
         parts.append("Pending:\n" + some(rows, MAX_ROWS, "\n"))
+        hidden = [name_of(n) for n in evidence.nodes if is_control_plane(n) and not is_open(n)]
+        if hidden:
+            parts[-1] += f"\n  The scheduler's count includes the tainted {some(hidden, 3)}."
     if changes := [f"  {each.text}" for each in evidence.history.moments if each.kind == "change"]:
         parts.append("The test changed:\n" + some(changes, MAX_ROWS, "\n"))
     if not after_spread_error:
@@ -38,10 +43,6 @@ def shapes(evidence: Evidence) -> str:
     parts = []
     for name, pods in sorted(grouped(filter(is_active, evidence.own), workload_of).items()):
         counts = Counter(map(node_of, pods))
-        numbers = [counts[worker] for worker in workers]
-        if len(numbers) > MAX_ROWS:
-            text = f"{min(numbers)} to {max(numbers)} a node"
-        else:
-            text = "/".join(map(str, numbers))
+        text = Spread({worker: counts[worker] for worker in workers})
         parts.append(f"{name} {text}" + (f" +{counts[None]} Pending" if counts[None] else ""))
     return some(parts, 4)

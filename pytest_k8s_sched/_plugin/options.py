@@ -59,7 +59,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     for name, (kind, metavar, text) in _OPTIONS.items():
         form: Any = {"action": "store_true"} if kind is bool else {"metavar": metavar}
         group.addoption(_flag(name), default=None, help=text, **form)
-        parser.addini(f"sched_{name}", help=text, type="bool" if kind is bool else "string")
+        if kind is bool:
+            parser.addini(f"sched_{name}", text, type="bool")
+        else:
+            parser.addini(f"sched_{name}", text)
 
 
 def _value(config: pytest.Config, name: str) -> Any:

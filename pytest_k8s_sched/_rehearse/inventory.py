@@ -22,11 +22,13 @@ from .._objects import (
     some,
     suffix,
     suggestion,
+    title_of,
 )
 from .essentials import SHAPES
 
 Key = tuple[str, str, str]  # kind, namespace, name
 _LOADED = {kind.name: kind for kind in (*SHAPES, kinds.QUOTA)}
+_POD_SIGNS = ("replicas", "template", "image", "instances")
 
 
 def key_of(obj: Obj) -> Key:
@@ -65,8 +67,9 @@ def _bearing(document: Document) -> kinds.Kind | None:
     group, kind = obj["apiVersion"].rpartition("/")[0], _LOADED.get(obj["kind"])
     if not kind:
         # A misspelt Deployment must not pass for a kind that has no bearing.
-        siblings = [name for name, each in _LOADED.items() if each.group == group == "apps"]
-        if obj["kind"] != kinds.REVISION.name and (hint := suggestion(obj["kind"], siblings)):
+        miscased = "." not in group and obj["kind"].lower() in map(str.lower, _LOADED)
+        if miscased or (group == "apps" and obj["kind"] != kinds.REVISION.name):
+            hint = suggestion(obj["kind"].title(), _LOADED)
             raise document.error(f"{obj['apiVersion']} has no kind {obj['kind']}{hint}")
         return None
     if kind is kinds.SERVICE and not dig(obj, "spec", "selector"):
@@ -84,11 +87,14 @@ def _bearing(document: Document) -> kinds.Kind | None:
 
 def take(documents: Iterable[Document]) -> Inventory:
     inventory = Inventory()
-    leaving = []
+    leaving, operated = [], []
     for document in map(checked, documents):
         obj, metadata = document.data, document.data["metadata"]
         if not (kind := _bearing(document)):
-            inventory.skipped[obj["kind"]] += 1
+            if any(dig(obj, "spec", key) for key in _POD_SIGNS) and "." in obj["apiVersion"]:
+                operated.append(title_of(obj))
+            else:
+                inventory.skipped[obj["kind"]] += 1
             continue
         if not metadata.get("name"):
             if not metadata.get("generateName"):
@@ -110,6 +116,7 @@ def take(documents: Iterable[Document]) -> Inventory:
         else:
             inventory.new[key_of(obj)] = document
     inventory.note(f"left out {plural(len(leaving), 'terminating pod')}", leaving)
+    inventory.note("not checked: the pods that an operator would make for", operated)
     orphans = grouped(
         (d.data for d in inventory.of(kinds.POD) if not controller_of(d.data)), namespace_of
     )

@@ -62,9 +62,9 @@ def _parts(result: Obj) -> Iterator[str]:
         ]
         if rows:
             yield f"After {trial['trial']}:\n" + _capped(
-                ["workload", "before", "left at once", "in the end"], rows
+                ["workload", "before", "not lost at once", "in the end"], rows
             )
-        else:
+        elif all(each["after"] != trial["trial"] for each in result["findings"]):
             yield f"After {trial['trial']}: every workload has as many pods as before."
     lines = [
         "- "

@@ -125,7 +125,10 @@ class Trials:
             if is_new and (
                 name == RESTART or (finding.kind != "skew" and finding.workload in self._sizes)
             ):
-                found.append(finding)
+                held = " The rollout cannot finish." * (
+                    name == RESTART and finding.kind == "pending"
+                )
+                found.append(replace(finding, message=finding.message + held))
         self.results.append({"trial": name, "workloads": effects})
         self._on_trial(name, [replace(finding, after=name) for finding in found])
 

@@ -10,10 +10,10 @@ from .._cluster.scope import Scope
 from .._cluster.settling import settle_all
 from .._documents.sources import Document, Source, read
 from .._errors import InputError, SchedError
-from .._kube.kinds import NODE
-from .._model.exported import creatable
+from .._kube.kinds import CLAIM, NODE
+from .._model.exported import creatable, is_exported
 from .._model.labels import ZONE
-from .._objects import name_of, some
+from .._objects import Obj, dig, name_of, some
 from .._providers.embedded import node_specs
 from . import inventory, ownership
 from .adaptation import adapt
@@ -26,6 +26,11 @@ def require_objects(taken: Inventory) -> Inventory:
         found = f", only {some(taken.skipped)}" if taken.skipped else ""
         raise InputError(f"The input holds nothing that bears on scheduling{found}.")
     return taken
+
+
+def _needs_volume(obj: Obj) -> bool:
+    unbound = obj["kind"] == CLAIM.name and not dig(obj, "spec", "volumeName")
+    return unbound or bool(dig(obj, "spec", "volumeClaimTemplates") and not is_exported(obj))
 
 
 class Twin:
@@ -69,6 +74,10 @@ class Twin:
             listed = (f"{count} {kind}" for kind, count in sorted(taken.skipped.items()))
             taken.notes.append(
                 f"skipped, as they have no bearing on scheduling: {', '.join(listed)}"
+            )
+        if any(map(_needs_volume, taken.everything())):
+            taken.notes.append(
+                "claims without a volume get a stand-in that ties its pod to one zone"
             )
         self.notes = taken.notes
         scope.history.note("change", f"loaded a twin of {len(nodes)} nodes")

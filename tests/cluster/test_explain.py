@@ -6,6 +6,7 @@ from e2e.specs import PREFERRED, RACK, pod_affinity, rack_affinity, spread
 from pytest_k8s_sched import HOSTNAME, ZONE, SpreadError, assert_spread
 from pytest_k8s_sched._explain.diagnosis import diagnose
 from pytest_k8s_sched._explain.state import state_note
+from pytest_k8s_sched._model.pods import is_ready
 
 WEB = {"app": "web"}
 
@@ -139,10 +140,16 @@ def test_old_revision_pods(diagnosis, nodes, namespace, keys):
     web = namespace.deployment(
         "web", placement={nodes[0]: 4}, topology_spread_constraints=constraints
     )
-    strategy = {"strategy": {"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": 0}}}
-    web._scope.api.patch(next(iter(web._roots.values())), {"spec": strategy})
+    scope, (deployment,) = web._scope, web._roots.values()
+    # The old pods stay until all new ones are placed, however fast the kubelet is.
+    strategy = {"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": 0}}
+    scope.api.patch(deployment, {"spec": {"strategy": strategy, "minReadySeconds": 500}})
 
     web.update(image="next")
+    scope.wait(
+        "the surge", lambda: None if sum(map(is_ready, scope.own_pods())) == 8 else "-", None
+    )
+    scope.api.patch(deployment, {"spec": {"minReadySeconds": 0}})
     web.wait_running()
 
     assert diagnosis(web) == "" if keys else "4 pods of the old revision" in diagnosis(web)

@@ -50,6 +50,12 @@ def test_untidy_real_input_just_works(tmp_path):
             "webhooks": [hook],
         },
         {"apiVersion": "example.com/v1", "kind": "Deployment", "metadata": {"name": "not-ours"}},
+        {
+            "apiVersion": "example.com/v1",
+            "kind": "Db",
+            "metadata": {"name": "x"},
+            "spec": {"replicas": 3},
+        },
         None,
         {
             "apiVersion": "v1",
@@ -68,7 +74,8 @@ def test_untidy_real_input_just_works(tmp_path):
     assert landed["shop/deployment/web"]["zones"] == {"x": 3, "y": 3}
     assert landed["data/statefulset/db"]["pods"] == 3
     assert len(landed["kube-system/daemonset/agent"]["nodes"]) == 4
-    assert "1 Deployment, 1 ValidatingWebhookConfiguration" in result["notes"][-1]
+    assert "1 Deployment, 1 ValidatingWebhookConfiguration" in " ".join(result["notes"])
+    assert "not checked: the pods that an operator would make for: db/x" in result["notes"]
     assert "worker-3" in (tmp_path / "index.html").read_text()
 
 
@@ -158,7 +165,7 @@ def test_a_policy_settles_or_loops(real_descheduler, tmp_path, room):
     [
         ("a: [", "app.yaml:2: did not find"),
         ("", "nothing that bears on scheduling"),
-        ("apiVersion: apps/v1\nkind: Deploymnet", "app.yaml:1: .*did you mean 'Deployment'"),
+        ("apiVersion: apps/v1\nkind: DEPLOYMNET", "app.yaml:1: .*did you mean 'Deployment'"),
         (
             "\n\n" + yaml.safe_dump(owner("Deployment", "web", replicsa=2)),
             "app.yaml:3: .*unknown field.*replicsa",
