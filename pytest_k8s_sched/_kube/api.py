@@ -43,7 +43,11 @@ class Api:
         # A conflict on a precondition of ours is an answer. Any other conflict passes.
         conditional = dig(body, "preconditions") or dig(body, "metadata", "resourceVersion")
 
+        unanswered = False
+
         def again(error: BaseException) -> bool:
+            nonlocal unanswered
+            unanswered |= isinstance(error, ApiError) and not 0 < error.status < 500
             return is_passing(error) or (is_conflict(error) and not conditional)
 
         def attempt() -> bytes:
@@ -57,9 +61,9 @@ class Api:
         try:
             return retrying(again, patience)(attempt)
         except ApiError as error:
-            if error.reason != "AlreadyExists" or not isinstance(body, dict):
+            if error.reason != "AlreadyExists" or not unanswered or not isinstance(body, dict):
                 raise
-        # The first attempt got through, and its reply was lost.
+        # An earlier attempt got through, and its reply was lost.
         return self.call("GET", f"{path}/{name_of(body)}")
 
     def get(self, path: str, query: Query | None = None, *, patience: float = PATIENCE) -> Obj:

@@ -90,7 +90,9 @@ class Cache:
             left = (deadline or start + timeout) - now
             # Even the shortest wait gets one look at a cache that is up to date.
             if left <= 0 and (seen or now - start > PATIENCE):
-                raise WaitTimeout(f"Waited {timeout:.3g} s for {goal}. Last seen: {seen or behind}")
+                raise WaitTimeout(
+                    f"Waited {round(timeout, 1):g} s for {goal}. Last seen: {seen or behind}"
+                )
             if now - reported > _PROGRESS_EVERY:
                 reported = now
                 self._say(
