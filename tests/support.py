@@ -4,9 +4,11 @@ import json
 import os
 import select
 import shlex
+import signal
 import subprocess
 import sys
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from pytest_k8s_sched._kube import kinds, kubeconfig
@@ -68,6 +70,8 @@ def read_until(process, text):
 @contextmanager
 def started(*arguments, **options):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    # A shell's background job ignores Ctrl-C, and its children would inherit that.
+    options["preexec_fn"] = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(list(map(str, arguments)), text=True, **pipes, **options) as process:
         try:
             yield process
