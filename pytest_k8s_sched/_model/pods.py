@@ -62,7 +62,8 @@ def describe(pod: Obj) -> str:
         if nominated := dig(pod, "status", "nominatedNodeName"):
             return f"{name} is not scheduled: it waits for its victims to leave {nominated}"
         silence = f"no verdict from {pod['spec'].get('schedulerName', 'the scheduler')}"
-        return f"{name} is not scheduled: {brief(verdict_of(pod) or silence)}"
+        error = condition(pod, "PodScheduled").get("message")  # a SchedulerError is no verdict
+        return f"{name} is not scheduled: {brief(verdict_of(pod) or error or silence)}"
     reasons = [dig(pod, "status", "reason")] + [
         dig(status, "state", "waiting", "reason")
         for status in dig(pod, "status", "containerStatuses") or ()
