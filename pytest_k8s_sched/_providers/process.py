@@ -79,6 +79,14 @@ class Server:
             code = self._process.returncode
             raise SchedError(f"{self.name} {ending(code)}. The end of its log:\n{self.log_tail()}")
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
+
     def stop(self) -> None:
         self._context.__exit__(None, None, None)
 

@@ -4,7 +4,8 @@ import signal
 import subprocess
 import threading
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -12,14 +13,24 @@ import orjson
 
 from .._cluster import guards
 from .._cluster.scope import Scope
-from .._cluster.settling import settle_all
+from .._cluster.settling import first_of, settle_all
 from .._errors import EvictionLoop, InputError, SchedError, WaitTimeout
 from .._explain.tables import table
 from .._kube.informer import Informer
 from .._kube.kinds import EVENT, POD
 from .._kube.transport import PATIENCE
-from .._model.pods import is_active, node_of, workload_of
-from .._objects import Obj, dig, grouped, name_of, namespace_of, plural, some, uid_of
+from .._model.pods import describe, is_active, node_of, workload_of
+from .._objects import (
+    Obj,
+    dig,
+    grouped,
+    is_terminating,
+    name_of,
+    namespace_of,
+    plural,
+    some,
+    uid_of,
+)
 from .._providers.process import ending, guarded
 from . import _log
 from ._confinement import Confinement
@@ -42,7 +53,9 @@ class Descheduler:
 
     def run(self, policy: PolicySource, dry_run: bool = False, timeout: float | None = None) -> Run:
         """Make one pass, and wait until the replacements have settled."""
-        return self._pass(load(policy), dry_run, timeout)
+        loaded = load(policy)
+        settle_all(self._scope, "the test's pods to settle", timeout)
+        return self._pass(loaded, dry_run, timeout)
 
     def converge(
         self, policy: PolicySource, max_passes: int = 10, timeout: float | None = None
@@ -61,8 +74,8 @@ class Descheduler:
         runs: list[Run] = []
         rows: list[list[object]] = []
         lives = self._scope.history.lives
+        settle_all(self._scope, "the test's pods to settle", timeout)
         while len(runs) < max_passes and (not runs or runs[-1].evictions):
-            settle_all(self._scope, "the test's pods to settle", timeout)
             known = len(lives)
             runs.append(self._pass(policy, False, timeout))
             new = [life.pod for life in list(lives.values())[known:] if is_active(life.pod)]
@@ -79,8 +92,8 @@ class Descheduler:
         return runs, table(["pass", "strategy", "workload", "evicted from", "put back on"], rows)
 
     def _pass(self, policy: Obj, dry_run: bool, timeout: float | None) -> Run:
+        """Starts and ends with the test's pods settled."""
         scope = self._scope
-        settle_all(scope, "the test's pods to settle", timeout)
         for family in scope.own_families():
             for pod in family.pods[:1]:  # a replacement may preempt where the first did not need to
                 guards.preemption(scope, pod, 1)
@@ -96,9 +109,12 @@ class Descheduler:
             *["--dry-run"] * dry_run,
         ]
         scope.history.note("descheduler", "dry run" if dry_run else "pass")
-        with guarded(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        with (
+            _replacements_held(scope),
+            guarded(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process,
+        ):
             lines = _read_pass(process, scope.limit(timeout, len(pods)))
-            # A strategy late in the pass can meet the replacement of an earlier victim.
+            # Elsewhere, a strategy late in the pass can meet the replacement of an earlier victim.
             scope.cache.refresh(POD)
             for life in list(scope.history.lives.values()):
                 pods.setdefault((namespace_of(life.pod), name_of(life.pod)), life.pod)
@@ -114,6 +130,28 @@ class Descheduler:
             due = {uid_of(pods[namespace, each.pod]) for each in evictions}
             with cache.following(EVENT.path(namespace)) as events:
                 cache.wait("the descheduler's Events", partial(_missing, due, events), PATIENCE)
+
+
+@contextmanager
+def _replacements_held(scope: Scope) -> Iterator[None]:
+    """On the embedded cluster, controllers hear of evictions only after the scheduler has.
+
+    Otherwise a replacement can overtake its predecessor's deletion inside the scheduler, and be
+    spread away from it. And simulated pods start so fast that a budget would refill in mid-pass.
+    """
+    if not scope.embedded:
+        yield
+        return
+
+    def leaving() -> str | None:
+        pods = (p for p in scope.own_pods() if not p["metadata"].get("finalizers"))
+        return first_of(describe(pod) for pod in pods if is_terminating(pod))
+
+    with scope.embedded.controllers_paused():
+        yield
+        scope.wait("the evicted pods to go", leaving, None)
+        scope.session.barrier.stale = True
+        scope.barrier()
 
 
 def _missing(due: set[str], events: Informer) -> str | None:

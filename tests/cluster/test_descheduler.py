@@ -132,3 +132,14 @@ def test_a_loop_shows_each_pass(nodes, namespace, descheduler):
     assert rows == [
         [n, "RemovePodsViolatingNodeTaints", "web", "worker-0", "worker-0"] for n in "12"
     ]
+
+
+def test_replacements_come_only_once_every_victim_is_gone(cluster, nodes, namespace, descheduler):
+    namespace.replica_set("web", placement={nodes[0]: 12})
+    nodes[0].taint("all=out:NoSchedule")
+
+    run = descheduler.run(Policy(RemovePodsViolatingNodeTaints()))
+
+    lives = cluster._scope.history.lives.values()
+    assert len(run.evictions) == 12
+    assert max(life.gone or 0 for life in lives) < min(life.born for life in lives if not life.gone)

@@ -7,7 +7,7 @@ import secrets
 import socket
 import ssl
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 
 import orjson
@@ -197,6 +197,9 @@ class ControlPlane:
 
     def is_running(self, name: str) -> bool:
         return name in self._servers
+
+    def paused(self, name: str) -> AbstractContextManager[None]:
+        return self._servers[name].paused()
 
     def stop(self, name: str) -> None:
         if server := self._servers.pop(name, None):

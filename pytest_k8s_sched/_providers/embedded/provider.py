@@ -1,7 +1,7 @@
 """The embedded cluster: a control plane, a kubelet, and nodes to each test's order."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib import import_module
 
 from ..._errors import SchedError
@@ -114,6 +114,9 @@ class Embedded:
         yield
         self.await_nodes()
         self.use_scheduler(self.current_config, nodes)
+
+    def controllers_paused(self) -> AbstractContextManager[None]:
+        return self._plane.paused(CONTROLLERS)
 
     def scheduler_log(self) -> LogReader:
         log = self.folder / f"{SCHEDULER}.log"

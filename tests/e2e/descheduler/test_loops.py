@@ -2,6 +2,7 @@
 
 import pytest
 
+from pytest_k8s_sched import HOSTNAME
 from pytest_k8s_sched.descheduler import (
     DefaultEvictor,
     EvictionLoop,
@@ -64,7 +65,11 @@ def straggler(balanced_nodes, namespace):
         node.add_resource(WIDGET, 10)
     half_full.load(cpu=0.4, memory=0.4)
     namespace.pod("resident", node=half_full, requests={WIDGET: 5}).wait_running()
-    return namespace.replica_set("web", placement={empty: 1}, requests={WIDGET: 1})
+    # Turns off built-in spreading, which may count the evicted pod for a moment longer.
+    unspread = spread(HOSTNAME, {"app": "nothing"}, "ScheduleAnyway")
+    return namespace.replica_set(
+        "web", placement={empty: 1}, requests={WIDGET: 1}, topology_spread_constraints=unspread
+    )
 
 
 @pytest.mark.proves("HighNodeUtilization")
