@@ -139,7 +139,9 @@ class Floor:
 
     def fill(self, prefix, cpu):
         def create(index):
-            spec = pod_spec(nodeName=self.names[index], requests={"cpu": cpu(index)})
+            requests = {"cpu": cpu(index), "memory": "1Gi"}
+            anywhere = [{"operator": "Exists"}]
+            spec = pod_spec(nodeName=self.names[index], requests=requests, tolerations=anywhere)
             self.call("POST", PODS, {"metadata": {"name": f"{prefix}-{index}"}, "spec": spec})
 
         wanted = self.running + len(self.names)

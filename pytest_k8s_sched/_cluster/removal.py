@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from functools import partial
 
+import orjson
+
 from .._errors import ApiError
 from .._kube import kinds
 from .._kube.api import METADATA_ONLY, unless_gone
@@ -11,7 +13,7 @@ from .._kube.transport import PATIENCE, retrying
 from .._model.labels import CREATED_BY
 from .._model.nodes import is_simulated
 from .._model.pods import describe
-from .._objects import Obj, is_terminating, plural, some, title_of
+from .._objects import Obj, is_terminating, plural, revision_of, some, title_of, uid_of
 from .._providers.base import Connection
 from .builder import probe_pod
 
@@ -24,39 +26,48 @@ SELF_CONTAINED = {
 }
 
 
-def _delete_all(connection: Connection, kind: Kind, namespace: str, **options: object) -> None:
+def _delete_all(connection: Connection, kind: Kind, namespace: str, **options: object) -> list[Obj]:
+    """Returns the metadata of what was there."""
     body = {"propagationPolicy": "Background", **options}
-    connection.api.call("DELETE", kind.path(namespace), body, headers=METADATA_ONLY)
+    reply = connection.api.call("DELETE", kind.path(namespace), body, headers=METADATA_ONLY)
+    return [item | kind.header for item in orjson.loads(reply).get("items") or ()]
+
+
+def _is_held(obj: Obj) -> bool:
+    return bool(obj["metadata"].get("finalizers"))
 
 
 def _release(connection: Connection, obj: Obj) -> None:
     unless_gone(lambda: connection.api.patch(obj, {"metadata": {"finalizers": None}}))
 
 
-def remove_pods(connection: Connection, namespace: str) -> None:
-    cache = connection.cache
-    # A real kubelet confirms that the containers have stopped and freed their ports.
-    grace = 0 if all(map(is_simulated, cache[NODE].all())) else 1
+def _remove_present_pods(connection: Connection, namespace: str, grace: int) -> None:
+    """Return once they are gone, or one turns up that this round has not dealt with."""
+    deleted = _delete_all(connection, POD, namespace, gracePeriodSeconds=grace)
+    connection.api.each(partial(_release, connection), filter(_is_held, deleted))
+    released = {uid_of(pod): _is_held(pod) for pod in deleted}
+    newest, watch = max(map(revision_of, deleted), default=0), connection.cache[POD]
 
-    def needs_help(pod: Obj) -> bool:
-        return bool(pod["metadata"].get("finalizers")) or not is_terminating(pod)
+    def is_missed(pod: Obj) -> bool:
+        return uid_of(pod) not in released or (_is_held(pod) and not released[uid_of(pod)])
 
     def left() -> str | None:
-        pods = cache[POD].all(namespace)
-        if not pods or any(map(needs_help, pods)):
+        if watch.revision < newest:
+            return "the watch on pods trails the API server"
+        pods = watch.all(namespace)
+        if not pods or any(map(is_missed, pods)):
             return None
         return f"{plural(len(pods), 'pod')} left: {some(map(describe, pods[:3]))}"
 
-    while True:
-        _delete_all(connection, POD, namespace, gracePeriodSeconds=grace)
-        cache.refresh(POD, namespace)
-        held = [pod for pod in cache[POD].all(namespace) if pod["metadata"].get("finalizers")]
-        connection.api.each(partial(_release, connection), held)
-        if held:
-            cache.refresh(POD, namespace)
-        cache.wait(f"the pods in {namespace} to go", left, _LIMIT)
-        if not cache[POD].all(namespace):
-            return
+    connection.cache.wait(f"the pods in {namespace} to go", left, _LIMIT)
+
+
+def remove_pods(connection: Connection, namespace: str) -> None:
+    # A real kubelet confirms that the containers have stopped and freed their ports.
+    grace = 0 if all(map(is_simulated, connection.cache[NODE].all())) else 1
+    _remove_present_pods(connection, namespace, grace)
+    while connection.cache[POD].all(namespace):
+        _remove_present_pods(connection, namespace, grace)
 
 
 def close_namespace(connection: Connection, name: str) -> None:
@@ -78,9 +89,8 @@ def remove_controllers(connection: Connection, namespace: str) -> None:
     for kind in kinds.CONTROLLERS:
         if present := connection.cache[kind].all(namespace):
             _delete_all(connection, kind, namespace)
-            for owner in present:
-                if owner["metadata"].get("finalizers"):
-                    _release(connection, owner)
+            for owner in filter(_is_held, present):
+                _release(connection, owner)
 
 
 def finalize(connection: Connection, name: str, contents: Collection[Kind]) -> None:

@@ -204,7 +204,7 @@ class Scope:
         if self.pods(session.helpers):
             step = partial(removal.remove_pods, self.connection, session.helpers)
             steps.attempt("removing the balancing pods", step)
-        known = {}
+        known = None
         if self.embedded and not self.exposed:
             known = {
                 n: held for n, held in self.namespaces.items() if held <= removal.SELF_CONTAINED

@@ -48,7 +48,11 @@ def undo(
     steps: Steps,
     contents: Mapping[str, Collection[Kind]] | None = None,
 ) -> list[Obj]:
-    """Returns the entries that are done with. `contents` lists the namespaces that we know in full."""
+    """Returns the entries that are done with.
+
+    Given `contents`, nobody else has written to the cluster. It has the kinds in those namespaces
+    that we know in full.
+    """
     done = []
     for entry in entries:
         name = entry.get("namespace")
@@ -80,7 +84,8 @@ def undo(
             done.extend(nodes[name])
 
     # In a stale copy, a change of ours could look like none.
-    if nodes and not steps.attempt("reading the nodes", partial(connection.cache.refresh, NODE)):
+    refresh = partial(connection.cache.refresh, NODE)
+    if nodes and contents is None and not steps.attempt("reading the nodes", refresh):
         return done
     connection.api.each(restore, nodes)
     steps.attempt("restoring taints", partial(node_edits.await_taints, connection, nodes))

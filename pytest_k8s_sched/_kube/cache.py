@@ -16,8 +16,9 @@ from .transport import PATIENCE, Query
 Obstacle = Callable[[], str | None]
 
 _PROGRESS_EVERY = 10.0
-# A check that takes t runs at most once in this many t, so big clusters keep the CPU.
+# While events pour in, a check that takes t runs once in this many t, so the cluster keeps the CPU.
 _REST = 40
+_LULL = 0.002
 
 
 class Cache:
@@ -98,12 +99,19 @@ class Cache:
                 self._say(
                     f"{now - start:.0f} s of waiting for {goal}: {(seen or behind or '')[:160]}"
                 )
-            if cost > 0.0005:
-                self._alarm.wait(min(cost * _REST, 0.5, max(left, 0)))
             with self.lock:
                 if changes == self._changes:
                     # Some obstacles end with time alone, such as a run that stops answering.
                     self.lock.wait(left if 0 < left < 1 else 1)
+            if cost > 0.0002:
+                self._await_lull(max(4 * cost, _LULL), now + min(cost * _REST, 2, left))
+
+    def _await_lull(self, length: float, deadline: float) -> None:
+        changes = None
+        while changes != self._changes and (left := deadline - time.monotonic()) > 0:
+            changes = self._changes
+            if self._alarm.wait(min(length, left)):
+                return
 
     def serve(self) -> None:
         """Block until the cluster fails."""

@@ -2,10 +2,19 @@
 
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 
+import pytest
+
 _MODULES = ("options", "markers", "fixtures", "reporting", "report_file", "repeat")
-pytest_plugins = [f"{__name__}.{name}" for name in _MODULES]
+
+
+def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+    # For each name in `pytest_plugins`, pytest would read every installed package's entry points.
+    for name in _MODULES:
+        module = import_module(f"{__name__}.{name}")
+        pluginmanager.register(module, module.__name__)
 
 
 class _PlainImports:

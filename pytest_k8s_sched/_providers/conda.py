@@ -1,6 +1,5 @@
 """Programs from conda-forge, installed once into the user's cache."""
 
-import asyncio
 import platform
 import re
 import shutil
@@ -9,7 +8,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from .._errors import InputError, SchedError
@@ -36,6 +34,8 @@ def cached(name: str, fill: Callable[[Path], None], settings: Settings) -> Path:
     folder, partial = root / name, root / f"{name}.partial"
     if folder.exists():
         return folder
+    from filelock import FileLock  # with asyncio, it would hold up every start
+
     try:
         root.mkdir(parents=True, exist_ok=True)
         with FileLock(root / f"{name}.lock"):
@@ -75,6 +75,8 @@ def install(name: str, specs: list[str], settings: Settings, remedy: str) -> Pat
             )
 
     def fill(prefix: Path) -> None:
+        import asyncio
+
         # On a thread of its own, because the caller may be running an event loop.
         pool = ThreadPoolExecutor(1)
         try:
