@@ -29,12 +29,26 @@ def spread(nodes, namespace, replicas):
     assert_spread(web.wait_running(timeout=1800), max_skew=max(2, replicas // 20))
 
 
-@pytest.mark.parametrize("number", range(COUNT if os.environ["WORK"] == "tests" else 0))
-def test_tests(nodes, namespace, number):
+def repeated(work):
+    return pytest.mark.parametrize("number", range(COUNT if os.environ["WORK"] == work else 0))
+
+
+def sample():
     figures["starts"].append(time.perf_counter())
     pages = int(Path("/proc/self/statm").read_text().split()[1])
     figures["resident"].append(pages * resource.getpagesize() / 1024**2)
+
+
+@repeated("tests")
+def test_tests(nodes, namespace, number):
+    sample()
     spread(nodes, namespace, 15)
+
+
+@repeated("empty")
+def test_empty(monkeypatch, record_property, number):
+    """What pytest itself keeps of a test with two fixtures."""
+    sample()
 
 
 def test_large(nodes, namespace):

@@ -125,14 +125,13 @@ def session(_):
         last / first,
         1.2,
     )
-    # pytest itself keeps three reports for each test.
-    growth = resident[-1] - resident[100]
+    ours, empty = (r[-1] - r[100] for r in (resident, plugin("empty", 3, 1000)["resident"]))
     row(
-        "Memory from test 100 to test 1,000",
-        f"{resident[100]:.0f} MB",
-        f"{resident[-1]:.0f} MB",
-        growth,
-        0,
+        "Memory growth from test 100 to test 1,000",
+        f"empty tests {empty:.1f} MB",
+        f"{ours:.1f} MB",
+        ours - empty,
+        1,  # Python takes memory from the system in steps of that size
         " MB",
     )
 

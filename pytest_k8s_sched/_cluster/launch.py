@@ -1,33 +1,26 @@
 """Creating objects in an order in which no pod can overtake what it depends on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from .._documents.sources import Document
 from .._errors import ApiError, InputError
 from .._kube import kinds
-from .._kube.kinds import POD, REPLICA_SET
-from .._kube.transport import PATIENCE, retrying
-from .._model.controllers import adopts, replicas_of
+from .._model.controllers import SCALABLE, adopts, replicas_of
 from .._model.labels import CREATED_BY
 from .._model.pods import constraints_of, node_of, template_of
 from .._objects import (
     Obj,
     controller_of,
-    dig,
-    holds,
     labels_of,
     name_of,
     namespace_of,
     title_of,
-    uid_of,
 )
 from . import guards, volumes
-from .builder import controller, probe_pod
+from .readiness import await_adoptable, await_in_force, await_priority_class, await_replica_sets
 from .scope import Scope
 from .settling import await_budgets
-
-_SPREAD_BY_OWNER = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
 
 
 @contextmanager
@@ -58,43 +51,6 @@ def put(scope: Scope, document: Document, *, strict: bool = True) -> Obj:
         return scope.api.patch(obj, obj)
 
 
-def await_priority_class(scope: Scope, name: str) -> None:
-    """Admission has a cache of its own, which cannot be watched."""
-    probe = probe_pod(scope.settings.image, priority_class_name=name)
-    path = POD.path(scope.session.helpers)
-    retrying(lambda error: "no PriorityClass with name" in str(error))(
-        scope.api.write, "POST", path, probe, {"dryRun": "All"}
-    )
-
-
-def _is_in_force(obj: Obj) -> bool:
-    if obj["kind"] == kinds.QUOTA.name:
-        return bool(dig(obj, "status", "used") or not dig(obj, "spec", "hard"))
-    if obj["kind"] == kinds.VOLUME.name:
-        return dig(obj, "status", "phase") not in (None, "Pending")
-    if obj["kind"] == kinds.CLAIM.name:
-        return bool(dig(obj, "status", "phase") == "Bound")
-    return holds(obj, "Established")
-
-
-def await_in_force(scope: Scope, objects: Sequence[Obj]) -> None:
-    """Wait for the controllers that must act on these objects before they take effect."""
-    wanted = {uid_of(obj) for obj in objects}
-    for kind in {scope.api.kind_of(obj) for obj in objects}:
-        with scope.cache.following(kind.path(_only_namespace(objects))) as live:
-
-            def late() -> str | None:
-                waiting = (o for o in live.all() if uid_of(o) in wanted and not _is_in_force(o))
-                return next((f"{title_of(obj)} is not yet in force" for obj in waiting), None)
-
-            scope.cache.wait(kind.plural, late, PATIENCE + len(objects) / 20)
-
-
-def _only_namespace(objects: Sequence[Obj]) -> str:
-    namespaces = set(map(namespace_of, objects))
-    return namespaces.pop() if len(namespaces) == 1 else ""
-
-
 def _prepare(scope: Scope, documents: Sequence[Document], *, strict: bool) -> list[Obj]:
     created = []
     for document in documents:
@@ -118,7 +74,7 @@ def _prepare(scope: Scope, documents: Sequence[Document], *, strict: bool) -> li
 def _starts_empty(scope: Scope, owner: Obj, pods: Sequence[Obj]) -> bool:
     """Built-in spreading works only for pods whose owner the scheduler already knows."""
     return (
-        owner["kind"] in _SPREAD_BY_OWNER
+        owner["kind"] in SCALABLE
         and replicas_of(owner) > 1
         and not constraints_of(owner["spec"]["template"])
         and not owner["spec"].get("paused")
@@ -127,49 +83,20 @@ def _starts_empty(scope: Scope, owner: Obj, pods: Sequence[Obj]) -> bool:
     )
 
 
-def _await_replica_sets(scope: Scope, owners: Sequence[Obj]) -> None:
-    wanted = {uid_of(owner) for owner in owners if owner["kind"] == "Deployment"}
-
-    def missing() -> str | None:
-        late = wanted - {controller_of(each).get("uid") for each in scope.cache[REPLICA_SET].all()}
-        return f"{len(late)} have no ReplicaSet yet" if late else None
-
-    scope.cache.wait("new Deployments", missing, PATIENCE)
-
-
-def _await_adoptable(scope: Scope) -> None:
-    """Return once the controller manager has seen every pod so far.
-
-    A controller that misses a pod it should adopt makes another. A ReplicaSet of none deletes
-    any pod that it sees, which tells us how far that shared cache has come.
-    """
-    helpers, image = scope.session.helpers, scope.settings.image
-    bait = probe_pod(image, helpers, scheduler_name="nobody", labels={"app": "bait"})
-    if not scope.cache[REPLICA_SET].get("bait", helpers):
-        template = {"metadata": {"labels": labels_of(bait)}, "spec": bait["spec"]}
-        trap = controller(REPLICA_SET, helpers, "bait", 0, template)
-        trap["metadata"]["labels"] = labels_of(bait)
-        scope.api.create(trap)
-    scope.api.create(bait)
-    pods = scope.cache[POD]
-    scope.cache.wait(
-        "the ReplicaSet controller",
-        lambda: "it has not seen our pods" if pods.get(name_of(bait), helpers) else None,
-        PATIENCE,
-    )
-
-
-def _complete(scope: Scope, documents: Sequence[Document]) -> None:
-    """Give pods the scheduler's only profile, and the service accounts that they name."""
-    profiles = scope.session.provider.profiles
+def create_accounts(scope: Scope, objects: Iterable[Obj]) -> None:
+    """Pods are refused until the service accounts that they name exist."""
     accounts = set()
-    for document in documents:
-        spec = (template_of(document.data) or {})["spec"]
-        if len(profiles) == 1 and not spec.get("schedulerName"):
-            spec["schedulerName"] = profiles[0]
+    for obj in objects:
+        spec = (template_of(obj) or {}).get("spec", {})
         if account := spec.get("serviceAccountName") or spec.get("serviceAccount"):
-            accounts.add((namespace_of(document.data), account))
+            accounts.add((namespace_of(obj), account))
     scope.api.each(lambda account: scope.session.create_account(*account), accounts)
+
+
+def _use_only_profile(scope: Scope, objects: Iterable[Obj]) -> None:
+    if len(profiles := scope.session.provider.profiles) == 1:
+        for template in filter(None, map(template_of, objects)):
+            template["spec"]["schedulerName"] = template["spec"].get("schedulerName") or profiles[0]
 
 
 def launch(scope: Scope, documents: Sequence[Document], *, strict: bool = True) -> list[Obj]:
@@ -192,7 +119,8 @@ def launch(scope: Scope, documents: Sequence[Document], *, strict: bool = True) 
     created += _prepare(scope, rest, strict=strict)
     if not bearers:
         return created
-    _complete(scope, bearers)
+    _use_only_profile(scope, objects)
+    create_accounts(scope, objects)
     for document in bearers:
         guards.preemption(scope, template_of(document.data) or {}, replicas_of(document.data))
     await_budgets(scope)
@@ -211,11 +139,11 @@ def launch(scope: Scope, documents: Sequence[Document], *, strict: bool = True) 
         if _starts_empty(scope, document.data, orphans):
             empty = document.data | {"spec": document.data["spec"] | {"replicas": 0}}
             staged[index] = put(scope, Document(empty, document.origin), strict=strict)
-    _await_replica_sets(scope, list(staged.values()))
+    await_replica_sets(scope, list(staged.values()))
     scope.barrier()
     placed += [put(scope, d, strict=strict) for d in pods if not node_of(d.data)]
     if any(adopts(document.data, pod) for document in owners for pod in orphans):
-        _await_adoptable(scope)
+        await_adoptable(scope)
     for index, document in enumerate(owners):
         if index in staged:
             with blamed(document):

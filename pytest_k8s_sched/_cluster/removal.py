@@ -43,10 +43,14 @@ def _release(connection: Connection, obj: Obj) -> None:
 
 def _remove_present_pods(connection: Connection, namespace: str, grace: int) -> None:
     """Return once they are gone, or one turns up that this round has not dealt with."""
-    deleted = _delete_all(connection, POD, namespace, gracePeriodSeconds=grace)
+    watch = connection.cache[POD]
+    deleted = connection.api.slowly(
+        partial(_delete_all, connection, POD, namespace, gracePeriodSeconds=grace),
+        lambda: f"deleting the pods in {namespace}: {len(watch.all(namespace))} are left",
+    )
     connection.api.each(partial(_release, connection), filter(_is_held, deleted))
     released = {uid_of(pod): _is_held(pod) for pod in deleted}
-    newest, watch = max(map(revision_of, deleted), default=0), connection.cache[POD]
+    newest = max(map(revision_of, deleted), default=0)
 
     def is_missed(pod: Obj) -> bool:
         return uid_of(pod) not in released or (_is_held(pod) and not released[uid_of(pod)])

@@ -13,6 +13,7 @@ from .._model.pods import template_of
 from .._objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of, suffix
 from .scope import Scope
 
+DRIVER = "stand-in.k8s-sched.io"
 _DEFAULT = "storageclass.kubernetes.io/is-default-class"
 _STATIC = "kubernetes.io/no-provisioner"
 
@@ -57,7 +58,7 @@ def _volume(claim: Obj, storage_class: Obj, zone: str | None) -> Obj:
         "accessModes": modes,
         "volumeMode": claim.get("volumeMode"),
         "storageClassName": name_of(storage_class),
-        "csi": {"driver": "stand-in.k8s-sched.io", "volumeHandle": name},
+        "csi": {"driver": DRIVER, "volumeHandle": name},
     }
     if any(terms):
         terms = [

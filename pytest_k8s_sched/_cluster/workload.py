@@ -6,16 +6,21 @@ from typing import Any
 
 from .._errors import InputError, SchedError, WaitTimeout
 from .._kube import kinds
-from .._model.controllers import Family, is_job_over, next_move, shortfall, size_of
+from .._model.controllers import (
+    ROLLING,
+    SCALABLE,
+    Family,
+    is_job_over,
+    next_move,
+    shortfall,
+    size_of,
+)
 from .._model.pods import brief, describe, is_active, is_finished, is_ready, node_of, phase_of
 from .._objects import Obj, grouped, holds, is_terminating, name_of, namespace_of, title_of, uid_of
 from . import builder, guards, volumes
 from .pod import Pod
 from .scope import Scope
 from .settling import current_verdict, first_of, settle
-
-_SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
-_ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
 
 
 class Workload:
@@ -188,7 +193,7 @@ class Workload:
         if replicas < 0:
             raise InputError(f"replicas must not be negative, not {replicas}")
         scope = self._scope
-        for owner in self._owners("scale", _SCALABLE):
+        for owner in self._owners("scale", SCALABLE):
             owner = owner | {"spec": owner["spec"] | {"replicas": replicas}}
             scope.api.each(scope.create, volumes.stand_ins(scope, [owner]))
             self._before_new_pods(owner, owner["spec"]["template"])
@@ -198,7 +203,7 @@ class Workload:
     def update(self, **arguments: Any) -> None:
         """Change the pod template. As ever, a ReplicaSet keeps the pods that it has."""
         scope = self._scope
-        for owner in self._owners("update", (*_SCALABLE, "DaemonSet")):
+        for owner in self._owners("update", (*SCALABLE, "DaemonSet")):
             # A manifest's own security settings stay as they are.
             built = owner["spec"]["template"]["spec"]["containers"][0]["name"] == builder.MAIN
             privileged = self._namespace in scope.privileged or not built
@@ -213,10 +218,10 @@ class Workload:
     def restart(self) -> None:
         """Like `kubectl rollout restart`. Controllers without rollouts have their pods deleted."""
         scope = self._scope
-        for owner in self._owners("restart", (*_SCALABLE, "DaemonSet")):
+        for owner in self._owners("restart", (*SCALABLE, "DaemonSet")):
             self._before_new_pods(owner, owner["spec"]["template"])
             scope.history.note("change", f"restarted {title_of(owner)}")
-            if owner["kind"] in _ROLLING:
+            if owner["kind"] in ROLLING:
                 stamp = {"kubectl.kubernetes.io/restartedAt": datetime.now(UTC).isoformat()}
                 spec: Obj = {"template": {"metadata": {"annotations": stamp}}}
                 scope.api.patch(

@@ -26,7 +26,7 @@ def state_note(evidence: Evidence, *, after_spread_error: bool) -> str:
         rows = [f"  {some(map(name_of, pods), 3)}: {why}" for why, pods in reasons.items()]
         parts.append("Pending:\n" + some(rows, MAX_ROWS, "\n"))
         hidden = [name_of(n) for n in evidence.nodes if is_control_plane(n) and not is_open(n)]
-        if hidden:
+        if hidden and any("nodes are available" in why for why in reasons):
             parts[-1] += f"\n  The scheduler's count includes the tainted {some(hidden, 3)}."
     if changes := [f"  {each.text}" for each in evidence.history.moments if each.kind == "change"]:
         parts.append("The test changed:\n" + some(changes, MAX_ROWS, "\n"))

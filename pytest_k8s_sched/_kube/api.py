@@ -1,8 +1,9 @@
 """kubectl's verbs over dicts, with retries."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import orjson
@@ -19,11 +20,12 @@ MERGE = "application/merge-patch+json"
 STRATEGIC = "application/strategic-merge-patch+json"
 METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 PAGE_SIZE = 500
+PROGRESS_EVERY = 10.0
 
 
 class Api:
-    def __init__(self, transport: Transport) -> None:
-        self.transport = transport
+    def __init__(self, transport: Transport, say: Callable[[str], None]) -> None:
+        self.transport, self.say = transport, say
         self.kinds = dict(KNOWN)
         # The newest revision that we wrote of each kind: the cache waits for it before a read.
         self.written: dict[str, int] = {}
@@ -159,8 +161,21 @@ class Api:
         if len(items) < 2:
             return [action(item) for item in items]
         futures = [self._pool.submit(action, item) for item in items]
+
+        def progress() -> str:
+            return f"requests: {sum(each.done() for each in futures)} of {len(futures)} are done"
+
+        return self._results(futures, progress)
+
+    def slowly(self, request: Callable[[], R], progress: Callable[[], str]) -> R:
+        """Make one request that may take long."""
+        return self._results([self._pool.submit(request)], progress)[0]
+
+    def _results(self, futures: list[Future[R]], progress: Callable[[], str]) -> list[R]:
+        start = time.monotonic()
         try:
-            wait(futures)
+            while wait(futures, PROGRESS_EVERY).not_done:
+                self.say(f"{time.monotonic() - start:.0f} s of {progress()}")
         finally:
             # After Ctrl-C, clean-up must not overtake a request that is still under way.
             wait([future for future in futures if not future.cancel()])

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from .._errors import WaitTimeout
 from .._objects import Obj, revision_of, uid_of
-from .api import METADATA_ONLY, Api
+from .api import METADATA_ONLY, PROGRESS_EVERY, Api
 from .informer import Informer
 from .kinds import Kind
 from .transport import PATIENCE, Query
@@ -15,16 +15,15 @@ from .transport import PATIENCE, Query
 # Says what is still in the way, or None when the wait is over.
 Obstacle = Callable[[], str | None]
 
-_PROGRESS_EVERY = 10.0
 # While events pour in, a check that takes t runs once in this many t, so the cluster keeps the CPU.
 _REST = 40
 _LULL = 0.002
 
 
 class Cache:
-    def __init__(self, api: Api, say: Callable[[str], None]) -> None:
+    def __init__(self, api: Api) -> None:
         self.lock = threading.Condition()
-        self._api, self._say = api, say
+        self._api = api
         self._informers: dict[Kind, Informer] = {}
         self._passing: list[Informer] = []
         self._changes = 0
@@ -94,9 +93,9 @@ class Cache:
                 raise WaitTimeout(
                     f"Waited {round(timeout, 1):g} s for {goal}. Last seen: {seen or behind}"
                 )
-            if now - reported > _PROGRESS_EVERY:
+            if now - reported > PROGRESS_EVERY:
                 reported = now
-                self._say(
+                self._api.say(
                     f"{now - start:.0f} s of waiting for {goal}: {(seen or behind or '')[:160]}"
                 )
             with self.lock:

@@ -24,6 +24,8 @@ from .feasibility import exclusion, mismatch
 from .labels import REVISION_HASH, TEMPLATE_HASH, selects
 from .pods import is_active, is_ready, node_of, phase_of
 
+SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
+ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
 _DAEMON_TOLERATIONS = [
     {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": "NoSchedule"}
     for key in ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable")

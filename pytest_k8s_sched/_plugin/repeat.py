@@ -43,7 +43,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 def pytest_terminal_summary(
     terminalreporter: pytest.TerminalReporter, config: pytest.Config
 ) -> None:
-    if config.stash[SETTINGS].repeat == 1:
+    if config.stash[SETTINGS].repeat == 1 or config.getoption("no_summary"):
         return
     from .._explain.tables import table
     from .._objects import some

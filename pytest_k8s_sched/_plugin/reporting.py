@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from .._errors import SchedError, SpreadError, WaitTimeout
+from .._errors import InputError, SchedError, SpreadError, WaitTimeout
 from .fixtures import SCOPE
 from .frames import hide_our_frames
 from .options import SETTINGS
@@ -22,8 +22,10 @@ def _annotating(item: pytest.Item) -> Generator[None]:
 
             with suppress(SchedError, WaitTimeout):  # a dead cluster has its last state
                 scope.cache.wait("the watches", lambda: None, 0)
-            told = isinstance(error, SpreadError)
-            if note := state_note(scope.evidence(), after_spread_error=told):
+            evidence, told = scope.evidence(), isinstance(error, SpreadError)
+            # A wrong argument on an untouched cluster has nothing to do with its state.
+            moot = isinstance(error, InputError | TypeError) and not evidence.history.moments
+            if not moot and (note := state_note(evidence, after_spread_error=told)):
                 error.add_note(note)
         raise
 

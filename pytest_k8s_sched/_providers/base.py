@@ -26,8 +26,8 @@ class Connection:
         self, kubeconfig: Path, settings: Settings, check_health: Callable[[], None] = lambda: None
     ) -> None:
         self.kubeconfig = kubeconfig
-        self.api = Api(Transport(kubeconfig, check_health))
-        self.cache = Cache(self.api, settings.say)
+        self.api = Api(Transport(kubeconfig, check_health), settings.say)
+        self.cache = Cache(self.api)
         # A cluster that is not there at all should not cost a minute.
         release = self.api.get("/version", patience=2)["gitVersion"]
         self.version = re.split(r"[-+]", release.removeprefix("v"))[0]

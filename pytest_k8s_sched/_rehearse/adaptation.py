@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from .._cluster import volumes
 from .._documents.sources import Document
 from .._kube import kinds
 from .._model.exported import is_exported
@@ -40,7 +41,7 @@ def _adapt(obj: Obj) -> None:
                 k: v for k, v in labels if not k.startswith("pod-security.")
             }
         case "PersistentVolume" if is_exported(obj):
-            driver = dig(spec, "csi", "driver") or "stand-in.k8s-sched.io"
+            driver = dig(spec, "csi", "driver") or volumes.DRIVER
             kept = (
                 "capacity",
                 "accessModes",

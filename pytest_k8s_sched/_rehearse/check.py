@@ -25,6 +25,19 @@ class Rehearsal:
     with_pictures: bool
     findings: list[Finding] = field(default_factory=list)
     pictures: list[Obj] = field(default_factory=list)
+    diagnoses: list[str] = field(default_factory=list)
+
+    def _diagnose(self, workloads: Collection[str]) -> list[str]:
+        families = (each for each in self.scope.own_families() if label(each) in workloads)
+        return diagnose(self.scope.evidence(), [pod for each in families for pod in each.pods])
+
+    def _record_trial(self, name: str, findings: list[Finding]) -> None:
+        """Only a workload's first such finding is diagnosed: the next zone would repeat it."""
+        known = {(each.kind, each.workload) for each in self.findings}
+        new = {each.workload for each in findings if (each.kind, each.workload) not in known}
+        if new:
+            self.diagnoses += [f"After {name}: {text}" for text in self._diagnose(new)]
+        self._record(name, findings)
 
     def _record(self, name: str, findings: list[Finding]) -> None:
         self.findings += findings
@@ -94,12 +107,7 @@ class Rehearsal:
             "trials": [],
         }
         first = survey(scope)
-        evidence = scope.evidence()
-        faulty = {each.workload for each in first}
-        pods = [
-            pod for family in scope.own_families() if label(family) in faulty for pod in family.pods
-        ]
-        result["diagnoses"] = diagnose(evidence, pods)
+        self.diagnoses = self._diagnose({each.workload for each in first})
         self._record("placement", first)
         if descheduler:
             result["policy"] = self._deschedule(*descheduler)
@@ -111,9 +119,9 @@ class Rehearsal:
                 if f.after or f.kind == "loop" or (f.kind, f.workload) in left
             ]
             if not set(first) & set(self.findings):
-                result["diagnoses"] = []
+                self.diagnoses = []
         if disruptions:
-            trials = Trials(scope, self._record)
+            trials = Trials(scope, self._record_trial)
             for name, trial in (
                 ("lose_zones", trials.lose_zones),
                 ("drain_nodes", trials.drain_nodes),
@@ -122,4 +130,4 @@ class Rehearsal:
                 if name in disruptions:
                     trial()
             result["trials"] = trials.results
-        return result | {"findings": list(map(asdict, self.findings))}
+        return result | {"diagnoses": self.diagnoses, "findings": list(map(asdict, self.findings))}

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from .._cluster import volumes
-from .._cluster.launch import await_in_force, await_priority_class, blamed
+from .._cluster.launch import blamed, create_accounts
+from .._cluster.readiness import await_in_force, await_priority_class
 from .._cluster.scope import Scope
 from .._documents.sources import Document
 from .._errors import ApiError
@@ -13,7 +14,7 @@ from .._kube.transport import PATIENCE
 from .._model.controllers import replicas_of
 from .._model.exported import creatable, is_exported
 from .._model.labels import KEEP_STATUS, REVISION_HASH
-from .._model.pods import node_of, phase_of, template_of
+from .._model.pods import node_of, phase_of
 from .._objects import (
     Obj,
     annotations_of,
@@ -27,8 +28,6 @@ from .._objects import (
     uid_of,
 )
 from .inventory import Inventory, Key, key_of, owner_key
-
-_BATCH = 2000
 
 
 def restore_pod(scope: Scope, pod: Obj, *, strict: bool = False) -> Obj:
@@ -123,18 +122,7 @@ class Loader:
         scope.namespaces |= {name: set() for name in names}
         scope.privileged |= names
         scope.api.each(make, names)
-        specs = [
-            (namespace_of(obj), template["spec"])
-            for obj in everything
-            if (template := template_of(obj))
-        ]
-        accounts = {
-            (namespace, spec.get("serviceAccountName") or spec.get("serviceAccount"))
-            for namespace, spec in specs
-        }
-        scope.api.each(
-            lambda pair: scope.session.create_account(*pair), [pair for pair in accounts if pair[1]]
-        )
+        create_accounts(scope, everything)
 
     def _learn_revisions(self) -> None:
         """Their pods must carry the hash of the template as we load it, or they would be replaced.
@@ -179,6 +167,7 @@ class Loader:
             await_priority_class(scope, name_of(document.data))
         if not of(kinds.POD, *kinds.CONTROLLERS):
             self._surroundings(nodes)
+            self._create_all(of(kinds.LIMIT_RANGE))
             embedded.await_nodes()
             embedded.use_scheduler(embedded.current_config, len(nodes))
         else:
@@ -190,16 +179,10 @@ class Loader:
                     scope.api.patch(self._created[key_of(document.data)], size)
                 self._create_all(of(kinds.DEPLOYMENT, kinds.JOB, kinds.REPLICATION_CONTROLLER))
                 self._create_all(of(kinds.REPLICA_SET))
-                pods = of(kinds.POD)
-                for start in range(0, len(pods), _BATCH):
-                    self._create_all(pods[start : start + _BATCH])
-                    if start + _BATCH < len(pods):
-                        scope.settings.say(f"loaded {start + _BATCH} of {len(pods)} pods")
+                self._create_all(of(kinds.POD))
+                # Only now, because the standing pods may not meet them. Their replacements must.
                 self._create_all(of(kinds.LIMIT_RANGE))
-        # Only now, because the pods came first and may not meet them.
-        self._create_all(
-            d for d in of(kinds.LIMIT_RANGE, kinds.QUOTA) if key_of(d.data) not in self._created
-        )
+        self._create_all(of(kinds.QUOTA))
         volumes_given = {name_of(document.data) for document in of(kinds.VOLUME)}
         pending = [
             obj

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from .._explain.tables import table
-from .._objects import Obj, plural, some
+from .._objects import Obj, grouped, plural, some
 
 _MAX_WORKLOADS = 40
 
@@ -48,6 +48,30 @@ def _policy(policy: Obj, before: list[Obj]) -> Iterator[str]:
         yield f"Afterwards:\n{_placements(moved)}"
 
 
+def _trials(trials: list[Obj], failed: set[str]) -> Iterator[str]:
+    rows: list[list[object]] = [
+        [trial["trial"], e["workload"], e["before"], e["before"] - e["survived"], e["after"]]
+        for trial in trials
+        for e in trial["workloads"]
+    ]
+    if rows:
+        # Lasting losses first, because the table may be cut.
+        rows.sort(key=lambda row: row[2] == row[4])
+        yield _capped(["after", "workload", "pods", "lost at once", "in the end"], rows)
+    if calm := [t["trial"] for t in trials if not t["workloads"] and t["trial"] not in failed]:
+        yield f"After {some(calm)}: every workload has as many pods as before."
+
+
+def _findings(findings: list[Obj]) -> str:
+    """One line for a finding that several trials share."""
+    lines = []
+    alike = grouped(findings, lambda each: (bool(each["after"]), each["workload"], each["message"]))
+    for (disrupted, workload, message), group in alike.items():
+        cause = f"After {some(each['after'] for each in group)}:" if disrupted else ""
+        lines.append(" ".join(filter(None, ("-", cause, workload, message))))
+    return "\n".join([f"{plural(len(findings), 'finding')}:", *lines]) if lines else "No findings."
+
+
 def _parts(result: Obj) -> Iterator[str]:
     yield f"Kubernetes {result['kubernetes']}, {plural(result['nodes'], 'node')}"
     if result["notes"]:
@@ -55,28 +79,8 @@ def _parts(result: Obj) -> Iterator[str]:
     yield _placements(result["workloads"])
     if result["policy"]:
         yield from _policy(result["policy"], result["workloads"])
-    for trial in result["trials"]:
-        rows = [
-            [each[key] for key in ("workload", "before", "survived", "after")]
-            for each in trial["workloads"]
-        ]
-        if rows:
-            yield f"After {trial['trial']}:\n" + _capped(
-                ["workload", "before", "not lost at once", "in the end"], rows
-            )
-        elif all(each["after"] != trial["trial"] for each in result["findings"]):
-            yield f"After {trial['trial']}: every workload has as many pods as before."
-    lines = [
-        "- "
-        + " ".join(
-            filter(
-                None,
-                (each["after"] and f"After {each['after']}:", each["workload"], each["message"]),
-            )
-        )
-        for each in result["findings"]
-    ]
-    yield "\n".join([f"{plural(len(lines), 'finding')}:", *lines]) if lines else "No findings."
+    yield from _trials(result["trials"], {each["after"] for each in result["findings"]})
+    yield _findings(result["findings"])
     yield from result["diagnoses"]
 
 

@@ -12,13 +12,13 @@ from .._cluster.undo import Steps, undo
 from .._cluster.workload import Workload
 from .._errors import InputError, WaitTimeout
 from .._kube.kinds import POD
+from .._model.controllers import ROLLING
 from .._model.labels import ZONE, domain_of
 from .._model.pods import is_active, is_tied_to_node, node_of
 from .._objects import Obj, grouped, holds, name_of, namespace_of, uid_of
 from .findings import Finding, label, survey
 from .loader import restore_pod
 
-_RESTARTABLE = ("Deployment", "StatefulSet", "DaemonSet")
 RESTART = "a rolling restart"
 
 
@@ -157,7 +157,7 @@ class Trials:
 
         def restart_all() -> None:
             for family in self._scope.own_families():
-                if (owner := family.owner)["kind"] in _RESTARTABLE:
+                if (owner := family.owner)["kind"] in ROLLING:
                     Workload(self._scope, name_of(owner), namespace_of(owner), [owner]).restart()
 
         self._try(RESTART, restart_all)

@@ -86,7 +86,7 @@ class Confinement:
             )
             self._granted |= new
         foreign = {namespace_of(pod) for pod in scope.pods()} - scope.namespaces.keys()
-        with closing(Api(Transport(file))) as api:
+        with closing(Api(Transport(file), self._scope.settings.say)) as api:
 
             def may_evict(namespace: str) -> bool:
                 return api.may("create", kinds.POD, "eviction", namespace)

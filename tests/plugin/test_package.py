@@ -70,7 +70,7 @@ def test_the_console_examples_give_their_findings(request, session):
     verdicts = [
         line.removesuffix(" ...")
         for line in shown
-        if line.startswith(("- ", "No findings", "The policy"))
+        if line.startswith(("- ", "No findings", "The policy", "After", "so maxSkew"))
     ]
     assert verdicts
     assert [line for line in verdicts if line not in done.stdout] == [], done.stdout + done.stderr

@@ -122,6 +122,20 @@ def test_the_page_works_offline_in_a_real_browser(failed_run):
         assert not passed.locator(".zones").is_visible()
 
 
+def test_a_wrong_argument_gets_the_state_only_if_the_test_has_changed_it(run):
+    source = """
+        def test_untouched(namespace):
+            namespace.pod("p", request={})
+
+        def test_touched(cordoned_node, namespace):
+            namespace.pod("p", request={})
+        """
+    untouched, touched = run(source, "-rN").stdout.str().split("_ test_touched _")
+
+    assert "did you mean 'requests'" in untouched
+    assert ["before clean-up" in text for text in (untouched, touched)] == [False, True]
+
+
 def test_repeats_end_with_rates_and_placements(run):
     result = run(
         """
