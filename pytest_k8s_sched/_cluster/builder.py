@@ -85,9 +85,8 @@ def customized(
     known = [*_OWN, *_SPEC_FIELDS.split()]
     for name in arguments:
         if name not in known:
-            raise TypeError(
-                f"{name!r} is neither a builder argument nor a PodSpec field{suggestion(name, known)}"
-            )
+            hint = suggestion(name, {*known, "replicas", "placement"} - {name})
+            raise TypeError(f"{name!r} is neither a builder argument nor a PodSpec field{hint}")
     template = deepcopy(template)
     metadata, spec = template.setdefault("metadata", {}), template["spec"]
     for name, value in arguments.items():

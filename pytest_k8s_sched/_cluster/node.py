@@ -12,7 +12,7 @@ from .._model.feasibility import parse_taint, taints_of
 from .._model.fields import Edits
 from .._model.nodes import address_of
 from .._model.quantity import is_extended, quantity
-from .._objects import Obj, annotations_of, reference_to
+from .._objects import Obj, annotations_of, reference_to, suggestion
 from . import fillers, guards
 from .drain import drain
 from .node_edits import node_named
@@ -55,7 +55,10 @@ class Node:
 
     def free(self, resource: str) -> float:
         """What is not yet requested of a resource, in cores, bytes or units."""
-        left = fillers.usage_of(self._scope, [self.name])[self.name].free(resource)
+        used = fillers.usage_of(self._scope, [self.name])[self.name]
+        if resource not in used.allocatable and resource.isalpha():
+            raise InputError(f"{resource!r} is no resource{suggestion(resource, used.allocatable)}")
+        left = used.free(resource)
         return left / 1000 if resource == "cpu" else left
 
     def _cached(self) -> Obj:

@@ -100,6 +100,8 @@ class Scope:
 
     def limit(self, timeout: float | None, size: int = 0) -> float:
         """The default grows with the number of pods waited for."""
+        if not isinstance(timeout, int | float | None):
+            raise TypeError(f"timeout is a number of seconds, not {timeout!r}")
         default = (30 if self.embedded else 120) + size // 20
         return next(t for t in (timeout, self.settings.timeout, default) if t is not None)
 

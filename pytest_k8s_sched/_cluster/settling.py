@@ -42,6 +42,7 @@ _FOREIGN_SECONDS = 10
 
 def first_of(obstacles: Iterable[str | None]) -> str | None:
     found = list(islice(filter(None, obstacles), 4))
+    found = [each.removesuffix(".") for each in found]
     return "; ".join(found[:3] + ["and more"] * (len(found) > 3)) or None
 
 

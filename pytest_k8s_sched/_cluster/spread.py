@@ -52,4 +52,8 @@ def assert_spread(
     parts = [problem, placement(evidence, pods, by)]
     if counted.left_out:
         parts.append("Left out: " + some(f"{d} ({why})" for d, why in counted.left_out.items()))
-    raise SpreadError("\n\n".join(parts + diagnose(evidence, pods, by, max_skew)))
+    causes = diagnose(evidence, pods, by, max_skew)
+    unscored = evidence.without_scores and not any(map(evidence.scoring, pods))
+    if not causes and spread.skew > max_skew and unscored:
+        causes = [f"There are no scores to say why: {evidence.without_scores}."]
+    raise SpreadError("\n\n".join(parts + causes))

@@ -16,11 +16,30 @@ from .._model.controllers import (
     size_of,
 )
 from .._model.pods import brief, describe, is_active, is_finished, is_ready, node_of, phase_of
-from .._objects import Obj, grouped, holds, is_terminating, name_of, namespace_of, title_of, uid_of
+from .._objects import (
+    Obj,
+    condition,
+    grouped,
+    holds,
+    is_terminating,
+    name_of,
+    namespace_of,
+    title_of,
+    uid_of,
+)
 from . import builder, guards, volumes
 from .pod import Pod
 from .scope import Scope
 from .settling import current_verdict, first_of, settle
+
+
+def _require_unfailed(goal: str, owner: Obj) -> None:
+    for kind in ("FailureTarget", "Failed"):  # a Job has the first until its last pod is gone
+        if holds(owner, kind):
+            reason = condition(owner, kind).get("reason")
+            raise WaitTimeout(
+                f"Gave up waiting for {goal}: {title_of(owner)} has failed ({reason})"
+            )
 
 
 class Workload:
@@ -76,6 +95,7 @@ class Workload:
             self._require_roots(goal, families)
             result.clear()
             for family in families:
+                _require_unfailed(goal, family.owner)
                 yield shortfall(family, nodes)
                 alone = family.owner["kind"] == "Pod"
                 for pod in family.pods:
@@ -117,9 +137,8 @@ class Workload:
             self._require_roots(goal, families := self._families())
             for family in families:
                 owner = family.owner
-                if holds(owner, "Failed") or (
-                    owner["kind"] == "Pod" and phase_of(owner) == "Failed"
-                ):
+                _require_unfailed(goal, owner)
+                if owner["kind"] == "Pod" and phase_of(owner) == "Failed":
                     raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(owner)} has failed")
                 yield from (describe(pod) for pod in family.pods if not is_finished(pod))
                 if owner["kind"] != "Pod" and not is_job_over(owner):

@@ -129,6 +129,8 @@ def read_config(source: Source, kind: str) -> Document:
     name = source if isinstance(source, os.PathLike) else "the input"
     if not documents:
         raise InputError(f"{name} is empty; expected a {kind}")
+    if isinstance(source, str) and isinstance(documents[0].data, str):
+        raise InputError(f"{source[:60]!r} is no {kind}. A str is YAML text; give a file as a Path")
     kinds = some(sorted({str(_kind(d) or repr(d.data)[:60]) for d in documents}))
     raise InputError(f"{name} holds no {kind}, on its own or in a ConfigMap; found {kinds}")
 

@@ -1,6 +1,7 @@
 """The note that a failure gets: the cluster's state before clean-up."""
 
 from collections import Counter
+from itertools import groupby
 
 from .._model.labels import is_control_plane
 from .._model.nodes import is_open
@@ -16,6 +17,18 @@ def pending_reasons(pods: list[Obj]) -> dict[str, list[Obj]]:
     return grouped(pods, lambda pod: brief(verdict_of(pod) or "no verdict from the scheduler yet"))
 
 
+def _changes(evidence: Evidence) -> list[str]:
+    """One line for the same change to several nodes in a row."""
+    moments = (each for each in evidence.history.moments if each.kind in ("change", "descheduler"))
+    lines = []
+    for what, run in groupby((each.text.partition(": ") for each in moments), lambda p: p[1:]):
+        subjects = [subject for subject, _, _ in run]
+        if set(subjects) <= evidence.by_name.keys():
+            subjects = [some(subjects, 3)]
+        lines += [f"  {subject}{''.join(what)}" for subject in subjects]
+    return lines
+
+
 def state_note(evidence: Evidence, *, after_spread_error: bool) -> str:
     """A SpreadError has its own diagnosis, and the table of its own pods."""
     parts = []
@@ -28,7 +41,7 @@ def state_note(evidence: Evidence, *, after_spread_error: bool) -> str:
         hidden = [name_of(n) for n in evidence.nodes if is_control_plane(n) and not is_open(n)]
         if hidden and any("nodes are available" in why for why in reasons):
             parts[-1] += f"\n  The scheduler's count includes the tainted {some(hidden, 3)}."
-    if changes := [f"  {each.text}" for each in evidence.history.moments if each.kind == "change"]:
+    if changes := _changes(evidence):
         parts.append("The test changed:\n" + some(changes, MAX_ROWS, "\n"))
     if not after_spread_error:
         parts += diagnose(evidence, evidence.own)

@@ -55,7 +55,7 @@ def placement(evidence: Evidence, pods: Sequence[Obj], key: str = ZONE) -> str:
             details = [f"{name} {number}" for name, number in owners.most_common()] + list(notes)
         else:
             each = [count([node]) for node in group]
-            picture = f"{min(each)} to {max(each)} a node"
+            picture = " to ".join(map(str, sorted({min(each), max(each)}))) + " each"
             details = [f"{number} {remark}" for remark, number in notes.most_common()]
         loads = [_range([evidence.usage[n].fraction(r) for n in names]) for r in ("cpu", "memory")]
         label = names[0] if len(group) == 1 else plural(len(group), "node")
@@ -69,7 +69,7 @@ def placement(evidence: Evidence, pods: Sequence[Obj], key: str = ZONE) -> str:
         groups.sort(key=count, reverse=True)
         footer = f"\nThe fullest and the emptiest of {len(groups)} domains."
         groups = groups[: MAX_ROWS // 2] + groups[-MAX_ROWS // 2 :]
-    elif not few and held:
-        fullest = sorted(nodes, key=lambda node: -count([node]))[:3]
+    elif not few and (crowded := [node for node in nodes if count([node]) > 1]):
+        fullest = sorted(crowded, key=lambda node: -count([node]))[:3]
         footer = "\nFullest: " + some(f"{name_of(node)} ({count([node])})" for node in fullest)
     return table([title, "node", "pods", "", "cpu", "memory", ""], list(map(row, groups))) + footer

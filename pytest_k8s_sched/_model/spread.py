@@ -25,7 +25,7 @@ class Spread:
     def __str__(self) -> str:
         numbers = list(self.counts.values())
         if len(numbers) > 12:
-            return f"{min(numbers)} to {max(numbers)} in each of {len(numbers)} domains"
+            return f"{max(numbers)}/…/{min(numbers)} ({len(numbers)} domains)"
         return "/".join(map(str, numbers))
 
 
@@ -50,7 +50,7 @@ def census(pods: Sequence[Obj], nodes: Iterable[Obj], key: str) -> Census:
         labelled.add(name)
         reasons = [] if name in placed else [exclusion(node, pod) for pod in kinds]
         if reasons and all(reasons):
-            excluded[domain] = f"{name}: {reasons[0]}"
+            excluded[domain] = f"{name}: " * (name != domain) + str(reasons[0])
         else:
             counts[domain] += placed[name]
     return Census(

@@ -10,13 +10,15 @@ from .._explain import report
 from .._explain.diagnosis import diagnose
 from .._objects import Obj, name_of, some
 from ..descheduler import Descheduler
+from ..descheduler._passes import slowed, story
 from .findings import Finding, label, placement_of, survey
 from .inventory import Inventory
 from .trials import Trials
 from .twin import Twin
 
 VERSION = 1
-MAX_PASSES = 10
+_PASSES = 10  # not counting those that a budget or limit slows down
+_MAX_PASSES = 200
 
 
 @dataclass
@@ -61,7 +63,14 @@ class Rehearsal:
 
     def _deschedule(self, program: Path, policy: Obj) -> Obj:
         known = {(each.kind, each.workload) for each in survey(self.scope)}
-        runs, story = Descheduler(self.scope, program)._converge(policy, MAX_PASSES, None)
+        passes = []
+        for each in Descheduler(self.scope, program)._passes(policy, None):
+            passes.append(each)
+            if len(passes) >= min(_PASSES + slowed(passes), _MAX_PASSES):
+                break
+            if len(passes) % _PASSES == 0:
+                self.scope.settings.say(f"the policy still evicts after {len(passes)} passes")
+        runs = [each.run for each in passes]
         settles = not runs[-1].evictions
         found = [
             replace(f, after="the policy")
@@ -70,7 +79,7 @@ class Rehearsal:
         ]
         if not settles:
             names = sorted({f"{each.namespace}/{each.workload}" for each in runs[-1].evictions})
-            message = f"the policy loops: after {MAX_PASSES} passes it still evicts {some(names)}"
+            message = f"the policy loops: after {len(runs)} passes it still evicts {some(names)}"
             found.append(Finding("loop", "", message))
         self._record("the policy", found)
         evicted = Counter(
@@ -86,7 +95,7 @@ class Rehearsal:
                 for run in runs
             ],
             "evicted": dict(sorted(evicted.items())),
-            "story": story,
+            "story": story(passes),
             "workloads": self._placements(),
         }
 

@@ -93,6 +93,8 @@ def take(documents: Iterable[Document]) -> Inventory:
         if not (kind := _bearing(document)):
             if any(dig(obj, "spec", key) for key in _POD_SIGNS) and "." in obj["apiVersion"]:
                 operated.append(title_of(obj))
+            elif obj["kind"] == kinds.SERVICE.name:
+                inventory.skipped["Service (no selector)"] += 1
             else:
                 inventory.skipped[obj["kind"]] += 1
             continue

@@ -7,6 +7,7 @@ from typing import IO
 import yaml
 
 from .._documents.sources import SNAPSHOT
+from .._model.labels import PROBE
 from .._objects import timestamp
 from .._providers.base import Connection
 from .essentials import SHAPES, essentials
@@ -22,7 +23,7 @@ def write(connection: Connection, out: IO[str], say: Callable[[str], None]) -> C
     out.write("items:\n")
     counts: Counter[str] = Counter()
     for kind in SHAPES:
-        for page in connection.api.pages(kind.path()):
+        for page in connection.api.pages(kind.path(), {"labelSelector": f"!{PROBE}"}):
             if page["items"]:
                 dump([essentials(obj, kind) for obj in page["items"]])
                 counts[kind.plural] += len(page["items"])

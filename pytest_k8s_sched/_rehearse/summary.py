@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from .._explain.tables import table
 from .._objects import Obj, grouped, plural, some
+from ..descheduler._passes import refused
 
 _MAX_WORKLOADS = 40
 
@@ -38,12 +39,12 @@ def _placements(workloads: list[Obj]) -> str:
 
 
 def _policy(policy: Obj, before: list[Obj]) -> Iterator[str]:
-    counts = ", ".join(str(len(each["evictions"])) for each in policy["passes"])
+    counts = some((str(len(each["evictions"])) for each in policy["passes"]), 30)
     yield f"The policy {'settles' if policy['settles'] else 'loops'}. Evictions in each pass: {counts}"
     if policy["evicted"]:
         yield policy["story"]
-    if refusals := {each["message"] for run in policy["passes"] for each in run["refusals"]}:
-        yield "Refused: " + some(sorted(refusals), 3, "; ")
+    if reasons := [each["reason"] for run in policy["passes"] for each in run["refusals"]]:
+        yield f"Over all passes, {' and '.join(refused(reasons))}."
     if moved := [each for each in policy["workloads"] if each not in before]:
         yield f"Afterwards:\n{_placements(moved)}"
 

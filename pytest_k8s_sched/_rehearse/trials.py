@@ -88,7 +88,8 @@ class Trials:
         try:
             action()
         except WaitTimeout as error:
-            found.append(Finding("blocked", "", str(error)))
+            # Without what was waited for, which the trial's name says.
+            found.append(Finding("blocked", "", str(error).partition(": ")[2]))
         settle_all(scope, f"the twin to settle after {name}")
         after = self._running()
         effects = [

@@ -3,10 +3,10 @@
 import signal
 import subprocess
 import threading
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import orjson
@@ -15,11 +15,10 @@ from .._cluster import guards
 from .._cluster.scope import Scope
 from .._cluster.settling import first_of, settle_all
 from .._errors import EvictionLoop, InputError, SchedError, WaitTimeout
-from .._explain.tables import table
 from .._kube.informer import Informer
 from .._kube.kinds import EVENT, POD
 from .._kube.transport import PATIENCE
-from .._model.pods import describe, is_active, node_of, workload_of
+from .._model.pods import describe
 from .._objects import (
     Obj,
     dig,
@@ -28,13 +27,13 @@ from .._objects import (
     name_of,
     namespace_of,
     plural,
-    some,
     uid_of,
 )
 from .._providers.process import ending, guarded
 from . import _log
 from ._confinement import Confinement
 from ._log import Run
+from ._passes import Pass, complaint, outcome
 from ._policy import PolicySource, load
 
 _FLAGS = (
@@ -61,35 +60,25 @@ class Descheduler:
         self, policy: PolicySource, max_passes: int = 10, timeout: float | None = None
     ) -> list[Run]:
         """Repeat until a pass evicts nothing. That pass is the last of the runs returned."""
-        runs, story = self._converge(load(policy), max_passes, timeout)
-        if runs[-1].evictions:
-            raise EvictionLoop(f"The policy still evicts after {max_passes} passes.\n\n{story}")
-        return runs
-
-    def _converge(
-        self, policy: Obj, max_passes: int, timeout: float | None
-    ) -> tuple[list[Run], str]:
         if max_passes < 1:
             raise InputError(f"max_passes must be at least 1, not {max_passes}")
-        runs: list[Run] = []
-        rows: list[list[object]] = []
-        lives = self._scope.history.lives
-        settle_all(self._scope, "the test's pods to settle", timeout)
-        while len(runs) < max_passes and (not runs or runs[-1].evictions):
-            known = len(lives)
-            runs.append(self._pass(policy, False, timeout))
-            new = [life.pod for life in list(lives.values())[known:] if is_active(life.pod)]
-            homes = grouped(new, lambda pod: (namespace_of(pod), workload_of(pod)))
-            groups = grouped(runs[-1].evictions, lambda each: (each.namespace, each.workload))
-            for key, evictions in list(groups.items())[:5]:
-                back = _tally([node_of(pod) or "Pending" for pod in homes.get(key, ())])
-                strategies = some(dict.fromkeys(each.strategy for each in evictions))
-                rows.append(
-                    [len(runs), strategies, key[1], _tally([e.node for e in evictions]), back]
-                )
-            if len(groups) > 5:
-                rows.append([len(runs), "", f"and {len(groups) - 5} more", "", ""])
-        return runs, table(["pass", "strategy", "workload", "evicted from", "put back on"], rows)
+        passes = self._passes(load(policy), timeout)
+        made = list(islice(passes, max_passes))
+        if made[-1].run.evictions:
+            raise EvictionLoop(complaint(made))
+        return [each.run for each in made]
+
+    def _passes(self, policy: Obj, timeout: float | None) -> Iterator[Pass]:
+        """Up to the first pass that evicts nothing."""
+        scope = self._scope
+        settle_all(scope, "the test's pods to settle", timeout)
+        while True:
+            known = len(scope.history.lives)
+            run = self._pass(policy, False, timeout)
+            new = [life.pod for life in list(scope.history.lives.values())[known:]]
+            yield Pass.of(run, new, scope.own_pods())
+            if not run.evictions:
+                return
 
     def _pass(self, policy: Obj, dry_run: bool, timeout: float | None) -> Run:
         """Starts and ends with the test's pods settled."""
@@ -108,7 +97,7 @@ class Descheduler:
             *_FLAGS,
             *["--dry-run"] * dry_run,
         ]
-        scope.history.note("descheduler", "dry run" if dry_run else "pass")
+        what = "dry run" if dry_run else "pass"
         with (
             _replacements_held(scope),
             guarded(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process,
@@ -119,6 +108,7 @@ class Descheduler:
             for life in list(scope.history.lives.values()):
                 pods.setdefault((namespace_of(life.pod), name_of(life.pod)), life.pod)
             run = _log.read(lines, pods)
+            scope.history.note("descheduler", f"the descheduler's {what} {outcome(run)}")
             if not dry_run:
                 self._await_events(run, pods)
         settle_all(scope, "the evicted pods' replacements", timeout)
@@ -157,11 +147,6 @@ def _replacements_held(scope: Scope) -> Iterator[None]:
 def _missing(due: set[str], events: Informer) -> str | None:
     sent = {dig(e, "regarding", "uid") for e in events.all() if e.get("action") == "Descheduled"}
     return f"{plural(len(due - sent), 'Event')} missing" if due - sent else None
-
-
-def _tally(nodes: list[str]) -> str:
-    counts = sorted(Counter(nodes).items())
-    return some((name if count == 1 else f"{name} (x{count})" for name, count in counts), 4) or "-"
 
 
 def _read_pass(process: subprocess.Popen[bytes], limit: float) -> list[str]:

@@ -1,10 +1,12 @@
 import dataclasses
 
 import pytest
+from e2e.specs import budget
 from kubernetes.client import AppsV1Api, CoreV1Api
 from support import owner, pod
 
 from pytest_k8s_sched import EvictionLoop, SchedError
+from pytest_k8s_sched._explain.state import state_note
 from pytest_k8s_sched.descheduler import (
     DefaultEvictor,
     Policy,
@@ -143,3 +145,19 @@ def test_replacements_come_only_once_every_victim_is_gone(cluster, nodes, namesp
     lives = cluster._scope.history.lives.values()
     assert len(run.evictions) == 12
     assert max(life.gone or 0 for life in lives) < min(life.born for life in lives if not life.gone)
+
+
+def test_a_budget_that_slows_the_policy_is_told(cluster, nodes, namespace, descheduler):
+    namespace.replica_set("web", placement={nodes[0]: 9})
+    namespace.apply(budget("web", maxUnavailable=1))
+
+    with pytest.raises(EvictionLoop, match="may be no loop: a budget or limit held 3 passes back"):
+        descheduler.converge(Policy(RemoveDuplicates()), max_passes=3)
+
+    note = state_note(cluster._scope.evidence(), after_spread_error=False)
+    assert "the descheduler's pass evicted web; a budget refused 5 evictions" in note
+
+
+def test_a_file_name_as_text_is_told_to_be_a_path(descheduler):
+    with pytest.raises(SchedError, match="give a file as a Path"):
+        descheduler.run("policy.yaml")

@@ -46,6 +46,27 @@ def test_misspelt_fields_are_errors(namespace):
         namespace.replica_set("p", tolerations=[{"key": "k", "operater": "Exists"}])
 
 
+def test_other_slips_are_named(nodes, namespace):
+    with pytest.raises(TypeError, match="did you mean 'replicas'"):
+        namespace.deployment("p", replica=3)
+    with pytest.raises(TypeError, match="timeout is a number of seconds, not '5s'"):
+        namespace.pod("p").wait_running(timeout="5s")
+    with pytest.raises(SchedError, match="did you mean 'cpu'"):
+        nodes[0].free("cpus")
+    assert nodes[0].free("example.com/absent") == 0
+
+
+def test_a_failed_job_is_not_running(namespace):
+    job = owner("Job", "once", pods=pod_spec(restartPolicy="Never"), backoffLimit=0)
+    del job["spec"]["selector"]
+    once = namespace.apply(job | {"apiVersion": "batch/v1"})
+
+    once.wait_running()[0].fail()
+
+    with pytest.raises(WaitTimeout, match=r"job/once has failed \(BackoffLimitExceeded"):
+        once.wait_running()
+
+
 def test_names_stay_text_in_paths(nodes, namespace):
     with pytest.raises(ApiError, match="Invalid value"):
         namespace.pod("../../nodes/worker-0?x=")

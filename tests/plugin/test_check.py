@@ -160,6 +160,23 @@ def test_a_policy_settles_or_loops(real_descheduler, tmp_path, room):
     assert (code, evictions) == ((0, [1, 0]) if room == "4" else (1, [1] * 10))
 
 
+def test_a_policy_that_a_budget_slows_down_is_no_loop(real_descheduler, tmp_path):
+    objects = [
+        *map(node, ("n1", "n2")),
+        *(pod(f"web-{i}", labels={"app": "web"}, nodeName="n1") for i in range(24)),
+        owner("ReplicaSet", "web", 24),
+        budget("web", maxUnavailable=1),
+    ]
+    (policy := tmp_path / "policy.json").write_text(
+        json.dumps(Policy(RemoveDuplicates()).to_dict())
+    )
+
+    code, result = checked("-", "--policy", policy, input=json.dumps(objects))
+
+    evictions = [len(each["evictions"]) for each in result["policy"]["passes"]]
+    assert (code, evictions) == (0, [1] * 12 + [0])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

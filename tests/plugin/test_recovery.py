@@ -29,14 +29,15 @@ def test_changes(cluster, nodes, namespace):
 """
 NO_PAUSE = "def pause(): ...\n"
 PAUSE = "def pause():\n    print('PAUSED', flush=True)\n    input()\n"
-# Dies before or after its n-th write, whatever that is. Clean-up makes writes too.
+# Dies before or after its n-th write in one phase, whatever that write is.
 SUICIDE = """
 import itertools, os
 from pytest_k8s_sched._kube.transport import Transport
 send, steps = Transport.open, itertools.count(1)
 
 def step(method):
-    if method != "GET" and next(steps) == {0}:
+    phase = os.environ.get("PYTEST_CURRENT_TEST", "(end)")
+    if method != "GET" and phase.endswith("({0})") and next(steps) == {1}:
         os.kill(os.getpid(), 9)
 
 def dying(self, method, *rest, **named):
@@ -49,10 +50,14 @@ Transport.open = dying
 """
 
 
-@pytest.mark.parametrize("step", [7, 20, 23, 40, 55, 76, 100, 112])
-def test_clean_undoes_a_run_killed_at_any_point(run, host, step):
+@pytest.mark.parametrize(
+    "moment",
+    ["setup 7", "setup 20", "call 1", "call 16", "call 31", "teardown 4", "teardown 19", "end 2"],
+)
+def test_clean_undoes_a_run_killed_at_any_point(run, host, moment):
     before = host.state()
-    assert run(NO_PAUSE + SUICIDE.format(step) + CHANGES, *host.options()).ret == -signal.SIGKILL
+    source = NO_PAUSE + SUICIDE.format(*moment.split()) + CHANGES
+    assert run(source, *host.options()).ret == -signal.SIGKILL
     assert host.state() != before
 
     done = command("clean", "--kubeconfig", host.kubeconfig)

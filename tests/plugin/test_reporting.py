@@ -40,7 +40,9 @@ def test_plain(cluster, nodes, namespace):
 
 @pytest.mark.workers(200)
 def test_large(zones, namespace):
-    assert not namespace.replica_set("web", 300).wait_running()
+    for node in zones["a"]:
+        node.cordon()
+    assert_spread(namespace.replica_set("web", 301).wait_running(), max_skew=0)
 """
 
 
@@ -64,7 +66,8 @@ def test_every_failure_carries_the_state_and_none_of_our_frames(failed_run):
     for expected in ("cordoned", "gpu=yes:NoSchedule", "Pending:", "worker-1: cordon"):
         assert expected in texts["test_timeout"]
     assert "The cluster before clean-up" in texts["test_plain"]
-    assert "67 nodes" in texts["test_large"]
+    for expected in ("67 nodes", "and 64 more: cordon", "only on clusters of up to 50 nodes"):
+        assert expected in texts["test_large"]
     assert len(texts["test_large"].splitlines()) < 40
 
 
