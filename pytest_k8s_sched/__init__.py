@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ._cluster.pod import Pod
     from ._cluster.spread import assert_spread
     from ._cluster.workload import Workload
-    from ._errors import ApiError, EvictionLoop, SchedError, SpreadError, WaitTimeout
+    from ._errors import ApiError, EvictionLoop, InputError, SchedError, SpreadError, WaitTimeout
     from ._model.labels import HOSTNAME, LEGACY_REGION, LEGACY_ZONE, REGION, ZONE
     from ._rehearse.twin import Twin
     from .descheduler import Descheduler
@@ -29,6 +29,7 @@ __all__ = [
     "Cluster",
     "Descheduler",
     "EvictionLoop",
+    "InputError",
     "Namespace",
     "Node",
     "Nodes",
@@ -50,7 +51,7 @@ _HOMES = {
     "._cluster.pod": "Pod",
     "._cluster.spread": "assert_spread",
     "._cluster.workload": "Workload",
-    "._errors": "ApiError EvictionLoop SchedError SpreadError WaitTimeout",
+    "._errors": "ApiError EvictionLoop InputError SchedError SpreadError WaitTimeout",
     "._model.labels": "HOSTNAME LEGACY_REGION LEGACY_ZONE REGION ZONE",
     "._rehearse.twin": "Twin",
     ".descheduler": "Descheduler",

@@ -29,7 +29,10 @@ SELF_CONTAINED = {
 def _delete_all(connection: Connection, kind: Kind, namespace: str, **options: object) -> list[Obj]:
     """Returns the metadata of what was there."""
     body = {"propagationPolicy": "Background", **options}
-    reply = connection.api.call("DELETE", kind.path(namespace), body, headers=METADATA_ONLY)
+    # The API server cuts a request off after a minute, and the next one carries on from there.
+    patience = PATIENCE + len(connection.cache[POD].all(namespace)) / 20
+    path = kind.path(namespace)
+    reply = connection.api.call("DELETE", path, body, headers=METADATA_ONLY, patience=patience)
     return [item | kind.header for item in orjson.loads(reply).get("items") or ()]
 
 

@@ -32,6 +32,8 @@ from .pod import Pod
 from .scope import Scope
 from .settling import current_verdict, first_of, settle
 
+_MANY = 100  # pods, of which a few examples no longer show the progress
+
 
 def _require_unfailed(goal: str, owner: Obj) -> None:
     for kind in ("FailureTarget", "Failed"):  # a Job has the first until its last pod is gone
@@ -97,6 +99,10 @@ class Workload:
             for family in families:
                 _require_unfailed(goal, family.owner)
                 yield shortfall(family, nodes)
+                if len(family.pods) > _MANY and (
+                    late := sum(not reached(p) for p in family.active)
+                ):
+                    yield f"{late} of {len(family.active)} pods are not {state}"
                 alone = family.owner["kind"] == "Pod"
                 for pod in family.pods:
                     if alone and is_finished(pod) and not reached(pod):

@@ -1,5 +1,6 @@
 """The wheel, and the examples in the docs."""
 
+import dataclasses
 import os
 import re
 import shlex
@@ -9,6 +10,8 @@ import sys
 
 import pytest
 from support import ROOT, command
+
+from pytest_k8s_sched.descheduler._strategies import STRATEGIES, DefaultEvictor
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -74,6 +77,13 @@ def test_the_console_examples_give_their_findings(request, session):
     ]
     assert verdicts
     assert [line for line in verdicts if line not in done.stdout] == [], done.stdout + done.stderr
+
+
+def test_the_docs_name_every_argument_of_every_strategy():
+    page = (ROOT / "docs" / "descheduler.md").read_text()
+    for plugin in (DefaultEvictor, *STRATEGIES.values()):
+        (row,) = re.findall(rf"^\| `{plugin.__name__}` \|(.*)", page, re.M)
+        assert re.findall(r"\w+", row) == [field.name for field in dataclasses.fields(plugin)]
 
 
 def test_the_docs_name_every_scenario_and_option(pytester):
