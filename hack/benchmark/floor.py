@@ -1,6 +1,6 @@
 """The floor: the same four binaries and flags, driven by the least code that does the work.
 
-It has one namespace, no barrier, no journal, no score log and no pytest.
+It makes the same pods, but has one namespace, no barrier, no journal, no score log and no pytest.
 """
 
 import http.client
@@ -13,6 +13,7 @@ from contextlib import closing
 
 import orjson
 
+from pytest_k8s_sched._cluster import builder
 from pytest_k8s_sched._providers.embedded import node_specs, pod_status
 from pytest_k8s_sched._providers.embedded.control_plane import ControlPlane
 from pytest_k8s_sched._providers.workspace import Workspace
@@ -24,10 +25,13 @@ ZONE = "topology.kubernetes.io/zone"
 MINOR = int(DEFAULT_VERSION.split(".")[1])
 
 
-def pod_spec(**fields):
-    requests = fields.pop("requests", {})
-    container = {"name": "c", "image": "pause", "resources": {"requests": requests}}
-    return {"containers": [container], "automountServiceAccountToken": False, **fields}
+# The plugin's own pod, because the API server's work grows with each field.
+SPEC = builder.template("web", {}, Settings())["spec"]
+
+
+def pod_spec(requests=None, **fields):
+    container = SPEC["containers"][0] | {"resources": {"requests": requests}}
+    return SPEC | {"containers": [container], **fields}
 
 
 def replica_set(replicas):
@@ -100,7 +104,9 @@ class Floor:
     def follow_pods(self):
         for kind, pod in self.watch(PODS):
             name, phase = pod["metadata"]["name"], pod["status"]["phase"]
-            if kind != "DELETED" and phase == "Pending" and pod["spec"].get("nodeName"):
+            if kind != "DELETED" and pod["metadata"].get("deletionGracePeriodSeconds"):
+                self.kubelet.submit(self.call, "DELETE", f"{PODS}/{name}?gracePeriodSeconds=0")
+            elif kind != "DELETED" and phase == "Pending" and pod["spec"].get("nodeName"):
                 status = pod_status.updated(pod, pod_status.running(pod, None, "10.0.0.1"))
                 self.kubelet.submit(self.call, "PUT", f"{PODS}/{name}/status", status)
             with self.changed:
@@ -112,7 +118,7 @@ class Floor:
 
     def until(self, condition):
         with self.changed:
-            assert self.changed.wait_for(condition, 900)
+            assert self.changed.wait_for(condition, 200)
 
     def label(self, zones):
         def patch(index):

@@ -1,6 +1,6 @@
 """Removing pods, namespaces and other objects, and seeing them gone."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import orjson
@@ -101,12 +101,14 @@ def remove_controllers(connection: Connection, namespace: str) -> None:
 
 
 def finalize(connection: Connection, name: str, contents: Collection[Kind]) -> None:
-    """Finish a namespace whose contents we know.
+    """Finish a closed namespace that has no pods left, and whose contents we know.
 
     The namespace controller would spend a hundred requests on finding them, in a later test's time.
     """
     rest = {*contents, kinds.SERVICE_ACCOUNT, kinds.CONFIG_MAP} - {POD, *kinds.CONTROLLERS}
-    connection.api.each(lambda kind: _delete_all(connection, kind, name), rest)
+    steps: list[Callable[[], object]] = [partial(remove_controllers, connection, name)]
+    steps += [partial(_delete_all, connection, kind, name) for kind in rest]
+    connection.api.each(lambda step: step(), steps)
     path = NAMESPACE.path(name=name, subresource="finalize")
     unless_gone(lambda: connection.api.write("PUT", path, {"metadata": {"name": name}}))
 

@@ -37,7 +37,7 @@ def _empty(
     # With the pods first, the garbage collector has nothing to do. That needs a closed namespace.
     order = [pods, owners] if closed else [owners, pods]
     if closed and contents is not None:
-        order.append(partial(removal.finalize, connection, name, contents))
+        order = [pods, partial(removal.finalize, connection, name, contents)]
     results = [steps.attempt(f"emptying the namespace {name}", step) for step in order]
     return closed and all(results)
 

@@ -5,8 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import orjson
 import urllib3
@@ -17,6 +16,8 @@ from . import kubeconfig
 
 PATIENCE = 60.0
 Query = Mapping[str, object]
+_ONCE = urllib3.Retry(False)
+_TIMEOUT, _WATCH_TIMEOUT = (urllib3.Timeout(connect=10, read=read) for read in (90, 330))
 
 
 def is_passing(error: BaseException) -> bool:
@@ -49,11 +50,24 @@ class _Secret(str):
         return "'<credential>'"
 
 
+class _Client:
+    """The official client's pool for its server, looked up once rather than for each request."""
+
+    def __init__(self, config: Path) -> None:
+        official = kubeconfig.client(config)
+        self.configuration = official.configuration
+        self.manager: urllib3.PoolManager = official.rest_client.pool_manager
+        server = self.configuration.host
+        self.pool: urllib3.HTTPConnectionPool = self.manager.connection_from_url(server)
+        # A proxy needs the whole URL of a plain request.
+        self.prefix = server if self.pool.scheme == "http" else urlsplit(server).path
+
+
 class Transport:
     def __init__(self, config: Path, check_health: Callable[[], None] = lambda: None) -> None:
         self.config = config
         self.check_health = check_health
-        self._client = kubeconfig.client(config)
+        self._client = _Client(config)
         self._lock = threading.Lock()
         self._date = ("", 0.0)
 
@@ -86,7 +100,7 @@ class Transport:
         response = self._send(client, method, url, content, headers, stream)
         if response.status == 401:
             # A credential plugin need not say when its token ends.
-            self._client = client = kubeconfig.client(self.config)
+            self._client = client = _Client(self.config)
             response = self._send(client, method, url, content, headers, stream)
         if date := response.headers.get("Date"):
             self._date = (date, time.monotonic())
@@ -96,7 +110,7 @@ class Transport:
 
     def _send(
         self,
-        client: Any,
+        client: _Client,
         method: str,
         url: str,
         content: bytes | None,
@@ -107,15 +121,16 @@ class Transport:
             for auth in client.configuration.auth_settings().values():
                 headers[auth["key"]] = _Secret(auth["value"])
         try:
-            return client.rest_client.pool_manager.urlopen(  # type: ignore[no-any-return]
+            return client.pool.urlopen(
                 method,
-                client.configuration.host + url,
+                client.prefix + url,
                 body=content,
                 headers=headers,
-                retries=False,
+                retries=_ONCE,
                 redirect=False,
+                assert_same_host=False,
                 preload_content=not stream,
-                timeout=urllib3.Timeout(connect=10, read=330 if stream else 90),
+                timeout=_WATCH_TIMEOUT if stream else _TIMEOUT,
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:
             cause = str(error)
@@ -124,7 +139,7 @@ class Transport:
         raise ApiError(f"No reply from {client.configuration.host}: {cause}", 0, reason)
 
     def close(self) -> None:
-        self._client.rest_client.pool_manager.clear()
+        self._client.manager.clear()
 
 
 def _refusal(method: str, path: str, response: urllib3.BaseHTTPResponse) -> ApiError:
