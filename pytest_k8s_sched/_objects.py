@@ -42,6 +42,10 @@ def annotations_of(obj: Obj) -> dict[str, str]:
     return (obj.get("metadata") or {}).get("annotations") or {}
 
 
+def finalizers_of(obj: Obj) -> list[str]:
+    return obj["metadata"].get("finalizers") or []
+
+
 def revision_of(obj: Obj) -> int:
     return int(obj["metadata"].get("resourceVersion") or 0)
 

@@ -13,7 +13,16 @@ from .._kube.transport import PATIENCE, retrying
 from .._model.labels import CREATED_BY
 from .._model.nodes import is_simulated
 from .._model.pods import describe
-from .._objects import Obj, is_terminating, plural, revision_of, some, title_of, uid_of
+from .._objects import (
+    Obj,
+    finalizers_of,
+    is_terminating,
+    plural,
+    revision_of,
+    some,
+    title_of,
+    uid_of,
+)
 from .._providers.base import Connection
 from .builder import probe_pod
 
@@ -26,18 +35,17 @@ SELF_CONTAINED = {
 }
 
 
-def _delete_all(connection: Connection, kind: Kind, namespace: str, **options: object) -> list[Obj]:
-    """Returns the metadata of what was there."""
+def _delete_all(
+    connection: Connection,
+    kind: Kind,
+    namespace: str,
+    patience: float = PATIENCE,
+    **options: object,
+) -> bytes:
+    """The reply lists the metadata of what was there."""
     body = {"propagationPolicy": "Background", **options}
-    # The API server cuts a request off after a minute, and the next one carries on from there.
-    patience = PATIENCE + len(connection.cache[POD].all(namespace)) / 20
     path = kind.path(namespace)
-    reply = connection.api.call("DELETE", path, body, headers=METADATA_ONLY, patience=patience)
-    return [item | kind.header for item in orjson.loads(reply).get("items") or ()]
-
-
-def _is_held(obj: Obj) -> bool:
-    return bool(obj["metadata"].get("finalizers"))
+    return connection.api.call("DELETE", path, body, headers=METADATA_ONLY, patience=patience)
 
 
 def _release(connection: Connection, obj: Obj) -> None:
@@ -47,16 +55,21 @@ def _release(connection: Connection, obj: Obj) -> None:
 def _remove_present_pods(connection: Connection, namespace: str, grace: int) -> None:
     """Return once they are gone, or one turns up that this round has not dealt with."""
     watch = connection.cache[POD]
-    deleted = connection.api.slowly(
-        partial(_delete_all, connection, POD, namespace, gracePeriodSeconds=grace),
+    # The API server cuts a request off after a minute, and the next one carries on from there.
+    patience = PATIENCE + len(watch.all(namespace)) / 20
+    reply = connection.api.slowly(
+        partial(_delete_all, connection, POD, namespace, patience, gracePeriodSeconds=grace),
         lambda: f"deleting the pods in {namespace}: {len(watch.all(namespace))} are left",
     )
-    connection.api.each(partial(_release, connection), filter(_is_held, deleted))
-    released = {uid_of(pod): _is_held(pod) for pod in deleted}
+    deleted = [item | POD.header for item in orjson.loads(reply).get("items") or ()]
+    connection.api.each(partial(_release, connection), filter(finalizers_of, deleted))
+    released = {uid_of(pod): bool(finalizers_of(pod)) for pod in deleted}
     newest = max(map(revision_of, deleted), default=0)
 
     def is_missed(pod: Obj) -> bool:
-        return uid_of(pod) not in released or (_is_held(pod) and not released[uid_of(pod)])
+        return uid_of(pod) not in released or (
+            bool(finalizers_of(pod)) and not released[uid_of(pod)]
+        )
 
     def left() -> str | None:
         if watch.revision < newest:
@@ -96,7 +109,7 @@ def remove_controllers(connection: Connection, namespace: str) -> None:
     for kind in kinds.CONTROLLERS:
         if present := connection.cache[kind].all(namespace):
             _delete_all(connection, kind, namespace)
-            for owner in filter(_is_held, present):
+            for owner in filter(finalizers_of, present):
                 _release(connection, owner)
 
 
@@ -127,7 +140,7 @@ def remove_objects(connection: Connection, entry: Obj, objects: Sequence[Obj]) -
     def remove(obj: Obj) -> bool:
         policy = "Foreground" if api.kind_of(obj) in kinds.CONTROLLERS else "Background"
         reply = api.delete(api.path_of(obj), propagationPolicy=policy) or {"metadata": {}}
-        if set(reply["metadata"].get("finalizers") or ()) - set(_SYSTEM_FINALIZERS):
+        if set(finalizers_of(reply)) - set(_SYSTEM_FINALIZERS):
             _release(connection, obj)
         return is_terminating(reply)
 

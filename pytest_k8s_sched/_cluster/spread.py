@@ -53,7 +53,7 @@ def assert_spread(
     if counted.left_out:
         parts.append("Left out: " + some(f"{d} ({why})" for d, why in counted.left_out.items()))
     causes = diagnose(evidence, pods, by, max_skew)
-    unscored = evidence.without_scores and not any(map(evidence.scoring, pods))
-    if not causes and spread.skew > max_skew and unscored:
+    unexplained = not causes and spread.skew > max_skew
+    if unexplained and evidence.without_scores and not any(map(evidence.scoring, pods)):
         causes = [f"There are no scores to say why: {evidence.without_scores}."]
     raise SpreadError("\n\n".join(parts + causes))

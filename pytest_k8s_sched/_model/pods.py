@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 from copy import deepcopy
 
-from .._objects import Obj, annotations_of, condition, controller_of, dig, holds, labels_of, name_of
+from .._objects import (
+    Obj,
+    annotations_of,
+    condition,
+    controller_of,
+    dig,
+    finalizers_of,
+    holds,
+    labels_of,
+    name_of,
+)
 from .labels import FIXED, PROBE, TEMPLATE_HASH
 
 
@@ -56,7 +66,7 @@ def brief(verdict: str) -> str:
 def describe(pod: Obj) -> str:
     name, node = name_of(pod), node_of(pod)
     if "deletionTimestamp" in pod["metadata"]:
-        finalizers = ", ".join(pod["metadata"].get("finalizers") or ())
+        finalizers = ", ".join(finalizers_of(pod))
         return f"{name} is terminating" + (f", held by finalizer {finalizers}" * bool(finalizers))
     if not node:
         if nominated := dig(pod, "status", "nominatedNodeName"):

@@ -22,6 +22,7 @@ from .._model.pods import describe
 from .._objects import (
     Obj,
     dig,
+    finalizers_of,
     grouped,
     is_terminating,
     name_of,
@@ -134,7 +135,7 @@ def _replacements_held(scope: Scope) -> Iterator[None]:
         return
 
     def leaving() -> str | None:
-        pods = (p for p in scope.own_pods() if not p["metadata"].get("finalizers"))
+        pods = (p for p in scope.own_pods() if not finalizers_of(p))
         return first_of(describe(pod) for pod in pods if is_terminating(pod))
 
     with scope.embedded.controllers_paused():

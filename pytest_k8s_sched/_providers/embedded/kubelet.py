@@ -17,6 +17,7 @@ from ..._objects import (
     Obj,
     annotations_of,
     dig,
+    finalizers_of,
     holds,
     is_terminating,
     name_of,
@@ -104,7 +105,7 @@ class Kubelet:
         )
 
     def _stop(self, pod: Obj) -> None:
-        if pod["metadata"].get("finalizers") and not is_finished(pod):
+        if finalizers_of(pod) and not is_finished(pod):
             # The pod will stay for a while, with its containers stopped.
             self._report(pod, pod_status.finished(pod, 137))
         elif pod["metadata"].get("deletionGracePeriodSeconds"):
