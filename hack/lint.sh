@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/env.sh"
 
 tools=$(python - <<'PYTHON'
-from pytest_k8s_sched._providers import conda
+from pytest_k8s_sched._binaries import conda
 from pytest_k8s_sched._settings import Settings
 
 print(conda.install("linters", ["actionlint", "shellcheck"], Settings(), ""))

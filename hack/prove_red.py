@@ -91,10 +91,10 @@ def script(path, *command, last=""):
 
 
 def main():
+    from pytest_k8s_sched._binaries import conda
+    from pytest_k8s_sched._binaries.descheduler import locate
     from pytest_k8s_sched._errors import SchedError
-    from pytest_k8s_sched._providers import conda
     from pytest_k8s_sched._settings import Settings
-    from pytest_k8s_sched.descheduler._binary import locate
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tries", type=int, default=5)

@@ -7,14 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._cluster.cluster import Cluster
-    from ._cluster.namespace import Namespace
-    from ._cluster.node import Node
-    from ._cluster.nodes import Nodes
-    from ._cluster.pod import Pod
-    from ._cluster.spread import assert_spread
-    from ._cluster.workload import Workload
     from ._errors import ApiError, EvictionLoop, InputError, SchedError, SpreadError, WaitTimeout
+    from ._handles.cluster import Cluster
+    from ._handles.namespace import Namespace
+    from ._handles.node import Node
+    from ._handles.nodes import Nodes
+    from ._handles.pod import Pod
+    from ._handles.spread import assert_spread
+    from ._handles.workload import Workload
     from ._model.labels import HOSTNAME, LEGACY_REGION, LEGACY_ZONE, REGION, ZONE
     from ._rehearse.twin import Twin
     from .descheduler import Descheduler
@@ -44,13 +44,13 @@ __all__ = [
 
 # Every pytest run imports this package, so its names load on first use.
 _HOMES = {
-    "._cluster.cluster": "Cluster",
-    "._cluster.namespace": "Namespace",
-    "._cluster.node": "Node",
-    "._cluster.nodes": "Nodes",
-    "._cluster.pod": "Pod",
-    "._cluster.spread": "assert_spread",
-    "._cluster.workload": "Workload",
+    "._handles.cluster": "Cluster",
+    "._handles.namespace": "Namespace",
+    "._handles.node": "Node",
+    "._handles.nodes": "Nodes",
+    "._handles.pod": "Pod",
+    "._handles.spread": "assert_spread",
+    "._handles.workload": "Workload",
     "._errors": "ApiError EvictionLoop InputError SchedError SpreadError WaitTimeout",
     "._model.labels": "HOSTNAME LEGACY_REGION LEGACY_ZONE REGION ZONE",
     "._rehearse.twin": "Twin",

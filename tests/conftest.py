@@ -5,9 +5,9 @@ import pytest
 from hypothesis import settings
 from platformdirs import user_cache_path
 
+from pytest_k8s_sched._binaries.descheduler import locate
 from pytest_k8s_sched._errors import SchedError
 from pytest_k8s_sched._settings import Settings
-from pytest_k8s_sched.descheduler._binary import locate
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None

@@ -11,9 +11,9 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+from pytest_k8s_sched._binaries import conda
 from pytest_k8s_sched._kube import kinds, kubeconfig
-from pytest_k8s_sched._providers import conda
-from pytest_k8s_sched._providers.base import Connection
+from pytest_k8s_sched._kube.connection import Connection
 from pytest_k8s_sched._providers.workspace import Workspace
 from pytest_k8s_sched._settings import Settings
 

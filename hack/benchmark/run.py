@@ -151,7 +151,7 @@ def unrelated(runs):
 
 
 def scores(runs):
-    from pytest_k8s_sched._providers.conda import control_plane
+    from pytest_k8s_sched._binaries.conda import control_plane
     from pytest_k8s_sched._settings import Settings
 
     with tempfile.TemporaryDirectory() as folder:

@@ -8,8 +8,8 @@ from contextlib import closing
 from floor import ZONE, replica_set
 from kubernetes import client, config
 
-from pytest_k8s_sched._cluster.scope import Scope
-from pytest_k8s_sched._cluster.session import Session
+from pytest_k8s_sched._session.scope import Scope
+from pytest_k8s_sched._session.session import Session
 from pytest_k8s_sched._settings import Settings
 
 

@@ -64,21 +64,22 @@ def _documents(files: list[str]) -> Iterator[Document]:
 
 
 def run(options: argparse.Namespace) -> int:
-    from .._cluster.scope import Scope
-    from .._cluster.session import Session
+    from .._binaries.descheduler import locate
     from .._explain import report
     from .._providers.embedded.node_specs import Workers
     from .._rehearse import inventory
     from .._rehearse.check import Rehearsal
     from .._rehearse.summary import summary
     from .._rehearse.twin import require_objects
-    from ..descheduler import _binary, _policy
+    from .._session.scope import Scope
+    from .._session.session import Session
+    from ..descheduler import _policy
 
     settings = shared.settings_of(options)
     size, zones = Workers(options.workers, options.cpu, options.memory), _zones(options.zones)
     policy = _policy.load(options.policy) if options.policy else None
     taken = require_objects(inventory.take(_documents(options.files)))
-    descheduler = (_binary.locate(settings), policy) if policy else None
+    descheduler = (locate(settings), policy) if policy else None
     with closing(Session(settings)) as session:
         scope = Scope(session, workers=size)
         try:

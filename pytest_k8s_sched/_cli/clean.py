@@ -13,8 +13,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from .._cluster import records, recovery
-    from .._cluster.session import WATCHED
+    from .._ledger import records, recovery
+    from .._session.session import WATCHED
 
     settings = shared.settings_of(options)
     if not (settings.kubeconfig or settings.context):

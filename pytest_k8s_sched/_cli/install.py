@@ -2,7 +2,7 @@
 
 import argparse
 
-from .._providers import conda
+from .._binaries import conda
 from . import shared
 
 
@@ -18,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from ..descheduler._binary import locate
+    from .._binaries.descheduler import locate
 
     settings = shared.settings_of(options)
     print(conda.control_plane(settings))

@@ -7,7 +7,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from .._kube import kubeconfig
-from .._providers.base import Connection
+from .._kube.connection import Connection
 from .._providers.workspace import Workspace
 from .._settings import DEFAULT_VERSION, Settings
 

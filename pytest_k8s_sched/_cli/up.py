@@ -31,9 +31,9 @@ def _check_target(file: Path) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from .._cluster.scope import Scope
-    from .._cluster.session import Session
     from .._providers.embedded.node_specs import Workers
+    from .._session.scope import Scope
+    from .._session.session import Session
 
     size, file = Workers(options.workers, options.cpu, options.memory), options.file
     if file:

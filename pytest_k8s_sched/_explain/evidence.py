@@ -7,8 +7,8 @@ from functools import cached_property
 from .._model.pods import is_active, node_of
 from .._model.requests import Usage, usage
 from .._objects import Obj, full_name, name_of, uid_of
+from .._sync.history import History, Life
 from . import scores
-from .history import History, Life
 
 
 @dataclass

@@ -13,8 +13,8 @@ from .options import SETTINGS
 
 if TYPE_CHECKING:
     from .. import Cluster, Descheduler, Namespace, Node, Nodes, Twin
-    from .._cluster.scope import Scope
     from .._providers.kind import KindRun
+    from .._session.scope import Scope
     from .runtime import Runtime
 
 SCOPE: pytest.StashKey[Scope] = pytest.StashKey()
@@ -73,7 +73,7 @@ def _sched_scope(request: pytest.FixtureRequest) -> Iterator[Scope]:
 @pytest.fixture
 def cluster(_sched_scope: Scope) -> Cluster:
     """The cluster under test."""
-    from .._cluster.cluster import Cluster
+    from .._handles.cluster import Cluster
 
     return Cluster(_sched_scope)
 
@@ -81,7 +81,7 @@ def cluster(_sched_scope: Scope) -> Cluster:
 @pytest.fixture
 def namespace(_sched_scope: Scope) -> Namespace:
     """A fresh namespace, emptied afterwards."""
-    from .._cluster.namespace import Namespace
+    from .._handles.namespace import Namespace
 
     return Namespace(_sched_scope, _sched_scope.new_namespace())
 
@@ -89,7 +89,7 @@ def namespace(_sched_scope: Scope) -> Namespace:
 @pytest.fixture
 def nodes(_sched_scope: Scope) -> Nodes:
     """Exactly the workers that the test asked for, sorted by name. Makes the test serial."""
-    from .._cluster.workers import claim
+    from .._actions.workers import claim
 
     return claim(_sched_scope)
 
@@ -121,7 +121,7 @@ def balanced_nodes(nodes: Nodes, request: pytest.FixtureRequest) -> Nodes:
 @pytest.fixture
 def descheduler(request: pytest.FixtureRequest) -> Descheduler:
     """The real descheduler, kept to this test's namespaces. Makes the test serial."""
-    from ..descheduler._binary import locate_or_skip
+    from .._binaries.descheduler import locate_or_skip
     from ..descheduler._driver import Descheduler
 
     program = locate_or_skip(request.config.stash[SETTINGS])  # before any cluster starts

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pytest
 
-from .._cluster import workers
-from .._cluster.scope import Scope
-from .._cluster.session import Session
+from .._actions import workers
 from .._errors import InputError, SchedError, skip
 from .._model.nodes import is_simulated
 from .._objects import Obj
 from .._providers import scheduler_config
 from .._providers.embedded.node_specs import Workers
+from .._session.scope import Scope
+from .._session.session import Session
 from .._settings import Settings
 
 _NO_KUBELET = "needs real kubelets, and these nodes are simulated: use kind or an existing cluster"

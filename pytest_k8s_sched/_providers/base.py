@@ -1,6 +1,5 @@
 """What every provider gives."""
 
-import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -8,34 +7,15 @@ from typing import Protocol
 
 from .._errors import ApiError
 from .._kube.api import Api
-from .._kube.cache import Cache
+from .._kube.connection import Connection
 from .._kube.kinds import POD
-from .._kube.transport import Transport
 from .._objects import name_of
-from .._settings import Settings
 
 # Reads the lines that the scheduler has logged since the reader was made.
 LogReader = Callable[[], Iterable[str]]
 
 VERBOSITY = "schedule_one=10,generic_scheduler=10"
 _LOG_LIMIT = 64 * 1024**2
-
-
-class Connection:
-    def __init__(
-        self, kubeconfig: Path, settings: Settings, check_health: Callable[[], None] = lambda: None
-    ) -> None:
-        self.kubeconfig = kubeconfig
-        self.api = Api(Transport(kubeconfig, check_health), settings.say)
-        self.cache = Cache(self.api)
-        # A cluster that is not there at all should not cost a minute.
-        release = self.api.get("/version", patience=2)["gitVersion"]
-        self.version = re.split(r"[-+]", release.removeprefix("v"))[0]
-        self.minor = int(self.version.split(".")[1])
-
-    def close(self) -> None:
-        self.cache.close()
-        self.api.close()
 
 
 class Provider(Protocol):

@@ -5,8 +5,9 @@ from contextlib import ExitStack
 from .._errors import SchedError
 from .._kube import kinds, kubeconfig
 from .._kube.api import Api
+from .._kube.connection import Connection
 from .._settings import Settings
-from .base import VERBOSITY, Connection, LogReader, scheduler_pod_log
+from .base import VERBOSITY, LogReader, scheduler_pod_log
 from .scheduler_config import DEFAULT_PROFILE
 from .workspace import Workspace
 

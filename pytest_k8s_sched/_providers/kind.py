@@ -10,11 +10,12 @@ from pathlib import Path
 import yaml
 from filelock import FileLock
 
+from .._binaries import conda
 from .._errors import InputError, SchedError
 from .._kube.kubeconfig import write_private
 from .._objects import Obj, suffix
 from .._settings import Settings
-from . import conda, scheduler_config
+from . import scheduler_config
 from .base import VERBOSITY
 from .existing import Existing
 from .process import ending, guarded

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .._cluster import volumes
+from .._actions import volumes
 from .._documents.sources import Document
 from .._kube import kinds
 from .._model.exported import is_exported

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from .._cluster.scope import Scope
 from .._explain import report
 from .._explain.diagnosis import diagnose
 from .._objects import Obj, name_of, some
+from .._session.scope import Scope
 from ..descheduler import Descheduler
 from ..descheduler._passes import slowed, story
 from .findings import Finding, label, placement_of, survey

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._cluster.scope import Scope
-from .._cluster.settling import current_verdict
 from .._model.controllers import Family, refusal, shortfall
 from .._model.labels import ZONE, domain_of, selector_text
 from .._model.pods import brief, constraints_of, node_of
 from .._model.spread import Spread, constraint_counts, is_hard, selected
 from .._objects import Obj, grouped, labels_of, name_of, namespace_of, plural, title_of
+from .._session.scope import Scope
+from .._sync.settling import current_verdict
 
 
 @dataclass(frozen=True)

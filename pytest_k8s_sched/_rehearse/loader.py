@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from .._cluster import volumes
-from .._cluster.launch import blamed, create_accounts
-from .._cluster.readiness import await_in_force, await_priority_class
-from .._cluster.scope import Scope
+from .._actions import volumes
+from .._actions.launch import blamed, create_accounts
 from .._documents.sources import Document
 from .._errors import ApiError
 from .._kube import kinds
@@ -27,6 +25,8 @@ from .._objects import (
     some,
     uid_of,
 )
+from .._session.scope import Scope
+from .._sync.readiness import await_in_force, await_priority_class
 from .inventory import Inventory, Key, key_of, owner_key
 
 

@@ -7,9 +7,9 @@ from typing import IO
 import yaml
 
 from .._documents.sources import SNAPSHOT
+from .._kube.connection import Connection
 from .._model.labels import PROBE
 from .._objects import timestamp
-from .._providers.base import Connection
 from .essentials import SHAPES, essentials
 
 

@@ -4,18 +4,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from .._cluster.node import Node
-from .._cluster.outage import fail_nodes
-from .._cluster.scope import Scope
-from .._cluster.settling import settle_all
-from .._cluster.undo import Steps, undo
-from .._cluster.workload import Workload
+from .._actions.outage import fail_nodes
 from .._errors import InputError, WaitTimeout
+from .._handles.node import Node
+from .._handles.workload import Workload
 from .._kube.kinds import POD
+from .._ledger.undo import Steps, undo
 from .._model.controllers import ROLLING
 from .._model.labels import ZONE, domain_of
 from .._model.pods import is_active, is_tied_to_node, node_of
 from .._objects import Obj, grouped, holds, name_of, namespace_of, uid_of
+from .._session.scope import Scope
+from .._sync.settling import settle_all
 from .findings import Finding, label, survey
 from .loader import restore_pod
 

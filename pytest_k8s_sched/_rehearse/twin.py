@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from itertools import cycle
 
-from .._cluster.launch import launch
-from .._cluster.namespace import Namespace
-from .._cluster.nodes import Nodes
-from .._cluster.scope import Scope
-from .._cluster.settling import settle_all
+from .._actions.launch import launch
 from .._documents.sources import Document, Source, read
 from .._errors import InputError, SchedError
+from .._handles.namespace import Namespace
+from .._handles.nodes import Nodes
 from .._kube.kinds import CLAIM, NODE
 from .._model.exported import creatable, is_exported
 from .._model.labels import ZONE
 from .._objects import Obj, dig, name_of, some
 from .._providers.embedded import node_specs
+from .._session.scope import Scope
+from .._sync.settling import settle_all
 from . import inventory, ownership
 from .adaptation import adapt
 from .inventory import Inventory

@@ -1,8 +1,8 @@
 """Descheduler policies, what a pass returns, and independent bounds to check it against."""
 
 from .._errors import EvictionLoop
-from .._model.evictions import allowed_duplicates, fewest_evictions
 from .._model.feasibility import feasible_nodes
+from ._bounds import allowed_duplicates, fewest_evictions
 from ._driver import Descheduler
 from ._log import Eviction, Refusal, Run
 from ._policy import Policy, SoftTopologyAndDuplicates

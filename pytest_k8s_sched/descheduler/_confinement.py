@@ -6,12 +6,12 @@ A policy's filters cannot promise that: a pod with the evict annotation override
 from contextlib import closing
 from pathlib import Path
 
-from .._cluster.scope import Scope
 from .._errors import SchedError, skip
 from .._kube import kinds, kubeconfig
 from .._kube.api import Api
 from .._kube.transport import Transport, retrying
 from .._objects import Obj, namespace_of, some
+from .._session.scope import Scope
 
 _READ = {
     "": ["nodes", "pods", "namespaces", "persistentvolumeclaims"],

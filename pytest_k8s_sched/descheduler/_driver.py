@@ -11,9 +11,6 @@ from pathlib import Path
 
 import orjson
 
-from .._cluster import guards
-from .._cluster.scope import Scope
-from .._cluster.settling import first_of, settle_all
 from .._errors import EvictionLoop, InputError, SchedError, WaitTimeout
 from .._kube.informer import Informer
 from .._kube.kinds import EVENT, POD
@@ -31,6 +28,9 @@ from .._objects import (
     uid_of,
 )
 from .._providers.process import ending, guarded
+from .._session import guards
+from .._session.scope import Scope
+from .._sync.settling import first_of, settle_all
 from . import _log
 from ._confinement import Confinement
 from ._log import Run

@@ -3,8 +3,8 @@
 import os
 from typing import TypeAlias
 
-from .._cluster.builder import camel
 from .._documents.sources import read_config
+from .._model.builder import camel
 from .._objects import Obj
 from ._strategies import (
     DefaultEvictor,

@@ -7,7 +7,7 @@ import pytest
 from e2e.specs import RACK
 from support import pod
 
-from pytest_k8s_sched._cluster.fillers import usage_of
+from pytest_k8s_sched._actions.fillers import usage_of
 from pytest_k8s_sched._providers.embedded import control_plane
 
 LINE = re.compile(

@@ -10,14 +10,14 @@ from e2e.specs import budget, spread
 from support import DATA, command, owner, pod_spec
 
 from pytest_k8s_sched import ZONE, SchedError
-from pytest_k8s_sched._cluster.cluster import Cluster
-from pytest_k8s_sched._cluster.scope import Scope
-from pytest_k8s_sched._cluster.session import Session
-from pytest_k8s_sched._cluster.workers import claim
+from pytest_k8s_sched._actions.workers import claim
+from pytest_k8s_sched._handles.cluster import Cluster
 from pytest_k8s_sched._kube import api as api_module
 from pytest_k8s_sched._kube.transport import Transport
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.essentials import SHAPES
+from pytest_k8s_sched._session.scope import Scope
+from pytest_k8s_sched._session.session import Session
 from pytest_k8s_sched._settings import Settings
 
 SECRET = "hunter2"

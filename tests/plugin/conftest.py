@@ -3,9 +3,9 @@ from contextlib import closing
 import pytest
 from support import state
 
-from pytest_k8s_sched._cluster.scope import Scope
-from pytest_k8s_sched._cluster.session import Session
 from pytest_k8s_sched._providers.embedded.node_specs import Workers
+from pytest_k8s_sched._session.scope import Scope
+from pytest_k8s_sched._session.session import Session
 from pytest_k8s_sched._settings import Settings
 
 

@@ -78,7 +78,7 @@ def test_one_failing_step_is_reported_and_stops_no_other(run, host):
     result = run(
         MESS
         + """
-    from pytest_k8s_sched._cluster import node_edits
+    from pytest_k8s_sched._ledger import node_edits
     restore = node_edits.restore
 
     def test_sabotaged(mess):

@@ -25,7 +25,7 @@ from support import (
 )
 
 from pytest_k8s_sched import SchedError
-from pytest_k8s_sched._providers import conda
+from pytest_k8s_sched._binaries import conda
 from pytest_k8s_sched._providers.workspace import Workspace
 from pytest_k8s_sched._settings import Settings
 
@@ -176,7 +176,7 @@ def test_up_does_not_overwrite_a_real_kubeconfig(tmp_path):
 
 INSTALL = """
 import os, sys
-from pytest_k8s_sched._providers.conda import cached
+from pytest_k8s_sched._binaries.conda import cached
 from pytest_k8s_sched._settings import Settings
 
 def fill(folder):

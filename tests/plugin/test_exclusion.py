@@ -4,7 +4,7 @@ import json
 import pytest
 from support import PYTEST, read_until, started
 
-from pytest_k8s_sched._cluster import records
+from pytest_k8s_sched._ledger import records
 
 SPANS = """
 import json, os, time, pytest

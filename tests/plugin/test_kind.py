@@ -7,7 +7,7 @@ import pytest
 import yaml
 from support import script
 
-from pytest_k8s_sched._providers import conda
+from pytest_k8s_sched._binaries import conda
 from pytest_k8s_sched._settings import Settings
 
 KIND = "--sched-cluster=kind"

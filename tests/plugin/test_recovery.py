@@ -13,8 +13,8 @@ import pytest
 import yaml
 from support import DATA, PYTEST, command, read_until, started
 
-from pytest_k8s_sched._cluster import records
 from pytest_k8s_sched._kube import kinds
+from pytest_k8s_sched._ledger import records
 
 CHANGES = """
 def test_changes(cluster, nodes, namespace):

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 from support import COMMAND, PYTEST, admin, checked, command, owner, pod, state
 
-from pytest_k8s_sched._cluster import builder
 from pytest_k8s_sched._kube import kinds
+from pytest_k8s_sched._model import builder
 from pytest_k8s_sched._model.pods import is_ready
 from pytest_k8s_sched._settings import Settings
 from pytest_k8s_sched.descheduler import Policy, RemoveDuplicates

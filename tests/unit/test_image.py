@@ -14,8 +14,8 @@ import requests
 from support import read_until, started
 
 from pytest_k8s_sched import SchedError
+from pytest_k8s_sched._binaries.descheduler import locate
 from pytest_k8s_sched._settings import Settings
-from pytest_k8s_sched.descheduler._binary import locate
 
 PROGRAM = b"#!/bin/sh\necho from the image\n"
 DOCKER = "application/vnd.docker."

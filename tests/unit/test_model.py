@@ -8,7 +8,8 @@ from kubernetes.utils import parse_quantity
 from support import node, pod
 
 from pytest_k8s_sched import SchedError
-from pytest_k8s_sched._model import balance, fields
+from pytest_k8s_sched._ledger import fields
+from pytest_k8s_sched._model import balance
 from pytest_k8s_sched._model.feasibility import distinct, parse_taint
 from pytest_k8s_sched._model.quantity import amount
 from pytest_k8s_sched._model.requests import usage

@@ -13,11 +13,12 @@ from pathlib import Path
 import orjson
 from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
 
+from ..._binaries import conda
 from ..._errors import SchedError
 from ..._kube import kubeconfig
 from ..._objects import TOKEN_PREFIX, Obj
 from ..._settings import Settings
-from .. import conda, scheduler_config
+from .. import scheduler_config
 from ..base import VERBOSITY
 from ..process import Server
 

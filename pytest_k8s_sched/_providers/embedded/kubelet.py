@@ -8,6 +8,7 @@ from functools import partial
 from ipaddress import IPv4Address
 
 from ..._errors import ApiError
+from ..._kube.connection import Connection
 from ..._kube.kinds import NODE, POD
 from ..._model.labels import KEEP_STATUS
 from ..._model.nodes import address_of
@@ -24,7 +25,6 @@ from ..._objects import (
     namespace_of,
     uid_of,
 )
-from ..base import Connection
 from . import pod_status
 
 _THREADS = 4

@@ -5,12 +5,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib import import_module
 
 from ..._errors import SchedError
+from ..._kube.connection import Connection
 from ..._kube.kinds import NODE, POD
 from ..._model.nodes import taints_lag
 from ..._objects import Obj, name_of, some
 from ..._settings import Settings
 from .. import scheduler_config
-from ..base import Connection, LogReader
+from ..base import LogReader
 from ..workspace import Workspace
 from . import node_specs
 from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane

@@ -1,0 +1,70 @@
+"""Pods that only take up room. They bypass the scheduler, so they work whichever is under test."""
+
+from collections.abc import Collection
+
+from .._errors import SchedError
+from .._handles.workload import Workload
+from .._model import balance, builder
+from .._model.balance import RESOURCES, Filler
+from .._model.feasibility import is_cordoned
+from .._model.nodes import is_open
+from .._model.requests import Usage, usage
+from .._objects import Obj, holds, name_of, some, suffix
+from .._session.scope import Scope
+
+_TOLERANCE = 0.011
+
+
+def usage_of(scope: Scope, names: Collection[str]) -> dict[str, Usage]:
+    scope.sync(everything=True)
+    return usage(
+        (node for node in scope.nodes() if name_of(node) in names), scope.pods(), scope.minor
+    )
+
+
+def fill(scope: Scope, purpose: str, fillers: dict[str, Filler]) -> Workload:
+    helpers = scope.session.helpers
+
+    def create(node: str) -> Obj:
+        containers = [
+            {"name": f"c{index}", "resources": {"requests": requests}}
+            for index, requests in enumerate(fillers[node])
+        ]
+        arguments = {
+            "containers": containers,
+            "node_name": node,
+            "tolerations": builder.TOLERATE_ALL,
+        }
+        template = builder.template(purpose, arguments, scope.settings)
+        return scope.create(builder.pod(helpers, f"{purpose}-{suffix(8)}", template))
+
+    workload = Workload(scope, f"the {purpose} pods", helpers, scope.api.each(create, fillers))
+    workload.wait_running(max(scope.limit(None, len(fillers)), 60))
+    return workload
+
+
+def level(scope: Scope, names: Collection[str], ratio: float) -> None:
+    used = usage_of(scope, names)
+    # A tainted node serves the pods that tolerate it, but must not hold up the others.
+    usable = {
+        name: used[name]
+        for node in scope.nodes()
+        if (name := name_of(node)) in used and holds(node, "Ready") and not is_cordoned(node)
+        if is_open(node) or not balance.is_full(used[name])
+    }
+    if not (fillers := balance.plan(usable, ratio)):
+        return
+    fill(scope, "balancing", fillers)
+    after = usage_of(scope, usable)
+    top = max(each.fraction(resource) for each in after.values() for resource in RESOURCES)
+    scope.history.note("change", f"balanced {len(usable)} nodes at {top:.0%}")
+    if uneven := [
+        f"{name} is at {each.fraction(resource):.0%} {resource}"
+        for name, each in after.items()
+        for resource in RESOURCES
+        if top - each.fraction(resource) > _TOLERANCE
+    ]:
+        raise SchedError(
+            f"The nodes cannot be levelled: the fullest is at {top:.0%}, and {some(uneven)}. "
+            "Pods came or went meanwhile, or admission changed the balancing pods."
+        )

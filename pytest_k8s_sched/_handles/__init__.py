@@ -1,0 +1,1 @@
+"""What a user holds. Thin: the work is done further down."""

@@ -1,0 +1,88 @@
+"""The cluster, as one test sees it."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from .._actions.launch import launch
+from .._documents.sources import Document
+from .._errors import InputError
+from .._explain.explanation import Explanation, explain
+from .._kube.kinds import PRIORITY_CLASS
+from .._model.builder import camel
+from .._objects import plural
+from .._session.scope import Scope
+from .._sync.settling import wait_stable
+from .client import api_client
+from .namespace import Namespace
+from .pod import Pod
+from .workload import Workload
+
+
+class Version(str):
+    """Text such as "1.34.3" that is ordered as a version: `cluster.version >= "1.30"`."""
+
+    @staticmethod
+    def _numbers(version: "str | tuple[int, ...]") -> tuple[int, ...]:
+        return tuple(
+            map(int, version.lstrip("v").split(".") if isinstance(version, str) else version)
+        )
+
+    def __lt__(self, other: str | tuple[int, ...]) -> bool:
+        return self._numbers(self) < self._numbers(other)
+
+    def __gt__(self, other: str | tuple[int, ...]) -> bool:
+        return self._numbers(self) > self._numbers(other)
+
+    def __le__(self, other: str | tuple[int, ...]) -> bool:
+        return not self > other
+
+    def __ge__(self, other: str | tuple[int, ...]) -> bool:
+        return not self < other
+
+
+class Cluster:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self.version: Version = Version(scope.connection.version)
+
+    def __repr__(self) -> str:
+        return f"<Cluster {self._scope.session.provider.label}>"
+
+    @property
+    def kubeconfig(self) -> Path:
+        """A private file whose only context is this cluster."""
+        self._scope.exposed = True
+        return self._scope.connection.kubeconfig
+
+    @cached_property
+    def api(self) -> Any:
+        """The official `kubernetes.client.ApiClient`. What it creates is removed afterwards."""
+        self._scope.exposed = True
+        return api_client(self._scope)
+
+    def wait_stable(self, timeout: float | None = None) -> None:
+        """Wait until no pod is unscheduled or terminating, and no controller is at work."""
+        wait_stable(self._scope, timeout)
+
+    def namespace(self, privileged: bool = False) -> Namespace:
+        """A further namespace. hostPorts and hostNetwork need a privileged one."""
+        return Namespace(self._scope, self._scope.new_namespace(privileged=privileged))
+
+    def priority_class(self, name: str, value: int, **fields: Any) -> str:
+        """Create a PriorityClass, and return the name that it got."""
+        unique = f"{name}-{self._scope.mark}"
+        body = {**PRIORITY_CLASS.header, "metadata": {"name": unique}, "value": value}
+        launch(self._scope, [Document(body | {camel(k): v for k, v in fields.items()}, "")])
+        return unique
+
+    def explain(self, pod: Pod | Workload) -> Explanation:
+        """Why the pod is where it is, or is nowhere."""
+        if isinstance(pod, Workload):
+            if len(pods := pod._settled()) != 1:
+                raise InputError(
+                    f"explain() takes one pod, and {pod} has {plural(len(pods), 'pod')}"
+                )
+            pod = pods[0]
+        self._scope.sync()
+        return explain(self._scope.evidence(), pod._newest() or pod._raw)

@@ -1,0 +1,169 @@
+"""A namespace of the test's own, and the things that it can make there."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+from .._actions.launch import blamed, launch
+from .._actions.placement import launch_placed
+from .._documents.shapes import checked
+from .._documents.sources import Document, Source, read
+from .._errors import InputError
+from .._kube import kinds
+from .._kube.kinds import Kind
+from .._model import builder
+from .._model.exported import creatable
+from .._model.pods import template_of
+from .._objects import Obj, controller_of, dig, name_of, namespace_of, revision_of, some, title_of
+from .._session.scope import Scope
+from .pod import Pod
+from .workload import Workload
+
+_SHORT = {
+    "po": "pod",
+    "deploy": "deployment",
+    "rs": "replicaset",
+    "rc": "replicationcontroller",
+    "sts": "statefulset",
+    "ds": "daemonset",
+}
+Placement = Mapping[Any, int]
+
+
+class Namespace:
+    def __init__(self, scope: Scope, name: str) -> None:
+        self._scope = scope
+        self.name: str = name
+
+    def __repr__(self) -> str:
+        return f"<Namespace {self.name}>"
+
+    def _template(self, name: str, arguments: Mapping[str, Any]) -> Obj:
+        privileged = self.name in self._scope.privileged
+        return builder.template(name, arguments, self._scope.settings, privileged=privileged)
+
+    def pod(self, name: str, **arguments: Any) -> Workload:
+        pod = builder.pod(self.name, name, self._template(name, arguments))
+        return Workload(self._scope, name, self.name, launch(self._scope, [Document(pod, "")]))
+
+    def _controller(
+        self,
+        kind: Kind,
+        name: str,
+        replicas: int | None,
+        placement: Placement | None,
+        arguments: Obj,
+    ) -> Workload:
+        if replicas is None:
+            replicas = sum(placement.values()) if placement else 1
+        owner = builder.controller(kind, self.name, name, replicas, self._template(name, arguments))
+        if placement:
+            created = launch_placed(self._scope, owner, placement)
+        else:
+            created = launch(self._scope, [Document(owner, "")])
+        return Workload(self._scope, name, self.name, created)
+
+    def replica_set(
+        self,
+        name: str,
+        replicas: int | None = None,
+        *,
+        placement: Placement | None = None,
+        **arguments: Any,
+    ) -> Workload:
+        return self._controller(kinds.REPLICA_SET, name, replicas, placement, arguments)
+
+    def deployment(
+        self,
+        name: str,
+        replicas: int | None = None,
+        *,
+        placement: Placement | None = None,
+        **arguments: Any,
+    ) -> Workload:
+        return self._controller(kinds.DEPLOYMENT, name, replicas, placement, arguments)
+
+    def replication_controller(
+        self,
+        name: str,
+        replicas: int | None = None,
+        *,
+        placement: Placement | None = None,
+        **arguments: Any,
+    ) -> Workload:
+        return self._controller(kinds.REPLICATION_CONTROLLER, name, replicas, placement, arguments)
+
+    def service(self, name: str, selector: Mapping[str, str]) -> None:
+        """A headless Service, which makes the scheduler spread the pods that it selects."""
+        service = {
+            **kinds.SERVICE.header,
+            "metadata": {"name": name, "namespace": self.name},
+            "spec": {"selector": dict(selector), "clusterIP": "None"},
+        }
+        launch(self._scope, [Document(service, "")])
+
+    def apply(self, source: Source) -> Workload:
+        """Create or update the objects of a file, folder, YAML text, dict or list, in here."""
+        documents = [checked(document) for document in read(source)]
+        if not documents:
+            raise InputError(
+                f"{source if isinstance(source, PathLike) else 'The input'} holds no objects."
+            )
+        given = {(d.data["kind"], name_of(d.data)) for d in documents}
+        moved = {namespace_of(d.data) for d in documents} | {"default"}
+        custom = {
+            dig(d.data, "spec", "names", "kind"): dig(d.data, "spec", "scope") == "Namespaced"
+            for d in documents
+            if d.data["kind"] == kinds.DEFINITION.name
+        }
+        kept = []
+        for document in documents:
+            owner = controller_of(document.data)
+            if (
+                document.data["kind"] == "Namespace"
+                or (owner.get("kind"), owner.get("name")) in given
+            ):
+                continue  # its owner makes it anew
+            obj = creatable(document.data)
+            with blamed(document):
+                namespaced = (
+                    custom[obj["kind"]]
+                    if obj["kind"] in custom
+                    else self._scope.api.kind_of(obj).namespaced
+                )
+            obj["metadata"]["namespace"] = self.name if namespaced else None
+            for reference in (*(obj.get("subjects") or ()), dig(obj, "spec", "claimRef")):
+                if isinstance(reference, dict) and reference.get("namespace") in moved:
+                    reference["namespace"] = self.name
+            kept.append(Document(obj, document.origin))
+        created = launch(self._scope, kept)
+        name = (
+            some((name_of(obj) for obj in created if template_of(obj)), 3) or "the applied objects"
+        )
+        return Workload(self._scope, name, self.name, created)
+
+    def workload(self, reference: str) -> Workload:
+        """An existing workload, named as for kubectl: "deployment/web"."""
+        word, _, name = reference.partition("/")
+        word = word.lower().partition(".")[0]
+        self._scope.sync()
+        for kind in (kinds.POD, *kinds.CONTROLLERS):
+            is_kind = _SHORT.get(word, word) in (kind.name.lower(), kind.plural)
+            if is_kind and (owner := self._scope.cache[kind].get(name, self.name)):
+                return Workload(self._scope, name, self.name, [owner])
+        present = some((title_of(family.owner) for family in self._scope.families(self.name)), 10)
+        raise InputError(f"{self.name} has no workload {reference!r}. It has: {present or 'none'}")
+
+    def pods(self) -> list[Pod]:
+        self._scope.sync()
+        return [Pod(self._scope, pod) for pod in sorted(self._scope.pods(self.name), key=name_of)]
+
+    def events(self) -> list[dict[str, Any]]:
+        """Its `events.k8s.io/v1` Events as they are now, oldest first."""
+        events = self._scope.api.items(kinds.EVENT.path(self.name))
+        visible = [
+            e
+            for e in events
+            if not str(dig(e, "regarding", "name")).startswith(builder.PROBE_PREFIX)
+        ]
+        return sorted(visible, key=revision_of)

@@ -1,0 +1,161 @@
+"""One node, and the changes that a test can make to it. All are undone when the test ends."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+
+from .._actions import fillers
+from .._actions.drain import drain
+from .._actions.outage import fail_nodes, require_simulated
+from .._errors import InputError, SchedError
+from .._kube.kinds import NODE
+from .._ledger.fields import Edits
+from .._ledger.node_edits import node_named
+from .._model.feasibility import parse_taint, taints_of
+from .._model.nodes import address_of
+from .._model.quantity import is_extended, quantity
+from .._objects import Obj, annotations_of, reference_to, suggestion
+from .._session import guards
+from .._session.scope import Scope
+from .workload import Workload
+
+_AVOID = "scheduler.alpha.kubernetes.io/preferAvoidPods"
+
+
+def _text(values: Mapping[str, str | None]) -> str:
+    return ", ".join(f"{key}-" if v is None else f"{key}={v[:60]}" for key, v in values.items())
+
+
+class Node:
+    def __init__(self, scope: Scope, name: str) -> None:
+        self._scope = scope
+        self.name: str = name
+
+    def __repr__(self) -> str:
+        return f"<Node {self.name}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    @property
+    def raw(self) -> dict[str, Any]:
+        """The node as the API server has it now."""
+        return self._scope.api.get(NODE.path(name=self.name))
+
+    @property
+    def address(self) -> str:
+        """Its first InternalIP."""
+        if not (address := address_of(self._cached())):
+            raise SchedError(f"{self.name} has no InternalIP address.")
+        return address
+
+    def free(self, resource: str) -> float:
+        """What is not yet requested of a resource, in cores, bytes or units."""
+        used = fillers.usage_of(self._scope, [self.name])[self.name]
+        if resource not in used.allocatable and resource.isalpha():
+            raise InputError(f"{resource!r} is no resource{suggestion(resource, used.allocatable)}")
+        left = used.free(resource)
+        return left / 1000 if resource == "cpu" else left
+
+    def _cached(self) -> Obj:
+        self._scope.sync()
+        return node_named(self._scope.connection, self.name)
+
+    def _edit(self, edits: Edits, description: str) -> None:
+        self._scope.edit_nodes({self.name: edits}, f"{self.name}: {description}")
+
+    def _edit_metadata(self, section: str, values: Mapping[str, str | None]) -> None:
+        for key, value in values.items():
+            if not isinstance(value, str | None):
+                raise TypeError(
+                    f"the value of {key} must be a str, or None to remove it, not {value!r}"
+                )
+        edits: Edits = {("metadata", section, key): value for key, value in values.items()}
+        self._edit(edits, f"{section} {_text(values)}")
+
+    def label(self, labels: Mapping[str, str | None]) -> None:
+        """Set labels. A value of None removes one."""
+        guards.labels(self._scope, {self.name: labels})
+        self._edit_metadata("labels", labels)
+
+    def annotate(self, annotations: Mapping[str, str | None]) -> None:
+        """Set annotations. A value of None removes one."""
+        self._edit_metadata("annotations", annotations)
+
+    def taint(self, taint: str) -> None:
+        """Add a taint, written as "key=value:Effect" or "key:Effect"."""
+        parsed = parse_taint(taint)
+        guards.taint(self._scope, self.name, parsed)
+        self._edit({("spec", "taints", parsed["key"], parsed["effect"]): parsed}, f"taint {taint}")
+
+    def untaint(self, key: str) -> None:
+        """Remove the taints with this key."""
+        taints = [taint for taint in taints_of(self._cached()) if taint["key"] == key]
+        self._edit({("spec", "taints", key, t["effect"]): None for t in taints}, f"untaint {key}")
+
+    def cordon(self) -> None:
+        self._edit({("spec", "unschedulable"): True}, "cordon")
+
+    def uncordon(self) -> None:
+        self._edit({("spec", "unschedulable"): None}, "uncordon")
+
+    def drain(self, timeout: float | None = None) -> None:
+        """Cordon it and evict the test's pods, within their budgets. Returns once they are gone."""
+        self._edit({("spec", "unschedulable"): True}, "drain")
+        drain(self._scope, self.name, timeout)
+
+    def add_resource(self, name: str, count: int) -> None:
+        """Advertise an extended resource."""
+        if not is_extended(name):
+            raise InputError(f"{name!r} is not an extended resource, such as example.com/widget")
+        guards.resource(self._scope, self._cached(), name)
+        edits: Edits = {("status", part, name): str(count) for part in ("capacity", "allocatable")}
+        self._edit(edits, f"{count} of {name}")
+
+    def load(self, cpu: float = 0.0, memory: float = 0.0) -> Workload:
+        """Add a pod that requests these fractions of the node's allocatable."""
+        used = fillers.usage_of(self._scope, [self.name])[self.name]
+        requests = {}
+        for resource, fraction in (("cpu", cpu), ("memory", memory)):
+            if not 0 <= fraction <= 1:
+                raise InputError(f"{resource} must be a fraction from 0 to 1, not {fraction}")
+            value = math.floor(round(fraction * used.allocatable[resource], 6))
+            if value > max(0, used.free(resource)):
+                raise SchedError(
+                    f"{self.name} has no room for another {fraction:.0%} of its {resource}: "
+                    f"{used.fraction(resource):.0%} is requested already."
+                )
+            requests[resource] = quantity(resource, value)
+        self._scope.history.note(
+            "change", f"{self.name}: load of {cpu:.0%} cpu, {memory:.0%} memory"
+        )
+        return fillers.fill(self._scope, "load", {self.name: [requests]})
+
+    def avoid(self, workload: Workload) -> None:
+        """Ask NodePreferAvoidPods to keep the workload's future pods away."""
+        workload._owners("avoid", ("ReplicationController", "ReplicaSet", "Deployment"))
+        owners = [each.owner for family in workload._families() for each in family.sets or [family]]
+        entries = orjson.loads(annotations_of(self._cached()).get(_AVOID, "{}")).get(
+            "preferAvoidPods", []
+        )
+        entries += [{"podSignature": {"podController": reference_to(owner)}} for owner in owners]
+        self.annotate({_AVOID: orjson.dumps({"preferAvoidPods": entries}).decode()})
+
+    def unavoid(self) -> None:
+        self.annotate({_AVOID: None})
+
+    def fail(self) -> None:
+        """Lose the node: its pods are gone at once, and it has no room for others."""
+        fail_nodes(self._scope, [self._cached()])
+
+    def recover(self) -> None:
+        """Bring a failed node back, empty."""
+        require_simulated(self._cached(), "recover")
+        if (edits := self._scope.failed.pop(self.name, None)) is None:
+            raise SchedError(f"{self.name} has not failed, so it cannot recover.")
+        self._edit(edits, "recover")

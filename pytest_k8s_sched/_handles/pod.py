@@ -1,0 +1,91 @@
+"""A pod, as it was at one moment."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from functools import cached_property
+from typing import Any
+
+from .._errors import InputError, SchedError, skip
+from .._kube.api import STRATEGIC
+from .._kube.kinds import NODE, POD
+from .._model.nodes import is_simulated
+from .._model.pods import describe, node_of, phase_of
+from .._objects import Obj, name_of, namespace_of, uid_of
+from .._providers.embedded import pod_status
+from .._session.scope import Scope
+
+
+class Pod:
+    def __init__(self, scope: Scope, raw: Obj) -> None:
+        self._scope, self._raw = scope, raw
+        self.name: str = name_of(raw)
+        self.uid: str = uid_of(raw)
+        self.node: str | None = node_of(raw)
+
+    def __repr__(self) -> str:
+        return f"<Pod {self.name} on {self.node or 'no node'}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pod) and other.uid == self.uid
+
+    def __hash__(self) -> int:
+        return hash(self.uid)
+
+    @cached_property
+    def raw(self) -> dict[str, Any]:
+        return deepcopy(self._raw)
+
+    def patch(self, change: Mapping[str, Any]) -> "Pod":
+        """Apply a JSON merge patch, and return the pod as it then is."""
+        scope, raw = self._scope, self._raw
+        scope.barrier()  # removing a gate or adding a toleration sends it to the scheduler
+        if rest := {key: value for key, value in change.items() if key != "status"}:
+            raw = scope.api.patch(raw, rest)
+        if "status" in change:
+            raw = scope.api.patch(raw, {"status": change["status"]}, "status")
+        scope.history.opened()
+        return Pod(scope, raw)
+
+    def logs(self) -> str:
+        """The output of its first container."""
+        if self._is_simulated():
+            skip("Pod.logs() needs a real kubelet, and this node is simulated")
+        query = {"container": self._raw["spec"]["containers"][0]["name"]}
+        text = self._scope.api.call("GET", self._scope.api.path_of(self._raw, "log"), query=query)
+        return text.decode(errors="replace")
+
+    def fail(self) -> None:
+        """Its containers exit with code 1, for good."""
+        self._report("fail", lambda pod: pod_status.finished(pod, 1))
+
+    def succeed(self) -> None:
+        """Its containers exit with code 0, for good."""
+        self._report("succeed", lambda pod: pod_status.finished(pod, 0))
+
+    def crash(self, times: int = 1) -> None:
+        """Its first container restarts that many times, and runs again."""
+        if times < 1:
+            raise InputError(f"times must be at least 1, not {times}")
+        self._report("crash", lambda pod: pod_status.restarted(pod, times))
+
+    def _newest(self) -> Obj | None:
+        live = self._scope.cache[POD].get(self.name, namespace_of(self._raw))
+        return live if live and uid_of(live) == self.uid else None
+
+    def _is_simulated(self) -> bool:
+        node = self._scope.cache[NODE].get(node_of(self._newest() or self._raw) or "")
+        return is_simulated(node) if node else self._scope.embedded is not None
+
+    def _report(self, verb: str, status: Callable[[Obj], Obj]) -> None:
+        def starting() -> str | None:
+            pod = self._newest()
+            return describe(pod) if pod and phase_of(pod) == "Pending" else None
+
+        self._scope.wait(f"{self.name} to start", starting, None)
+        if not (pod := self._newest()) or phase_of(pod) != "Running":
+            state = describe(pod) if pod else f"{self.name} is gone"
+            raise SchedError(f"Pod.{verb}() needs a running pod, and {state}.")
+        if not self._is_simulated():
+            skip(f"Pod.{verb}() needs a simulated node, and {node_of(pod)} has a real kubelet")
+        self._scope.history.note("change", f"made {self.name} {verb}")
+        self._scope.api.patch(pod, {"status": status(pod)}, "status", STRATEGIC)

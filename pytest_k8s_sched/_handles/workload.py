@@ -1,0 +1,273 @@
+"""The pods that some objects lead to, and the waits for them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from .._actions import volumes
+from .._errors import InputError, SchedError, WaitTimeout
+from .._kube import kinds
+from .._model import builder
+from .._model.controllers import (
+    ROLLING,
+    SCALABLE,
+    Family,
+    is_job_over,
+    next_move,
+    shortfall,
+    size_of,
+)
+from .._model.pods import brief, describe, is_active, is_finished, is_ready, node_of, phase_of
+from .._objects import (
+    Obj,
+    condition,
+    grouped,
+    holds,
+    is_terminating,
+    name_of,
+    namespace_of,
+    title_of,
+    uid_of,
+)
+from .._session import guards
+from .._session.scope import Scope
+from .._sync.settling import current_verdict, first_of, settle
+from .pod import Pod
+
+_MANY = 100  # pods, of which a few examples no longer show the progress
+
+
+def _require_unfailed(goal: str, owner: Obj) -> None:
+    for kind in ("FailureTarget", "Failed"):  # a Job has the first until its last pod is gone
+        if holds(owner, kind):
+            reason = condition(owner, kind).get("reason")
+            raise WaitTimeout(
+                f"Gave up waiting for {goal}: {title_of(owner)} has failed ({reason})"
+            )
+
+
+class Workload:
+    def __init__(self, scope: Scope, name: str, namespace: str, roots: Sequence[Obj]) -> None:
+        self._scope, self._name, self._namespace = scope, name, namespace
+        self._roots = {uid_of(root): root for root in roots if namespace_of(root)}
+
+    def __repr__(self) -> str:
+        return f"<Workload {self._name}>"
+
+    # Looking
+
+    def _is_mine(self, obj: Obj) -> bool:
+        return self._scope.history.descends(obj, self._roots)
+
+    def _pods(self) -> list[Obj]:
+        return list(filter(self._is_mine, self._scope.pods(self._namespace)))
+
+    def _families(self) -> list[Family]:
+        found = []
+        for family in self._scope.families(self._namespace):
+            if self._is_mine(family.owner):
+                found.append(family)
+            else:  # a ReplicaSet of a Deployment, or a pod of a controller, taken on its own
+                found += [each for each in family.sets if uid_of(each.owner) in self._roots]
+                found += [Family(p, [p]) for p in family.pods if uid_of(p) in self._roots]
+        return found
+
+    def _wrap(self, pods: Sequence[Obj]) -> list[Pod]:
+        return [Pod(self._scope, pod) for pod in sorted(pods, key=name_of)]
+
+    def pods(self) -> list[Pod]:
+        """The pods that exist now, terminating and finished ones too, sorted by name."""
+        self._scope.sync()
+        return self._wrap(self._pods())
+
+    def created(self) -> list[Pod]:
+        """Every pod that it ever had, as last seen, oldest first."""
+        self._scope.sync()
+        lives = list(self._scope.history.lives.values())
+        return [Pod(self._scope, life.pod) for life in lives if self._is_mine(life.pod)]
+
+    # Waiting
+
+    def _wait(
+        self, state: str, reached: Callable[[Obj], object], timeout: float | None
+    ) -> list[Pod]:
+        goal = f"{self._name} to be {state}"
+        result: list[Obj] = []
+
+        def obstacles() -> Iterator[str | None]:
+            families, nodes = self._families(), self._scope.nodes()
+            self._require_roots(goal, families)
+            result.clear()
+            for family in families:
+                _require_unfailed(goal, family.owner)
+                yield shortfall(family, nodes)
+                if len(family.pods) > _MANY and (
+                    late := sum(not reached(p) for p in family.active)
+                ):
+                    yield f"{late} of {len(family.active)} pods are not {state}"
+                alone = family.owner["kind"] == "Pod"
+                for pod in family.pods:
+                    if alone and is_finished(pod) and not reached(pod):
+                        raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
+                    if is_finished(pod) and not alone and family.owner["kind"] != "Job":
+                        continue  # replaced
+                    if is_terminating(pod) or not (reached(pod) or phase_of(pod) == "Failed"):
+                        yield describe(pod)
+                    elif reached(pod):
+                        result.append(pod)
+
+        self._scope.sync()
+        size = sum(map(size_of, self._families()))
+        self._scope.wait(goal, lambda: first_of(obstacles()), timeout, size)
+        return self._wrap(result)
+
+    def _require_roots(self, goal: str, families: list[Family]) -> None:
+        present = {uid_of(obj) for f in families for obj in (f.owner, *(s.owner for s in f.sets))}
+        for uid, root in self._roots.items():
+            if uid not in present and root["kind"] in ("Pod", *(k.name for k in kinds.CONTROLLERS)):
+                life = self._scope.history.lives.get(uid)
+                fate = life.cause if life and life.cause != "finished" else "deleted"
+                raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(root)} was {fate}")
+
+    def wait_scheduled(self, timeout: float | None = None) -> list[Pod]:
+        """Wait until the current generation has nodes and old pods are gone."""
+        return self._wait("scheduled", node_of, timeout)
+
+    def wait_running(self, timeout: float | None = None) -> list[Pod]:
+        """Wait until the current generation is Running and Ready and old pods are gone."""
+        return self._wait("running", lambda p: is_ready(p) or phase_of(p) == "Succeeded", timeout)
+
+    def wait_succeeded(self, timeout: float | None = None) -> list[Pod]:
+        """Wait until each Job is complete and each other pod has succeeded."""
+        goal = f"{self._name} to succeed"
+
+        def obstacles() -> Iterator[str | None]:
+            self._require_roots(goal, families := self._families())
+            for family in families:
+                owner = family.owner
+                _require_unfailed(goal, owner)
+                if owner["kind"] == "Pod" and phase_of(owner) == "Failed":
+                    raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(owner)} has failed")
+                yield from (describe(pod) for pod in family.pods if not is_finished(pod))
+                if owner["kind"] != "Pod" and not is_job_over(owner):
+                    yield f"{title_of(owner)} is not complete"
+
+        self._scope.wait(goal, lambda: first_of(obstacles()), timeout)
+        return self._wrap([pod for pod in self._pods() if phase_of(pod) == "Succeeded"])
+
+    def wait_unschedulable(
+        self, reason: str | None = None, timeout: float | None = None
+    ) -> list[Pod]:
+        """Wait until the scheduler has placed what it can and refused the rest, and return those.
+
+        `reason` is text that its verdict on each of them must contain.
+        """
+        scope = self._scope
+
+        def left() -> list[Obj]:
+            return [pod for pod in self._pods() if is_active(pod) and not node_of(pod)]
+
+        def none_left() -> str | None:
+            return None if left() else first_of(map(describe, self._pods())) or "it has no pods"
+
+        goal = f"{self._name} to be unschedulable" + (f" for {reason!r}" if reason else "")
+        while True:
+            settle(scope, goal, self._families, timeout, started=False, also=none_left)
+            verdicts = grouped(left(), lambda pod: current_verdict(scope, pod))
+            wrong = [verdict for verdict in verdicts if reason and reason not in verdict]
+            if verdicts and not wrong:
+                return self._wrap([pod for pods in verdicts.values() for pod in pods])
+            step = scope.history.last_opening
+
+            def unchanged(step: int = step, wrong: list[str] = wrong) -> str | None:
+                same = wrong and step == scope.history.last_opening
+                return f"the scheduler's reason is: {brief(wrong[0])}" if same else None
+
+            scope.wait(goal, unchanged, timeout)
+
+    def wait_gone(self, timeout: float | None = None) -> None:
+        """Wait until none of its pods exists, not even terminating."""
+
+        def obstacles() -> Iterator[str | None]:
+            yield from map(describe, self._pods())
+            nodes = self._scope.nodes()
+            yield from (next_move(family, nodes) for family in self._families())
+
+        self._scope.wait(
+            f"{self._name} to be gone", lambda: first_of(obstacles()), timeout, len(self._pods())
+        )
+
+    def _settled(self) -> list[Pod]:
+        settle(self._scope, f"{self._name} to settle", self._families, None, started=False)
+        return self._wrap(self._pods())
+
+    # Changing
+
+    def _owners(self, verb: str, accepted: Sequence[str]) -> list[Obj]:
+        self._scope.sync()
+        owners = [f.owner for f in self._families() if f.owner["kind"] in accepted]
+        if not owners:
+            raise SchedError(
+                f"{verb}() needs a {' or '.join(accepted)}, and {self._name} has none."
+            )
+        return owners
+
+    def _before_new_pods(self, owner: Obj, template: Obj) -> None:
+        guards.preemption(self._scope, template, owner["spec"].get("replicas", 1))
+        self._scope.barrier()
+
+    def scale(self, replicas: int) -> None:
+        if replicas < 0:
+            raise InputError(f"replicas must not be negative, not {replicas}")
+        scope = self._scope
+        for owner in self._owners("scale", SCALABLE):
+            owner = owner | {"spec": owner["spec"] | {"replicas": replicas}}
+            scope.api.each(scope.create, volumes.stand_ins(scope, [owner]))
+            self._before_new_pods(owner, owner["spec"]["template"])
+            scope.history.note("change", f"scaled {title_of(owner)} to {replicas}")
+            scope.api.patch(owner, {"spec": {"replicas": replicas}})
+
+    def update(self, **arguments: Any) -> None:
+        """Change the pod template. As ever, a ReplicaSet keeps the pods that it has."""
+        scope = self._scope
+        for owner in self._owners("update", (*SCALABLE, "DaemonSet")):
+            # A manifest's own security settings stay as they are.
+            built = owner["spec"]["template"]["spec"]["containers"][0]["name"] == builder.MAIN
+            privileged = self._namespace in scope.privileged or not built
+            template = builder.customized(
+                owner["spec"]["template"], arguments, scope.settings, privileged=privileged
+            )
+            self._before_new_pods(owner, template)
+            scope.history.note("change", f"updated {', '.join(arguments)} of {title_of(owner)}")
+            change = [{"op": "replace", "path": "/spec/template", "value": template}]
+            scope.api.patch(owner, change, form="application/json-patch+json")
+
+    def restart(self) -> None:
+        """Like `kubectl rollout restart`. Controllers without rollouts have their pods deleted."""
+        scope = self._scope
+        for owner in self._owners("restart", (*SCALABLE, "DaemonSet")):
+            self._before_new_pods(owner, owner["spec"]["template"])
+            scope.history.note("change", f"restarted {title_of(owner)}")
+            if owner["kind"] in ROLLING:
+                stamp = {"kubectl.kubernetes.io/restartedAt": datetime.now(UTC).isoformat()}
+                spec: Obj = {"template": {"metadata": {"annotations": stamp}}}
+                scope.api.patch(
+                    owner, {"spec": spec | ({"paused": None} if "paused" in owner["spec"] else {})}
+                )
+            else:
+                pods = [pod for pod in self._pods() if scope.history.descends(pod, {uid_of(owner)})]
+                scope.api.each(scope.api.delete, map(scope.api.path_of, pods))
+
+    def delete(self, timeout: float | None = None) -> None:
+        """Delete its objects, and return once the pods are gone."""
+        scope = self._scope
+        scope.barrier()  # a Pending pod may take the room
+        scope.history.note("change", f"deleted {self._name}")
+
+        def delete(root: Obj) -> None:
+            # In the foreground, an owner outlasts its pods and makes no new ones.
+            policy = "Foreground" if scope.api.kind_of(root) in kinds.CONTROLLERS else "Background"
+            scope.api.delete(scope.api.path_of(root), propagationPolicy=policy)
+
+        scope.api.each(delete, self._roots.values())
+        self.wait_gone(timeout)

@@ -1,0 +1,27 @@
+"""One cluster's API and watches."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from .._settings import Settings
+from .api import Api
+from .cache import Cache
+from .transport import Transport
+
+
+class Connection:
+    def __init__(
+        self, kubeconfig: Path, settings: Settings, check_health: Callable[[], None] = lambda: None
+    ) -> None:
+        self.kubeconfig = kubeconfig
+        self.api = Api(Transport(kubeconfig, check_health), settings.say)
+        self.cache = Cache(self.api)
+        # A cluster that is not there at all should not cost a minute.
+        release = self.api.get("/version", patience=2)["gitVersion"]
+        self.version = re.split(r"[-+]", release.removeprefix("v"))[0]
+        self.minor = int(self.version.split(".")[1])
+
+    def close(self) -> None:
+        self.cache.close()
+        self.api.close()

@@ -1,0 +1,1 @@
+"""Lifetimes, and the one write path, which guards, journals and invalidates."""

@@ -1,0 +1,198 @@
+"""Waiting until scheduler and controllers have nothing more to do."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from itertools import islice
+
+from .._errors import ApiError
+from .._kube.kinds import BUDGET, NAMESPACE, POD
+from .._kube.transport import PATIENCE
+from .._model.builder import PROBE_PREFIX
+from .._model.controllers import Family, budget_lag, next_move, size_of
+from .._model.labels import KEEP_STATUS, PROBE, is_control_plane
+from .._model.pods import (
+    describe,
+    is_active,
+    is_finished,
+    node_of,
+    phase_of,
+    spec_to_resubmit,
+    verdict_of,
+)
+from .._objects import (
+    Obj,
+    annotations_of,
+    controller_of,
+    dig,
+    grouped,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+    reference_to,
+    suffix,
+    uid_of,
+)
+from .._session.scope import Scope
+
+# For this long, somebody else's pod may be on its way. After that it is just stuck.
+_FOREIGN_SECONDS = 10
+
+
+def first_of(obstacles: Iterable[str | None]) -> str | None:
+    found = list(islice(filter(None, obstacles), 4))
+    found = [each.removesuffix(".") for each in found]
+    return "; ".join(found[:3] + ["and more"] * (len(found) > 3)) or None
+
+
+def wait_stable(scope: Scope, timeout: float | None) -> None:
+    def is_fresh(pod: Obj, since: str) -> bool:
+        age = scope.api.transport.now() - datetime.fromisoformat(pod["metadata"][since]).timestamp()
+        return age < _FOREIGN_SECONDS
+
+    def obstacles() -> Iterator[str | None]:
+        nodes = scope.nodes()
+        ignored = {name_of(node) for node in nodes if is_control_plane(node)}
+        for family in scope.families():
+            own = scope.owns(family.owner)
+            for pod in family.pods:
+                if node_of(pod) in ignored:
+                    continue
+                if is_terminating(pod):
+                    moving = own or is_fresh(pod, "deletionTimestamp")
+                else:
+                    waiting = not verdict_of(pod) and not node_of(pod)
+                    moving = (
+                        not node_of(pod) if own else waiting and is_fresh(pod, "creationTimestamp")
+                    )
+                if moving:
+                    yield f"{namespace_of(pod)}/{describe(pod)}"
+            # Other kinds of foreign controller can wait for ever without saying so.
+            for each in [family] if own else family.sets or [family]:
+                if own or each.owner["kind"] in ("ReplicaSet", "ReplicationController"):
+                    yield next_move(each, nodes)
+
+    scope.sync(everything=True)
+    scope.wait("a stable cluster", lambda: first_of(obstacles()), timeout, len(scope.pods()))
+
+
+def _restless(pod: Obj, *, started: bool) -> bool:
+    if is_finished(pod):
+        return False
+    if is_terminating(pod):
+        return True
+    if node_of(pod):
+        return started and phase_of(pod) == "Pending" and not _is_held(pod)
+    verdict = verdict_of(pod)
+    return not verdict or "waiting for" in verdict or bool(dig(pod, "status", "nominatedNodeName"))
+
+
+def _is_held(pod: Obj) -> bool:
+    """A twin's pod keeps the status that it had, and a real kubelet may have given up for now."""
+    statuses = dig(pod, "status", "containerStatuses") or ()
+    reasons = {dig(status, "state", "waiting", "reason") for status in statuses}
+    return KEEP_STATUS in annotations_of(pod) or bool(
+        reasons - {None, "ContainerCreating", "PodInitializing"}
+    )
+
+
+def _stand_in(scope: Scope, pod: Obj) -> Obj:
+    """A copy of a Pending pod, which its controller will not adopt."""
+    namespace = scope.api.get(NAMESPACE.path(name=namespace_of(pod)))
+    metadata = {
+        "name": PROBE_PREFIX + suffix(8),
+        "namespace": namespace_of(pod),
+        "labels": labels_of(pod) | {PROBE: "true"},
+        "ownerReferences": [reference_to(namespace)],
+    }
+    return {**POD.header, "metadata": metadata, "spec": spec_to_resubmit(pod)}
+
+
+def settle(
+    scope: Scope,
+    goal: str,
+    select: Callable[[], list[Family]],
+    timeout: float | None,
+    *,
+    started: bool = True,
+    also: Callable[[], str | None] = lambda: None,
+) -> None:
+    """Return once each pod has a node, or a verdict that still holds.
+
+    The scheduler keeps an old verdict on a pod while it backs off. If the cluster has changed
+    since, a stand-in for the pod gets a fresh one at once.
+    """
+    scope.sync()
+    limit = scope.limit(timeout, sum(size_of(family) for family in select()))
+    deadline = time.monotonic() + limit
+    history = scope.history
+    fits: dict[str, int] = {}  # pods whose stand-in got a node, with the step at which it did
+
+    def obstacles() -> Iterator[str | None]:
+        nodes = scope.nodes()
+        for family in select():
+            yield next_move(family, nodes)
+            for pod in family.pods:
+                if _restless(pod, started=started):
+                    yield describe(pod)
+                elif fits.get(uid_of(pod)) == history.last_opening:
+                    yield f"{name_of(pod)} fits now, and waits for the scheduler's next try"
+        yield also()
+
+    def is_doubtful(pod: Obj) -> bool:
+        if not is_active(pod) or not (verdict_of(pod) or "").startswith("Unschedulable"):
+            return False
+        if uid_of(pod) in scope.verified:
+            return scope.verified[uid_of(pod)][0] < history.last_opening
+        life = history.lives.get(uid_of(pod))
+        # Claims and volumes change without our watching them.
+        return not life or life.born < history.last_opening or "olume" in (verdict_of(pod) or "")
+
+    while True:
+        scope.cache.wait(goal, lambda: first_of(obstacles()), limit, deadline)
+        with scope.cache.lock:
+            if first_of(obstacles()):
+                continue
+            step = history.last_opening
+            doubtful = [pod for family in select() for pod in family.pods if is_doubtful(pod)]
+        if not doubtful:
+            return
+        scope.barrier()
+        for pods in grouped(doubtful, _likeness).values():
+            try:
+                answer = scope.session.barrier.ask(_stand_in(scope, pods[0]))
+            except ApiError as error:
+                if error.status != 403:  # such as a quota: the old verdict is all that we can have
+                    raise
+                answer = pods[0]
+            if node_of(answer) or dig(answer, "status", "nominatedNodeName"):
+                fits[uid_of(pods[0])] = step
+                break
+            scope.verified |= {uid_of(pod): (step, verdict_of(answer) or "") for pod in pods}
+
+
+def _likeness(pod: Obj) -> str:
+    """Equal for pods that must get the same verdict."""
+    owner = controller_of(pod)
+    return str(owner["uid"]) if owner.get("kind", "").startswith("Replica") else uid_of(pod)
+
+
+def current_verdict(scope: Scope, pod: Obj) -> str:
+    return scope.verified.get(uid_of(pod), (0, ""))[1] or verdict_of(pod) or ""
+
+
+def settle_all(scope: Scope, goal: str, timeout: float | None = None) -> None:
+    settle(scope, goal, scope.own_families, timeout)
+    await_budgets(scope)
+
+
+def await_budgets(scope: Scope) -> None:
+    def lags() -> Iterator[str | None]:
+        for namespace in scope.namespaces:
+            for budget in scope.cache[BUDGET].all(namespace):
+                yield budget_lag(budget, scope.pods(namespace))
+
+    if scope.exposed:
+        scope.cache.refresh(BUDGET)
+    scope.cache.wait("the disruption controller", lambda: first_of(lags()), PATIENCE)
