@@ -7,7 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ._errors import ApiError, EvictionLoop, InputError, SchedError, SpreadError, WaitTimeout
+    from ._connect import connect
+    from ._errors import (
+        ApiError,
+        EvictionLoop,
+        InputError,
+        SchedError,
+        SpreadError,
+        Unsupported,
+        WaitTimeout,
+    )
     from ._handles.cluster import Cluster
     from ._handles.namespace import Namespace
     from ._handles.node import Node
@@ -37,13 +46,16 @@ __all__ = [
     "SchedError",
     "SpreadError",
     "Twin",
+    "Unsupported",
     "WaitTimeout",
     "Workload",
     "assert_spread",
+    "connect",
 ]
 
 # Every pytest run imports this package, so its names load on first use.
 _HOMES = {
+    "._connect": "connect",
     "._handles.cluster": "Cluster",
     "._handles.namespace": "Namespace",
     "._handles.node": "Node",
@@ -51,7 +63,7 @@ _HOMES = {
     "._handles.pod": "Pod",
     "._handles.spread": "assert_spread",
     "._handles.workload": "Workload",
-    "._errors": "ApiError EvictionLoop InputError SchedError SpreadError WaitTimeout",
+    "._errors": "ApiError EvictionLoop InputError SchedError SpreadError Unsupported WaitTimeout",
     "._model.labels": "HOSTNAME LEGACY_REGION LEGACY_ZONE REGION ZONE",
     "._rehearse.twin": "Twin",
     ".descheduler": "Descheduler",

@@ -1,7 +1,5 @@
 """Every error that is raised on purpose."""
 
-from typing import NoReturn
-
 
 class SchedError(Exception):
     """The cluster, a file or an option is not as it must be."""
@@ -11,6 +9,12 @@ class SchedError(Exception):
 
 class InputError(SchedError, ValueError):
     """A file or argument is wrong."""
+
+    __module__ = "pytest_k8s_sched"
+
+
+class Unsupported(SchedError):
+    """This cluster cannot do that, or cannot do it safely. A test skips instead."""
 
     __module__ = "pytest_k8s_sched"
 
@@ -42,10 +46,3 @@ class EvictionLoop(AssertionError):
     """A descheduler policy keeps evicting."""
 
     __module__ = "pytest_k8s_sched"
-
-
-def skip(reason: str) -> NoReturn:
-    """End the test because this cluster cannot do something, or cannot do it safely."""
-    import pytest
-
-    pytest.skip(reason)

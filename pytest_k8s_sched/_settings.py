@@ -1,37 +1,130 @@
-"""What the user chose, whether through pytest's options or on our own command line."""
+"""Every option, declared once: for pytest, its ini file, our commands and `connect()`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+from ._errors import InputError, Unsupported
 
 DEFAULT_VERSION = "1.34.3"
+PROVIDERS = ("embedded", "kind", "existing")
+
+
+class Option(NamedTuple):
+    kind: Callable[[Any], Any]  # reads the value from text
+    metavar: str
+    help: str
+    only: tuple[str, ...]  # the providers on which it has an effect
+
+
+def _option(
+    default: Any, kind: Callable[[Any], Any], metavar: str, text: str, only: str = ""
+) -> Any:
+    text += f" (default: {default})" if isinstance(default, str) else ""
+    option = Option(kind, metavar, text, tuple(only.split()) or PROVIDERS)
+    return field(default=default, metadata={"option": option})
+
+
+def _unsupported(reason: str) -> NoReturn:
+    raise Unsupported(reason)
 
 
 @dataclass(frozen=True)
 class Settings:
-    cluster: str = "embedded"
-    version: str = DEFAULT_VERSION
-    bin_dir: Path | None = None
-    kubeconfig: Path | None = None
-    context: str | None = None
-    disposable: bool = False
-    kind_name: str | None = None
-    image: str = "registry.k8s.io/pause:3.10"
-    probe_image: str = "docker.io/library/busybox:1.37"
-    scheduler_config: Path | None = None
-    scheduler_bin: Path | None = None
-    descheduler: Path | None = None
-    descheduler_image: str = "registry.k8s.io/descheduler/descheduler:v0.34.0"
-    require_descheduler: bool = False
-    timeout: float | None = None
-    keep: bool = False
-    repeat: int = 1
-    report: Path | None = None
+    cluster: str = _option("embedded", str, "|".join(PROVIDERS), "where the cluster comes from")
+    version: str = _option(DEFAULT_VERSION, str, "VERSION", "Kubernetes version, embedded or kind")
+    bin_dir: Path | None = _option(None, Path, "DIR", "your own etcd and control-plane programs")
+    kubeconfig: Path | None = _option(None, Path, "FILE", "the existing cluster's kubeconfig")
+    context: str | None = _option(None, str, "NAME", "the existing cluster's context")
+    disposable: bool = _option(False, bool, "", "allow changes to the existing cluster")
+    kind_name: str | None = _option(None, str, "NAME", "kind cluster to reuse, or else to create")
+    image: str = _option("registry.k8s.io/pause:3.10", str, "IMAGE", "image of idle pods")
+    probe_image: str = _option(
+        "docker.io/library/busybox:1.37", str, "IMAGE", "image of pods with a command"
+    )
+    scheduler_config: Path | None = _option(
+        None, Path, "FILE", "your own KubeSchedulerConfiguration", only="embedded kind"
+    )
+    scheduler_bin: Path | None = _option(None, Path, "FILE", "your own scheduler", only="embedded")
+    descheduler: Path | None = _option(
+        None, Path, "FILE", "descheduler program (default: from PATH, else from its image)"
+    )
+    descheduler_image: str = _option(
+        "registry.k8s.io/descheduler/descheduler:v0.34.0",
+        str,
+        "IMAGE",
+        "image to take the descheduler from",
+    )
+    require_descheduler: bool = _option(
+        False, bool, "", "fail rather than skip where there is no descheduler"
+    )
+    timeout: float | None = _option(
+        None,
+        float,
+        "SECONDS",
+        "limit of each wait (default: 30 embedded, else 120; more for many pods)",
+    )
+    keep: bool = _option(False, bool, "", "keep the kind cluster that this run creates")
+    repeat: int = _option(
+        1, int, "N", "run each test N times, and end with failure rates and placements"
+    )
+    report: Path | None = _option(None, Path, "DIR", "write index.html and report.json there")
+
     # Inside this context, stderr reaches the user even while pytest captures it.
     terminal: Callable[[], AbstractContextManager[object]] = nullcontext
+    # Ends the work because this cluster cannot do something, or cannot do it safely.
+    skip: Callable[[str], NoReturn] = _unsupported
 
     def say(self, message: str) -> None:
         with self.terminal():
             print(f"k8s-sched: {message}", file=sys.stderr, flush=True)
+
+
+OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Settings) if f.metadata}
+
+
+def flag(name: str) -> str:
+    return f"--sched-{name.replace('_', '-')}"
+
+
+def parsed(name: str, given: Any, base: Path | None = None) -> Any:
+    """An option's value. A relative path starts at `base`, or here."""
+    kind, metavar, _, _ = OPTIONS[name]
+    if kind is Path:
+        return (base or Path.cwd()) / Path(given).expanduser()
+    if kind in (str, bool) and not isinstance(given, kind):
+        raise TypeError(f"{name} takes a {kind.__name__}, not {given!r}")
+    if kind not in (int, float):
+        return kind(given)
+    try:
+        value = kind(given)
+    except ValueError:
+        value = 0
+    if not 0 < value < 1e9:
+        raise InputError(f"{flag(name)} {metavar} must be a number above 0, not {given!r}")
+    return value
+
+
+def chosen(values: Mapping[str, Any]) -> Settings:
+    """Settings from parsed values, unless they contradict each other."""
+    settings = Settings(**values)
+    if settings.cluster not in PROVIDERS:
+        raise InputError(
+            f"--sched-cluster must be one of {', '.join(PROVIDERS)}, not {settings.cluster!r}"
+        )
+    if settings.cluster == "existing" and not (settings.kubeconfig or settings.context):
+        raise InputError(
+            "--sched-cluster existing never falls back on the current context: "
+            "name the cluster with --sched-kubeconfig or --sched-context"
+        )
+    for name in sorted(values.keys() & OPTIONS.keys()):
+        # An ini file may name a cluster that the command line then sets aside.
+        stray = name in ("kubeconfig", "context", "kind_name") and "cluster" not in values
+        if stray or settings.cluster not in OPTIONS[name].only:
+            raise InputError(
+                f"{flag(name)} has no effect on the {settings.cluster} cluster: set --sched-cluster"
+            )
+    return settings

@@ -3,14 +3,11 @@
 import json
 import sys
 import time
-from contextlib import closing
 
 from floor import ZONE, replica_set
 from kubernetes import client, config
 
-from pytest_k8s_sched._session.scope import Scope
-from pytest_k8s_sched._session.session import Session
-from pytest_k8s_sched._settings import Settings
+from pytest_k8s_sched import connect
 
 
 def poll(done):
@@ -36,9 +33,8 @@ def one_test(core, apps, name):
 
 
 def main(count):
-    with closing(Session(Settings())) as session:  # only for the cluster and its kubelet
-        Scope(session).open()
-        api = config.new_client_from_config(str(session.connection.kubeconfig))
+    with connect() as cluster:  # only for the cluster and its kubelet
+        api = config.new_client_from_config(str(cluster.kubeconfig))
         core, apps = client.CoreV1Api(api), client.AppsV1Api(api)
         start = time.perf_counter()
         for index in range(count):

@@ -1,7 +1,5 @@
 """Evicting a node's pods, as far as disruption budgets allow."""
 
-import time
-
 from .._errors import ApiError, WaitTimeout
 from .._kube.api import unless_gone
 from .._kube.kinds import BUDGET, POD
@@ -14,10 +12,10 @@ from .._sync.settling import first_of, settle_all
 
 
 def _evict(scope: Scope, pod: Obj) -> bool:
-    version = "policy/v1" if scope.minor >= 22 else "policy/v1beta1"
+    version = "policy/v1" if scope.view.minor >= 22 else "policy/v1beta1"
     eviction = {"apiVersion": version, "kind": "Eviction", "metadata": {"name": name_of(pod)}}
     try:
-        unless_gone(lambda: scope.api.write("POST", scope.api.path_of(pod, "eviction"), eviction))
+        unless_gone(lambda: scope.write.post(pod, "eviction", eviction))
     except ApiError as error:
         if is_budget_refusal(error):
             return False
@@ -26,7 +24,7 @@ def _evict(scope: Scope, pod: Obj) -> bool:
 
 
 def _budgets(scope: Scope, pod: Obj) -> list[Obj]:
-    budgets = scope.cache[BUDGET].all(namespace_of(pod))
+    budgets = scope.view.cache[BUDGET].all(namespace_of(pod))
     return [each for each in budgets if selects(each["spec"].get("selector"), labels_of(pod))]
 
 
@@ -36,26 +34,29 @@ def _is_blocked(scope: Scope, pod: Obj) -> bool:
 
 
 def drain(scope: Scope, node: str, timeout: float | None) -> None:
-    def residents() -> list[Obj]:
-        movable = (p for p in scope.pods() if node_of(p) == node and not is_tied_to_node(p))
-        return sorted(filter(scope.owns, movable), key=name_of)
+    view, goal = scope.view, f"{node} to drain"
 
-    goal, limit = f"{node} to drain", scope.limit(timeout)
-    deadline = time.monotonic() + limit
-    scope.barrier()
-    refused: list[Obj] = []
-    while left := [pod for pod in residents() if is_active(pod)]:
-        if any(_budgets(scope, pod) for pod in left):
-            # Budgets open up again as replacements become Ready.
-            settle_all(scope, goal, max(0, deadline - time.monotonic()))
-        stuck = len(refused) == len(left) and all(_is_blocked(scope, pod) for pod in left)
-        refused = [pod for pod in left if not _evict(scope, pod)]
-        if len(refused) == len(left) and (stuck or time.monotonic() > deadline):
-            budgets = sorted({title_of(budget) for pod in left for budget in _budgets(scope, pod)})
-            raise WaitTimeout(
-                f"Gave up waiting for {goal}: {some(budgets)} will not let "
-                f"{some(map(name_of, left))} go, and nothing else is moving."
-            )
-        for namespace in set(map(namespace_of, left)):
-            scope.cache.refresh(POD, namespace)
-    scope.cache.wait(goal, lambda: first_of(map(describe, residents())), limit, deadline)
+    def residents() -> list[Obj]:
+        movable = (p for p in view.pods() if node_of(p) == node and not is_tied_to_node(p))
+        return sorted(filter(view.owns, movable), key=name_of)
+
+    with view.limited(goal, timeout, len(view.pods())) as limit:
+        scope.write.edit_nodes({node: {("spec", "unschedulable"): True}}, f"{node}: drain")
+        view.barrier()
+        refused: list[Obj] = []
+        while left := [pod for pod in residents() if is_active(pod)]:
+            if any(_budgets(scope, pod) for pod in left):
+                settle_all(view, goal)  # budgets open up again as replacements become Ready
+            stuck = len(refused) == len(left) and all(_is_blocked(scope, pod) for pod in left)
+            refused = [pod for pod in left if not _evict(scope, pod)]
+            if len(refused) == len(left) and (stuck or limit.left() <= 0):
+                budgets = sorted({title_of(b) for pod in left for b in _budgets(scope, pod)})
+                raise WaitTimeout(
+                    f"Gave up waiting for {goal}: {some(budgets)} will not let "
+                    f"{some(map(name_of, left))} go, and nothing else is moving."
+                )
+            if limit.left_for_us() <= 0:
+                raise limit.exceeded(first_of(map(describe, left)))
+            for namespace in set(map(namespace_of, left)):
+                view.cache.refresh(POD, namespace)
+        view.cache.wait(goal, lambda: first_of(map(describe, residents())))

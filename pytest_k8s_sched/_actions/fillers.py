@@ -3,27 +3,32 @@
 from collections.abc import Collection
 
 from .._errors import SchedError
-from .._handles.workload import Workload
+from .._kube.kinds import POD
+from .._kube.transport import PATIENCE
 from .._model import balance, builder
 from .._model.balance import RESOURCES, Filler
 from .._model.feasibility import is_cordoned
 from .._model.nodes import is_open
+from .._model.pods import describe, is_finished, is_ready
 from .._model.requests import Usage, usage
 from .._objects import Obj, holds, name_of, some, suffix
 from .._session.scope import Scope
+from .._sync.settling import first_of
 
 _TOLERANCE = 0.011
 
 
 def usage_of(scope: Scope, names: Collection[str]) -> dict[str, Usage]:
-    scope.sync(everything=True)
+    scope.view.sync(everything=True)
     return usage(
-        (node for node in scope.nodes() if name_of(node) in names), scope.pods(), scope.minor
+        (node for node in scope.view.nodes() if name_of(node) in names),
+        scope.view.pods(),
+        scope.view.minor,
     )
 
 
-def fill(scope: Scope, purpose: str, fillers: dict[str, Filler]) -> Workload:
-    helpers = scope.session.helpers
+def fill(scope: Scope, purpose: str, fillers: dict[str, Filler]) -> list[Obj]:
+    view, helpers = scope.view, scope.view.helpers
 
     def create(node: str) -> Obj:
         containers = [
@@ -36,11 +41,23 @@ def fill(scope: Scope, purpose: str, fillers: dict[str, Filler]) -> Workload:
             "tolerations": builder.TOLERATE_ALL,
         }
         template = builder.template(purpose, arguments, scope.settings)
-        return scope.create(builder.pod(helpers, f"{purpose}-{suffix(8)}", template))
+        return scope.write.create(builder.pod(helpers, f"{purpose}-{suffix(8)}", template))
 
-    workload = Workload(scope, f"the {purpose} pods", helpers, scope.api.each(create, fillers))
-    workload.wait_running(max(scope.limit(None, len(fillers)), 60))
-    return workload
+    created = scope.api.each(create, fillers)
+    starting = set(map(name_of, created))
+
+    def late() -> str | None:
+        pods = {name: view.cache[POD].get(name, helpers) for name in starting}
+        for name, pod in pods.items():
+            if not pod or is_finished(pod):
+                fate = describe(pod) if pod else f"{name} was deleted"
+                raise SchedError(f"A {purpose} pod did not start: {fate}")
+            if is_ready(pod):
+                starting.remove(name)
+        return first_of(describe(pod) for name, pod in pods.items() if pod and name in starting)
+
+    view.expect(f"the {purpose} pods", late, 2 * PATIENCE + len(fillers) / 20)
+    return created
 
 
 def level(scope: Scope, names: Collection[str], ratio: float) -> None:
@@ -48,7 +65,7 @@ def level(scope: Scope, names: Collection[str], ratio: float) -> None:
     # A tainted node serves the pods that tolerate it, but must not hold up the others.
     usable = {
         name: used[name]
-        for node in scope.nodes()
+        for node in scope.view.nodes()
         if (name := name_of(node)) in used and holds(node, "Ready") and not is_cordoned(node)
         if is_open(node) or not balance.is_full(used[name])
     }
@@ -57,7 +74,7 @@ def level(scope: Scope, names: Collection[str], ratio: float) -> None:
     fill(scope, "balancing", fillers)
     after = usage_of(scope, usable)
     top = max(each.fraction(resource) for each in after.values() for resource in RESOURCES)
-    scope.history.note("change", f"balanced {len(usable)} nodes at {top:.0%}")
+    scope.view.history.note("change", f"balanced {len(usable)} nodes at {top:.0%}")
     if uneven := [
         f"{name} is at {each.fraction(resource):.0%} {resource}"
         for name, each in after.items()

@@ -1,6 +1,5 @@
 """Losing simulated nodes."""
 
-from .._errors import skip
 from .._ledger.fields import Edits, read
 from .._model.nodes import is_simulated
 from .._model.pods import node_of
@@ -8,9 +7,11 @@ from .._objects import Obj, full_name, name_of, some, timestamp
 from .._session.scope import Scope
 
 
-def require_simulated(node: Obj, verb: str) -> None:
+def require_simulated(scope: Scope, node: Obj, verb: str) -> None:
     if not is_simulated(node):
-        skip(f"Node.{verb}() needs a simulated node, and {name_of(node)} has a real kubelet")
+        scope.settings.skip(
+            f"Node.{verb}() needs a simulated node, and {name_of(node)} has a real kubelet"
+        )
 
 
 def fail_nodes(scope: Scope, nodes: list[Obj]) -> None:
@@ -23,19 +24,19 @@ def fail_nodes(scope: Scope, nodes: list[Obj]) -> None:
         "lastTransitionTime": timestamp(),
     }
     for node in nodes:
-        require_simulated(node, "fail")
+        require_simulated(scope, node, "fail")
         lost: Edits = {
             ("status", "conditions", "Ready"): silent,
             ("status", "allocatable", "pods"): "0",
         }
-        scope.failed.setdefault(name_of(node), {field: read(node, field) for field in lost})
+        scope.innermost.failed.setdefault(
+            name_of(node), {field: read(node, field) for field in lost}
+        )
         edits[name_of(node)] = lost
-    doomed = [pod for pod in scope.pods() if node_of(pod) in edits]
-    if foreign := [full_name(pod) for pod in doomed if not scope.owns(pod)]:
-        skip(f"Node.fail() would destroy foreign pods: {some(foreign)}")
-    scope.edit_nodes(edits, f"{some(edits)}: fail")
-    scope.barrier()
-    paths = [
-        scope.api.path_of(pod) for pod in scope.pods() if node_of(pod) in edits and scope.owns(pod)
-    ]
-    scope.api.each(lambda path: scope.api.delete(path, gracePeriodSeconds=0), paths)
+    doomed = [pod for pod in scope.view.pods() if node_of(pod) in edits]
+    if foreign := [full_name(pod) for pod in doomed if not scope.view.owns(pod)]:
+        scope.settings.skip(f"Node.fail() would destroy foreign pods: {some(foreign)}")
+    scope.write.edit_nodes(edits, f"{some(edits)}: fail")
+    scope.view.barrier()
+    pods = [pod for pod in scope.view.pods() if node_of(pod) in edits and scope.view.owns(pod)]
+    scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), pods)

@@ -16,19 +16,19 @@ from .launch import launch
 
 def _await_adoption(scope: Scope, owner: Obj, count: int) -> None:
     def late() -> str | None:
-        for family in scope.families(namespace_of(owner)):
+        for family in scope.view.families(namespace_of(owner)):
             seen = dig(family.owner, "status", "observedGeneration")
             if uid_of(family.owner) == uid_of(owner) and seen and len(family.pods) >= count:
                 return None
         return "its controller has not yet done so"
 
-    scope.wait(f"{title_of(owner)} to adopt its pods", late, None, count)
+    scope.view.wait(f"{title_of(owner)} to adopt its pods", late, None, count)
 
 
 def launch_placed(scope: Scope, owner: Obj, placement: Mapping[object, int]) -> list[Obj]:
     counts = {builder.node_name(node): count for node, count in placement.items()}
-    scope.sync()
-    if unknown := counts.keys() - set(map(name_of, scope.nodes())):
+    scope.view.sync()
+    if unknown := counts.keys() - set(map(name_of, scope.view.nodes())):
         raise InputError(f"placement names nodes that do not exist: {', '.join(sorted(unknown))}")
     if min(counts.values()) < 0 or sum(counts.values()) > replicas_of(owner):
         raise InputError(f"placement {counts} does not fit {replicas_of(owner)} replicas")
@@ -55,6 +55,6 @@ def launch_placed(scope: Scope, owner: Obj, placement: Mapping[object, int]) -> 
     _await_adoption(scope, created[0], len(pods))
     if owner["kind"] == DEPLOYMENT.name:
         owner["spec"]["template"]["spec"] = template["spec"]
-        created = [scope.create(owner)]
+        created = [scope.write.create(owner)]
         _await_adoption(scope, created[0], len(pods))
     return created

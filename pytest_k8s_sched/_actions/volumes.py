@@ -70,7 +70,7 @@ def _volume(claim: Obj, storage_class: Obj, zone: str | None) -> Obj:
 
 def stand_ins(scope: Scope, objects: Sequence[Obj]) -> list[Obj]:
     """The storage classes and volumes to create along with `objects`."""
-    if not scope.embedded:
+    if not scope.provider.fleet:
         return []
     claims = [
         c for c in _claims(scope, objects) if not c.get("volumeName") and not c.get("selector")
@@ -85,7 +85,7 @@ def stand_ins(scope: Scope, objects: Sequence[Obj]) -> list[Obj]:
     supplied = {
         obj["spec"].get("storageClassName") for obj in objects if obj["kind"] == VOLUME.name
     }
-    zones = {labels_of(node).get(ZONE) for node in scope.nodes()} - {None} or {None}
+    zones = {labels_of(node).get(ZONE) for node in scope.view.nodes()} - {None} or {None}
     made = []
     for claim in claims:
         name = claim.get("storageClassName")

@@ -6,7 +6,7 @@ import sys
 from functools import cache
 from pathlib import Path
 
-from .._errors import InputError, SchedError, skip
+from .._errors import InputError, SchedError
 from .._settings import Settings
 from .conda import cached
 
@@ -51,4 +51,4 @@ def locate_or_skip(settings: Settings) -> Path:
     except SchedError as error:
         if settings.descheduler or settings.require_descheduler:
             raise
-        return skip(str(error))
+        return settings.skip(str(error))

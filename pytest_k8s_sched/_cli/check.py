@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import ExitStack
 from pathlib import Path
 from string import ascii_lowercase
 
@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     for name, text in _DISRUPTIONS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
-    shared.add_setting(parser, "report", "DIR", "also write index.html and report.json there")
+    shared.add_settings(parser, "report")
     parser.add_argument(
         "--zones",
         default="3",
@@ -44,9 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the workers' zones, if the input has no nodes (default: 3)",
     )
     shared.add_embedded(parser)
-    shared.add_setting(parser, "descheduler", "FILE", "default: from PATH, else from its image")
-    shared.add_setting(parser, "descheduler-image", "IMAGE", "image to take it from")
-    shared.add_setting(parser, "timeout", "SECONDS", "limit of each wait")
+    shared.add_settings(parser, "descheduler", "descheduler_image", "timeout")
 
 
 def _zones(text: str) -> list[str]:
@@ -65,14 +63,13 @@ def _documents(files: list[str]) -> Iterator[Document]:
 
 def run(options: argparse.Namespace) -> int:
     from .._binaries.descheduler import locate
+    from .._connect import connected
     from .._explain import report
     from .._providers.embedded.node_specs import Workers
     from .._rehearse import inventory
     from .._rehearse.check import Rehearsal
     from .._rehearse.summary import summary
     from .._rehearse.twin import require_objects
-    from .._session.scope import Scope
-    from .._session.session import Session
     from ..descheduler import _policy
 
     settings = shared.settings_of(options)
@@ -80,11 +77,9 @@ def run(options: argparse.Namespace) -> int:
     policy = _policy.load(options.policy) if options.policy else None
     taken = require_objects(inventory.take(_documents(options.files)))
     descheduler = (locate(settings), policy) if policy else None
-    with closing(Session(settings)) as session:
-        scope = Scope(session, workers=size)
+    with ExitStack() as stack:
         try:
-            scope.open()
-            scope.barrier()
+            scope = stack.enter_context(connected(settings, size))
         except SchedError as error:
             if settings.scheduler_config and str(error).startswith("kube-scheduler exited"):
                 raise InputError(f"{settings.scheduler_config}: {error}") from None
@@ -105,6 +100,6 @@ def run(options: argparse.Namespace) -> int:
     )
     if settings.report:
         settings.say(
-            f"report: {report.write(settings.report, session.provider.label, rehearsal.pictures)}"
+            f"report: {report.write(settings.report, scope.provider.label, rehearsal.pictures)}"
         )
     return 1 if result["findings"] else 0

@@ -8,8 +8,7 @@ from . import shared
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    shared.add_setting(parser, "kubeconfig", "FILE", "the cluster's kubeconfig")
-    shared.add_setting(parser, "context", "NAME", "its context")
+    shared.add_settings(parser, "kubeconfig", "context")
 
 
 def run(options: argparse.Namespace) -> int:
@@ -19,7 +18,7 @@ def run(options: argparse.Namespace) -> int:
     settings = shared.settings_of(options)
     if not (settings.kubeconfig or settings.context):
         raise InputError("Name the cluster with --kubeconfig or --context.")
-    with shared.connected(settings) as (label, connection):
+    with shared.visiting(settings) as (label, connection):
         api, cleaned = connection.api, 0
         found = api.items(records.PATH, records.SELECTOR)
         for record in found:

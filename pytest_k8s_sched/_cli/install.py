@@ -7,8 +7,7 @@ from . import shared
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    shared.add_version(parser)
-    shared.add_setting(parser, "descheduler-image", "IMAGE", "image to take the descheduler from")
+    shared.add_settings(parser, "version", "descheduler_image")
     parser.add_argument(
         "--descheduler",
         dest="with_descheduler",

@@ -3,34 +3,30 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from .._kube import kubeconfig
 from .._kube.connection import Connection
 from .._providers.workspace import Workspace
-from .._settings import DEFAULT_VERSION, Settings
+from .._settings import OPTIONS, Settings, flag, parsed
 
 
 def absolute(text: str) -> Path:
     return Path(text).expanduser().absolute()
 
 
-def add_setting(parser: argparse.ArgumentParser, name: str, metavar: str, text: str) -> None:
-    """An option that also answers to its name in pytest."""
-    kind = absolute if metavar in ("FILE", "DIR") else float if metavar == "SECONDS" else str
-    parser.add_argument(f"--{name}", f"--sched-{name}", metavar=metavar, type=kind, help=text)
-
-
-def add_version(parser: argparse.ArgumentParser) -> None:
-    add_setting(parser, "version", "VERSION", f"Kubernetes version (default: {DEFAULT_VERSION})")
+def add_settings(parser: argparse.ArgumentParser, *names: str, text: str = "") -> None:
+    """Options that also answer to their names in pytest."""
+    for name in names:
+        option = OPTIONS[name]
+        form: Any = {"action": "store_true"} if option.kind is bool else {"metavar": option.metavar}
+        spellings = flag(name).replace("sched-", ""), flag(name)
+        parser.add_argument(*spellings, default=None, help=text or option.help, **form)
 
 
 def add_embedded(parser: argparse.ArgumentParser) -> None:
-    add_version(parser)
-    add_setting(parser, "bin-dir", "DIR", "your own etcd and control-plane programs")
-    add_setting(parser, "scheduler-config", "FILE", "a KubeSchedulerConfiguration")
-    add_setting(parser, "scheduler-bin", "FILE", "your own scheduler")
+    add_settings(parser, "version", "bin_dir", "scheduler_config", "scheduler_bin")
     parser.add_argument(
         "--workers",
         "--nodes",
@@ -44,12 +40,13 @@ def add_embedded(parser: argparse.ArgumentParser) -> None:
 
 
 def settings_of(options: argparse.Namespace) -> Settings:
-    given = {field.name: getattr(options, field.name, None) for field in fields(Settings)}
-    return Settings(**{name: value for name, value in given.items() if value is not None})
+    given = {name: getattr(options, name, None) for name in OPTIONS}
+    return Settings(**{n: parsed(n, value) for n, value in given.items() if value is not None})
 
 
 @contextmanager
-def connected(settings: Settings) -> Iterator[tuple[str, Connection]]:
+def visiting(settings: Settings) -> Iterator[tuple[str, Connection]]:
+    """Somebody's cluster without a scope, which would need consent and leave a record there."""
     with closing(Workspace()) as workspace:
         file = workspace.path / "kubeconfig"
         label = kubeconfig.extract(settings.kubeconfig, settings.context, file)

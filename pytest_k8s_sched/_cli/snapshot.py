@@ -9,8 +9,8 @@ from . import shared
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    shared.add_setting(parser, "kubeconfig", "FILE", "default: as for kubectl")
-    shared.add_setting(parser, "context", "NAME", "default: the current one")
+    shared.add_settings(parser, "kubeconfig", text="default: as for kubectl")
+    shared.add_settings(parser, "context", text="default: the current one")
     parser.add_argument(
         "-o", "--output", type=shared.absolute, metavar="FILE", help="default: standard output"
     )
@@ -20,7 +20,7 @@ def run(options: argparse.Namespace) -> int:
     from .._rehearse import snapshot
 
     settings, file = shared.settings_of(options), options.output
-    with shared.connected(settings) as (label, connection), ExitStack() as stack:
+    with shared.visiting(settings) as (label, connection), ExitStack() as stack:
         if not file:
             counts = snapshot.write(connection, sys.stdout, settings.say)
         else:

@@ -2,7 +2,7 @@
 
 import argparse
 import shlex
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from .._errors import InputError
@@ -31,27 +31,23 @@ def _check_target(file: Path) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from .._connect import connected
     from .._providers.embedded.node_specs import Workers
-    from .._session.scope import Scope
-    from .._session.session import Session
 
     size, file = Workers(options.workers, options.cpu, options.memory), options.file
     if file:
         _check_target(file)
-    with suppress(KeyboardInterrupt), closing(Session(shared.settings_of(options))) as session:
-        scope = Scope(session, workers=size)
-        scope.open()
-        scope.barrier()
+    with suppress(KeyboardInterrupt), connected(shared.settings_of(options), size) as scope:
         scope.exits.close()  # nobody reads this history, so do not let it grow
-        source = session.connection.kubeconfig
+        source = scope.kubeconfig()
         try:
             if file:
                 partial = file.with_name(f".{file.name}.partial")
                 write_private(partial, source.read_bytes())
                 partial.replace(file)  # whoever waits for the file sees it whole
-            print(f"{session.provider.label} is ready, with {size.count} workers.")
+            print(f"{scope.provider.label} is ready, with {size.count} workers.")
             print(f"export KUBECONFIG={shlex.quote(str(file or source))}", flush=True)
-            session.connection.cache.serve()
+            scope.view.cache.serve()
         except OSError as error:
             raise InputError(f"--kubeconfig: {file}: {error.strerror}") from None
         finally:

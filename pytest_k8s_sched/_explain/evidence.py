@@ -8,6 +8,7 @@ from .._model.pods import is_active, node_of
 from .._model.requests import Usage, usage
 from .._objects import Obj, full_name, name_of, uid_of
 from .._sync.history import History, Life
+from .._sync.view import View
 from . import scores
 
 
@@ -21,6 +22,20 @@ class Evidence:
     minor: int
     read_log: Callable[[], Iterable[str]]
     without_scores: str
+
+    @classmethod
+    def of(cls, view: View) -> "Evidence":
+        with view.cache.lock:
+            return cls(
+                nodes=view.nodes(),
+                pods=view.pods(),
+                own=view.own_pods(),
+                lives=dict(view.history.lives),
+                history=view.history,
+                minor=view.minor,
+                read_log=view.read_log,
+                without_scores=view.provider.without_scores(),
+            )
 
     @cached_property
     def usage(self) -> dict[str, Usage]:

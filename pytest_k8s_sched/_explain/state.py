@@ -1,13 +1,17 @@
 """The note that a failure gets: the cluster's state before clean-up."""
 
 from collections import Counter
+from contextlib import suppress
 from itertools import groupby
 
+from .._errors import InputError, SchedError, SpreadError, Unsupported, WaitTimeout
+from .._kube import limits
 from .._model.labels import is_control_plane
 from .._model.nodes import is_open
 from .._model.pods import brief, is_active, node_of, verdict_of, workload_of
 from .._model.spread import Spread
 from .._objects import Obj, grouped, name_of, some
+from .._sync.view import View
 from .diagnosis import diagnose
 from .evidence import Evidence
 from .tables import MAX_ROWS, placement
@@ -46,6 +50,23 @@ def state_note(evidence: Evidence, *, after_spread_error: bool) -> str:
     if not after_spread_error:
         parts += diagnose(evidence, evidence.own)
     return "\n" + "\n\n".join(parts) if parts else ""
+
+
+def annotate(error: BaseException, view: View) -> None:
+    """Add the note to a failure, unless an inner scope has, which saw more."""
+    if isinstance(error, Unsupported) or getattr(error, "_sched_annotated", False):
+        return
+    error._sched_annotated = True  # type: ignore[attr-defined]
+    # A dead cluster has its last state.
+    with suppress(SchedError, WaitTimeout), limits.under(limits.Limit("the watches", 0)):
+        view.cache.catch_up()
+    evidence = Evidence.of(view)
+    # A wrong argument on an untouched cluster has nothing to do with its state.
+    moot = isinstance(error, InputError | TypeError) and not evidence.history.moments
+    if not moot and (
+        note := state_note(evidence, after_spread_error=isinstance(error, SpreadError))
+    ):
+        error.add_note(note)
 
 
 def shapes(evidence: Evidence) -> str:

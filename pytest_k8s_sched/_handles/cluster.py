@@ -1,13 +1,18 @@
 """The cluster, as one test sees it."""
 
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from .._actions.launch import launch
+from .._actions.workers import claim
 from .._documents.sources import Document
 from .._errors import InputError
+from .._explain.evidence import Evidence
 from .._explain.explanation import Explanation, explain
+from .._explain.state import annotate
 from .._kube.kinds import PRIORITY_CLASS
 from .._model.builder import camel
 from .._objects import plural
@@ -15,6 +20,7 @@ from .._session.scope import Scope
 from .._sync.settling import wait_stable
 from .client import api_client
 from .namespace import Namespace
+from .nodes import Nodes
 from .pod import Pod
 from .workload import Workload
 
@@ -41,37 +47,60 @@ class Version(str):
         return not self < other
 
 
+@contextmanager
+def annotating(scope: Scope) -> Iterator[None]:
+    """Give a failure the cluster's state, before clean-up takes it away."""
+    view = scope.view
+    try:
+        yield
+    except Exception as error:
+        annotate(error, view)
+        raise
+
+
 class Cluster:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self.version: Version = Version(scope.connection.version)
+        self.version: Version = Version(scope.view.version)
 
     def __repr__(self) -> str:
-        return f"<Cluster {self._scope.session.provider.label}>"
+        return f"<Cluster {self._scope.provider.label}>"
 
     @property
     def kubeconfig(self) -> Path:
         """A private file whose only context is this cluster."""
-        self._scope.exposed = True
-        return self._scope.connection.kubeconfig
+        return self._scope.kubeconfig()
 
     @cached_property
     def api(self) -> Any:
-        """The official `kubernetes.client.ApiClient`. What it creates is removed afterwards."""
-        self._scope.exposed = True
+        """The official `kubernetes.client.ApiClient`. What it changes is undone afterwards."""
+        self._scope.expose()
         return api_client(self._scope)
+
+    @contextmanager
+    def scope(self) -> Iterator["Cluster"]:
+        """A block whose end undoes what was done inside it, and nothing else."""
+        inner = Scope(self._scope.session, self._scope.innermost)
+        with closing(inner):
+            inner.open(block=True)
+            with annotating(inner):
+                yield Cluster(inner)
+
+    def nodes(self) -> Nodes:
+        """Exactly the workers that were asked for, sorted by name."""
+        return Nodes(self._scope, claim(self._scope.innermost))
 
     def wait_stable(self, timeout: float | None = None) -> None:
         """Wait until no pod is unscheduled or terminating, and no controller is at work."""
-        wait_stable(self._scope, timeout)
+        wait_stable(self._scope.view, timeout)
 
     def namespace(self, privileged: bool = False) -> Namespace:
         """A further namespace. hostPorts and hostNetwork need a privileged one."""
-        return Namespace(self._scope, self._scope.new_namespace(privileged=privileged))
+        return Namespace(self._scope.innermost, self._scope.write.namespace(privileged=privileged))
 
     def priority_class(self, name: str, value: int, **fields: Any) -> str:
         """Create a PriorityClass, and return the name that it got."""
-        unique = f"{name}-{self._scope.mark}"
+        unique = f"{name}-{self._scope.innermost.mark}"
         body = {**PRIORITY_CLASS.header, "metadata": {"name": unique}, "value": value}
         launch(self._scope, [Document(body | {camel(k): v for k, v in fields.items()}, "")])
         return unique
@@ -84,5 +113,5 @@ class Cluster:
                     f"explain() takes one pod, and {pod} has {plural(len(pods), 'pod')}"
                 )
             pod = pods[0]
-        self._scope.sync()
-        return explain(self._scope.evidence(), pod._newest() or pod._raw)
+        self._scope.view.sync()
+        return explain(Evidence.of(self._scope.view), pod._newest() or pod._raw)

@@ -30,16 +30,21 @@ _SHORT = {
 Placement = Mapping[Any, int]
 
 
+def _type_of(obj: Obj) -> tuple[str, str]:
+    return obj["apiVersion"].rpartition("/")[0], obj["kind"]
+
+
 class Namespace:
     def __init__(self, scope: Scope, name: str) -> None:
         self._scope = scope
         self.name: str = name
+        self._homes: dict[tuple[str, str, str], Document] = {}  # where applied objects came from
 
     def __repr__(self) -> str:
         return f"<Namespace {self.name}>"
 
     def _template(self, name: str, arguments: Mapping[str, Any]) -> Obj:
-        privileged = self.name in self._scope.privileged
+        privileged = self.name in self._scope.view.privileged
         return builder.template(name, arguments, self._scope.settings, privileged=privileged)
 
     def pod(self, name: str, **arguments: Any) -> Workload:
@@ -112,25 +117,30 @@ class Namespace:
         given = {(d.data["kind"], name_of(d.data)) for d in documents}
         moved = {namespace_of(d.data) for d in documents} | {"default"}
         custom = {
-            dig(d.data, "spec", "names", "kind"): dig(d.data, "spec", "scope") == "Namespaced"
+            (dig(d.data, "spec", "group"), dig(d.data, "spec", "names", "kind")): dig(
+                d.data, "spec", "scope"
+            )
+            == "Namespaced"
             for d in documents
-            if d.data["kind"] == kinds.DEFINITION.name
+            if kinds.DEFINITION.matches(d.data)
         }
         kept = []
         for document in documents:
             owner = controller_of(document.data)
             if (
-                document.data["kind"] == "Namespace"
+                kinds.NAMESPACE.matches(document.data)
                 or (owner.get("kind"), owner.get("name")) in given
             ):
                 continue  # its owner makes it anew
             obj = creatable(document.data)
             with blamed(document):
                 namespaced = (
-                    custom[obj["kind"]]
-                    if obj["kind"] in custom
+                    custom[_type_of(obj)]
+                    if _type_of(obj) in custom
                     else self._scope.api.kind_of(obj).namespaced
                 )
+            if namespaced:
+                self._require_distinct(document)
             obj["metadata"]["namespace"] = self.name if namespaced else None
             for reference in (*(obj.get("subjects") or ()), dig(obj, "spec", "claimRef")):
                 if isinstance(reference, dict) and reference.get("namespace") in moved:
@@ -142,21 +152,37 @@ class Namespace:
         )
         return Workload(self._scope, name, self.name, created)
 
+    def _require_distinct(self, document: Document) -> None:
+        obj = document.data
+        if not name_of(obj) or namespace_of(obj) in ("", self.name):
+            return
+        first = self._homes.setdefault((*_type_of(obj), name_of(obj)), document)
+        if namespace_of(first.data) != namespace_of(obj):
+            raise document.error(
+                f"{title_of(obj)} of the namespace {namespace_of(obj)} would replace the one of "
+                f"{namespace_of(first.data)} ({first.origin}), because apply() moves both here. "
+                "Apply each to its own cluster.namespace(), or rename one"
+            )
+
     def workload(self, reference: str) -> Workload:
         """An existing workload, named as for kubectl: "deployment/web"."""
         word, _, name = reference.partition("/")
         word = word.lower().partition(".")[0]
-        self._scope.sync()
+        self._scope.view.sync()
         for kind in (kinds.POD, *kinds.CONTROLLERS):
             is_kind = _SHORT.get(word, word) in (kind.name.lower(), kind.plural)
-            if is_kind and (owner := self._scope.cache[kind].get(name, self.name)):
+            if is_kind and (owner := self._scope.view.cache[kind].get(name, self.name)):
                 return Workload(self._scope, name, self.name, [owner])
-        present = some((title_of(family.owner) for family in self._scope.families(self.name)), 10)
+        present = some(
+            (title_of(family.owner) for family in self._scope.view.families(self.name)), 10
+        )
         raise InputError(f"{self.name} has no workload {reference!r}. It has: {present or 'none'}")
 
     def pods(self) -> list[Pod]:
-        self._scope.sync()
-        return [Pod(self._scope, pod) for pod in sorted(self._scope.pods(self.name), key=name_of)]
+        self._scope.view.sync()
+        return [
+            Pod(self._scope, pod) for pod in sorted(self._scope.view.pods(self.name), key=name_of)
+        ]
 
     def events(self) -> list[dict[str, Any]]:
         """Its `events.k8s.io/v1` Events as they are now, oldest first."""

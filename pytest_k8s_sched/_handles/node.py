@@ -17,7 +17,6 @@ from .._model.feasibility import parse_taint, taints_of
 from .._model.nodes import address_of
 from .._model.quantity import is_extended, quantity
 from .._objects import Obj, annotations_of, reference_to, suggestion
-from .._session import guards
 from .._session.scope import Scope
 from .workload import Workload
 
@@ -63,11 +62,11 @@ class Node:
         return left / 1000 if resource == "cpu" else left
 
     def _cached(self) -> Obj:
-        self._scope.sync()
-        return node_named(self._scope.connection, self.name)
+        self._scope.view.sync()
+        return node_named(self._scope.view.cache, self.name)
 
     def _edit(self, edits: Edits, description: str) -> None:
-        self._scope.edit_nodes({self.name: edits}, f"{self.name}: {description}")
+        self._scope.write.edit_nodes({self.name: edits}, f"{self.name}: {description}")
 
     def _edit_metadata(self, section: str, values: Mapping[str, str | None]) -> None:
         for key, value in values.items():
@@ -80,7 +79,6 @@ class Node:
 
     def label(self, labels: Mapping[str, str | None]) -> None:
         """Set labels. A value of None removes one."""
-        guards.labels(self._scope, {self.name: labels})
         self._edit_metadata("labels", labels)
 
     def annotate(self, annotations: Mapping[str, str | None]) -> None:
@@ -90,7 +88,6 @@ class Node:
     def taint(self, taint: str) -> None:
         """Add a taint, written as "key=value:Effect" or "key:Effect"."""
         parsed = parse_taint(taint)
-        guards.taint(self._scope, self.name, parsed)
         self._edit({("spec", "taints", parsed["key"], parsed["effect"]): parsed}, f"taint {taint}")
 
     def untaint(self, key: str) -> None:
@@ -106,14 +103,12 @@ class Node:
 
     def drain(self, timeout: float | None = None) -> None:
         """Cordon it and evict the test's pods, within their budgets. Returns once they are gone."""
-        self._edit({("spec", "unschedulable"): True}, "drain")
         drain(self._scope, self.name, timeout)
 
     def add_resource(self, name: str, count: int) -> None:
         """Advertise an extended resource."""
         if not is_extended(name):
             raise InputError(f"{name!r} is not an extended resource, such as example.com/widget")
-        guards.resource(self._scope, self._cached(), name)
         edits: Edits = {("status", part, name): str(count) for part in ("capacity", "allocatable")}
         self._edit(edits, f"{count} of {name}")
 
@@ -131,10 +126,11 @@ class Node:
                     f"{used.fraction(resource):.0%} is requested already."
                 )
             requests[resource] = quantity(resource, value)
-        self._scope.history.note(
+        self._scope.view.history.note(
             "change", f"{self.name}: load of {cpu:.0%} cpu, {memory:.0%} memory"
         )
-        return fillers.fill(self._scope, "load", {self.name: [requests]})
+        pods = fillers.fill(self._scope, "load", {self.name: [requests]})
+        return Workload(self._scope, "the load pods", self._scope.view.helpers, pods)
 
     def avoid(self, workload: Workload) -> None:
         """Ask NodePreferAvoidPods to keep the workload's future pods away."""
@@ -155,7 +151,7 @@ class Node:
 
     def recover(self) -> None:
         """Bring a failed node back, empty."""
-        require_simulated(self._cached(), "recover")
-        if (edits := self._scope.failed.pop(self.name, None)) is None:
+        require_simulated(self._scope, self._cached(), "recover")
+        if (edits := self._scope.innermost.failed.pop(self.name, None)) is None:
             raise SchedError(f"{self.name} has not failed, so it cannot recover.")
         self._edit(edits, "recover")

@@ -11,7 +11,6 @@ from .._model.feasibility import feasible_nodes
 from .._model.labels import ZONE, domain_of
 from .._model.pods import template_of
 from .._objects import Obj, grouped, name_of, some
-from .._session import guards
 from .._session.scope import Scope
 from .node import Node
 from .pod import Pod
@@ -51,17 +50,16 @@ class Nodes(Sequence[Node]):
         return Node(self._scope, index if isinstance(index, str) else self._names[index])
 
     def _raw(self) -> list[Obj]:
-        self._scope.sync()
+        self._scope.view.sync()
         names = set(self._names)
-        return [node for node in self._scope.nodes() if name_of(node) in names]
+        return [node for node in self._scope.view.nodes() if name_of(node) in names]
 
     def label_zones(self, *names: str) -> None:
         """Deal the zones out to the nodes, round robin."""
         if not names or not all(isinstance(name, str) for name in names):
             raise InputError('label_zones takes one or more names: label_zones("a", "b")')
         zones = dict(zip(self._names, cycle(names)))
-        guards.labels(self._scope, {node: {ZONE: zone} for node, zone in zones.items()})
-        self._scope.edit_nodes(
+        self._scope.write.edit_nodes(
             {node: {("metadata", "labels", ZONE): zone} for node, zone in zones.items()},
             "zones " + some(f"{node}={zone}" for node, zone in zones.items()),
         )

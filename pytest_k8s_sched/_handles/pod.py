@@ -5,7 +5,7 @@ from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
-from .._errors import InputError, SchedError, skip
+from .._errors import InputError, SchedError
 from .._kube.api import STRATEGIC
 from .._kube.kinds import NODE, POD
 from .._model.nodes import is_simulated
@@ -38,21 +38,19 @@ class Pod:
     def patch(self, change: Mapping[str, Any]) -> "Pod":
         """Apply a JSON merge patch, and return the pod as it then is."""
         scope, raw = self._scope, self._raw
-        scope.barrier()  # removing a gate or adding a toleration sends it to the scheduler
+        scope.view.barrier()  # removing a gate or adding a toleration sends it to the scheduler
         if rest := {key: value for key, value in change.items() if key != "status"}:
-            raw = scope.api.patch(raw, rest)
+            raw = scope.write.patch(raw, rest)
         if "status" in change:
-            raw = scope.api.patch(raw, {"status": change["status"]}, "status")
-        scope.history.opened()
+            raw = scope.write.patch(raw, {"status": change["status"]}, "status")
         return Pod(scope, raw)
 
     def logs(self) -> str:
         """The output of its first container."""
         if self._is_simulated():
-            skip("Pod.logs() needs a real kubelet, and this node is simulated")
+            self._scope.settings.skip("Pod.logs() needs a real kubelet, and this node is simulated")
         query = {"container": self._raw["spec"]["containers"][0]["name"]}
-        text = self._scope.api.call("GET", self._scope.api.path_of(self._raw, "log"), query=query)
-        return text.decode(errors="replace")
+        return self._scope.api.text(self._scope.api.path_of(self._raw, "log"), query)
 
     def fail(self) -> None:
         """Its containers exit with code 1, for good."""
@@ -69,23 +67,25 @@ class Pod:
         self._report("crash", lambda pod: pod_status.restarted(pod, times))
 
     def _newest(self) -> Obj | None:
-        live = self._scope.cache[POD].get(self.name, namespace_of(self._raw))
+        live = self._scope.view.cache[POD].get(self.name, namespace_of(self._raw))
         return live if live and uid_of(live) == self.uid else None
 
     def _is_simulated(self) -> bool:
-        node = self._scope.cache[NODE].get(node_of(self._newest() or self._raw) or "")
-        return is_simulated(node) if node else self._scope.embedded is not None
+        node = self._scope.view.cache[NODE].get(node_of(self._newest() or self._raw) or "")
+        return is_simulated(node) if node else not self._scope.provider.runs_containers
 
     def _report(self, verb: str, status: Callable[[Obj], Obj]) -> None:
         def starting() -> str | None:
             pod = self._newest()
             return describe(pod) if pod and phase_of(pod) == "Pending" else None
 
-        self._scope.wait(f"{self.name} to start", starting, None)
+        self._scope.view.wait(f"{self.name} to start", starting, None)
         if not (pod := self._newest()) or phase_of(pod) != "Running":
             state = describe(pod) if pod else f"{self.name} is gone"
             raise SchedError(f"Pod.{verb}() needs a running pod, and {state}.")
         if not self._is_simulated():
-            skip(f"Pod.{verb}() needs a simulated node, and {node_of(pod)} has a real kubelet")
-        self._scope.history.note("change", f"made {self.name} {verb}")
-        self._scope.api.patch(pod, {"status": status(pod)}, "status", STRATEGIC)
+            self._scope.settings.skip(
+                f"Pod.{verb}() needs a simulated node, and {node_of(pod)} has a real kubelet"
+            )
+        self._scope.view.history.note("change", f"made {self.name} {verb}")
+        self._scope.write.patch(pod, {"status": status(pod)}, "status", STRATEGIC)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from .._errors import SpreadError
 from .._explain.diagnosis import diagnose
+from .._explain.evidence import Evidence
 from .._explain.tables import placement
 from .._model.labels import ZONE
 from .._model.pods import describe, is_active, node_of, workload_of
@@ -29,8 +30,8 @@ def assert_spread(
     if not pods:
         raise SpreadError("There are no pods to count. Terminating and finished ones are left out.")
     scope = given[0]._scope
-    scope.sync()
-    counted = census(pods, scope.nodes(), by)
+    scope.view.sync()
+    counted = census(pods, scope.view.nodes(), by)
     spread = counted.spread
     name = some(sorted({labels_of(pod).get("app") or workload_of(pod) for pod in pods}), 3)
     if unscheduled := [describe(pod) for pod in pods if not node_of(pod)]:
@@ -48,7 +49,7 @@ def assert_spread(
         problem = f"{name} is spread {spread} over {by}: skew {spread.skew}, allowed {max_skew}"
     else:
         return spread
-    evidence = scope.evidence()
+    evidence = Evidence.of(scope.view)
     parts = [problem, placement(evidence, pods, by)]
     if counted.left_out:
         parts.append("Left out: " + some(f"{d} ({why})" for d, why in counted.left_out.items()))

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from .._actions import volumes
 from .._errors import InputError, SchedError, WaitTimeout
 from .._kube import kinds
+from .._kube.api import JSON_PATCH
 from .._model import builder
 from .._model.controllers import (
     ROLLING,
@@ -29,7 +31,6 @@ from .._objects import (
     title_of,
     uid_of,
 )
-from .._session import guards
 from .._session.scope import Scope
 from .._sync.settling import current_verdict, first_of, settle
 from .pod import Pod
@@ -46,30 +47,43 @@ def _require_unfailed(goal: str, owner: Obj) -> None:
             )
 
 
+def _may_own(root: Obj) -> bool:
+    """Whether it is a CronJob or a custom resource."""
+    group = root["apiVersion"].rpartition("/")[0]
+    return root["kind"] == "CronJob" or ("." in group and group not in kinds.GROUPS)
+
+
 class Workload:
     def __init__(self, scope: Scope, name: str, namespace: str, roots: Sequence[Obj]) -> None:
         self._scope, self._name, self._namespace = scope, name, namespace
-        self._roots = {uid_of(root): root for root in roots if namespace_of(root)}
+        self._given = {uid_of(root): root for root in roots if namespace_of(root)}
+        # Something that we do not watch may lie between such a root and its pods.
+        self._deep = any(_may_own(root) and not kinds.makes_pods(root) for root in roots)
 
     def __repr__(self) -> str:
         return f"<Workload {self._name}>"
 
     # Looking
 
-    def _is_mine(self, obj: Obj) -> bool:
-        return self._scope.history.descends(obj, self._roots)
+    @property
+    def _roots(self) -> dict[str, Obj]:
+        heir = self._scope.view.history.heir
+        return {heir(uid): root for uid, root in self._given.items()}
+
+    def _mine(self) -> Callable[[Obj], bool]:
+        return partial(self._scope.view.history.descends, roots=self._roots, fetch=self._deep)
 
     def _pods(self) -> list[Obj]:
-        return list(filter(self._is_mine, self._scope.pods(self._namespace)))
+        return list(filter(self._mine(), self._scope.view.pods(self._namespace)))
 
     def _families(self) -> list[Family]:
-        found = []
-        for family in self._scope.families(self._namespace):
-            if self._is_mine(family.owner):
+        found, roots, is_mine = [], self._roots, self._mine()
+        for family in self._scope.view.families(self._namespace):
+            if is_mine(family.owner):
                 found.append(family)
             else:  # a ReplicaSet of a Deployment, or a pod of a controller, taken on its own
-                found += [each for each in family.sets if uid_of(each.owner) in self._roots]
-                found += [Family(p, [p]) for p in family.pods if uid_of(p) in self._roots]
+                found += [each for each in family.sets if uid_of(each.owner) in roots]
+                found += [Family(p, [p]) for p in family.pods if uid_of(p) in roots]
         return found
 
     def _wrap(self, pods: Sequence[Obj]) -> list[Pod]:
@@ -77,14 +91,14 @@ class Workload:
 
     def pods(self) -> list[Pod]:
         """The pods that exist now, terminating and finished ones too, sorted by name."""
-        self._scope.sync()
+        self._scope.view.sync()
         return self._wrap(self._pods())
 
     def created(self) -> list[Pod]:
         """Every pod that it ever had, as last seen, oldest first."""
-        self._scope.sync()
-        lives = list(self._scope.history.lives.values())
-        return [Pod(self._scope, life.pod) for life in lives if self._is_mine(life.pod)]
+        self._scope.view.sync()
+        lives, is_mine = list(self._scope.view.history.lives.values()), self._mine()
+        return [Pod(self._scope, life.pod) for life in lives if is_mine(life.pod)]
 
     # Waiting
 
@@ -95,7 +109,7 @@ class Workload:
         result: list[Obj] = []
 
         def obstacles() -> Iterator[str | None]:
-            families, nodes = self._families(), self._scope.nodes()
+            families, nodes = self._families(), self._scope.view.nodes()
             self._require_roots(goal, families)
             result.clear()
             for family in families:
@@ -116,16 +130,16 @@ class Workload:
                     elif reached(pod):
                         result.append(pod)
 
-        self._scope.sync()
+        self._scope.view.sync()
         size = sum(map(size_of, self._families()))
-        self._scope.wait(goal, lambda: first_of(obstacles()), timeout, size)
+        self._scope.view.wait(goal, lambda: first_of(obstacles()), timeout, size)
         return self._wrap(result)
 
     def _require_roots(self, goal: str, families: list[Family]) -> None:
         present = {uid_of(obj) for f in families for obj in (f.owner, *(s.owner for s in f.sets))}
         for uid, root in self._roots.items():
-            if uid not in present and root["kind"] in ("Pod", *(k.name for k in kinds.CONTROLLERS)):
-                life = self._scope.history.lives.get(uid)
+            if uid not in present and kinds.makes_pods(root):
+                life = self._scope.view.history.lives.get(uid)
                 fate = life.cause if life and life.cause != "finished" else "deleted"
                 raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(root)} was {fate}")
 
@@ -152,7 +166,7 @@ class Workload:
                 if owner["kind"] != "Pod" and not is_job_over(owner):
                     yield f"{title_of(owner)} is not complete"
 
-        self._scope.wait(goal, lambda: first_of(obstacles()), timeout)
+        self._scope.view.wait(goal, lambda: first_of(obstacles()), timeout)
         return self._wrap([pod for pod in self._pods() if phase_of(pod) == "Succeeded"])
 
     def wait_unschedulable(
@@ -162,7 +176,7 @@ class Workload:
 
         `reason` is text that its verdict on each of them must contain.
         """
-        scope = self._scope
+        view = self._scope.view
 
         def left() -> list[Obj]:
             return [pod for pod in self._pods() if is_active(pod) and not node_of(pod)]
@@ -171,40 +185,42 @@ class Workload:
             return None if left() else first_of(map(describe, self._pods())) or "it has no pods"
 
         goal = f"{self._name} to be unschedulable" + (f" for {reason!r}" if reason else "")
-        while True:
-            settle(scope, goal, self._families, timeout, started=False, also=none_left)
-            verdicts = grouped(left(), lambda pod: current_verdict(scope, pod))
-            wrong = [verdict for verdict in verdicts if reason and reason not in verdict]
-            if verdicts and not wrong:
-                return self._wrap([pod for pods in verdicts.values() for pod in pods])
-            step = scope.history.last_opening
+        view.sync()
+        with view.limited(goal, timeout, sum(map(size_of, self._families()))) as limit:
+            while True:
+                settle(view, goal, self._families, None, started=False, also=none_left)
+                step = view.changes.room
+                verdicts = grouped(left(), lambda pod: current_verdict(view, pod))
+                wrong = [verdict for verdict in verdicts if reason and reason not in verdict]
+                if verdicts and not wrong:
+                    return self._wrap([pod for pods in verdicts.values() for pod in pods])
 
-            def unchanged(step: int = step, wrong: list[str] = wrong) -> str | None:
-                same = wrong and step == scope.history.last_opening
-                return f"the scheduler's reason is: {brief(wrong[0])}" if same else None
+                def unchanged(step: int = step, wrong: list[str] = wrong) -> str | None:
+                    same = wrong and (step == view.changes.room or limit.left() <= 0)
+                    return f"the scheduler's reason is: {brief(wrong[0])}" if same else None
 
-            scope.wait(goal, unchanged, timeout)
+                view.cache.wait(goal, unchanged)
 
     def wait_gone(self, timeout: float | None = None) -> None:
         """Wait until none of its pods exists, not even terminating."""
 
         def obstacles() -> Iterator[str | None]:
             yield from map(describe, self._pods())
-            nodes = self._scope.nodes()
+            nodes = self._scope.view.nodes()
             yield from (next_move(family, nodes) for family in self._families())
 
-        self._scope.wait(
+        self._scope.view.wait(
             f"{self._name} to be gone", lambda: first_of(obstacles()), timeout, len(self._pods())
         )
 
     def _settled(self) -> list[Pod]:
-        settle(self._scope, f"{self._name} to settle", self._families, None, started=False)
+        settle(self._scope.view, f"{self._name} to settle", self._families, None, started=False)
         return self._wrap(self._pods())
 
     # Changing
 
     def _owners(self, verb: str, accepted: Sequence[str]) -> list[Obj]:
-        self._scope.sync()
+        self._scope.view.sync()
         owners = [f.owner for f in self._families() if f.owner["kind"] in accepted]
         if not owners:
             raise SchedError(
@@ -212,20 +228,16 @@ class Workload:
             )
         return owners
 
-    def _before_new_pods(self, owner: Obj, template: Obj) -> None:
-        guards.preemption(self._scope, template, owner["spec"].get("replicas", 1))
-        self._scope.barrier()
-
     def scale(self, replicas: int) -> None:
         if replicas < 0:
             raise InputError(f"replicas must not be negative, not {replicas}")
         scope = self._scope
         for owner in self._owners("scale", SCALABLE):
             owner = owner | {"spec": owner["spec"] | {"replicas": replicas}}
-            scope.api.each(scope.create, volumes.stand_ins(scope, [owner]))
-            self._before_new_pods(owner, owner["spec"]["template"])
-            scope.history.note("change", f"scaled {title_of(owner)} to {replicas}")
-            scope.api.patch(owner, {"spec": {"replicas": replicas}})
+            scope.api.each(scope.write.create, volumes.stand_ins(scope, [owner]))
+            scope.view.barrier()
+            scope.view.history.note("change", f"scaled {title_of(owner)} to {replicas}")
+            scope.write.patch(owner, {"spec": {"replicas": replicas}})
 
     def update(self, **arguments: Any) -> None:
         """Change the pod template. As ever, a ReplicaSet keeps the pods that it has."""
@@ -233,41 +245,48 @@ class Workload:
         for owner in self._owners("update", (*SCALABLE, "DaemonSet")):
             # A manifest's own security settings stay as they are.
             built = owner["spec"]["template"]["spec"]["containers"][0]["name"] == builder.MAIN
-            privileged = self._namespace in scope.privileged or not built
+            privileged = self._namespace in scope.view.privileged or not built
             template = builder.customized(
                 owner["spec"]["template"], arguments, scope.settings, privileged=privileged
             )
-            self._before_new_pods(owner, template)
-            scope.history.note("change", f"updated {', '.join(arguments)} of {title_of(owner)}")
+            scope.view.barrier()
+            scope.view.history.note(
+                "change", f"updated {', '.join(arguments)} of {title_of(owner)}"
+            )
             change = [{"op": "replace", "path": "/spec/template", "value": template}]
-            scope.api.patch(owner, change, form="application/json-patch+json")
+            scope.write.patch(owner, change, form=JSON_PATCH)
 
     def restart(self) -> None:
         """Like `kubectl rollout restart`. Controllers without rollouts have their pods deleted."""
         scope = self._scope
         for owner in self._owners("restart", (*SCALABLE, "DaemonSet")):
-            self._before_new_pods(owner, owner["spec"]["template"])
-            scope.history.note("change", f"restarted {title_of(owner)}")
+            scope.view.barrier()
+            scope.view.history.note("change", f"restarted {title_of(owner)}")
             if owner["kind"] in ROLLING:
                 stamp = {"kubectl.kubernetes.io/restartedAt": datetime.now(UTC).isoformat()}
                 spec: Obj = {"template": {"metadata": {"annotations": stamp}}}
-                scope.api.patch(
+                scope.write.patch(
                     owner, {"spec": spec | ({"paused": None} if "paused" in owner["spec"] else {})}
                 )
             else:
-                pods = [pod for pod in self._pods() if scope.history.descends(pod, {uid_of(owner)})]
-                scope.api.each(scope.api.delete, map(scope.api.path_of, pods))
+                pods = [
+                    pod for pod in self._pods() if scope.view.history.descends(pod, {uid_of(owner)})
+                ]
+                if guards := scope.write.gate.guards:  # their replacements may preempt
+                    guards.objects([owner])
+                scope.api.each(scope.write.delete, pods)
 
     def delete(self, timeout: float | None = None) -> None:
         """Delete its objects, and return once the pods are gone."""
         scope = self._scope
-        scope.barrier()  # a Pending pod may take the room
-        scope.history.note("change", f"deleted {self._name}")
 
         def delete(root: Obj) -> None:
             # In the foreground, an owner outlasts its pods and makes no new ones.
-            policy = "Foreground" if scope.api.kind_of(root) in kinds.CONTROLLERS else "Background"
-            scope.api.delete(scope.api.path_of(root), propagationPolicy=policy)
+            owns = _may_own(root) or (kinds.makes_pods(root) and root["kind"] != "Pod")
+            scope.write.delete(root, propagationPolicy="Foreground" if owns else "Background")
 
-        scope.api.each(delete, self._roots.values())
-        self.wait_gone(timeout)
+        with scope.view.limited(f"{self._name} to be gone", timeout, len(self._pods())):
+            scope.view.barrier()  # a Pending pod may take the room
+            scope.view.history.note("change", f"deleted {self._name}")
+            scope.api.each(delete, self._roots.values())
+            self.wait_gone()

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 import orjson
@@ -17,22 +18,24 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MERGE = "application/merge-patch+json"
+JSON_PATCH = "application/json-patch+json"
+APPLY = "application/apply-patch+yaml"
 STRATEGIC = "application/strategic-merge-patch+json"
 METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 PAGE_SIZE = 500
+_THREADS = "k8s-sched-api"
 PROGRESS_EVERY = 10.0
 
 
-class Api:
+class Reader:
+    """All that needs no journal. Above the write path, the type checker allows no more."""
+
     def __init__(self, transport: Transport, say: Callable[[str], None]) -> None:
         self.transport, self.say = transport, say
         self.kinds = dict(KNOWN)
-        # The newest revision that we wrote of each kind: the cache waits for it before a read.
-        self.written: dict[str, int] = {}
-        self._lock = threading.Lock()
-        self._pool = ThreadPoolExecutor(8, "k8s-sched-api")
+        self._pool = ThreadPoolExecutor(8, _THREADS)
 
-    def call(
+    def _call(
         self,
         method: str,
         path: str,
@@ -66,10 +69,25 @@ class Api:
             if error.reason != "AlreadyExists" or not unanswered or not isinstance(body, dict):
                 raise
         # An earlier attempt got through, and its reply was lost.
-        return self.call("GET", f"{path}/{name_of(body)}")
+        return self._call("GET", f"{path}/{name_of(body)}")
 
     def get(self, path: str, query: Query | None = None, *, patience: float = PATIENCE) -> Obj:
-        return orjson.loads(self.call("GET", path, query=query, patience=patience))  # type: ignore[no-any-return]
+        return orjson.loads(self._call("GET", path, query=query, patience=patience))  # type: ignore[no-any-return]
+
+    def text(self, path: str, query: Query | None = None, *, patience: float = PATIENCE) -> str:
+        return self._call("GET", path, query=query, patience=patience).decode(errors="replace")
+
+    def dry_run(
+        self, method: str, path: str, body: object, query: Query | None = None, form: str = ""
+    ) -> Obj:
+        """What admission makes of a write. A webhook's failure is an answer, so is not retried."""
+        query, headers = {**(query or {}), "dryRun": "All"}, {"Content-Type": form} if form else {}
+        for attempt in retrying(lambda error: is_passing(error) and "webhook" not in str(error)):
+            with attempt:
+                reply: Obj = orjson.loads(
+                    self.transport.open(method, path, body, query, headers).data
+                )
+        return reply
 
     def find(self, path: str) -> Obj | None:
         return unless_gone(lambda: self.get(path))
@@ -79,7 +97,7 @@ class Api:
     ) -> Iterator[Obj]:
         query = {**(query or {}), "limit": PAGE_SIZE}
         while True:
-            page = orjson.loads(self.call("GET", path, query=query, headers=headers))
+            page = orjson.loads(self._call("GET", path, query=query, headers=headers))
             page["items"] = page.get("items") or []
             for item in page["items"]:
                 item.setdefault("kind", page["kind"].removesuffix("List"))
@@ -93,17 +111,106 @@ class Api:
     def items(self, path: str, query: Query | None = None) -> list[Obj]:
         return [item for page in self.pages(path, query) for item in page["items"]]
 
+    def may(self, verb: str, kind: Kind, subresource: str = "", namespace: str = "") -> bool:
+        attributes = {"verb": verb, "group": kind.group, "resource": kind.plural}
+        attributes |= {"subresource": subresource, "namespace": namespace}
+        path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+        review = orjson.loads(
+            self._call("POST", path, {"spec": {"resourceAttributes": attributes}})
+        )
+        return bool(review["status"]["allowed"])
+
+    def kind_of(self, obj: Obj) -> Kind:
+        version, name = key = obj["apiVersion"], obj["kind"]
+        if key not in self.kinds:
+            served = (self.find(group_path(version)) or {}).get("resources", [])
+            for each in served:
+                if "/" not in each["name"]:
+                    kind = Kind(version, each["kind"], each["name"], each["namespaced"])
+                    self.kinds[version, kind.name] = kind
+            if key not in self.kinds:
+                hint = suggestion(name, (each["kind"] for each in served))
+                raise InputError(f"the cluster serves no {name} in {version}{hint}")
+        return self.kinds[key]
+
+    def served(self) -> list[Kind]:
+        """Every kind that can be listed and deleted, in its group's preferred version."""
+        groups = (each["preferredVersion"]["groupVersion"] for each in self.get("/apis")["groups"])
+
+        def kinds_in(version: str) -> list[Kind]:
+            try:
+                resources = self.get(group_path(version), patience=1)["resources"]
+            except ApiError as error:
+                if error.status not in (404, 503):  # just deleted; an extension server is down
+                    raise
+                return []
+            return [
+                Kind(version, each["kind"], each["name"], each["namespaced"])
+                for each in resources
+                if {"list", "delete"} <= set(each["verbs"]) and each["kind"] != "Event"
+            ]
+
+        return [kind for found in self.each(kinds_in, ["v1", *groups]) for kind in found]
+
+    def path_of(self, obj: Obj, subresource: str = "") -> str:
+        return self.kind_of(obj).path(namespace_of(obj), name_of(obj), subresource)
+
+    def each(self, action: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Act on all items at once. An error is raised only when every action has ended."""
+        items = list(items)
+        # The pool's own threads would wait for each other.
+        if len(items) < 2 or threading.current_thread().name.startswith(_THREADS):
+            return [action(item) for item in items]
+        futures = [self._pool.submit(copy_context().run, action, item) for item in items]
+
+        def progress() -> str:
+            return f"requests: {sum(each.done() for each in futures)} of {len(futures)} are done"
+
+        return self._results(futures, progress)
+
+    def slowly(self, request: Callable[[], R], progress: Callable[[], str]) -> R:
+        """Make one request that may take long."""
+        if threading.current_thread().name.startswith(_THREADS):
+            return request()
+        return self._results([self._pool.submit(copy_context().run, request)], progress)[0]
+
+    def _results(self, futures: list[Future[R]], progress: Callable[[], str]) -> list[R]:
+        start = time.monotonic()
+        try:
+            while wait(futures, PROGRESS_EVERY).not_done:
+                self.say(f"{time.monotonic() - start:.0f} s of {progress()}")
+        finally:
+            # After Ctrl-C, clean-up must not overtake a request that is still under way.
+            wait([future for future in futures if not future.cancel()])
+        return [future.result() for future in futures]
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        self.transport.close()
+
+
+class Api(Reader):
+    def __init__(self, transport: Transport, say: Callable[[str], None]) -> None:
+        super().__init__(transport, say)
+        # The newest revision that we wrote of each kind: the cache waits for it before a read.
+        self.written: dict[tuple[str, str], int] = {}
+        self._lock = threading.Lock()
+
+    call = Reader._call
+
+    def wrote(self, result: Obj) -> Obj:
+        if dig(result, "metadata", "uid"):
+            result["metadata"].pop("managedFields", None)
+            key = result["apiVersion"], result["kind"]
+            with self._lock:
+                self.written[key] = max(self.written.get(key, 0), revision_of(result))
+        return result
+
     def write(
         self, method: str, path: str, body: object, query: Query | None = None, form: str = ""
     ) -> Obj:
         headers = {"Content-Type": form} if form else None
-        result: Obj = orjson.loads(self.call(method, path, body, query, headers))
-        if "dryRun" not in (query or {}) and dig(result, "metadata", "uid"):
-            result["metadata"].pop("managedFields", None)
-            with self._lock:
-                newest = self.written.get(result["kind"], 0)
-                self.written[result["kind"]] = max(newest, revision_of(result))
-        return result
+        return self.wrote(orjson.loads(self._call(method, path, body, query, headers)))
 
     def create(self, obj: Obj, *, strict: bool = False) -> Obj:
         query = {"fieldValidation": "Strict" if strict else "Ignore"}
@@ -131,59 +238,6 @@ class Api:
         """Delete an object or a collection. What is gone already is no error."""
         body = {"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"}
         return unless_gone(lambda: self.write("DELETE", path, body | options, query))
-
-    def may(self, verb: str, kind: Kind, subresource: str = "", namespace: str = "") -> bool:
-        attributes = {"verb": verb, "group": kind.group, "resource": kind.plural}
-        attributes |= {"subresource": subresource, "namespace": namespace}
-        path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-        review = self.write("POST", path, {"spec": {"resourceAttributes": attributes}})
-        return bool(review["status"]["allowed"])
-
-    def kind_of(self, obj: Obj) -> Kind:
-        version, name = key = obj["apiVersion"], obj["kind"]
-        if key not in self.kinds:
-            served = (self.find(group_path(version)) or {}).get("resources", [])
-            for each in served:
-                if "/" not in each["name"]:
-                    kind = Kind(version, each["kind"], each["name"], each["namespaced"])
-                    self.kinds[version, kind.name] = kind
-            if key not in self.kinds:
-                hint = suggestion(name, (each["kind"] for each in served))
-                raise InputError(f"the cluster serves no {name} in {version}{hint}")
-        return self.kinds[key]
-
-    def path_of(self, obj: Obj, subresource: str = "") -> str:
-        return self.kind_of(obj).path(namespace_of(obj), name_of(obj), subresource)
-
-    def each(self, action: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Act on all items at once. An error is raised only when every action has ended."""
-        items = list(items)
-        if len(items) < 2:
-            return [action(item) for item in items]
-        futures = [self._pool.submit(action, item) for item in items]
-
-        def progress() -> str:
-            return f"requests: {sum(each.done() for each in futures)} of {len(futures)} are done"
-
-        return self._results(futures, progress)
-
-    def slowly(self, request: Callable[[], R], progress: Callable[[], str]) -> R:
-        """Make one request that may take long."""
-        return self._results([self._pool.submit(request)], progress)[0]
-
-    def _results(self, futures: list[Future[R]], progress: Callable[[], str]) -> list[R]:
-        start = time.monotonic()
-        try:
-            while wait(futures, PROGRESS_EVERY).not_done:
-                self.say(f"{time.monotonic() - start:.0f} s of {progress()}")
-        finally:
-            # After Ctrl-C, clean-up must not overtake a request that is still under way.
-            wait([future for future in futures if not future.cancel()])
-        return [future.result() for future in futures]
-
-    def close(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
-        self.transport.close()
 
 
 def unless_gone(request: Callable[[], R]) -> R | None:

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
-from .._errors import WaitTimeout
 from .._objects import Obj, revision_of, uid_of
+from . import limits
 from .api import METADATA_ONLY, PROGRESS_EVERY, Api
 from .informer import Informer
 from .kinds import Kind
@@ -23,6 +23,7 @@ _LULL = 0.002
 class Cache:
     def __init__(self, api: Api) -> None:
         self.lock = threading.Condition()
+        self.stalled = False  # a wait has run out, so a component may hang
         self._api = api
         self._informers: dict[Kind, Informer] = {}
         self._passing: list[Informer] = []
@@ -64,18 +65,18 @@ class Cache:
             if informer.error:
                 raise informer.error
         for kind, informer in self._informers.items():
-            if informer.revision < self._api.written.get(kind.name, 0):
+            if informer.revision < self._api.written.get((kind.api_version, kind.name), 0):
                 return f"the watch on {kind.plural} has not yet delivered our own change"
         return None
 
-    def wait(
-        self, goal: str, obstacle: Obstacle, timeout: float, deadline: float | None = None
-    ) -> None:
+    def wait(self, goal: str, obstacle: Obstacle, timeout: float | None = None) -> None:
         """Return once our own writes are in the cache and `obstacle` finds nothing.
 
-        A wait in several stages gives each the same `deadline`.
+        The limit of the call holds. A wait for our own machinery has a `timeout` as well.
         """
         start = reported = time.monotonic()
+        call = limits.current()
+        limit = call if timeout is None else limits.Limit(goal, timeout)
         seen = None
         while True:
             self._alarm.clear()
@@ -86,13 +87,14 @@ class Cache:
                 if not behind and not (seen := obstacle()):
                     return
                 cost = time.thread_time() - before
-            now = time.monotonic()
-            left = (deadline or start + timeout) - now
+            now, left = time.monotonic(), min(limit.left(), call.left_for_us())
             # Even the shortest wait gets one look at a cache that is up to date.
-            if left <= 0 and (seen or now - start > PATIENCE):
-                raise WaitTimeout(
-                    f"Waited {round(timeout, 1):g} s for {goal}. Last seen: {seen or behind}"
-                )
+            if limit.left() <= 0 and (seen or limit.left_for_us() <= 0):
+                self.stalled = True
+                raise limit.exceeded(seen or behind)
+            if call.left_for_us() <= 0:
+                self.stalled = True
+                raise call.exceeded(f"{goal}: {seen or behind}")
             if now - reported > PROGRESS_EVERY:
                 reported = now
                 self._api.say(

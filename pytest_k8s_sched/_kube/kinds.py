@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from .._errors import InputError
+from .._objects import Obj
 
 
 def group_path(api_version: str) -> str:
@@ -29,8 +30,16 @@ class Kind:
         return self.api_version.rpartition("/")[0]
 
     @property
+    def resource(self) -> str:
+        return f"{self.plural}.{self.group}".rstrip(".")
+
+    @property
     def header(self) -> dict[str, str]:
         return {"apiVersion": self.api_version, "kind": self.name}
+
+    def matches(self, obj: Obj) -> bool:
+        """A custom resource may have the name of a built-in kind."""
+        return bool(obj["kind"] == self.name and obj["apiVersion"] == self.api_version)
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
         scope = f"namespaces/{segment(namespace)}" if namespace and self.namespaced else ""
@@ -67,6 +76,7 @@ DAEMON_SET = _kind("apps/v1", "DaemonSet")
 REVISION = _kind("apps/v1", "ControllerRevision")
 JOB = _kind("batch/v1", "Job")
 BUDGET = _kind("policy/v1", "PodDisruptionBudget")
+LEASE = _kind("coordination.k8s.io/v1", "Lease")
 EVENT = _kind("events.k8s.io/v1", "Event")
 PRIORITY_CLASS = _kind("scheduling.k8s.io/v1", "PriorityClass", namespaced=False)
 RUNTIME_CLASS = _kind("node.k8s.io/v1", "RuntimeClass", namespaced=False)
@@ -77,5 +87,11 @@ CLUSTER_ROLE = _kind(_RBAC, "ClusterRole", namespaced=False)
 CLUSTER_ROLE_BINDING = _kind(_RBAC, "ClusterRoleBinding", namespaced=False)
 ROLE_BINDING = _kind(_RBAC, "RoleBinding")
 
+GROUPS = {kind.group for kind in KNOWN.values()}
 # Owners come before what they own.
 CONTROLLERS = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, REPLICA_SET, REPLICATION_CONTROLLER)
+
+
+def makes_pods(obj: Obj) -> bool:
+    """Whether it is a pod, or one of the controllers that we watch."""
+    return any(kind.matches(obj) for kind in (POD, *CONTROLLERS))

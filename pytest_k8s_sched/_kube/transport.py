@@ -12,17 +12,20 @@ import urllib3
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from .._errors import ApiError
-from . import kubeconfig
+from . import kubeconfig, limits
 
 PATIENCE = 60.0
 Query = Mapping[str, object]
 _ONCE = urllib3.Retry(False)
-_TIMEOUT, _WATCH_TIMEOUT = (urllib3.Timeout(connect=10, read=read) for read in (90, 330))
+_READ = 90
+_TIMEOUT, _WATCH_TIMEOUT = (urllib3.Timeout(connect=10, read=read) for read in (_READ, 330))
 
 
 def is_passing(error: BaseException) -> bool:
     """Whether the same request may well succeed in a moment."""
     if not isinstance(error, ApiError) or is_budget_refusal(error):
+        return False
+    if "failed to create typed patch object" in str(error):  # a bad manifest, reported as 500
         return False
     return error.status in (0, 429, 500, 502, 503, 504) and error.reason != "TLS"
 
@@ -40,7 +43,7 @@ def retrying(when: Callable[[BaseException], bool], patience: float = PATIENCE) 
     return Retrying(
         retry=retry_if_exception(when),
         wait=wait_exponential(multiplier=0.002, exp_base=1.5, max=0.5),
-        stop=stop_after_delay(patience),
+        stop=stop_after_delay(min(patience, limits.current().left_for_us())),
         reraise=True,
     )
 
@@ -104,6 +107,8 @@ class Transport:
             response = self._send(client, method, url, content, headers, stream)
         if date := response.headers.get("Date"):
             self._date = (date, time.monotonic())
+        if response.status >= 500:
+            self.check_health()
         if response.status >= 300:
             raise _refusal(method, path, response)
         return response
@@ -120,6 +125,9 @@ class Transport:
         with self._lock:  # runs the credential plugin when its token has expired
             for auth in client.configuration.auth_settings().values():
                 headers[auth["key"]] = _Secret(auth["value"])
+        limit, timeout = limits.current(), _WATCH_TIMEOUT if stream else _TIMEOUT
+        if not stream and (left := limit.left_for_us()) < _READ:
+            timeout = urllib3.Timeout(total=max(left, 1))
         try:
             return client.pool.urlopen(
                 method,
@@ -130,11 +138,13 @@ class Transport:
                 redirect=False,
                 assert_same_host=False,
                 preload_content=not stream,
-                timeout=_WATCH_TIMEOUT if stream else _TIMEOUT,
+                timeout=timeout,
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:
             cause = str(error)
         self.check_health()
+        if limit.left_for_us() <= 0:
+            raise limit.exceeded(f"the API server does not answer {method} {url}")
         reason = "TLS" if "CERTIFICATE_VERIFY_FAILED" in cause else ""
         raise ApiError(f"No reply from {client.configuration.host}: {cause}", 0, reason)
 

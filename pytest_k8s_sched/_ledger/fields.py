@@ -1,6 +1,6 @@
-"""Single fields of a node: reading them, patching them, and working out their undo.
+"""Single fields of an object: reading them, patching them, and working out their undo.
 
-A field is a path. In the two keyed lists, the rest of the path picks the item:
+A field is a path. In a node's two keyed lists, the rest of the path picks the item:
 ("spec", "taints", key, effect) and ("status", "conditions", type).
 """
 
@@ -13,23 +13,34 @@ from .._objects import Obj, dig
 Field = tuple[str, ...]
 Edits = Mapping[Field, Any]  # None removes
 
-_LIST_KEYS = {("spec", "taints"): ("key", "effect"), ("status", "conditions"): ("type",)}
+_OPEN_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("data",))
+_SERVERS_OWN = {
+    ("metadata", key)
+    for key in (
+        *("resourceVersion", "generation", "managedFields"),
+        *("deletionTimestamp", "deletionGracePeriodSeconds"),
+    )
+}
+_LIST_KEYS: dict[Field, Field] = {
+    ("spec", "taints"): ("key", "effect"),
+    ("status", "conditions"): ("type",),
+}
 
 
 def _position(items: list[Obj], field: Field) -> int | None:
-    keys = _LIST_KEYS[field[0], field[1]]
+    keys = _LIST_KEYS[field[:2]]
     found = (i for i, item in enumerate(items) if tuple(item[k] for k in keys) == field[2:])
     return next(found, None)
 
 
 def _is_item(field: Field) -> bool:
-    return field[:2] in _LIST_KEYS
+    return len(field) > 2 and field[:2] in _LIST_KEYS
 
 
-def read(node: Obj, field: Field) -> Any:
+def read(obj: Obj, field: Field) -> Any:
     if not _is_item(field):
-        return dig(node, *field)
-    items = dig(node, *field[:2]) or []
+        return dig(obj, *field)
+    items = dig(obj, *field[:2]) or []
     return None if (index := _position(items, field)) is None else items[index]
 
 
@@ -42,59 +53,80 @@ def _same(field: Field, one: Any, other: Any) -> bool:
         or field[:2] not in (("status", "capacity"), ("status", "allocatable"))
     ):
         return bool(one == other)
-    return amount(field[2], one) == amount(field[2], other)  # the server writes 1000 as 1k
+    return amount(field[-1], one) == amount(field[-1], other)  # the server writes 1000 as 1k
 
 
-def _write(node: Obj, patch: Obj, field: Field, value: Any, index: int | None = None) -> Obj:
-    """Add one edit to a merge patch. Returns the node as it will then be."""
-    top, key = field[:2]
-    whole: object
-    part: object
+def _with(obj: Obj | None, field: Field, value: Any) -> Obj:
+    key, rest = field[0], field[1:]
+    return (obj or {}) | {key: _with(dig(obj, key), rest, value) if rest else value}
+
+
+def _write(obj: Obj, patch: Obj, field: Field, value: Any, index: int | None = None) -> Obj:
+    """Add one edit to a merge patch. Returns the object as it will then be."""
     if _is_item(field):
-        items = list(dig(node, top, key) or [])
+        items = list(dig(obj, *field[:2]) or [])
         if (present := _position(items, field)) is not None:
             del items[present]
             index = present
         if value is not None:
             items.insert(len(items) if index is None else index, value)
-        whole = part = items or None
-    elif len(field) == 2:
-        whole = part = value
-    else:
-        whole = (dig(node, top, key) or {}) | {field[2]: value}
-        part = (dig(patch, top, key) or {}) | {field[2]: value}
-    patch.setdefault(top, {})[key] = part
-    return node | {top: node.get(top, {}) | {key: whole}}
+        field, value = field[:2], items or None
+    patch |= _with(patch, field, value)
+    return _with(obj, field, value)
 
 
-def changes(node: Obj, edits: Edits) -> list[Obj]:
-    """The journal entries for the edits that change something."""
+def changes(obj: Obj, edits: Edits, path: str = "") -> list[Obj]:
+    """The journal entries for the edits that change something. All but a node need their path."""
     entries = []
+    identity = {"object": path} if path else {"node": obj["metadata"]["name"]}
     for field, value in edits.items():
-        if not _same(field, before := read(node, field), value):
-            identity = {"node": node["metadata"]["name"], "uid": node["metadata"]["uid"]}
-            entry = {**identity, "field": list(field), "before": before, "after": value}
+        if not _same(field, before := read(obj, field), value):
+            entry = {**identity, "uid": obj["metadata"]["uid"], "field": list(field)}
+            entry |= {"before": before, "after": value}
             if _is_item(field) and value is None:
-                entry["index"] = _position(dig(node, *field[:2]), field)
+                entry["index"] = _position(dig(obj, *field[:2]), field)
             entries.append(entry)
-            node = _write(node, {}, field, value)
+            obj = _write(obj, {}, field, value)
     return entries
 
 
-def redo(node: Obj, entries: Iterable[Obj]) -> Obj:
+def difference(old: Obj, new: Obj) -> dict[Field, Any]:
+    """The edits that lead from one version of an object to another."""
+    edits: dict[Field, Any] = {}
+
+    def compare(field: Field, one: Any, other: Any) -> None:
+        if one == other or field in _SERVERS_OWN:
+            return
+        if old["kind"] == "Node" and (keys := _LIST_KEYS.get(field)):
+            for item in (*(one or ()), *(other or ())):
+                place = (*field, *(item[key] for key in keys))
+                if read(old, place) != read(new, place):
+                    edits[place] = read(new, place)
+        # Others add their own labels. Any other mapping that comes or goes is valid only whole.
+        elif field in _OPEN_MAPS or (isinstance(one, dict) and isinstance(other, dict)):
+            for key in (one or {}) | (other or {}):
+                compare((*field, key), dig(one, key), dig(other, key))
+        else:
+            edits[field] = other
+
+    compare((), old, new)
+    return edits
+
+
+def redo(obj: Obj, entries: Iterable[Obj]) -> Obj:
     patch: Obj = {}
     for entry in entries:
-        node = _write(node, patch, tuple(entry["field"]), entry["after"])
+        obj = _write(obj, patch, tuple(entry["field"]), entry["after"])
     return patch
 
 
-def undo(node: Obj, entries: list[Obj]) -> Obj:
+def undo(obj: Obj, entries: list[Obj]) -> Obj:
     """The patch that takes back what is still ours. What others changed since stays."""
     patch: Obj = {}
     for entry in reversed(entries):
         field = tuple(entry["field"])
-        if entry["uid"] == node["metadata"]["uid"] and _same(
-            field, read(node, field), entry["after"]
+        if entry["uid"] == obj["metadata"]["uid"] and _same(
+            field, read(obj, field), entry["after"]
         ):
-            node = _write(node, patch, field, entry["before"], entry.get("index"))
+            obj = _write(obj, patch, field, entry["before"], entry.get("index"))
     return patch

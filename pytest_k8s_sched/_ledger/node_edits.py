@@ -1,18 +1,18 @@
 """Changing nodes through the journal, and changing them back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from .._errors import SchedError
 from .._kube.api import unless_gone
+from .._kube.cache import Cache
 from .._kube.connection import Connection
 from .._kube.kinds import NODE
 from .._kube.transport import PATIENCE
-from .._model.nodes import taints_lag
+from .._model.nodes import mirrors_lag
 from .._objects import Obj, some
 from . import fields
 from .fields import Edits
-from .journal import Journal
 
 _SUBRESOURCES = ("", "status")
 
@@ -21,22 +21,24 @@ def _subresource(field: Iterable[str]) -> str:
     return "status" if next(iter(field)) == "status" else ""
 
 
-def node_named(connection: Connection, name: str) -> Obj:
-    if not (node := connection.cache[NODE].get(name)):
+def node_named(cache: Cache, name: str) -> Obj:
+    if not (node := cache[NODE].get(name)):
         raise SchedError(f"The node {name} does not exist.")
     return node
 
 
-def edit(connection: Connection, journal: Journal, edits: Mapping[str, Edits]) -> None:
+def edit(
+    connection: Connection, record: Callable[[Iterable[Obj]], None], edits: Mapping[str, Edits]
+) -> None:
     connection.cache.catch_up()
-    nodes = {name: node_named(connection, name) for name in edits}
+    nodes = {name: node_named(connection.cache, name) for name in edits}
     noted = {name: fields.changes(node, edits[name]) for name, node in nodes.items()}
-    journal.record(entry for entries in noted.values() for entry in entries)
+    record(entry for entries in noted.values() for entry in entries)
 
     def patch(name: str, part: Edits, node: Obj) -> Obj:
         entries = fields.changes(node, part)
         # Somebody else may have changed a field since we noted its old value.
-        journal.record(entry for entry in entries if entry not in noted[name])
+        record(entry for entry in entries if entry not in noted[name])
         return fields.redo(node, entries)
 
     def apply(name: str) -> None:
@@ -46,7 +48,6 @@ def edit(connection: Connection, journal: Journal, edits: Mapping[str, Edits]) -
             node = connection.api.modify(node, partial(patch, name, part), subresource)
 
     connection.api.each(apply, edits)
-    await_taints(connection, edits)
 
 
 def restore(connection: Connection, name: str, entries: list[Obj]) -> None:
@@ -58,12 +59,15 @@ def restore(connection: Connection, name: str, entries: list[Obj]) -> None:
             node = unless_gone(partial(connection.api.modify, node, change, subresource))
 
 
-def await_taints(connection: Connection, names: Iterable[str]) -> None:
-    """DaemonSets and the descheduler see a cordon only through the taint that follows it."""
+def await_mirrors(connection: Connection, names: Iterable[str]) -> None:
+    """DaemonSets and the descheduler see a cordon only through the taint that follows it.
+
+    And a label that is mirrored late would reach the next test.
+    """
     nodes = connection.cache[NODE]
 
     def lag() -> str | None:
-        late = some(name for name in names if (node := nodes.get(name)) and taints_lag(node))
-        return f"it has not yet updated the taints of {late}" if late else None
+        late = some(name for name in names if (node := nodes.get(name)) and mirrors_lag(node))
+        return f"it has not yet updated the taints and labels of {late}" if late else None
 
     connection.cache.wait("the node controller", lag, PATIENCE)

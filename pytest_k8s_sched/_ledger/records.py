@@ -6,8 +6,6 @@ import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import orjson
-
 from .._errors import ApiError, SchedError
 from .._kube.connection import Connection
 from .._kube.kinds import CONFIG_MAP
@@ -57,7 +55,7 @@ class OwnRecord:
         self._api = api = connection.api
         self._stop = threading.Event()
         data = {
-            "version": journal.VERSION,
+            "version": journal.version_of([]),
             "host": socket.gethostname(),
             "machine": _machine(),
             "pid": str(os.getpid()),
@@ -90,7 +88,7 @@ class OwnRecord:
         )
 
     def save(self, entries: list[Obj]) -> None:
-        self.update(journal=orjson.dumps(entries).decode())
+        self.update(journal=journal.stored(entries), version=journal.version_of(entries))
 
     def close(self, *, finished: bool) -> None:
         """An unfinished record stays, for the next run to finish."""

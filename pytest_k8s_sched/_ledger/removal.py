@@ -1,24 +1,27 @@
 """Removing pods, namespaces and other objects, and seeing them gone."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import orjson
 
-from .._errors import ApiError
+from .._errors import ApiError, WaitTimeout
 from .._kube import kinds
 from .._kube.api import METADATA_ONLY, unless_gone
 from .._kube.connection import Connection
 from .._kube.kinds import NAMESPACE, NODE, POD, Kind
-from .._kube.transport import PATIENCE, retrying
-from .._model.builder import probe_pod
+from .._kube.transport import PATIENCE, Query
 from .._model.labels import CREATED_BY
 from .._model.nodes import is_simulated
-from .._model.pods import describe
+from .._model.pods import describe, template_of
 from .._objects import (
     Obj,
     finalizers_of,
+    grouped,
     is_terminating,
+    labels_of,
+    namespace_of,
     plural,
     revision_of,
     some,
@@ -27,7 +30,12 @@ from .._objects import (
 )
 
 _LIMIT = 120
-_SYSTEM_FINALIZERS = ("foregroundDeletion", "customresourcecleanup.apiextensions.k8s.io")
+# The control plane lifts these itself, once it has removed a disk, a load balancer or dependents.
+_SYSTEM_FINALIZERS = {
+    *("foregroundDeletion", "orphan", "customresourcecleanup.apiextensions.k8s.io"),
+    *("kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"),
+    *("service.kubernetes.io/load-balancer-cleanup", "resource.kubernetes.io/delete-protection"),
+}
 # Kinds that lead to no objects other than each other.
 SELF_CONTAINED = {
     *(POD, kinds.DEPLOYMENT, kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER, kinds.BUDGET),
@@ -35,120 +43,152 @@ SELF_CONTAINED = {
 }
 
 
-def _delete_all(
-    connection: Connection,
-    kind: Kind,
-    namespace: str,
-    patience: float = PATIENCE,
-    **options: object,
-) -> bytes:
-    """The reply lists the metadata of what was there."""
-    body = {"propagationPolicy": "Background", **options}
-    path = kind.path(namespace)
-    return connection.api.call("DELETE", path, body, headers=METADATA_ONLY, patience=patience)
+def selector(mark: str) -> Query:
+    return {"labelSelector": f"{CREATED_BY}={mark}"} if mark else {}
 
 
-def _release(connection: Connection, obj: Obj) -> None:
-    unless_gone(lambda: connection.api.patch(obj, {"metadata": {"finalizers": None}}))
+class Remover:
+    def __init__(self, connection: Connection, finalizer_seconds: float) -> None:
+        """A finalizer gets that long to be lifted by its owner. Then we lift it."""
+        self._api, self._cache = connection.api, connection.cache
+        self._finalizer_seconds = finalizer_seconds
 
-
-def _remove_present_pods(connection: Connection, namespace: str, grace: int) -> None:
-    """Return once they are gone, or one turns up that this round has not dealt with."""
-    watch = connection.cache[POD]
-    # The API server cuts a request off after a minute, and the next one carries on from there.
-    patience = PATIENCE + len(watch.all(namespace)) / 20
-    reply = connection.api.slowly(
-        partial(_delete_all, connection, POD, namespace, patience, gracePeriodSeconds=grace),
-        lambda: f"deleting the pods in {namespace}: {len(watch.all(namespace))} are left",
-    )
-    deleted = [item | POD.header for item in orjson.loads(reply).get("items") or ()]
-    connection.api.each(partial(_release, connection), filter(finalizers_of, deleted))
-    released = {uid_of(pod): bool(finalizers_of(pod)) for pod in deleted}
-    newest = max(map(revision_of, deleted), default=0)
-
-    def is_missed(pod: Obj) -> bool:
-        return uid_of(pod) not in released or (
-            bool(finalizers_of(pod)) and not released[uid_of(pod)]
+    def _delete_all(
+        self, kind: Kind, namespace: str, mark: str = "", patience: float = PATIENCE, **options: int
+    ) -> list[Obj]:
+        """Returns the metadata of what was there."""
+        body = {"propagationPolicy": "Background", **options}
+        reply = self._api.call(
+            "DELETE", kind.path(namespace), body, selector(mark), METADATA_ONLY, patience=patience
         )
+        return [item | kind.header for item in orjson.loads(reply).get("items") or ()]
 
-    def left() -> str | None:
-        if watch.revision < newest:
-            return "the watch on pods trails the API server"
-        pods = watch.all(namespace)
-        if not pods or any(map(is_missed, pods)):
-            return None
-        return f"{plural(len(pods), 'pod')} left: {some(map(describe, pods[:3]))}"
+    def _release(self, obj: Obj) -> None:
+        def change(newest: Obj) -> Obj | None:
+            kept = [each for each in finalizers_of(newest) if each in _SYSTEM_FINALIZERS]
+            needed = uid_of(newest) == uid_of(obj) and kept != finalizers_of(newest)
+            return {"metadata": {"finalizers": kept or None}} if needed else None
 
-    connection.cache.wait(f"the pods in {namespace} to go", left, _LIMIT)
+        unless_gone(lambda: self._api.modify(obj, change))
 
+    def _see_gone(self, objects: Iterable[Obj]) -> None:
+        """Wait for deleted objects that still stand, and lift the finalizers that hold them."""
+        places = grouped(objects, lambda obj: self._api.kind_of(obj).path(namespace_of(obj)))
+        for path, group in places.items():
+            with self._cache.following(path) as live:
+                self._outwait(live.all, set(map(uid_of, group)))
 
-def remove_pods(connection: Connection, namespace: str) -> None:
-    # A real kubelet confirms that the containers have stopped and freed their ports.
-    grace = 0 if all(map(is_simulated, connection.cache[NODE].all())) else 1
-    _remove_present_pods(connection, namespace, grace)
-    while connection.cache[POD].all(namespace):
-        _remove_present_pods(connection, namespace, grace)
+    def _outwait(self, listed: Callable[[], list[Obj]], doomed: Collection[str]) -> None:
+        def left() -> list[Obj]:
+            return [obj for obj in listed() if uid_of(obj) in doomed]
 
+        def held() -> list[Obj]:
+            return [obj for obj in left() if set(finalizers_of(obj)) - _SYSTEM_FINALIZERS]
 
-def close_namespace(connection: Connection, name: str) -> None:
-    """Return once the namespace refuses new pods, so that controllers cannot replace any."""
+        def names(objects: list[Obj]) -> str | None:
+            return some(f"{title_of(o)} {finalizers_of(o) or ''}".strip() for o in objects) or None
 
-    def refuse() -> None:
-        try:
-            connection.api.write("POST", POD.path(name), probe_pod("-"), {"dryRun": "All"})
-        except ApiError:
-            return
-        raise TimeoutError(f"the namespace {name} still accepts pods")
+        if self._finalizer_seconds:
+            with suppress(WaitTimeout):
+                self._cache.wait("finalizers", lambda: names(held()), self._finalizer_seconds)
+        self._api.each(self._release, held())
+        self._cache.wait("the test's objects to go", lambda: names(left()), _LIMIT)
 
-    connection.api.delete(NAMESPACE.path(name=name))
-    # Admission has a cache of its own, which cannot be watched.
-    retrying(lambda error: isinstance(error, TimeoutError), PATIENCE)(refuse)
+    def _pods(self, namespace: str, mark: str) -> list[Obj]:
+        pods = self._cache[POD].all(namespace)
+        return [pod for pod in pods if labels_of(pod).get(CREATED_BY) == mark] if mark else pods
 
+    def _remove_present_pods(self, namespace: str, mark: str) -> None:
+        """Return once they are gone, or one turns up that this round has not dealt with."""
+        watch, present = self._cache[POD], partial(self._pods, namespace, mark)
+        # The API server cuts a request off after a minute, and the next one carries on from there.
+        patience = PATIENCE + len(present()) / 20
+        deleted = self._api.slowly(
+            partial(self._delete_all, POD, namespace, mark, patience, **self._grace()),
+            lambda: f"deleting the pods in {namespace}: {len(present())} are left",
+        )
+        self._api.each(self._release, filter(finalizers_of, deleted))
+        released = {uid_of(pod): bool(finalizers_of(pod)) for pod in deleted}
+        newest = max(map(revision_of, deleted), default=0)
 
-def remove_controllers(connection: Connection, namespace: str) -> None:
-    for kind in kinds.CONTROLLERS:
-        if present := connection.cache[kind].all(namespace):
-            _delete_all(connection, kind, namespace)
-            for owner in filter(finalizers_of, present):
-                _release(connection, owner)
+        def is_missed(pod: Obj) -> bool:
+            return uid_of(pod) not in released or (
+                bool(finalizers_of(pod)) and not released[uid_of(pod)]
+            )
 
+        def left() -> str | None:
+            if watch.revision < newest:
+                return "the watch on pods trails the API server"
+            pods = present()
+            if not pods or any(map(is_missed, pods)):
+                return None
+            return f"{plural(len(pods), 'pod')} left: {some(map(describe, pods[:3]))}"
 
-def finalize(connection: Connection, name: str, contents: Collection[Kind]) -> None:
-    """Finish a closed namespace that has no pods left, and whose contents we know.
+        self._cache.wait(f"the pods in {namespace} to go", left, _LIMIT)
 
-    The namespace controller would spend a hundred requests on finding them, in a later test's time.
-    """
-    rest = {*contents, kinds.SERVICE_ACCOUNT, kinds.CONFIG_MAP} - {POD, *kinds.CONTROLLERS}
-    steps: list[Callable[[], object]] = [partial(remove_controllers, connection, name)]
-    steps += [partial(_delete_all, connection, kind, name) for kind in rest]
-    connection.api.each(lambda step: step(), steps)
-    path = NAMESPACE.path(name=name, subresource="finalize")
-    unless_gone(lambda: connection.api.write("PUT", path, {"metadata": {"name": name}}))
+    def _grace(self) -> Obj:
+        # A real kubelet confirms that the containers have stopped and freed their ports.
+        return {"gracePeriodSeconds": int(not all(map(is_simulated, self._cache[NODE].all())))}
 
+    def pods(self, namespace: str, mark: str = "") -> None:
+        self._remove_present_pods(namespace, mark)
+        while self._pods(namespace, mark):
+            self._remove_present_pods(namespace, mark)
 
-def _selector(entry: Obj) -> Obj:
-    return {"labelSelector": f"{CREATED_BY}={entry['mark']}"}
+    def contents(self, namespace: str, held: Collection[Kind] | None) -> bool:
+        """Delete these kinds there, or every kind. False if we were not allowed to."""
+        if held is None:
+            held = [kind for kind in self._api.served() if kind.namespaced]
+        controllers = {kind for kind in kinds.CONTROLLERS if self._cache[kind].all(namespace)}
 
+        def clear(kind: Kind) -> list[Obj] | None:
+            try:
+                return self._delete_all(kind, namespace)
+            except ApiError as error:
+                if error.status not in (403, 404, 405):
+                    raise
+                return [] if error.status == 404 else None
 
-def marked(connection: Connection, entry: Obj) -> list[Obj]:
-    return unless_gone(lambda: connection.api.items(entry["collection"], _selector(entry))) or []
+        found = self._api.each(clear, {*held} - {POD, *kinds.CONTROLLERS} | controllers)
+        self._see_gone(obj for objects in found for obj in objects or () if finalizers_of(obj))
+        return None not in found
 
+    def finalize(self, name: str) -> None:
+        """Finish a closed, empty namespace.
 
-def remove_objects(connection: Connection, entry: Obj, objects: Sequence[Obj]) -> None:
-    api = connection.api
+        The namespace controller would spend a hundred requests on it, in a later test's time.
+        """
+        path = NAMESPACE.path(name=name, subresource="finalize")
+        unless_gone(lambda: self._api.write("PUT", path, {"metadata": {"name": name}}))
 
-    def remove(obj: Obj) -> bool:
-        policy = "Foreground" if api.kind_of(obj) in kinds.CONTROLLERS else "Background"
-        reply = api.delete(api.path_of(obj), propagationPolicy=policy) or {"metadata": {}}
-        if set(finalizers_of(reply)) - set(_SYSTEM_FINALIZERS):
-            _release(connection, obj)
-        return is_terminating(reply)
+    def objects(self, objects: Sequence[Obj]) -> None:
+        api = self._api
 
-    if any(api.each(remove, objects)):
-        await_gone(connection, entry)
+        def remove(obj: Obj) -> bool:
+            options: Obj = {"preconditions": {"uid": uid_of(obj)}}
+            if POD.matches(obj):
+                options |= self._grace()
+            elif kinds.makes_pods(obj) or template_of(obj):
+                options["propagationPolicy"] = "Foreground"
+            reply = api.delete(api.path_of(obj), **options)
+            return bool(reply and is_terminating(reply))
 
+        instances = [
+            o for each in objects if kinds.DEFINITION.matches(each) for o in self._of(each)
+        ]
+        if instances:  # a definition waits for them, and so for their finalizers
+            self.objects(instances)
+        staying = api.each(remove, objects)
+        self._see_gone(obj for obj, stays in zip(objects, staying, strict=True) if stays)
+        for kind in (POD, NODE):  # so that the next read finds them gone
+            if gone := {uid_of(obj) for obj in objects if kind.matches(obj)}:
+                self._outwait(self._cache[kind].all, gone)
 
-def await_gone(connection: Connection, entry: Obj) -> None:
-    with connection.cache.following(entry["collection"], _selector(entry)) as left:
-        goal = "the test's objects to go"
-        connection.cache.wait(goal, lambda: some(map(title_of, left.all())) or None, _LIMIT)
+    def _of(self, definition: Obj) -> list[Obj]:
+        spec = definition["spec"]
+        for version in (each["name"] for each in spec["versions"] if each["served"]):
+            kind = Kind(
+                f"{spec['group']}/{version}", spec["names"]["kind"], spec["names"]["plural"]
+            )
+            return unless_gone(partial(self._api.items, kind.path())) or []
+        return []

@@ -1,13 +1,23 @@
 """Taking back journal entries. One failing step does not stop the others."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import groupby
 
 from .._errors import SchedError
+from .._kube import kinds, paths
+from .._kube.api import MERGE, unless_gone, unless_present
 from .._kube.connection import Connection
 from .._kube.kinds import NAMESPACE, NODE, Kind
-from .._objects import Obj, grouped, name_of, some
-from . import node_edits, removal
+from .._kube.transport import is_conflict, retrying
+from .._objects import Obj, dig, grouped, is_terminating, name_of, some, uid_of
+from . import admission, fields, node_edits
+from .journal import path_of, successors_in
+from .removal import Remover, selector
+
+# How long an operator on somebody else's cluster has to lift its finalizers.
+FINALIZER_SECONDS = 5.0
 
 
 class Steps:
@@ -27,66 +37,167 @@ class Steps:
             raise SchedError("Clean-up is incomplete:\n  " + some(self.failures, 10, "\n  "))
 
 
-def _empty(
-    connection: Connection, steps: Steps, name: str, contents: Collection[Kind] | None
-) -> bool:
-    close = partial(removal.close_namespace, connection, name)
-    pods = partial(removal.remove_pods, connection, name)
-    owners = partial(removal.remove_controllers, connection, name)
-    closed = steps.attempt(f"deleting the namespace {name}", close)
-    # With the pods first, the garbage collector has nothing to do. That needs a closed namespace.
-    order = [pods, owners] if closed else [owners, pods]
-    if closed and contents is not None:
-        order = [pods, partial(removal.finalize, connection, name, contents)]
-    results = [steps.attempt(f"emptying the namespace {name}", step) for step in order]
-    return closed and all(results)
+@dataclass(frozen=True)
+class Circumstances:
+    """What is known besides the entries. After a crash, nothing is."""
+
+    alone: bool = False  # the cluster is ours alone
+    finalizer_seconds: float = FINALIZER_SECONDS
+    contents: Mapping[str, Collection[Kind]] = field(default_factory=dict)  # where we know them all
+    probes: str = "default"  # a namespace that stays, for dry runs
+    fresh_nodes: bool = False  # the cache has every change to them
+
+
+def _collection(entry: Obj) -> str:
+    return entry.get("collection") or paths.parse(path_of(entry)).collection
+
+
+class _Undo:
+    def __init__(self, connection: Connection, steps: Steps, known: Circumstances) -> None:
+        self.done: list[Obj] = []
+        self._connection, self._api = connection, connection.api
+        self._steps, self._known = steps, known
+        self._remover = Remover(connection, known.finalizer_seconds)
+
+    def _attempt(self, what: str, entries: list[Obj], step: Callable[[], object]) -> None:
+        if self._steps.attempt(what, step):
+            self.done += entries
+
+    def _empty(self, name: str) -> bool:
+        def close() -> None:
+            self._api.delete(NAMESPACE.path(name=name))
+            admission.await_closed(self._api, name)
+
+        def contents() -> None:
+            held = self._known.contents.get(name)
+            standard = (kinds.SERVICE_ACCOUNT, kinds.CONFIG_MAP) if self._known.alone else ()
+            emptied = self._remover.contents(name, None if held is None else {*held, *standard})
+            if emptied and closed and self._known.alone and not self._pods_in(name):
+                self._remover.finalize(name)
+
+        closed = self._steps.attempt(f"deleting the namespace {name}", close)
+        pods = partial(self._remover.pods, name)
+        # With the pods first, the garbage collector has nothing to do. That needs a closed namespace.
+        order: list[Callable[[], None]] = [pods, contents] if closed else [contents, pods]
+        results = [self._steps.attempt(f"emptying the namespace {name}", step) for step in order]
+        return closed and all(results)
+
+    def _pods_in(self, namespace: str) -> list[Obj]:
+        return self._connection.cache[kinds.POD].all(namespace)
+
+    def namespaces(self, entries: list[Obj]) -> None:
+        self.done += [
+            each for each in entries if "namespace" in each and self._empty(each["namespace"])
+        ]
+
+    def _standing(self, entry: Obj) -> list[Obj]:
+        if "mark" in entry:
+            query = selector(entry["mark"])
+            return unless_gone(lambda: self._api.items(entry["collection"], query)) or []
+        obj = self._api.find(entry["created"])
+        return [obj] if obj and uid_of(obj) == entry["uid"] else []
+
+    def _remove(self, collection: str, entries: list[Obj]) -> None:
+        target = paths.parse(collection)
+        if target.resource == "pods":  # helpers come by the thousand
+            for mark in {entry["mark"] for entry in entries if "mark" in entry}:
+                self._remover.pods(target.namespace, mark)
+            entries = [entry for entry in entries if "mark" not in entry]
+        objects = [obj for found in self._api.each(self._standing, entries) for obj in found]
+        for obj in objects if collection == NAMESPACE.path() else ():
+            self._empty(name_of(obj))
+        # The test chose these names, and the next one may choose them again.
+        self._remover.objects(objects)
+        for obj in filter(kinds.PRIORITY_CLASS.matches, objects):
+            admission.await_priority_class(self._api, self._known.probes, name_of(obj), None)
+
+    def creations(self, entries: list[Obj]) -> None:
+        def rank(entry: Obj) -> int:
+            """Pods hold claims, claims hold volumes, and all of them need their definitions."""
+            target = paths.parse(_collection(entry))
+            if target.namespace:
+                return int(
+                    target.resource in (kinds.CLAIM.resource, "resourceclaims.resource.k8s.io")
+                )
+            return {NAMESPACE.resource: 2, kinds.DEFINITION.resource: 4}.get(target.resource, 3)
+
+        made = sorted((e for e in reversed(entries) if "mark" in e or "created" in e), key=rank)
+        for collection, run in groupby(made, _collection):
+            group = list(run)
+            self._attempt(
+                f"deleting from {collection}", group, partial(self._remove, collection, group)
+            )
+
+    def deletions(self, entries: list[Obj]) -> None:
+        def create(entry: Obj) -> None:
+            entry["successor"] = uid_of(self._api.create(entry["body"]))
+
+        # Nodes and namespaces before what is in them.
+        for entry in sorted(
+            (e for e in entries if "deleted" in e), key=lambda e: e["deleted"].count("/")
+        ):
+
+            def restore(entry: Obj = entry) -> None:
+                old = self._api.find(entry["deleted"])
+                if old and uid_of(old) == entry["uid"] and is_terminating(old):
+                    self._remover.objects([old])
+                unless_present(partial(create, entry))
+
+            self._attempt(f"creating {entry['deleted']} again", [entry], restore)
+
+    def changes(self, entries: list[Obj]) -> None:
+        successors = successors_in(entries)
+
+        def current(group: list[Obj]) -> list[Obj]:
+            return [entry | {"uid": successors.get(entry["uid"], entry["uid"])} for entry in group]
+
+        def restore(path: str, group: list[Obj]) -> None:
+            obj = self._api.find(path)
+            if obj and (patch := fields.undo(obj, current(group))):
+                version = {"resourceVersion": dig(obj, "metadata", "resourceVersion")}
+                patch["metadata"] = patch.get("metadata", {}) | version
+                self._api.write("PATCH", path, patch, form=MERGE)
+
+        # In runs, as one field can be reached by two paths: a Deployment's own, and its scale's.
+        for path, run in groupby((e for e in reversed(entries) if "object" in e), path_of):
+            group = list(run)[::-1]
+            self._attempt(
+                f"restoring {path}", group, partial(retrying(is_conflict), restore, path, group)
+            )
+
+        nodes = grouped((e for e in entries if "node" in e), lambda entry: str(entry["node"]))
+
+        def restore_node(name: str) -> None:
+            step = partial(node_edits.restore, self._connection, name, current(nodes[name]))
+            self._attempt(f"restoring the node {name}", nodes[name], step)
+
+        # In a stale copy, a change of ours could look like none.
+        cache = self._connection.cache
+        read = cache.catch_up if self._known.fresh_nodes else partial(cache.refresh, NODE)
+        if nodes and self._steps.attempt("reading the nodes", read):
+            self._api.each(restore_node, nodes)
+        back = [name_of(e["body"]) for e in entries if "deleted" in e and NODE.matches(e["body"])]
+        mirrors = partial(node_edits.await_mirrors, self._connection, [*nodes, *back])
+        self._steps.attempt("restoring taints", mirrors)
+
+    def rules(self, entries: list[Obj]) -> None:
+        self.creations(entries)
+        self.deletions(entries)
+        self.changes(entries)
+        if self._known.alone:  # elsewhere, a sentinel would be one more rule for everybody
+            wait = partial(admission.await_rules, self._api, self._known.probes)
+            self._steps.attempt("admission", partial(wait, map(_collection, entries)))
 
 
 def undo(
-    connection: Connection,
-    entries: list[Obj],
-    steps: Steps,
-    contents: Mapping[str, Collection[Kind]] | None = None,
+    connection: Connection, entries: list[Obj], steps: Steps, known: Circumstances | None = None
 ) -> list[Obj]:
-    """Returns the entries that are done with.
-
-    Given `contents`, nobody else has written to the cluster. It has the kinds in those namespaces
-    that we know in full.
-    """
-    done = []
-    for entry in entries:
-        name = entry.get("namespace")
-        if name and _empty(connection, steps, name, (contents or {}).get(name)):
-            done.append(entry)
-
-    def remove_created(entry: Obj) -> None:
-        objects = removal.marked(connection, entry)
-        if entry["collection"] != NAMESPACE.path():
-            removal.remove_objects(connection, entry, objects)
-        else:
-            for obj in objects:
-                _empty(connection, steps, name_of(obj), None)
-            # The test chose these names, and the next one may choose them again.
-            removal.await_gone(connection, entry)
-        done.append(entry)
-
-    for entry in reversed(entries):
-        if "collection" in entry:
-            steps.attempt(f"deleting from {entry['collection']}", partial(remove_created, entry))
-
-    nodes = grouped(
-        (entry for entry in entries if "node" in entry), lambda entry: str(entry["node"])
-    )
-
-    def restore(name: str) -> None:
-        step = partial(node_edits.restore, connection, name, nodes[name])
-        if steps.attempt(f"restoring the node {name}", step):
-            done.extend(nodes[name])
-
-    # In a stale copy, a change of ours could look like none.
-    refresh = partial(connection.cache.refresh, NODE)
-    if nodes and contents is None and not steps.attempt("reading the nodes", refresh):
-        return done
-    connection.api.each(restore, nodes)
-    steps.attempt("restoring taints", partial(node_edits.await_taints, connection, nodes))
-    return done
+    """Returns the entries that are done with."""
+    work = _Undo(connection, steps, known or Circumstances())
+    parts = grouped(entries, lambda entry: admission.is_rule(_collection(entry)))
+    if True in parts:  # first, because a policy or a dead webhook may refuse the rest
+        work.rules(parts[True])
+    rest = parts.get(False, [])
+    for stage in (work.namespaces, work.creations, work.deletions, work.changes):
+        stage(rest)
+    return work.done

@@ -148,7 +148,7 @@ def probe_pod(image: str, namespace: str = "", **arguments: Any) -> Obj:
     """A pod that no node can take."""
     arguments |= {
         "image": image,
-        "requests": {"k8s-sched.io/nothing": 1},
+        "requests": {"k8s-sched.io/nothing": 1, **arguments.get("requests", {})},
         "tolerations": TOLERATE_ALL,
     }
     arguments["labels"] = {PROBE: "true", **arguments.get("labels", {})}

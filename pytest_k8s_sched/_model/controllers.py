@@ -81,6 +81,7 @@ def selector_of(owner: Obj) -> Obj | None:
 def adopts(owner: Obj, pod: Obj) -> bool:
     return (
         owner["kind"] in ("ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet")
+        and "." not in owner["apiVersion"]
         and not controller_of(pod)
         and namespace_of(owner) == namespace_of(pod)
         and selects(selector_of(owner), labels_of(pod))

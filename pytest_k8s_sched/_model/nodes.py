@@ -8,6 +8,7 @@ _CONDITION_TAINTS = {
     "False": "node.kubernetes.io/not-ready",
     "Unknown": "node.kubernetes.io/unreachable",
 }
+_MIRRORED = ("kubernetes.io/os", "kubernetes.io/arch")
 
 
 def is_simulated(node: Obj) -> bool:
@@ -31,8 +32,11 @@ def own_taints(node: Obj) -> list[Obj]:
     return [t for t in taints_of(node) if t["key"] not in mirrors or t["effect"] != "NoSchedule"]
 
 
-def taints_lag(node: Obj) -> bool:
-    """Whether the node controller has yet to mirror a cordon or the Ready condition."""
+def mirrors_lag(node: Obj) -> bool:
+    """Whether the node controller has yet to mirror a cordon, the Ready condition or a label."""
+    labels = labels_of(node)
+    if any(key in labels and labels[key] != labels.get(f"beta.{key}") for key in _MIRRORED):
+        return True
     due = {_CONDITION_TAINTS.get(condition(node, "Ready").get("status", ""))}
     due.add(CORDON["key"] if is_cordoned(node) else None)
     own = own_taints(node)

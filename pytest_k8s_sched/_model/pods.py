@@ -92,7 +92,7 @@ def workload_of(pod: Obj) -> str:
 
 def template_of(obj: Obj) -> Obj | None:
     """The pod, or the pod template, that an object leads to."""
-    if obj["kind"] == "Pod":
+    if obj["kind"] == "Pod" and "." not in obj.get("apiVersion", ""):
         return obj
     found = dig(obj, "spec", "template") or dig(obj, "spec", "jobTemplate", "spec", "template")
     return found if isinstance(dig(found, "spec", "containers"), list) else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +14,11 @@ from .options import SETTINGS
 
 if TYPE_CHECKING:
     from .. import Cluster, Descheduler, Namespace, Node, Nodes, Twin
+    from .._connect import Runtime
     from .._providers.kind import KindRun
     from .._session.scope import Scope
-    from .runtime import Runtime
 
-SCOPE: pytest.StashKey[Scope] = pytest.StashKey()
+_SCOPES: pytest.StashKey[list[Scope]] = pytest.StashKey()
 _RUNTIME: pytest.StashKey[Runtime] = pytest.StashKey()
 _KIND: pytest.StashKey[KindRun] = pytest.StashKey()
 
@@ -54,7 +55,7 @@ def pytest_sessionfinish(session: pytest.Session) -> Any:
 
 
 def _runtime(config: pytest.Config) -> Runtime:
-    from .runtime import Runtime
+    from .._connect import Runtime
 
     if _RUNTIME not in config.stash:
         run = config.stash.get(_KIND, None)
@@ -63,11 +64,51 @@ def _runtime(config: pytest.Config) -> Runtime:
     return config.stash[_RUNTIME]
 
 
+@contextmanager
+def _holding(request: pytest.FixtureRequest, *, lasting: bool) -> Iterator[Scope]:
+    from .runtime import scope_for
+
+    stash = request.node.stash
+    with scope_for(_runtime(request.config), request.node, lasting=lasting) as scope:
+        stash.setdefault(_SCOPES, []).append(scope)
+        yield scope
+        stash[_SCOPES].pop()
+        if not stash[_SCOPES]:
+            del stash[_SCOPES]  # pytest keeps every test item to the end of the run
+
+
 @pytest.fixture
 def _sched_scope(request: pytest.FixtureRequest) -> Iterator[Scope]:
-    scope = request.node.stash[SCOPE] = _runtime(request.config).scope_for(request)
-    yield scope
-    del request.node.stash[SCOPE]  # pytest keeps every test item to the end of the run
+    with _holding(request, lasting=False) as scope:
+        yield scope
+
+
+def _lasting(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+    from .._handles.cluster import Cluster
+
+    with _holding(request, lasting=True) as scope:
+        yield Cluster(scope)
+
+
+@pytest.fixture(scope="module")
+def module_cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+    """A cluster whose changes last for the module. Each test's own fixtures nest inside it."""
+    yield from _lasting(request)
+
+
+@pytest.fixture(scope="class")
+def class_cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
+    """A cluster whose changes last for the class. Each test's own fixtures nest inside it."""
+    members = (item for item in request.session.items if request.node in item.listchain())
+    if any(uses(item, "module_cluster") for item in members):
+        request.getfixturevalue("module_cluster")  # which outlasts this one, so must begin first
+    yield from _lasting(request)
+
+
+def scope_of(item: pytest.Item) -> Scope | None:
+    """The innermost that a fixture holds open for this test."""
+    held = [scope for node in item.listchain() for scope in node.stash.get(_SCOPES, ())]
+    return held[-1] if held and held[-1].is_open else None
 
 
 @pytest.fixture
@@ -83,15 +124,15 @@ def namespace(_sched_scope: Scope) -> Namespace:
     """A fresh namespace, emptied afterwards."""
     from .._handles.namespace import Namespace
 
-    return Namespace(_sched_scope, _sched_scope.new_namespace())
+    return Namespace(_sched_scope, _sched_scope.write.namespace())
 
 
 @pytest.fixture
 def nodes(_sched_scope: Scope) -> Nodes:
     """Exactly the workers that the test asked for, sorted by name. Makes the test serial."""
-    from .._actions.workers import claim
+    from .._handles.cluster import Cluster
 
-    return claim(_sched_scope)
+    return Cluster(_sched_scope).nodes()
 
 
 @pytest.fixture
@@ -132,7 +173,8 @@ def descheduler(request: pytest.FixtureRequest) -> Descheduler:
 def twin(request: pytest.FixtureRequest) -> Twin:
     """`twin.load(path)` makes the embedded cluster a copy of a snapshot, for this test."""
     from .._rehearse.twin import Twin
+    from .._session.session import PROVIDERS
 
-    if request.config.stash[SETTINGS].cluster != "embedded":
+    if PROVIDERS[request.config.stash[SETTINGS].cluster].shared:
         pytest.skip("a twin needs the embedded cluster")
     return Twin(request.getfixturevalue("_sched_scope"))

@@ -3,12 +3,12 @@
 import pytest
 
 _MARKERS = (
-    "serial: has the cluster to itself. Asking for nodes, the descheduler or a twin implies it",
+    "serial: has the cluster to itself. nodes, descheduler, twin and the lasting clusters imply it",
     "workers(count, cpu='8', memory='32Gi'): the worker nodes that the test needs; three by default",
     "scheduler(config): a KubeSchedulerConfiguration (Path or dict) for this test; embedded only",
     "real_kubelet: needs containers that really run; skipped on simulated nodes",
 )
-_SERIAL_FIXTURES = ("nodes", "descheduler", "twin")
+_SERIAL_FIXTURES = ("nodes", "descheduler", "twin", "class_cluster", "module_cluster")
 _FIXTURES = f"{__package__}.fixtures"
 
 

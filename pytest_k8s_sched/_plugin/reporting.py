@@ -1,13 +1,12 @@
 """Evidence on failures and in test reports, and the list of passes on retry."""
 
 from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import pytest
 
-from .._errors import InputError, SchedError, SpreadError, WaitTimeout
-from .fixtures import SCOPE
+from .fixtures import scope_of
 from .frames import hide_our_frames
 from .options import SETTINGS
 
@@ -17,16 +16,10 @@ def _annotating(item: pytest.Item) -> Generator[None]:
     try:
         yield
     except (Exception, pytest.fail.Exception) as error:
-        if scope := item.stash.get(SCOPE, None):
-            from .._explain.state import state_note
+        if scope := scope_of(item):
+            from .._explain.state import annotate
 
-            with suppress(SchedError, WaitTimeout):  # a dead cluster has its last state
-                scope.cache.wait("the watches", lambda: None, 0)
-            evidence, told = scope.evidence(), isinstance(error, SpreadError)
-            # A wrong argument on an untouched cluster has nothing to do with its state.
-            moot = isinstance(error, InputError | TypeError) and not evidence.history.moments
-            if not moot and (note := state_note(evidence, after_spread_error=told)):
-                error.add_note(note)
+            annotate(error, scope.view)
         raise
 
 
@@ -40,7 +33,7 @@ def pytest_runtest_setup(item: pytest.Item) -> Generator[None]:
 def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     with _annotating(item):
         yield
-        if scope := item.stash.get(SCOPE, None):
+        if scope := scope_of(item):
             scope.api.transport.check_health()
 
 
@@ -53,17 +46,19 @@ def pytest_runtest_makereport(
     report = yield
     if plain and report.failed:
         report.longrepr = plain
-    settings, scope = item.config.stash[SETTINGS], item.stash.get(SCOPE, None)
+    settings, scope = item.config.stash[SETTINGS], scope_of(item)
     if scope and (call.when == "call" or report.failed):
-        details: dict[str, Any] = {"cluster": scope.session.provider.label}
+        details: dict[str, Any] = {"cluster": scope.provider.label}
+        from .._explain.evidence import Evidence
+
         if settings.report:
             from .._explain.report import picture
 
-            details["picture"] = picture(scope.evidence(), failed=report.failed)
+            details["picture"] = picture(Evidence.of(scope.view), failed=report.failed)
         if settings.repeat > 1:
             from .._explain.state import shapes
 
-            details["shape"] = shapes(scope.evidence())
+            details["shape"] = shapes(Evidence.of(scope.view))
         report.sched = details  # type: ignore[attr-defined]
     if settings.report and info and report.failed:
         report.sched_message = f"{info.typename}: {info.value}"  # type: ignore[attr-defined]

@@ -1,18 +1,20 @@
-"""The cluster of this process, opened when a test first needs it. Imported only then."""
+"""A scope as a test's markers describe it. Imported only when a test first needs one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from .._actions import workers
-from .._errors import InputError, SchedError, skip
+from .._connect import Runtime
+from .._errors import InputError
 from .._model.nodes import is_simulated
 from .._objects import Obj
 from .._providers import scheduler_config
 from .._providers.embedded.node_specs import Workers
 from .._session.scope import Scope
-from .._session.session import Session
-from .._settings import Settings
+from .._session.session import PROVIDERS
+from .options import SETTINGS
 
 _NO_KUBELET = "needs real kubelets, and these nodes are simulated: use kind or an existing cluster"
 
@@ -25,11 +27,9 @@ def _workers(item: pytest.Item) -> Workers | None:
         raise InputError("the marker is workers(count, cpu='8', memory='32Gi')") from None
 
 
-def _scheduler(item: pytest.Item, settings: Settings) -> Obj | None:
+def _scheduler(item: pytest.Item) -> Obj | None:
     if not (marker := item.get_closest_marker("scheduler")):
         return None
-    if settings.cluster != "embedded":
-        skip("the scheduler marker needs the embedded cluster")
     sources = [*marker.args, *([marker.kwargs["config"]] if "config" in marker.kwargs else [])]
     if len(sources) != 1 or not isinstance(source := sources[0], Path | dict):
         raise InputError("the marker is scheduler(config), with a Path or a dict")
@@ -38,42 +38,14 @@ def _scheduler(item: pytest.Item, settings: Settings) -> Obj | None:
     return scheduler_config.read(source)
 
 
-class Runtime:
-    def __init__(self, settings: Settings, kind_folder: Path | None) -> None:
-        self._settings, self._kind_folder = settings, kind_folder
-        self._session: Session | None = None
-        self._failure: str | None = None
-
-    def _usable_session(self) -> Session:
-        if self._failure:  # one failed start is enough
-            raise SchedError(self._failure)
-        if self._session and not self._session.is_usable():
-            self.close()
-        if not self._session:
-            try:
-                self._session = Session(self._settings, self._kind_folder)
-            except SchedError as error:
-                self._failure = str(error)
-                raise
-        return self._session
-
-    def scope_for(self, request: pytest.FixtureRequest) -> Scope:
-        item = request.node
-        real_kubelet = item.get_closest_marker("real_kubelet")
-        if real_kubelet and self._settings.cluster == "embedded":
-            skip(_NO_KUBELET)
-        size, config = _workers(item), _scheduler(item, self._settings)
-        serial = item.get_closest_marker("serial") is not None
-        scope = Scope(self._usable_session(), serial=serial, workers=size, scheduler=config)
-        request.addfinalizer(scope.close)
-        scope.open()
-        if real_kubelet and any(map(is_simulated, scope.nodes())):
-            skip(_NO_KUBELET)
-        if size:
-            workers.choose(scope)
-        return scope
-
-    def close(self) -> None:
-        session, self._session = self._session, None
-        if session:
-            session.close()
+@contextmanager
+def scope_for(runtime: Runtime, node: pytest.Item, *, lasting: bool) -> Iterator[Scope]:
+    """A `lasting` one keeps its changes between tests, so it keeps the cluster to itself."""
+    real_kubelet = node.get_closest_marker("real_kubelet")
+    if real_kubelet and not PROVIDERS[node.config.stash[SETTINGS].cluster].runs_containers:
+        pytest.skip(_NO_KUBELET)
+    serial = lasting or node.get_closest_marker("serial") is not None
+    with runtime.scope(serial=serial, workers=_workers(node), scheduler=_scheduler(node)) as scope:
+        if real_kubelet and any(map(is_simulated, scope.view.nodes())):
+            pytest.skip(_NO_KUBELET)
+        yield scope

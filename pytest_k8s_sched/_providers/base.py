@@ -1,15 +1,17 @@
-"""What every provider gives."""
+"""What every provider gives, and what only some can do."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from .._errors import ApiError
 from .._kube.api import Api
 from .._kube.connection import Connection
 from .._kube.kinds import POD
-from .._objects import name_of
+from .._objects import Obj, name_of
+from .embedded.node_specs import Workers
 
 # Reads the lines that the scheduler has logged since the reader was made.
 LogReader = Callable[[], Iterable[str]]
@@ -18,7 +20,47 @@ VERBOSITY = "schedule_one=10,generic_scheduler=10"
 _LOG_LIMIT = 64 * 1024**2
 
 
+class Fleet(Protocol):
+    """The ability to make nodes. They have no storage provisioner."""
+
+    def use_workers(self, size: Workers) -> None:
+        """Have exactly these workers, as new."""
+
+    def workers(self) -> list[str]:
+        """The names of those, sorted."""
+
+    def remove_nodes(self, names: Iterable[str]) -> None: ...
+
+    def await_nodes(self) -> None: ...
+
+
+class Components(Protocol):
+    """The ability to stop, pause and restart the scheduler and the controllers."""
+
+    default_config: Obj
+
+    @property
+    def current_config(self) -> Obj: ...
+
+    def use_scheduler(self, config: Obj, nodes: int) -> bool:
+        """Whether that took a start."""
+
+    def frozen(self, nodes: int) -> AbstractContextManager[None]:
+        """Stop scheduler and controllers, so that they first see the finished state."""
+
+    def controllers_paused(self) -> AbstractContextManager[None]: ...
+
+    def stopped(self) -> list[str]:
+        """The components that somebody else has suspended."""
+
+
 class Provider(Protocol):
+    shared: ClassVar[bool]  # others use it, and it outlives us, so it cannot be replaced
+    runs_containers: ClassVar[bool]  # may have real kubelets
+    wait_limit: ClassVar[float]
+    fleet: Fleet | None
+    components: Components | None
+
     label: str
     folder: Path  # private, and gone when the provider closes
     connection: Connection
@@ -42,8 +84,7 @@ def scheduler_pod_log(api: Api) -> LogReader:
                 POD.path("kube-system"), {"labelSelector": "component=kube-scheduler"}
             ):
                 path = POD.path("kube-system", name_of(pod), "log")
-                text = api.call("GET", path, query=query, patience=0)
-                yield from text.decode(errors="replace").splitlines()
+                yield from api.text(path, query, patience=0).splitlines()
         except ApiError:
             return  # reported as a log without scores
 

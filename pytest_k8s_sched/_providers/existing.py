@@ -1,13 +1,14 @@
 """A cluster that somebody else made, reached through a kubeconfig."""
 
 from contextlib import ExitStack
+from typing import ClassVar
 
 from .._errors import SchedError
 from .._kube import kinds, kubeconfig
 from .._kube.api import Api
 from .._kube.connection import Connection
 from .._settings import Settings
-from .base import VERBOSITY, LogReader, scheduler_pod_log
+from .base import VERBOSITY, Components, Fleet, LogReader, scheduler_pod_log
 from .scheduler_config import DEFAULT_PROFILE
 from .workspace import Workspace
 
@@ -43,6 +44,12 @@ def missing_permissions(api: Api) -> list[str]:
 
 
 class Existing:
+    shared: ClassVar[bool] = True
+    runs_containers: ClassVar[bool] = True
+    wait_limit: ClassVar[float] = 120
+    fleet: Fleet | None = None
+    components: Components | None = None
+
     def __init__(self, settings: Settings) -> None:
         self.profiles = [DEFAULT_PROFILE]
         with ExitStack() as undo:

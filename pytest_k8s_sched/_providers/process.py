@@ -87,6 +87,16 @@ class Server:
         finally:
             self._process.send_signal(signal.SIGCONT)
 
+    def is_stopped(self) -> bool:
+        """Whether a signal has suspended it. False where the system cannot say."""
+        with suppress(ChildProcessError, AttributeError):
+            flags = os.WSTOPPED | os.WNOHANG | os.WNOWAIT
+            return os.waitid(os.P_PID, self._process.pid, flags) is not None
+        return False
+
+    def kill(self) -> None:
+        self._process.kill()
+
     def stop(self) -> None:
         self._context.__exit__(None, None, None)
 

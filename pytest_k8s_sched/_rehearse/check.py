@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .._explain import report
 from .._explain.diagnosis import diagnose
+from .._explain.evidence import Evidence
 from .._objects import Obj, name_of, some
 from .._session.scope import Scope
 from ..descheduler import Descheduler
@@ -30,8 +31,10 @@ class Rehearsal:
     diagnoses: list[str] = field(default_factory=list)
 
     def _diagnose(self, workloads: Collection[str]) -> list[str]:
-        families = (each for each in self.scope.own_families() if label(each) in workloads)
-        return diagnose(self.scope.evidence(), [pod for each in families for pod in each.pods])
+        families = (each for each in self.scope.view.own_families() if label(each) in workloads)
+        return diagnose(
+            Evidence.of(self.scope.view), [pod for each in families for pod in each.pods]
+        )
 
     def _record_trial(self, name: str, findings: list[Finding]) -> None:
         """Only a workload's first such finding is diagnosed: the next zone would repeat it."""
@@ -49,12 +52,12 @@ class Rehearsal:
             self.pictures.append(
                 outcome
                 | {"message": message}
-                | report.picture(self.scope.evidence(), failed=bool(findings))
+                | report.picture(Evidence.of(self.scope.view), failed=bool(findings))
             )
 
     def _placements(self) -> list[Obj]:
-        nodes = {name_of(node): node for node in self.scope.nodes()}
-        families = sorted(self.scope.own_families(), key=label)
+        nodes = {name_of(node): node for node in self.scope.view.nodes()}
+        families = sorted(self.scope.view.own_families(), key=label)
         return [
             placement_of(f, nodes)
             for f in families
@@ -64,7 +67,7 @@ class Rehearsal:
     def _deschedule(self, program: Path, policy: Obj) -> Obj:
         known = {(each.kind, each.workload) for each in survey(self.scope)}
         passes = []
-        for each in Descheduler(self.scope, program)._passes(policy, None):
+        for each in Descheduler(self.scope, program)._passes(policy):
             passes.append(each)
             if len(passes) >= min(_PASSES + slowed(passes), _MAX_PASSES):
                 break
@@ -108,7 +111,7 @@ class Rehearsal:
     ) -> Obj:
         scope, twin = self.scope, Twin(self.scope)
         nodes = twin._load(taken, zones)
-        result = {"version": VERSION, "kubernetes": scope.connection.version, "nodes": len(nodes)}
+        result = {"version": VERSION, "kubernetes": scope.view.version, "nodes": len(nodes)}
         result |= {
             "notes": twin.notes,
             "workloads": self._placements(),

@@ -39,7 +39,9 @@ def placement_of(family: Family, nodes: dict[str, Obj]) -> Obj:
 
 def stuck(scope: Scope, family: Family, nodes: list[Obj]) -> Iterator[Finding]:
     waiting = [pod for pod in family.active if not node_of(pod)]
-    for reason, pods in grouped(waiting, lambda pod: brief(current_verdict(scope, pod))).items():
+    for reason, pods in grouped(
+        waiting, lambda pod: brief(current_verdict(scope.view, pod))
+    ).items():
         share = f"{len(pods)} of {plural(len(family.active), 'pod')}"
         yield Finding("pending", label(family), f"{share} Pending: {reason}")
     if cause := refusal(family):
@@ -85,9 +87,9 @@ def broken_constraints(
 
 
 def survey(scope: Scope) -> list[Finding]:
-    nodes, found = scope.nodes(), []
-    for namespace in sorted(scope.namespaces):
-        neighbours = scope.pods(namespace)
-        for family in sorted(scope.families(namespace), key=label):
+    nodes, found = scope.view.nodes(), []
+    for namespace in sorted(scope.view.namespaces):
+        neighbours = scope.view.pods(namespace)
+        for family in sorted(scope.view.families(namespace), key=label):
             found += [*stuck(scope, family, nodes), *broken_constraints(family, neighbours, nodes)]
     return found

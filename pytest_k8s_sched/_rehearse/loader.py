@@ -29,6 +29,9 @@ from .._session.scope import Scope
 from .._sync.readiness import await_in_force, await_priority_class
 from .inventory import Inventory, Key, key_of, owner_key
 
+# The control plane fills in fields of these that cannot be dropped again.
+_FILLED_IN = (kinds.CLAIM.name, kinds.VOLUME.name, kinds.JOB.name)
+
 
 def restore_pod(scope: Scope, pod: Obj, *, strict: bool = False) -> Obj:
     """Create a pod as it was. Only a healthy one can leave its status to the kubelet."""
@@ -49,7 +52,7 @@ def restore_pod(scope: Scope, pod: Obj, *, strict: bool = False) -> Obj:
         keep = False  # written by hand
     if keep:
         body["metadata"]["annotations"] = annotations_of(body) | {KEEP_STATUS: "true"}
-    created = scope.create(body, strict=strict)
+    created = scope.write.create(body, strict=strict)
     if not keep:
         return created
     kept = (
@@ -61,7 +64,7 @@ def restore_pod(scope: Scope, pod: Obj, *, strict: bool = False) -> Obj:
         "initContainerStatuses",
     )
     patch = {"status": {key: status[key] for key in kept if key in status}}
-    return scope.api.write("PATCH", scope.api.path_of(created, "status"), patch, form=MERGE)
+    return scope.write.request("PATCH", scope.api.path_of(created, "status"), patch, form=MERGE)
 
 
 class Loader:
@@ -87,8 +90,8 @@ class Loader:
                 body["status"] = obj["status"]
             if spec:
                 body["spec"] = body["spec"] | spec
-            # The control plane is thrown away afterwards, so nothing needs a journal.
-            self._created[key_of(obj)] = scope.api.create(body, strict=strict)
+            manifest = strict or obj["kind"] not in _FILLED_IN
+            self._created[key_of(obj)] = scope.write.create(body, strict=strict, manifest=manifest)
 
     def _create_all(self, documents: Iterable[Document], **spec: object) -> None:
         self._scope.api.each(lambda document: self._create(document, **spec), documents)
@@ -111,16 +114,16 @@ class Loader:
             }
             with blamed(source):
                 try:
-                    scope.api.create(body)
+                    scope.write.create(body)
                 except ApiError as error:
                     if error.reason != "AlreadyExists":
                         raise
-                    scope.api.patch(body, body)
-            scope.session.create_account(name)
+                    scope.write.patch(body, body)
+            scope.write.account(name)
 
         names = (given.keys() | users.keys()) - {""}
-        scope.namespaces |= {name: set() for name in names}
-        scope.privileged |= names
+        for name in names:
+            scope.write.own(name, privileged=True)
         scope.api.each(make, names)
         create_accounts(scope, everything)
 
@@ -139,7 +142,7 @@ class Loader:
         }
         if not owners:
             return
-        with scope.cache.following(kinds.REVISION.path()) as revisions:
+        with scope.view.cache.following(kinds.REVISION.path()) as revisions:
 
             def late() -> str | None:
                 done = {controller_of(revision).get("uid") for revision in revisions.all()}
@@ -147,7 +150,7 @@ class Loader:
                     some(name_of(owner) for uid, owner in owners.items() if uid not in done) or None
                 )
 
-            scope.cache.wait("first revisions", late, PATIENCE)
+            scope.view.cache.wait("first revisions", late, PATIENCE)
             for revision in revisions.all():
                 owner = controller_of(revision)
                 labels = {REVISION_HASH: name_of(revision)}
@@ -160,23 +163,23 @@ class Loader:
 
     def standing(self, nodes: Sequence[Document]) -> None:
         scope, of = self._scope, self._inventory.of
-        embedded = scope.require_embedded("a twin")
-        embedded.remove_nodes(map(name_of, scope.nodes()))
+        components, fleet = scope.components("a twin"), scope.fleet("a twin")
+        fleet.remove_nodes(map(name_of, scope.view.nodes()))
         self._create_all(of(kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS, kinds.STORAGE_CLASS))
         for document in of(kinds.PRIORITY_CLASS):
-            await_priority_class(scope, name_of(document.data))
+            await_priority_class(scope.view, document.data)
         if not of(kinds.POD, *kinds.CONTROLLERS):
             self._surroundings(nodes)
             self._create_all(of(kinds.LIMIT_RANGE))
-            embedded.await_nodes()
-            embedded.use_scheduler(embedded.current_config, len(nodes))
+            fleet.await_nodes()
+            components.use_scheduler(components.current_config, len(nodes))
         else:
             self._learn_revisions()
-            with embedded.frozen(len(nodes)):
+            with components.frozen(len(nodes)):
                 self._surroundings(nodes)
                 for document in of(kinds.STATEFUL_SET):
                     size = {"spec": {"replicas": replicas_of(document.data)}}
-                    scope.api.patch(self._created[key_of(document.data)], size)
+                    scope.write.patch(self._created[key_of(document.data)], size)
                 self._create_all(of(kinds.DEPLOYMENT, kinds.JOB, kinds.REPLICATION_CONTROLLER))
                 self._create_all(of(kinds.REPLICA_SET))
                 self._create_all(of(kinds.POD))
@@ -189,12 +192,12 @@ class Loader:
             for obj in self._created.values()
             if obj["kind"] == kinds.QUOTA.name or dig(obj, "spec", "volumeName") in volumes_given
         ]
-        await_in_force(scope, pending)
+        await_in_force(scope.view, pending)
 
     def _surroundings(self, nodes: Sequence[Document]) -> None:
         scope, of = self._scope, self._inventory.of
         self._create_all(nodes)
-        scope.cache.catch_up()
+        scope.view.cache.catch_up()
         given = {name_of(document.data): document.data for document in of(kinds.VOLUME)}
         for claim in (document.data for document in of(kinds.CLAIM)):
             if volume := given.get(claim["spec"].get("volumeName")):

@@ -9,7 +9,6 @@ from .._errors import InputError, WaitTimeout
 from .._handles.node import Node
 from .._handles.workload import Workload
 from .._kube.kinds import POD
-from .._ledger.undo import Steps, undo
 from .._model.controllers import ROLLING
 from .._model.labels import ZONE, domain_of
 from .._model.pods import is_active, is_tied_to_node, node_of
@@ -26,7 +25,7 @@ class Trials:
     def __init__(self, scope: Scope, on_trial: Callable[[str, list[Finding]], None]) -> None:
         self.results: list[Obj] = []
         self._scope, self._on_trial = scope, on_trial
-        self._pods = {uid_of(pod): pod for pod in scope.own_pods()}
+        self._pods = {uid_of(pod): pod for pod in scope.view.own_pods()}
         self._known = {(finding.kind, finding.workload) for finding in survey(scope)}
         self._sizes = self._running()
         self._dirty = False
@@ -35,7 +34,7 @@ class Trials:
         """The pods with a node, of each workload that can move."""
         return {
             label(family): sum(bool(node_of(pod)) for pod in family.active)
-            for family in self._scope.own_families()
+            for family in self._scope.view.own_families()
             if not any(map(is_tied_to_node, family.pods)) and family.owner["kind"] != "DaemonSet"
         }
 
@@ -43,13 +42,11 @@ class Trials:
         if not self._dirty:
             return
         scope, self._dirty = self._scope, False
-        journal, steps = scope.session.journal, Steps()
-        journal.forget(undo(scope.connection, [e for e in journal.entries if "node" in e], steps))
-        steps.check()
+        scope.write.restore_nodes()
         scope.failed.clear()
-        with scope.require_embedded("a trial").frozen(len(scope.nodes())):
-            scope.cache.refresh(POD)
-            present = {uid_of(pod): pod for pod in scope.own_pods()}
+        with scope.components("a trial").frozen(len(scope.view.nodes())):
+            scope.view.cache.refresh(POD)
+            present = {uid_of(pod): pod for pod in scope.view.own_pods()}
             changed = {
                 u
                 for u, pod in present.items()
@@ -57,8 +54,8 @@ class Trials:
             }
 
             def remove(uid: str) -> None:
-                scope.api.patch(present[uid], {"metadata": {"finalizers": None}})
-                scope.api.delete(scope.api.path_of(present[uid]), gracePeriodSeconds=0)
+                scope.write.patch(present[uid], {"metadata": {"finalizers": None}})
+                scope.write.delete(present[uid], gracePeriodSeconds=0)
 
             scope.api.each(remove, changed)
             lost = [
@@ -69,8 +66,8 @@ class Trials:
             self._pods |= {
                 uid_of(pod): pod for pod in scope.api.each(partial(restore_pod, scope), lost)
             }
-        scope.barrier()
-        settle_all(scope, "the twin to settle")
+        scope.view.barrier()
+        settle_all(scope.view, "the twin to settle")
 
     def _try(
         self, name: str, action: Callable[[], None], hit: Callable[[Obj], bool] | None = None
@@ -83,14 +80,14 @@ class Trials:
             label(family): sum(
                 bool(node_of(pod)) and not (hit and hit(pod)) for pod in family.active
             )
-            for family in scope.own_families()
+            for family in scope.view.own_families()
         }
         try:
             action()
         except WaitTimeout as error:
             # Without what was waited for, which the trial's name says.
             found.append(Finding("blocked", "", str(error).partition(": ")[2]))
-        settle_all(scope, f"the twin to settle after {name}")
+        settle_all(scope.view, f"the twin to settle after {name}")
         after = self._running()
         effects = [
             {
@@ -134,7 +131,7 @@ class Trials:
         self._on_trial(name, [replace(finding, after=name) for finding in found])
 
     def lose_zones(self) -> None:
-        zones = grouped(self._scope.nodes(), lambda node: domain_of(node, ZONE) or "")
+        zones = grouped(self._scope.view.nodes(), lambda node: domain_of(node, ZONE) or "")
         if not any(zones):
             raise InputError(f"--lose-zones needs nodes with the label {ZONE}.")
         for zone in sorted(filter(None, zones)):
@@ -149,7 +146,7 @@ class Trials:
             for pod in self._pods.values()
             if is_active(pod) and not is_tied_to_node(pod)
         }
-        for node in self._scope.nodes():
+        for node in self._scope.view.nodes():
             if name_of(node) in used and holds(node, "Ready"):
                 self._try(f"draining {name_of(node)}", Node(self._scope, name_of(node)).drain)
 
@@ -157,7 +154,7 @@ class Trials:
         """This one cannot be rewound, so it comes last."""
 
         def restart_all() -> None:
-            for family in self._scope.own_families():
+            for family in self._scope.view.own_families():
                 if (owner := family.owner)["kind"] in ROLLING:
                     Workload(self._scope, name_of(owner), namespace_of(owner), [owner]).restart()
 

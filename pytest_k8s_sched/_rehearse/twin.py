@@ -33,6 +33,14 @@ def _needs_volume(obj: Obj) -> bool:
     return unbound or bool(dig(obj, "spec", "volumeClaimTemplates") and not is_exported(obj))
 
 
+def _keep_replicas(taken: Inventory) -> None:
+    """An export does not say who set the number, and a manifest leaves it out for an autoscaler."""
+    for key in taken.new.keys() & taken.standing.keys():
+        old, new = taken.standing[key].data, taken.new[key].data
+        if is_exported(old) and (replicas := dig(old, "spec", "replicas")) is not None:
+            new["spec"] = {"replicas": replicas} | new["spec"]
+
+
 class Twin:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -45,26 +53,28 @@ class Twin:
 
     def namespace(self, name: str = "default") -> Namespace:
         """One of the loaded namespaces."""
-        if name not in self._scope.namespaces:
+        if name not in self._scope.view.namespaces:
             raise InputError(
-                f"The twin has no namespace {name!r}. It has: {some(self._scope.namespaces, 10)}"
+                f"The twin has no namespace {name!r}. It has: {some(self._scope.view.namespaces, 10)}"
             )
         return Namespace(self._scope, name)
 
     def _load(self, taken: Inventory, zones: Sequence[str]) -> Nodes:
         scope = self._scope
-        if (
-            self._loaded
-            or scope.pods()
-            or any("node" in entry for entry in scope.session.journal.entries)
-        ):
+        if scope.parent or scope.innermost is not scope:
+            raise SchedError(
+                "A twin replaces the whole cluster, so it cannot be loaded inside another scope, "
+                "such as module_cluster. Move this test to a module of its own."
+            )
+        if self._loaded or scope.view.pods() or scope.write.edited_nodes():
             raise SchedError(
                 "Call twin.load() once, before the test creates pods or changes nodes."
             )
-        self._loaded = scope.session.spent = True
-        version = scope.connection.version
+        self._loaded = True
+        scope.doom()
+        version = scope.view.version
         ownership.reconcile(taken)
-        adapt(taken, version, scope.workers, scope.session.provider.profiles)
+        adapt(taken, version, scope.workers, scope.provider.profiles)
         nodes = taken.of(NODE)
         if not nodes:
             for node, zone in zip(node_specs.workers(version, scope.workers), cycle(zones)):
@@ -80,13 +90,14 @@ class Twin:
                 "claims without a volume get a stand-in that ties its pod to one zone"
             )
         self.notes = taken.notes
-        scope.history.note("change", f"loaded a twin of {len(nodes)} nodes")
+        scope.view.history.note("change", f"loaded a twin of {len(nodes)} nodes")
         loader = Loader(scope, taken)
         loader.namespaces()
         loader.standing(nodes)
         if taken.new:
-            settle_all(scope, "the twin to settle")
+            settle_all(scope.view, "the twin to settle")
+            _keep_replicas(taken)
             launch(scope, [Document(creatable(d.data), d.origin) for d in taken.new.values()])
-        scope.barrier()
-        settle_all(scope, "the twin to settle")
-        return Nodes(scope, map(name_of, scope.nodes()))
+        scope.view.barrier()
+        settle_all(scope.view, "the twin to settle")
+        return Nodes(scope, map(name_of, scope.view.nodes()))

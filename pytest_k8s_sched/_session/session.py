@@ -1,11 +1,11 @@
-"""One process's use of one cluster, from its first test to its last."""
+"""One process's use of one cluster, from its first scope to its last."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
-from .._errors import SchedError
-from .._kube import kinds
+from .._errors import ApiError, SchedError, WaitTimeout
+from .._kube import kinds, limits
 from .._kube.api import unless_present
 from .._ledger.journal import Journal
 from .._ledger.records import OwnRecord
@@ -18,8 +18,11 @@ from .._providers.kind import Kind
 from .._providers.process import interrupt_on_sigterm
 from .._settings import Settings
 from .._sync.barrier import Barrier
+from .._sync.changes import Changes
 
 WATCHED = (kinds.NODE, kinds.POD, *kinds.CONTROLLERS, kinds.BUDGET)
+PROVIDERS: dict[str, type[Provider]] = {"embedded": Embedded, "kind": Kind, "existing": Existing}
+_ALIVE_SECONDS = 10
 
 
 def _provider(settings: Settings, kind_folder: Path | None) -> Provider:
@@ -32,42 +35,52 @@ class Session:
     def __init__(self, settings: Settings, kind_folder: Path | None = None) -> None:
         interrupt_on_sigterm()
         self.settings = settings
-        self.spent = False  # an embedded cluster that is easier to replace than to clean
+        self.spent = ""  # why a cluster of our own is to be replaced rather than cleaned
+        self.contents: dict[str, set[str]] = {}  # the resources that we put in each namespace
+        self.unseen_rules: set[str] = set()  # collections that admission may not have caught up on
         with ExitStack() as stack:
             self.provider = provider = _provider(settings, kind_folder)
             stack.callback(provider.close)
-            self.embedded = provider if isinstance(provider, Embedded) else None
             self.connection = provider.connection
             self.connection.cache.start(WATCHED)
-            self.record = None if self.embedded else OwnRecord(self.connection)
-            self.journal = Journal(self.record.save) if self.record else Journal()
+            self.record = OwnRecord(self.connection) if provider.shared else None
+            self.journal = Journal(self.record.save if self.record else None)
             stack.callback(self._leave)
             # Holds balancing pods and probes, out of the way of the test's quotas and selectors.
-            self.helpers = self.create_namespace(prefix="k8s-sched-helpers")
-            self.barrier = Barrier(provider, self.journal, self.helpers, settings.image)
+            self.helpers = f"k8s-sched-helpers-{suffix(8)}"
+            self.create_namespace(self.helpers, "")
+            self.changes = Changes(self.connection.cache)
+            self.barrier = Barrier(
+                provider, self.journal, self.changes, self.helpers, settings.image
+            )
             self._stack = stack.pop_all()
 
-    def create_namespace(self, labels: Obj | None = None, prefix: str = "k8s-sched") -> str:
-        name, api = f"{prefix}-{suffix(8)}", self.connection.api
-        self.journal.record([{"namespace": name}])
+    def create_namespace(self, name: str, owner: str, labels: Obj | None = None) -> None:
+        api = self.connection.api
+        self.journal.record([{"namespace": name}], owner)
         api.create({**kinds.NAMESPACE.header, "metadata": {"name": name, "labels": labels}})
-        self.create_account(name)
-        return name
-
-    def create_account(self, namespace: str, name: str = "default") -> None:
-        """Pods are refused until their service account exists."""
-        account = {
-            **kinds.SERVICE_ACCOUNT.header,
-            "metadata": {"name": name, "namespace": namespace},
-        }
-        unless_present(lambda: self.connection.api.create(account))
+        metadata = {"name": "default", "namespace": name}  # pods are refused until it exists
+        unless_present(lambda: api.create({**kinds.SERVICE_ACCOUNT.header, "metadata": metadata}))
 
     def is_usable(self) -> bool:
-        try:
-            self.connection.api.transport.check_health()
-        except SchedError:
-            return False
+        if not self.spent and (components := self.provider.components):
+            try:
+                self.connection.api.transport.check_health()
+                if stopped := components.stopped():
+                    self.spent = f"{stopped[0]} was suspended"
+                elif self.connection.cache.stalled:
+                    self._require_answers()
+            except (SchedError, WaitTimeout) as error:
+                self.spent = str(error).partition("\n")[0]
         return not self.spent
+
+    def _require_answers(self) -> None:
+        """A wait ran out. That must not have been for a component that hangs."""
+        with limits.under(limits.Limit("a sign of life", _ALIVE_SECONDS)):
+            self.changes.written(room=False)
+            with suppress(ApiError):  # a refusal is an answer
+                self.barrier.wait(may_label=False)
+        self.connection.cache.stalled = False
 
     def _leave(self) -> None:
         if self.record:
@@ -81,4 +94,6 @@ class Session:
                 self.settings.say(f"{failure}. `k8s-sched clean` can finish the clean-up.")
 
     def close(self) -> None:
-        self._stack.close()
+        self.spent = self.spent or "it was closed"
+        with limits.under(limits.NONE):
+            self._stack.close()

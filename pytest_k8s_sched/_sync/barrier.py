@@ -1,89 +1,136 @@
 """Making sure that the scheduler knows what we know, before it gets a pod.
 
 It hears of nodes and pods on separate watches, so a pod can overtake a cordon. Node events keep
-their order, though: once it has seen a label that we set last, it has seen all before it.
+their order, though: once it has seen a mark that we set last, it has seen all before it.
 """
 
 import re
-import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
-from .._errors import WaitTimeout
+from .._errors import SchedError, WaitTimeout
+from .._kube import limits
 from .._kube.kinds import NODE, POD
 from .._kube.transport import PATIENCE
 from .._ledger import fields
 from .._ledger.journal import Journal
 from .._model.builder import probe_pod
 from .._model.labels import BARRIER, is_control_plane
-from .._model.nodes import differ
-from .._model.pods import is_finished, is_probe, node_of, verdict_of
+from .._model.pods import brief, node_of, verdict_of
 from .._objects import Obj, name_of, namespace_of, suffix
 from .._providers.base import Provider
+from .changes import Changes
 
-_TOTALS = re.compile(
-    r"0/(\d+) nodes are available: (\d+) node\(s\) didn't match Pod's node affinity"
-)
+_TOTAL = re.compile(r"0/(\d+) nodes are available: ")
+_MISMATCHED = re.compile(r"(\d+) node\(s\) didn't match Pod's node affinity")
+_UNREADABLE_SECONDS = 10
+
+
+def _has_label(probe: Obj) -> bool | None:
+    """Whether exactly one node got past the probe's selector. None if the verdict does not say."""
+    verdict = brief(verdict_of(probe) or "")
+    if not (total := _TOTAL.search(verdict)):
+        return None
+    mismatched = _MISMATCHED.search(verdict)
+    return {0: False, 1: True}.get(int(total[1]) - int(mismatched[1] if mismatched else 0))
 
 
 class Barrier:
-    def __init__(self, provider: Provider, journal: Journal, namespace: str, image: str) -> None:
-        self.stale = True
-        self._provider, self._journal = provider, journal
+    def __init__(
+        self, provider: Provider, journal: Journal, changes: Changes, namespace: str, image: str
+    ) -> None:
+        self._provider, self._journal, self._changes = provider, journal, changes
         self._api, self._cache = provider.connection.api, provider.connection.cache
         self._namespace, self._image = namespace, image
-        self._changed: str | None = None
-        self._cache[NODE].listeners.append(self._node_changed)
-        self._cache[POD].listeners.append(self._pod_changed)
-
-    def _node_changed(self, old: Obj | None, new: Obj | None) -> None:
-        if differ(old, new):
-            self._changed = name_of(new) if new else ""
-
-    def _pod_changed(self, old: Obj | None, new: Obj | None) -> None:
-        # Inside the scheduler, pods with and without a node take separate paths too.
-        pod = new or old
-        if pod and node_of(pod) and not is_probe(pod) and (not old or not new or is_finished(pod)):
-            self.stale = True
+        self._news = self._nodes = 0  # the steps up to which the scheduler has heard
 
     def forget_nodes(self) -> None:
         """Whoever changed them has held its own barrier."""
-        self._changed = None
+        self._nodes = self._changes.nodes
 
     def wait(self, *, may_label: bool) -> None:
         self._cache.catch_up()
         with self._cache.lock:
-            node = self._node_to_label() if may_label and self._changed is not None else None
-            needed, self.stale, self._changed = self.stale or node, False, None
+            news, nodes = self._changes.news, self._changes.nodes
+            node = self._node_to_mark() if may_label and nodes > self._nodes else None
         if node:
-            self._wait_for_label(node)
-        elif needed:
+            self._wait_for_mark(node)
+        elif news > self._news:
             self.ask(self._probe())
+        self._news, self._nodes = news, nodes
 
-    def _node_to_label(self) -> Obj | None:
-        nodes = self._cache[NODE].all()
-        return min(
-            nodes, key=lambda n: (is_control_plane(n), name_of(n) != self._changed), default=None
-        )
+    def _node_to_mark(self) -> Obj | None:
+        nodes, last = self._cache[NODE].all(), self._changes.node
+        return min(nodes, key=lambda n: (is_control_plane(n), name_of(n) != last), default=None)
 
     def _probe(self, **arguments: object) -> Obj:
         profile = self._provider.profiles[0]
         return probe_pod(self._image, self._namespace, scheduler_name=profile, **arguments)
 
-    def _wait_for_label(self, node: Obj) -> None:
-        token = suffix(10)
-        entries = fields.changes(node, {("metadata", "labels", BARRIER): token})
+    @contextmanager
+    def _marked(self, node: Obj, edits: fields.Edits, subresource: str = "") -> Iterator[None]:
+        entries = fields.changes(node, edits)
         self._journal.record(entries)
-        self._api.patch(node, {"metadata": {"labels": {BARRIER: token}}})
-        deadline = time.monotonic() + PATIENCE
-        while self._misses_label(self.ask(self._probe(node_selector={BARRIER: token}))):
-            if time.monotonic() > deadline:
-                raise WaitTimeout(f"The scheduler did not see a new label on {name_of(node)}.")
-        self._api.patch(node, {"metadata": {"labels": {BARRIER: None}}})
-        self._journal.forget(entries)
+        marked = self._api.patch(node, fields.redo(node, entries), subresource)
+        try:
+            yield
+        finally:
+            with _briefly():
+                self._api.patch(node, fields.undo(marked, entries), subresource)
+                self._journal.forget(entries)
 
-    @staticmethod
-    def _misses_label(probe: Obj) -> bool:
-        totals = _TOTALS.search(verdict_of(probe) or "")
-        return totals is not None and totals[1] == totals[2]
+    def _until(
+        self, seen: Callable[[], bool], seconds: float, complaint: Callable[[], str]
+    ) -> None:
+        own, call = limits.Limit("the scheduler to see a change", seconds), limits.current()
+        while not seen():
+            if own.left() <= 0 or call.left_for_us() <= 0:
+                raise (own if own.left() <= 0 else call).exceeded(complaint())
+
+    def _wait_for_mark(self, node: Obj) -> None:
+        token, name = suffix(10), name_of(node)
+        seen: bool | None = None
+
+        def answered() -> bool:
+            nonlocal seen
+            seen = _has_label(self.ask(self._probe(node_selector={BARRIER: token})))
+            return seen is not False
+
+        with self._marked(node, {("metadata", "labels", BARRIER): token}):
+            self._until(answered, PATIENCE, lambda: f"it has not seen a new label on {name}")
+            if not seen:
+                self._wait_for_contrast(node, token)
+
+    def _wait_for_contrast(self, node: Obj, token: str) -> None:
+        """For a scheduler with other words or filters: it must treat a twin of the probe otherwise.
+
+        One asks for a label and a resource that the node now has, and the other for neither.
+        """
+        outcomes: list[str] = []
+
+        def outcome(mark: str) -> str:
+            wants = {"node_selector": {BARRIER: mark}, "requests": {f"{BARRIER}-{mark}": 1}}
+            answer = self.ask(self._probe(**wants))
+            verdict = brief(verdict_of(answer) or "").replace(mark, "")
+            return "a node" if node_of(answer) else str(sorted(re.split(r"[,.:]\s*", verdict)))
+
+        def differs() -> bool:
+            # The twin goes last, so both have heard of whatever else might change a verdict.
+            outcomes[:] = outcome(control := suffix(10)), outcome(token), outcome(control)
+            return outcomes[0] == outcomes[2] != outcomes[1]
+
+        def complaint() -> str:
+            return (
+                f"its verdict on a probe is {outcomes[1]}, whether or not {name_of(node)} has the "
+                "label and the resource that the probe needs. Keep NodeAffinity or "
+                "NodeResourcesFit enabled, so that no pod can overtake a change to a node"
+            )
+
+        parts = ("capacity", "allocatable")
+        with self._marked(
+            node, {("status", p, f"{BARRIER}-{token}"): "1" for p in parts}, "status"
+        ):
+            self._until(differs, _UNREADABLE_SECONDS, complaint)
 
     def ask(self, probe: Obj) -> Obj:
         """Show the scheduler a pod, and take it away again. Returns it with the decision."""
@@ -98,5 +145,16 @@ class Barrier:
         try:
             self._cache.wait(f"the scheduler {answer['spec']['schedulerName']}", silence, PATIENCE)
         finally:
-            self._api.delete(self._api.path_of(probe), gracePeriodSeconds=0)
+            with _briefly():
+                self._api.delete(self._api.path_of(probe), gracePeriodSeconds=0)
         return answer
+
+
+@contextmanager
+def _briefly() -> Iterator[None]:
+    """Tidy up even if the call's time is over, without hiding why it is."""
+    if limits.current().left_for_us() > 0:
+        yield
+    else:
+        with suppress(SchedError, WaitTimeout), limits.under(limits.Limit("tidying up", 0)):
+            yield

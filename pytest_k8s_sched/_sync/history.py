@@ -1,12 +1,14 @@
 """What happened to a test's pods and nodes, as the watches told it."""
 
+import threading
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .._model.nodes import differ
 from .._model.pods import brief, is_active, is_finished, is_probe, node_of, verdict_of
 from .._objects import Obj, condition, controller_of, is_terminating, name_of, namespace_of, uid_of
+from .changes import Changes
 
 _CAUSES = {
     "PreemptionByScheduler": "preempted",
@@ -39,15 +41,23 @@ class Moment:
     text: str
 
 
+def _owners_of(obj: Obj) -> list[Obj]:
+    return obj["metadata"].get("ownerReferences") or []
+
+
 class History:
-    def __init__(self, namespaces: Collection[str]) -> None:
+    def __init__(
+        self,
+        namespaces: Collection[str],
+        changes: Changes,
+        fetch_owner: Callable[[Obj, str], Obj | None],
+    ) -> None:
         self.lives: dict[str, Life] = {}
         self.moments: list[Moment] = []
         self.shrunk: set[str] = set()  # the controllers whose replica count was lowered
-        self.last_opening = 0  # the last step that could have made room for a Pending pod
-        self._namespaces = namespaces
-        self._owners: dict[str, str] = {}
-        self._step = 0
+        self._namespaces, self._changes, self._fetch_owner = namespaces, changes, fetch_owner
+        self._owners: dict[str, list[Obj]] = {}
+        self._successors: dict[str, str] = {}
         self.start_clock()
 
     def start_clock(self) -> None:
@@ -56,45 +66,70 @@ class History:
     def note(self, kind: str, text: str) -> None:
         self.moments.append(Moment(round(time.monotonic() - self._start, 3), kind, text))
 
-    def opened(self) -> None:
-        self._step += 1
-        self.last_opening = self._step
+    @contextmanager
+    def chapter(self, lock: threading.Condition) -> Iterator[None]:
+        """An inner scope, whose story goes with it."""
+        told = len(self.moments)
+        try:
+            yield
+        finally:
+            with lock:
+                del self.moments[told:]
+                kept = self.lives.items()
+                self.lives = {u: e for u, e in kept if namespace_of(e.pod) in self._namespaces}
 
-    def descends(self, obj: Obj, roots: Collection[str]) -> bool:
-        """Whether the object is, or is owned by, one of those with these UIDs."""
-        uid, owner = uid_of(obj), controller_of(obj).get("uid", "")
-        return uid in roots or owner in roots or self._owners.get(owner) in roots
+    def succeed(self, successors: Mapping[str, str]) -> None:
+        """These objects were deleted in an inner scope, and are back with new UIDs."""
+        self._successors |= successors
+
+    def heir(self, uid: str) -> str:
+        return self.heir(self._successors[uid]) if uid in self._successors else uid
+
+    def descends(self, obj: Obj, roots: Collection[str], *, fetch: bool = False) -> bool:
+        """Whether the object is one of those with these UIDs, or is owned by one at any remove.
+
+        `fetch` also follows owners of kinds that we do not watch, with one request for each.
+        """
+        if uid_of(obj) in roots:
+            return True
+        seen, references = set(), list(_owners_of(obj))
+        for reference in references:
+            if (uid := reference["uid"]) in roots:
+                return True
+            if fetch and uid not in self._owners:
+                owner = self._fetch_owner(reference, namespace_of(obj))
+                self._owners[uid] = _owners_of(owner) if owner and uid_of(owner) == uid else []
+            if uid not in seen:
+                seen.add(uid)
+                references += self._owners.get(uid, ())
+        return False
 
     def controller_changed(self, old: Obj | None, new: Obj | None) -> None:
         if new and namespace_of(new) in self._namespaces:
-            if owner := controller_of(new):
-                self._owners[uid_of(new)] = owner["uid"]
-            elif old and new["spec"].get("replicas", 0) < old["spec"].get("replicas", 0):
+            self._owners[uid_of(new)] = _owners_of(new)
+            fewer = old and new["spec"].get("replicas", 0) < old["spec"].get("replicas", 0)
+            if fewer and not controller_of(new):
                 self.shrunk.add(uid_of(new))
-
-    def node_changed(self, old: Obj | None, new: Obj | None) -> None:
-        if differ(old, new):
-            self.opened()
 
     def pod_changed(self, old: Obj | None, new: Obj | None) -> None:
         pod = new or old
         if not pod or namespace_of(pod) not in self._namespaces or is_probe(pod):
             return
-        self._step += 1
+        step = self._changes.step()
         life = self.lives.get(uid_of(pod))
         if not life:
-            life = self.lives[uid_of(pod)] = Life(pod, self._step, scheduled=not node_of(pod))
+            life = self.lives[uid_of(pod)] = Life(pod, step, scheduled=not node_of(pod))
         life.pod, name, node = pod, name_of(pod), node_of(pod)
         if node and life.bound is None:
-            life.bound = self.last_opening = self._step
+            life.bound = self._changes.room = step
             self.note("binding", f"{name} {'bound to' if life.scheduled else 'placed on'} {node}")
         elif (verdict := verdict_of(pod)) and not (old and verdict_of(old)):
             self.note("pending", f"{name}: {brief(verdict)}")
         if life.ended is None and not (new and is_active(pod)):
-            life.ended = self.last_opening = self._step
+            life.ended = self._changes.room = step
             reason = condition(pod, "DisruptionTarget").get("reason", "")
             ended = "finished" if new and not is_terminating(pod) else "deleted"
             life.cause = _CAUSES.get(reason, ended)
             self.note(life.cause, f"{name} {life.cause}" + (f" on {node}" if node else ""))
         if life.gone is None and (not new or is_finished(pod)):
-            life.gone = self.last_opening = self._step
+            life.gone = self._changes.room = step

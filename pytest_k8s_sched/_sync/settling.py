@@ -1,13 +1,11 @@
 """Waiting until scheduler and controllers have nothing more to do."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import islice
 
 from .._errors import ApiError
 from .._kube.kinds import BUDGET, NAMESPACE, POD
-from .._kube.transport import PATIENCE
 from .._model.builder import PROBE_PREFIX
 from .._model.controllers import Family, budget_lag, next_move, size_of
 from .._model.labels import KEEP_STATUS, PROBE, is_control_plane
@@ -34,7 +32,7 @@ from .._objects import (
     suffix,
     uid_of,
 )
-from .._session.scope import Scope
+from .view import View
 
 # For this long, somebody else's pod may be on its way. After that it is just stuck.
 _FOREIGN_SECONDS = 10
@@ -46,16 +44,16 @@ def first_of(obstacles: Iterable[str | None]) -> str | None:
     return "; ".join(found[:3] + ["and more"] * (len(found) > 3)) or None
 
 
-def wait_stable(scope: Scope, timeout: float | None) -> None:
+def wait_stable(view: View, timeout: float | None) -> None:
     def is_fresh(pod: Obj, since: str) -> bool:
-        age = scope.api.transport.now() - datetime.fromisoformat(pod["metadata"][since]).timestamp()
+        age = view.api.transport.now() - datetime.fromisoformat(pod["metadata"][since]).timestamp()
         return age < _FOREIGN_SECONDS
 
     def obstacles() -> Iterator[str | None]:
-        nodes = scope.nodes()
+        nodes = view.nodes()
         ignored = {name_of(node) for node in nodes if is_control_plane(node)}
-        for family in scope.families():
-            own = scope.owns(family.owner)
+        for family in view.families():
+            own = view.owns(family.owner)
             for pod in family.pods:
                 if node_of(pod) in ignored:
                     continue
@@ -73,8 +71,9 @@ def wait_stable(scope: Scope, timeout: float | None) -> None:
                 if own or each.owner["kind"] in ("ReplicaSet", "ReplicationController"):
                     yield next_move(each, nodes)
 
-    scope.sync(everything=True)
-    scope.wait("a stable cluster", lambda: first_of(obstacles()), timeout, len(scope.pods()))
+    with view.limited("a stable cluster", timeout, len(view.pods())):
+        view.sync(everything=True)
+        view.cache.wait("a stable cluster", lambda: first_of(obstacles()))
 
 
 def _restless(pod: Obj, *, started: bool) -> bool:
@@ -97,9 +96,9 @@ def _is_held(pod: Obj) -> bool:
     )
 
 
-def _stand_in(scope: Scope, pod: Obj) -> Obj:
+def _stand_in(view: View, pod: Obj) -> Obj:
     """A copy of a Pending pod, which its controller will not adopt."""
-    namespace = scope.api.get(NAMESPACE.path(name=namespace_of(pod)))
+    namespace = view.api.get(NAMESPACE.path(name=namespace_of(pod)))
     metadata = {
         "name": PROBE_PREFIX + suffix(8),
         "namespace": namespace_of(pod),
@@ -110,7 +109,7 @@ def _stand_in(scope: Scope, pod: Obj) -> Obj:
 
 
 def settle(
-    scope: Scope,
+    view: View,
     goal: str,
     select: Callable[[], list[Family]],
     timeout: float | None,
@@ -123,53 +122,57 @@ def settle(
     The scheduler keeps an old verdict on a pod while it backs off. If the cluster has changed
     since, a stand-in for the pod gets a fresh one at once.
     """
-    scope.sync()
-    limit = scope.limit(timeout, sum(size_of(family) for family in select()))
-    deadline = time.monotonic() + limit
-    history = scope.history
+    history, changes = view.history, view.changes
     fits: dict[str, int] = {}  # pods whose stand-in got a node, with the step at which it did
 
     def obstacles() -> Iterator[str | None]:
-        nodes = scope.nodes()
+        nodes = view.nodes()
         for family in select():
             yield next_move(family, nodes)
             for pod in family.pods:
                 if _restless(pod, started=started):
                     yield describe(pod)
-                elif fits.get(uid_of(pod)) == history.last_opening:
+                elif fits.get(uid_of(pod)) == changes.room:
                     yield f"{name_of(pod)} fits now, and waits for the scheduler's next try"
         yield also()
 
     def is_doubtful(pod: Obj) -> bool:
         if not is_active(pod) or not (verdict_of(pod) or "").startswith("Unschedulable"):
             return False
-        if uid_of(pod) in scope.verified:
-            return scope.verified[uid_of(pod)][0] < history.last_opening
+        if uid_of(pod) in view.verified:
+            return view.verified[uid_of(pod)][0] < changes.room
         life = history.lives.get(uid_of(pod))
         # Claims and volumes change without our watching them.
-        return not life or life.born < history.last_opening or "olume" in (verdict_of(pod) or "")
+        return not life or life.born < changes.room or "olume" in (verdict_of(pod) or "")
 
-    while True:
-        scope.cache.wait(goal, lambda: first_of(obstacles()), limit, deadline)
-        with scope.cache.lock:
-            if first_of(obstacles()):
-                continue
-            step = history.last_opening
-            doubtful = [pod for family in select() for pod in family.pods if is_doubtful(pod)]
-        if not doubtful:
-            return
-        scope.barrier()
+    def verify(doubtful: list[Obj], step: int) -> None:
+        view.barrier()
         for pods in grouped(doubtful, _likeness).values():
             try:
-                answer = scope.session.barrier.ask(_stand_in(scope, pods[0]))
+                answer = view.ask(_stand_in(view, pods[0]))
             except ApiError as error:
                 if error.status != 403:  # such as a quota: the old verdict is all that we can have
                     raise
                 answer = pods[0]
             if node_of(answer) or dig(answer, "status", "nominatedNodeName"):
                 fits[uid_of(pods[0])] = step
-                break
-            scope.verified |= {uid_of(pod): (step, verdict_of(answer) or "") for pod in pods}
+                return
+            view.verified |= {uid_of(pod): (step, verdict_of(answer) or "") for pod in pods}
+
+    view.sync()
+    with view.limited(goal, timeout, sum(map(size_of, select()))) as limit:
+        while True:
+            view.cache.wait(goal, lambda: first_of(obstacles()))
+            with view.cache.lock:
+                if first_of(obstacles()):
+                    continue
+                step = changes.room
+                doubtful = [pod for family in select() for pod in family.pods if is_doubtful(pod)]
+            if not doubtful:
+                return
+            if limit.left_for_us() <= 0:
+                raise limit.exceeded(f"the cluster keeps changing, and {describe(doubtful[0])}")
+            verify(doubtful, step)
 
 
 def _likeness(pod: Obj) -> str:
@@ -178,21 +181,23 @@ def _likeness(pod: Obj) -> str:
     return str(owner["uid"]) if owner.get("kind", "").startswith("Replica") else uid_of(pod)
 
 
-def current_verdict(scope: Scope, pod: Obj) -> str:
-    return scope.verified.get(uid_of(pod), (0, ""))[1] or verdict_of(pod) or ""
+def current_verdict(view: View, pod: Obj) -> str:
+    return view.verified.get(uid_of(pod), (0, ""))[1] or verdict_of(pod) or ""
 
 
-def settle_all(scope: Scope, goal: str, timeout: float | None = None) -> None:
-    settle(scope, goal, scope.own_families, timeout)
-    await_budgets(scope)
+def settle_all(view: View, goal: str, timeout: float | None = None) -> None:
+    view.sync()
+    with view.limited(goal, timeout, sum(map(size_of, view.own_families()))):
+        settle(view, goal, view.own_families, None)
+        await_budgets(view)
 
 
-def await_budgets(scope: Scope) -> None:
+def await_budgets(view: View) -> None:
     def lags() -> Iterator[str | None]:
-        for namespace in scope.namespaces:
-            for budget in scope.cache[BUDGET].all(namespace):
-                yield budget_lag(budget, scope.pods(namespace))
+        for namespace in view.namespaces:
+            for budget in view.cache[BUDGET].all(namespace):
+                yield budget_lag(budget, view.pods(namespace))
 
-    if scope.exposed:
-        scope.cache.refresh(BUDGET)
-    scope.cache.wait("the disruption controller", lambda: first_of(lags()), PATIENCE)
+    if view.changes.outsiders:
+        view.cache.refresh(BUDGET)
+    view.expect("the disruption controller", lambda: first_of(lags()))

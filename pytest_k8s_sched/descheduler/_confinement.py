@@ -6,7 +6,7 @@ A policy's filters cannot promise that: a pod with the evict annotation override
 from contextlib import closing
 from pathlib import Path
 
-from .._errors import SchedError, skip
+from .._errors import SchedError
 from .._kube import kinds, kubeconfig
 from .._kube.api import Api
 from .._kube.transport import Transport, retrying
@@ -39,7 +39,7 @@ class Confinement:
         account = {
             "kind": "ServiceAccount",
             "name": self._name,
-            "namespace": self._scope.session.helpers,
+            "namespace": self._scope.view.helpers,
         }
         return {
             **kind.header,
@@ -56,7 +56,7 @@ class Confinement:
         ]
         account = {
             **kinds.SERVICE_ACCOUNT.header,
-            "metadata": {"name": self._name, "namespace": scope.session.helpers},
+            "metadata": {"name": self._name, "namespace": scope.view.helpers},
         }
         objects = [
             {
@@ -67,12 +67,12 @@ class Confinement:
             for role, rules in (("read", read), ("evict", _EVICT))
         ]
         for obj in (*objects, self._binding(kinds.CLUSTER_ROLE_BINDING, "read"), account):
-            scope.api.create(scope.journalled(scope.api.kind_of(obj).path(namespace_of(obj)), obj))
+            scope.write.create(obj)
         request = {"spec": {"expirationSeconds": 3600}}
-        reply = scope.api.write("POST", scope.api.path_of(account, "token"), request)
-        file = scope.session.provider.folder / self._name
+        reply = scope.write.post(account, "token", request)
+        file = scope.provider.folder / self._name
         scope.exits.callback(file.unlink)
-        cluster = kubeconfig.cluster_of(scope.connection.kubeconfig)
+        cluster = kubeconfig.cluster_of(scope.session.connection.kubeconfig)
         return kubeconfig.write(
             file, "descheduler", cluster, {"token": reply.pop("status")["token"]}
         )
@@ -80,12 +80,12 @@ class Confinement:
     def kubeconfig(self) -> Path:
         scope = self._scope
         file = self._file = self._file or self._set_up()
-        if new := scope.namespaces.keys() - self._granted:
+        if new := scope.view.namespaces - self._granted:
             scope.api.each(
-                scope.create, [self._binding(kinds.ROLE_BINDING, "evict", n) for n in new]
+                scope.write.create, [self._binding(kinds.ROLE_BINDING, "evict", n) for n in new]
             )
             self._granted |= new
-        foreign = {namespace_of(pod) for pod in scope.pods()} - scope.namespaces.keys()
+        foreign = {namespace_of(pod) for pod in scope.view.pods()} - scope.view.namespaces
         with closing(Api(Transport(file), self._scope.settings.say)) as api:
 
             def may_evict(namespace: str) -> bool:
@@ -103,7 +103,7 @@ class Confinement:
                 for n, may in zip(others, api.each(may_evict, others), strict=True)
                 if may
             ]:
-                skip(
+                scope.settings.skip(
                     "this cluster lets any service account evict pods in foreign namespaces "
                     f"({some(open_ones)}), so the descheduler cannot be kept to the test's own"
                 )

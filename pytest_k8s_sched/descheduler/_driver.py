@@ -4,7 +4,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -12,8 +12,10 @@ from pathlib import Path
 import orjson
 
 from .._errors import EvictionLoop, InputError, SchedError, WaitTimeout
+from .._kube import limits
 from .._kube.informer import Informer
 from .._kube.kinds import EVENT, POD
+from .._kube.limits import Limit
 from .._kube.transport import PATIENCE
 from .._model.pods import describe
 from .._objects import (
@@ -28,7 +30,6 @@ from .._objects import (
     uid_of,
 )
 from .._providers.process import ending, guarded
-from .._session import guards
 from .._session.scope import Scope
 from .._sync.settling import first_of, settle_all
 from . import _log
@@ -49,13 +50,18 @@ _FLAGS = (
 class Descheduler:
     def __init__(self, scope: Scope, program: Path) -> None:
         self._scope, self._program = scope, program
-        self._confinement = Confinement(scope)
+        self._confinements: dict[Scope, Confinement] = {}
 
     def run(self, policy: PolicySource, dry_run: bool = False, timeout: float | None = None) -> Run:
         """Make one pass, and wait until the replacements have settled."""
         loaded = load(policy)
-        settle_all(self._scope, "the test's pods to settle", timeout)
-        return self._pass(loaded, dry_run, timeout)
+        with self._limited(timeout):
+            settle_all(self._scope.view, "the test's pods to settle")
+            return self._pass(loaded, dry_run)
+
+    def _limited(self, timeout: float | None) -> AbstractContextManager[Limit]:
+        view = self._scope.view
+        return view.limited("the descheduler's pass", timeout, len(view.own_pods()))
 
     def converge(
         self, policy: PolicySource, max_passes: int = 10, timeout: float | None = None
@@ -63,37 +69,42 @@ class Descheduler:
         """Repeat until a pass evicts nothing. That pass is the last of the runs returned."""
         if max_passes < 1:
             raise InputError(f"max_passes must be at least 1, not {max_passes}")
-        passes = self._passes(load(policy), timeout)
-        made = list(islice(passes, max_passes))
+        # Without a limit for the call, each pass has the default one.
+        with nullcontext() if timeout is None else self._limited(timeout):
+            made = list(islice(self._passes(load(policy)), max_passes))
         if made[-1].run.evictions:
             raise EvictionLoop(complaint(made))
         return [each.run for each in made]
 
-    def _passes(self, policy: Obj, timeout: float | None) -> Iterator[Pass]:
+    def _passes(self, policy: Obj) -> Iterator[Pass]:
         """Up to the first pass that evicts nothing."""
         scope = self._scope
-        settle_all(scope, "the test's pods to settle", timeout)
+        settle_all(scope.view, "the test's pods to settle")
         while True:
-            known = len(scope.history.lives)
-            run = self._pass(policy, False, timeout)
-            new = [life.pod for life in list(scope.history.lives.values())[known:]]
-            yield Pass.of(run, new, scope.own_pods())
+            known = len(scope.view.history.lives)
+            with self._limited(None):
+                run = self._pass(policy, False)
+            new = [life.pod for life in list(scope.view.history.lives.values())[known:]]
+            yield Pass.of(run, new, scope.view.own_pods())
             if not run.evictions:
                 return
 
-    def _pass(self, policy: Obj, dry_run: bool, timeout: float | None) -> Run:
+    def _pass(self, policy: Obj, dry_run: bool) -> Run:
         """Starts and ends with the test's pods settled."""
         scope = self._scope
-        for family in scope.own_families():
-            for pod in family.pods[:1]:  # a replacement may preempt where the first did not need to
-                guards.preemption(scope, pod, 1)
-        scope.barrier()
-        pods = {(namespace_of(pod), name_of(pod)): pod for pod in scope.own_pods()}
-        file = scope.session.provider.folder / "policy.json"
+        guards = scope.write.gate.guards
+        for family in scope.view.own_families():
+            if guards and family.pods:  # a replacement may preempt where the first did not need to
+                guards.preemption(family.pods[0], 1)
+        # Its rights end with the scope that they were granted in.
+        confinement = self._confinements.setdefault(scope.innermost, Confinement(scope.innermost))
+        scope.view.barrier()
+        pods = {(namespace_of(pod), name_of(pod)): pod for pod in scope.view.own_pods()}
+        file = scope.provider.folder / "policy.json"
         file.write_bytes(orjson.dumps(policy))
         command = [
             str(self._program),
-            f"--client-connection-kubeconfig={self._confinement.kubeconfig()}",
+            f"--client-connection-kubeconfig={confinement.kubeconfig()}",
             f"--policy-config-file={file}",
             *_FLAGS,
             *["--dry-run"] * dry_run,
@@ -103,20 +114,20 @@ class Descheduler:
             _replacements_held(scope),
             guarded(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process,
         ):
-            lines = _read_pass(process, scope.limit(timeout, len(pods)))
+            lines = _read_pass(process, limits.current())
             # Elsewhere, a strategy late in the pass can meet the replacement of an earlier victim.
-            scope.cache.refresh(POD)
-            for life in list(scope.history.lives.values()):
+            scope.view.cache.refresh(POD)
+            for life in list(scope.view.history.lives.values()):
                 pods.setdefault((namespace_of(life.pod), name_of(life.pod)), life.pod)
             run = _log.read(lines, pods)
-            scope.history.note("descheduler", f"the descheduler's {what} {outcome(run)}")
+            scope.view.history.note("descheduler", f"the descheduler's {what} {outcome(run)}")
             if not dry_run:
                 self._await_events(run, pods)
-        settle_all(scope, "the evicted pods' replacements", timeout)
+        settle_all(scope.view, "the evicted pods' replacements")
         return run
 
     def _await_events(self, run: Run, pods: Mapping[tuple[str, str], Obj]) -> None:
-        cache = self._scope.cache
+        cache = self._scope.view.cache
         for namespace, evictions in grouped(run.evictions, lambda each: each.namespace).items():
             due = {uid_of(pods[namespace, each.pod]) for each in evictions}
             with cache.following(EVENT.path(namespace)) as events:
@@ -130,19 +141,19 @@ def _replacements_held(scope: Scope) -> Iterator[None]:
     Otherwise a replacement can overtake its predecessor's deletion inside the scheduler, and be
     spread away from it. And simulated pods start so fast that a budget would refill in mid-pass.
     """
-    if not scope.embedded:
+    if not (components := scope.provider.components):
         yield
         return
 
     def leaving() -> str | None:
-        pods = (p for p in scope.own_pods() if not finalizers_of(p))
+        pods = (p for p in scope.view.own_pods() if not finalizers_of(p))
         return first_of(describe(pod) for pod in pods if is_terminating(pod))
 
-    with scope.embedded.controllers_paused():
+    with components.controllers_paused():
         yield
-        scope.wait("the evicted pods to go", leaving, None)
-        scope.session.barrier.stale = True
-        scope.barrier()
+        scope.view.wait("the evicted pods to go", leaving, None)
+        scope.view.changes.written(room=False)
+        scope.view.barrier()
 
 
 def _missing(due: set[str], events: Informer) -> str | None:
@@ -150,9 +161,9 @@ def _missing(due: set[str], events: Informer) -> str | None:
     return f"{plural(len(due - sent), 'Event')} missing" if due - sent else None
 
 
-def _read_pass(process: subprocess.Popen[bytes], limit: float) -> list[str]:
+def _read_pass(process: subprocess.Popen[bytes], limit: Limit) -> list[str]:
     lines: list[str] = []
-    alarm = threading.Timer(limit, process.kill)
+    alarm = threading.Timer(limit.left_for_us(), process.kill)
     alarm.start()
     try:
         for line in process.stdout or ():
@@ -163,7 +174,7 @@ def _read_pass(process: subprocess.Popen[bytes], limit: float) -> list[str]:
         code = process.wait()
         if code == -signal.SIGKILL:
             raise WaitTimeout(
-                f"Waited {limit:g} s for the descheduler's pass. Its log ends:\n{tail}"
+                f"Waited {limit.seconds:g} s for the descheduler's pass. Its log ends:\n{tail}"
             )
         raise SchedError(
             f"The descheduler {ending(code)} before its pass ended. Its log ends:\n{tail}"

@@ -6,6 +6,7 @@ from kubernetes.client import AppsV1Api, CoreV1Api
 from support import owner, pod
 
 from pytest_k8s_sched import EvictionLoop, SchedError
+from pytest_k8s_sched._explain.evidence import Evidence
 from pytest_k8s_sched._explain.state import state_note
 from pytest_k8s_sched.descheduler import (
     DefaultEvictor,
@@ -29,7 +30,7 @@ def test_a_foreign_namespace_survives_a_policy_that_evicts_everything(
     foreign = core.create_namespace(
         {"metadata": {"name": f"{namespace.name}-foreign"}}
     ).metadata.name
-    cluster._scope.session.create_account(foreign)
+    cluster._scope.write.account(foreign)
     begging = pod("begging", nodeName="worker-0")
     begging["metadata"]["annotations"] = {"descheduler.alpha.kubernetes.io/evict": "true"}
     core.create_namespaced_pod(foreign, begging)
@@ -142,7 +143,7 @@ def test_replacements_come_only_once_every_victim_is_gone(cluster, nodes, namesp
 
     run = descheduler.run(Policy(RemovePodsViolatingNodeTaints()))
 
-    lives = cluster._scope.history.lives.values()
+    lives = cluster._scope.view.history.lives.values()
     assert len(run.evictions) == 12
     assert max(life.gone or 0 for life in lives) < min(life.born for life in lives if not life.gone)
 
@@ -154,7 +155,7 @@ def test_a_budget_that_slows_the_policy_is_told(cluster, nodes, namespace, desch
     with pytest.raises(EvictionLoop, match="may be no loop: a budget or limit held 3 passes back"):
         descheduler.converge(Policy(RemoveDuplicates()), max_passes=3)
 
-    note = state_note(cluster._scope.evidence(), after_spread_error=False)
+    note = state_note(Evidence.of(cluster._scope.view), after_spread_error=False)
     assert "the descheduler's pass evicted web; a budget refused 5 evictions" in note
 
 

@@ -5,6 +5,7 @@ from e2e.specs import PREFERRED, RACK, pod_affinity, rack_affinity, spread
 
 from pytest_k8s_sched import HOSTNAME, ZONE, SpreadError, assert_spread
 from pytest_k8s_sched._explain.diagnosis import diagnose
+from pytest_k8s_sched._explain.evidence import Evidence
 from pytest_k8s_sched._explain.state import state_note
 from pytest_k8s_sched._model.pods import is_ready
 
@@ -15,7 +16,7 @@ WEB = {"app": "web"}
 def diagnosis(cluster, zones):
     def read(workload):
         workload._settled()
-        evidence = cluster._scope.evidence()
+        evidence = Evidence.of(cluster._scope.view)
         return "\n".join(diagnose(evidence, evidence.own))
 
     return read
@@ -29,7 +30,7 @@ def test_scores_add_up_to_the_schedulers_final_scores(cluster, zones, nodes, nam
     for pod in pods:
         explanation = cluster.explain(pod)
         totals = {node: sum(scores.values()) for node, scores in explanation.scores.items()}
-        assert totals == cluster._scope.evidence().scoring(pod.raw).finals
+        assert totals == Evidence.of(cluster._scope.view).scoring(pod.raw).finals
         assert len(totals) == 3
         assert totals[pod.node] == max(totals.values())
     assert "scheduler's own word" in str(explanation)
@@ -68,7 +69,7 @@ def test_no_score_is_invented(cluster, nodes, namespace):
 def test_a_large_cluster_is_summarised_and_not_scored(cluster, zones, namespace):
     (first, *_) = namespace.replica_set("web", 70).wait_running()
 
-    note = state_note(cluster._scope.evidence(), after_spread_error=False)
+    note = state_note(Evidence.of(cluster._scope.view), after_spread_error=False)
 
     assert "20 nodes" in note
     assert len(note.splitlines()) < 15
@@ -146,8 +147,8 @@ def test_old_revision_pods(diagnosis, nodes, namespace, keys):
     scope.api.patch(deployment, {"spec": {"strategy": strategy, "minReadySeconds": 500}})
 
     web.update(image="next")
-    scope.wait(
-        "the surge", lambda: None if sum(map(is_ready, scope.own_pods())) == 8 else "-", None
+    scope.view.wait(
+        "the surge", lambda: None if sum(map(is_ready, scope.view.own_pods())) == 8 else "-", None
     )
     scope.api.patch(deployment, {"spec": {"minReadySeconds": 0}})
     web.wait_running()
@@ -163,7 +164,7 @@ def test_a_scale_down(diagnosis, nodes, namespace, start):
             pod.patch(
                 {"metadata": {"annotations": {"controller.kubernetes.io/pod-deletion-cost": "-9"}}}
             )
-    web._scope.barrier()
+    web._scope.view.barrier()
     namespace.replica_set("later", placement={nodes[0]: 1})  # so the controller has seen the costs
 
     web.scale(2)

@@ -1,7 +1,6 @@
 """Snapshots and twins."""
 
 import json
-from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -9,16 +8,11 @@ import yaml
 from e2e.specs import budget, spread
 from support import DATA, command, owner, pod_spec
 
-from pytest_k8s_sched import ZONE, SchedError
-from pytest_k8s_sched._actions.workers import claim
-from pytest_k8s_sched._handles.cluster import Cluster
+from pytest_k8s_sched import ZONE, SchedError, connect
 from pytest_k8s_sched._kube import api as api_module
 from pytest_k8s_sched._kube.transport import Transport
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.essentials import SHAPES
-from pytest_k8s_sched._session.scope import Scope
-from pytest_k8s_sched._session.session import Session
-from pytest_k8s_sched._settings import Settings
 
 SECRET = "hunter2"
 
@@ -86,10 +80,8 @@ def populate(cluster, nodes, namespace):
 def original(tmp_path_factory):
     """A busy cluster's snapshot and plain export, and what a twin must reproduce."""
     folder, methods = tmp_path_factory.mktemp("original"), []
-    with closing(Session(Settings())) as session, pytest.MonkeyPatch.context() as patch:
-        scope = Scope(session)
-        scope.open()
-        cluster, nodes = Cluster(scope), claim(scope)
+    with connect() as cluster, pytest.MonkeyPatch.context() as patch:
+        scope, nodes = cluster._scope, cluster.nodes()
         namespace = cluster.namespace()
         populate(cluster, nodes, namespace)
         items = [item for kind in SHAPES for item in scope.api.items(kind.path())]
@@ -102,7 +94,7 @@ def original(tmp_path_factory):
         patch.setattr(api_module, "PAGE_SIZE", 2)
         patch.setattr(Transport, "open", lambda *a, **k: methods.append(a[1]) or send(*a, **k))
         with (folder / "paged").open("w") as out:
-            snapshot.write(scope.connection, out, print)
+            snapshot.write(scope.session.connection, out, print)
         homes = {each.name: each.node for each in namespace.pods()}
         return SimpleNamespace(
             folder=folder,
@@ -132,7 +124,7 @@ def test_a_twin_is_the_same_and_loads_without_churn(original, twin, cluster, for
     namespace.pod("control").wait_running()  # by now, any churn would have begun
 
     assert {p.name: p.node for p in namespace.pods() if p.name != "control"} == original.homes
-    assert len(cluster._scope.history.lives) == len(original.homes) + 1
+    assert len(cluster._scope.view.history.lives) == len(original.homes) + 1
     assert {n: u.cpu for n, u in nodes[1:].utilization().items()} == {
         n: u.cpu for n, u in original.used.items()
     }
@@ -162,7 +154,7 @@ def test_a_stored_snapshot_of_version_1_loads_whole(twin, cluster):
 
     assert len(twin.load(file)) == 4
     assert {
-        p["metadata"]["name"]: p["spec"].get("nodeName") for p in cluster._scope.own_pods()
+        p["metadata"]["name"]: p["spec"].get("nodeName") for p in cluster._scope.view.own_pods()
     } == homes
     with pytest.raises(SchedError, match="once"):
         twin.load(file)

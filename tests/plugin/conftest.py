@@ -15,7 +15,11 @@ class Host:
     def __init__(self, session):
         self.scope = Scope(session, workers=Workers(4))
         self.scope.open()
-        self.api, self.cache, self.plane = self.scope.api, self.scope.cache, session.embedded._plane
+        self.api, self.cache, self.plane = (
+            self.scope.api,
+            self.scope.view.cache,
+            session.provider._plane,
+        )
         self.kubeconfig = session.connection.kubeconfig
 
     def options(self, kubeconfig=None):

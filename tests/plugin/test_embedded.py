@@ -82,7 +82,7 @@ def test_a_component_that_dies_fails_one_test_at_once(run):
 
         def test_dies(cluster, namespace):
             stuck = namespace.pod("stuck", scheduler_name="nobody")
-            process = cluster._scope.embedded._plane._servers["kube-scheduler"]._process
+            process = cluster._scope.provider._plane._servers["kube-scheduler"]._process
             threading.Thread(target=process.kill).start()
             stuck.wait_running(timeout=3600)
 
@@ -135,8 +135,8 @@ def test_a_production_configuration_and_an_own_scheduler_work(run, pytester):
         f"--sched-scheduler-config={config}",
         f"--sched-scheduler-bin={own}",
     )
-    result.assert_outcomes(passed=3, failed=1)
-    result.stdout.fnmatch_lines(["E*kube-scheduler exited with code 1*", "E*Nope*does not exist*"])
+    result.assert_outcomes(passed=3, errors=1)
+    result.stdout.fnmatch_lines(["*kube-scheduler exited with code 1*", "*Nope*does not exist*"])
     assert len((pytester.path / "starts").read_text()) == 4
 
 

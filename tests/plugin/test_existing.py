@@ -37,7 +37,7 @@ def test_an_unknown_context_is_never_replaced_by_the_current_one(run, host):
 
 
 def test_missing_permissions_are_listed_up_front_without_the_token(run, host, tmp_path):
-    host.scope.session.create_account("default", "nobody")
+    host.scope.write.account("default", "nobody")
     path = kinds.SERVICE_ACCOUNT.path("default", "nobody", "token")
     token = host.api.write("POST", path, {"spec": {}})["status"]["token"]
 
@@ -67,14 +67,14 @@ def test_exec_credentials_are_refreshed(run, host, tmp_path):
 @pytest.fixture
 def tenants(host):
     """Foreign pods, running and Pending, and real zones."""
-    host.scope.session.create_account("default")
+    host.scope.write.account("default")
     pods = [
         pod("theirs", "default", nodeName="worker-0", requests={"cpu": "2"}),
         pod("stuck", "default", requests={"cpu": "999"}),
     ]
     for each in pods:
         host.api.create(each)
-    nodes = [node for node in host.scope.nodes() if "worker" in node["metadata"]["name"]]
+    nodes = [node for node in host.scope.view.nodes() if "worker" in node["metadata"]["name"]]
     for node, zone in zip(nodes, "xxyz", strict=True):
         host.api.patch(node, {"metadata": {"labels": {ZONE: zone}}})
     yield

@@ -111,7 +111,7 @@ def test_a_stored_journal_of_version_1_is_undone_and_a_newer_one_is_kept(host):
             "spec": {"taints": [{"key": "a", "effect": "NoSchedule"}]},
         },
     )
-    api.create(record | {"data": record["data"] | {"version": "2"}})
+    api.create(record | {"data": record["data"] | {"version": "99"}})
 
     assert "Upgrade pytest-k8s-sched" in command("clean", "--kubeconfig", host.kubeconfig).stderr
     api.patch(record, {"data": {"version": "1", "heartbeat": f"{api.transport.now():.0f}"}})

@@ -8,6 +8,7 @@ import socket
 import ssl
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, closing
+from functools import partial
 from pathlib import Path
 
 import orjson
@@ -49,7 +50,13 @@ class ControlPlane:
         # etcd refuses to start if a variable of the user's shadows one of our flags.
         env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
         env = {"GOGC": "400", "GOMEMLIMIT": "2GiB"} | env
-        self._servers[name] = Server(name, command, self.folder, env, lambda: self.on_exit())  # type: ignore[arg-type]
+        self._servers[name] = Server(name, command, self.folder, env, partial(self._exited, name))  # type: ignore[arg-type]
+
+    def _exited(self, name: str) -> None:
+        # Without etcd, the API server would keep each request waiting for a minute.
+        if name == "etcd" and (api_server := self._servers.get("kube-apiserver")):
+            api_server.kill()
+        self.on_exit()
 
     def start_api(self) -> None:
         """Launch etcd and the API server without waiting for either."""
@@ -201,6 +208,9 @@ class ControlPlane:
 
     def paused(self, name: str) -> AbstractContextManager[None]:
         return self._servers[name].paused()
+
+    def stopped(self) -> list[str]:
+        return [name for name, server in self._servers.items() if server.is_stopped()]
 
     def stop(self, name: str) -> None:
         if server := self._servers.pop(name, None):

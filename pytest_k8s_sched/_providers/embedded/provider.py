@@ -3,15 +3,17 @@
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib import import_module
+from typing import ClassVar
 
 from ..._errors import SchedError
+from ..._kube.api import unless_gone
 from ..._kube.connection import Connection
 from ..._kube.kinds import NODE, POD
-from ..._model.nodes import taints_lag
-from ..._objects import Obj, name_of, some
+from ..._model.nodes import mirrors_lag
+from ..._objects import Obj, finalizers_of, is_terminating, name_of, some
 from ..._settings import Settings
 from .. import scheduler_config
-from ..base import LogReader
+from ..base import Components, Fleet, LogReader
 from ..workspace import Workspace
 from . import node_specs
 from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane
@@ -27,15 +29,23 @@ def _shape(node: Obj) -> object:
     """What a test could have changed. The TTL annotation follows the cluster's size."""
     metadata, status = node["metadata"], node.get("status", {})
     annotations = metadata.get("annotations", {}) | {"node.alpha.kubernetes.io/ttl": ""}
-    return metadata.get("labels"), annotations, node.get("spec"), status
+    ending = finalizers_of(node), is_terminating(node)
+    return metadata.get("labels"), annotations, node.get("spec"), status, ending
 
 
 class Embedded:
+    shared: ClassVar[bool] = False
+    runs_containers: ClassVar[bool] = False
+    wait_limit: ClassVar[float] = 30
+
     def __init__(self, settings: Settings) -> None:
+        self.fleet: Fleet | None = self
+        self.components: Components | None = self
         self.default_config = scheduler_config.read(settings.scheduler_config)
         self.profiles = scheduler_config.profiles_of(self.default_config)
         self._scheduler: tuple[Obj, bool] = (self.default_config, True)
         self._made: dict[str, tuple[Workers, object]] = {}
+        self._workers: list[str] = []
         self._kubelet: Kubelet | None = None
         with ExitStack() as undo:
             workspace = Workspace()
@@ -64,19 +74,21 @@ class Embedded:
         if self._kubelet and self._kubelet.error:
             raise SchedError(f"The simulated kubelet failed: {self._kubelet.error!r}")
 
-    def use_scheduler(self, config: Obj, nodes: int) -> None:
+    def use_scheduler(self, config: Obj, nodes: int) -> bool:
         wanted = config, nodes <= MAX_SCORED_NODES
         if wanted != self._scheduler:
             self._plane.stop(SCHEDULER)
             self._scheduler, self.profiles = wanted, scheduler_config.profiles_of(config)
-        if not self._plane.is_running(SCHEDULER):
-            self._plane.start_scheduler(self.connection.minor, config, scores=wanted[1])
+        if self._plane.is_running(SCHEDULER):
+            return False
+        self._plane.start_scheduler(self.connection.minor, config, scores=wanted[1])
+        return True
 
-    def use_workers(self, size: Workers) -> list[str]:
-        """Have exactly these workers, as new. Returns the names of the nodes that changed."""
+    def use_workers(self, size: Workers) -> None:
         api, cache, version = self.connection.api, self.connection.cache, self.connection.version
         cache.catch_up()
         sizes = {f"worker-{index}": size for index in range(size.count)}
+        self._workers = sorted(sizes)
         sizes["control-plane"] = Workers()
         present = {name_of(node): node for node in cache[NODE].all()}
         stale = {n for n in present if self._made.get(n) != (sizes.get(n), _shape(present[n]))}
@@ -87,11 +99,18 @@ class Embedded:
             self.await_nodes()
             for node in cache[NODE].all():
                 self._made[name_of(node)] = sizes[name_of(node)], _shape(node)
-        return sorted(stale | missing)
+
+    def workers(self) -> list[str]:
+        return self._workers
 
     def remove_nodes(self, names: Iterable[str]) -> None:
         api, cache, doomed = self.connection.api, self.connection.cache, set(names)
-        api.each(lambda name: api.delete(NODE.path(name=name)), doomed)
+
+        def remove(name: str) -> None:
+            if (node := api.delete(NODE.path(name=name))) and finalizers_of(node):
+                unless_gone(lambda: api.patch(node, {"metadata": {"finalizers": None}}))
+
+        api.each(remove, doomed)
         cache.wait(
             "nodes to go", lambda: some(n for n in doomed if cache[NODE].get(n)) or None, 120
         )
@@ -102,14 +121,13 @@ class Embedded:
         nodes = self.connection.cache[NODE]
 
         def tainted() -> str | None:
-            late = some(name_of(node) for node in nodes.all() if taints_lag(node))
+            late = some(name_of(node) for node in nodes.all() if mirrors_lag(node))
             return f"the node controller has not yet admitted {late}" if late else None
 
         self.connection.cache.wait("new nodes", tainted, 300)
 
     @contextmanager
     def frozen(self, nodes: int) -> Iterator[None]:
-        """Stop scheduler and controllers, so that they first see the finished state."""
         self._plane.stop(SCHEDULER)
         self._plane.stop(CONTROLLERS)
         yield
@@ -118,6 +136,9 @@ class Embedded:
 
     def controllers_paused(self) -> AbstractContextManager[None]:
         return self._plane.paused(CONTROLLERS)
+
+    def stopped(self) -> list[str]:
+        return self._plane.stopped()
 
     def scheduler_log(self) -> LogReader:
         log = self.folder / f"{SCHEDULER}.log"

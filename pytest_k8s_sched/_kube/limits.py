@@ -1,0 +1,50 @@
+"""One time limit for a whole call, which every wait and request inside it heeds."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from .._errors import WaitTimeout
+
+# Even `timeout=0` gets a true answer, and that takes a few round trips.
+ROUND_TRIPS = 2.0
+_OVERRUN = 0.5
+
+
+@dataclass(frozen=True)
+class Limit:
+    goal: str
+    seconds: float
+    start: float = field(default_factory=time.monotonic)
+
+    def left(self) -> float:
+        return self.start + self.seconds - time.monotonic()
+
+    def left_for_us(self) -> float:
+        """The time in which our own requests and probes may still end."""
+        return self.left() + max(_OVERRUN, ROUND_TRIPS - self.seconds)
+
+    def exceeded(self, seen: object) -> WaitTimeout:
+        return WaitTimeout(
+            f"Waited {round(self.seconds, 1):g} s for {self.goal}. Last seen: {seen}"
+        )
+
+
+NONE = Limit("", math.inf)
+_CURRENT = ContextVar("limit", default=NONE)
+
+
+def current() -> Limit:
+    return _CURRENT.get()
+
+
+@contextmanager
+def under(limit: Limit) -> Iterator[Limit]:
+    token = _CURRENT.set(limit)
+    try:
+        yield limit
+    finally:
+        _CURRENT.reset(token)

@@ -1,0 +1,137 @@
+"""Waiting for admission, whose caches trail the objects by up to a second and have no watch."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from .._errors import ApiError
+from .._kube import limits
+from .._kube.api import Api, Reader
+from .._kube.kinds import LEASE
+from .._kube.transport import PATIENCE, retrying
+from .._model.builder import probe_pod
+from .._objects import Obj, name_of, suffix
+
+_GROUP = "admissionregistration.k8s.io"
+_SENTINEL = "k8s-sched.io/sentinel"
+
+
+class Answer(NamedTuple):
+    admitted: Obj
+    refusal: str
+
+
+def _poll(
+    api: Reader, goal: str, probe: Obj, namespace: str, done: Callable[[Answer], bool]
+) -> None:
+    def ask() -> None:
+        try:
+            answer = Answer(api.dry_run("POST", api.kind_of(probe).path(namespace), probe), "")
+        except ApiError as error:
+            answer = Answer({}, str(error))
+        if not done(answer):
+            raise TimeoutError(answer.refusal or "it answers as before")
+
+    limit = limits.current()
+    try:
+        retrying(lambda error: isinstance(error, TimeoutError))(ask)
+    except TimeoutError as error:
+        if limit.left_for_us() <= 0:
+            raise limit.exceeded(f"admission to {goal}: {error}") from None
+        raise limits.Limit(f"admission to {goal}", PATIENCE).exceeded(error) from None
+
+
+def await_closed(api: Reader, namespace: str) -> None:
+    """Return once the namespace refuses new pods, so that controllers cannot replace any."""
+    signs = ("because it is being terminated", f'namespaces "{namespace}" not found')
+
+    def closed(answer: Answer) -> bool:
+        return any(sign in answer.refusal for sign in signs)
+
+    _poll(api, f"close {namespace}", probe_pod("-"), namespace, closed)
+
+
+def await_priority_class(api: Reader, namespace: str, name: str, value: int | None) -> None:
+    """Return once pods get that value by that name, or with None, once the name is refused."""
+
+    def known(answer: Answer) -> bool:
+        if "no PriorityClass with name" in answer.refusal:
+            return value is None
+        return bool(answer.refusal) or answer.admitted["spec"].get("priority") == value
+
+    _poll(api, f"see {name}", probe_pod("-", priority_class_name=name), namespace, known)
+
+
+def is_rule(collection: str) -> bool:
+    """Whether these are policies, their bindings, or webhooks."""
+    return collection.startswith(f"/apis/{_GROUP}/")
+
+
+def _sentinel(collection: str, name: str) -> list[Obj]:
+    """Rules of the same kind that catch only a Lease with our label, and name themselves."""
+    _, _, _, version, plural = collection.split("/")
+    phase = "Mutating" if plural.startswith("mutating") else "Validating"
+    common = {"apiVersion": f"{_GROUP}/{version}", "metadata": {"name": name}}
+    selector = {"objectSelector": {"matchLabels": {_SENTINEL: name}}}
+    rule = {"apiGroups": [LEASE.group], "apiVersions": ["v1"], "resources": [LEASE.plural]}
+    rules = [rule | {"operations": ["CREATE"]}]
+    if "webhook" in plural:
+        hook = {
+            "name": f"{name}.k8s-sched.io",
+            "clientConfig": {"service": {"namespace": name, "name": name}},  # there is none to call
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "rules": rules,
+        }
+        return [common | {"kind": f"{phase}WebhookConfiguration", "webhooks": [hook | selector]}]
+    policy: Obj = {"matchConstraints": {"resourceRules": rules, **selector}}
+    binding: Obj = {"policyName": name}
+    if phase == "Validating":
+        policy["validations"] = [{"expression": "false"}]
+        binding["validationActions"] = ["Deny"]
+    else:
+        fail = {"expression": "[JSONPatch{op: 'remove', path: '/absent'}]"}
+        policy["mutations"] = [{"patchType": "JSONPatch", "jsonPatch": fail}]
+        policy["reinvocationPolicy"] = "Never"
+    return [
+        common | {"kind": f"{phase}AdmissionPolicy", "spec": policy},
+        common | {"kind": f"{phase}AdmissionPolicyBinding", "spec": binding},
+    ]
+
+
+def _rule_names(api: Reader) -> Iterator[str]:
+    """The present rules, as a refusal quotes them."""
+    for kind in api.served():
+        for rule in api.items(kind.path()) if kind.group == _GROUP else ():
+            yield f"'{name_of(rule)}'"
+            yield from (f'"{hook["name"]}"' for hook in rule.get("webhooks") or ())
+
+
+def await_rules(api: Api, namespace: str, collections: Iterable[str]) -> None:
+    """Return once admission has every change so far to these collections of rules.
+
+    Its watches keep their order, so it has them once a rule that we add last takes effect.
+    """
+
+    def caught(name: str, answer: Answer) -> bool:
+        # A rule of the user's for every kind hides ours. As long as it exists, that is all we get.
+        return name in answer.refusal or (
+            bool(answer.refusal) and any(each in answer.refusal for each in _rule_names(api))
+        )
+
+    def await_one(collection: str) -> None:
+        name = f"k8s-sched-sentinel-{suffix(8)}"
+        probe = {**LEASE.header, "metadata": {"name": "probe", "labels": {_SENTINEL: name}}}
+        sentinel = _sentinel(collection, name)
+        try:
+            for obj in sentinel:
+                api.create(obj)
+            _poll(api, "see its rules", probe, namespace, partial(caught, name))
+        finally:
+            for obj in sentinel:
+                api.delete(api.path_of(obj))
+
+    # A policy and its binding share a cache.
+    api.each(
+        await_one, {c.replace("policybindings", "policies") for c in collections if is_rule(c)}
+    )

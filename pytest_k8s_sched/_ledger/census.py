@@ -1,0 +1,70 @@
+"""Finding by comparison what other clients did to a cluster that is ours alone."""
+
+from collections.abc import Callable, Iterator
+
+from .._kube import kinds
+from .._kube.api import Api, unless_gone
+from .._objects import Obj, dig, is_terminating, name_of, namespace_of, revision_of, uid_of
+from . import entries, fields
+
+Census = dict[str, Obj]  # by path
+
+# What the control plane writes in its own time, in answer to other objects.
+_DERIVED = ("endpoints", "ipaddresses.networking.k8s.io", "volumeattachments.storage.k8s.io")
+_STANDARD = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
+_BINDINGS = ("nodeName", "claimRef", "volumeName")
+_NOTES = (
+    *("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/"),
+    *("deployment.kubernetes.io/", "node.alpha.kubernetes.io/ttl"),
+)
+
+
+def _is_derived(obj: Obj) -> bool:
+    labels = obj["metadata"].get("labels") or {}
+    return (
+        bool(dig(obj, "metadata", "ownerReferences") and namespace_of(obj))
+        or (obj["kind"], name_of(obj)) in _STANDARD
+        or "apiserver.kubernetes.io/identity" in labels
+    )
+
+
+def take(api: Api) -> Census:
+    def listed(kind: kinds.Kind) -> list[tuple[str, Obj]]:
+        objects = unless_gone(lambda: api.items(kind.path())) or []
+        return [(kind.path(namespace_of(o), name_of(o)), o) for o in objects if not _is_derived(o)]
+
+    served = (kind for kind in api.served() if kind.resource not in _DERIVED)
+    return {path: obj for found in api.each(listed, served) for path, obj in found}
+
+
+def _edits(old: Obj, new: Obj) -> fields.Edits:
+    def is_derived(field: fields.Field) -> bool:
+        return (
+            (field[0] == "status" and not kinds.NODE.matches(old))
+            or (field[0] == "rules" and "aggregationRule" in old)
+            or (field[0] == "spec" and field[-1] in _BINDINGS)
+            or (field[:2] == ("metadata", "annotations") and field[2].startswith(_NOTES))
+        )
+
+    return {f: value for f, value in fields.difference(old, new).items() if not is_derived(f)}
+
+
+def compare(before: Census, after: Census, ignored: Callable[[str, Obj], bool]) -> Iterator[Obj]:
+    """The journal entries that those changes would have had."""
+    closed = {
+        name_of(o) for o in before.values() if kinds.NAMESPACE.matches(o) and is_terminating(o)
+    }
+    for path in before | after:
+        old, new = before.get(path), after.get(path)
+        obj = new or before[path]
+        if ignored(path, obj) or namespace_of(obj) in closed or (old and is_terminating(old)):
+            continue
+        same = old and new and uid_of(old) == uid_of(new) and not is_terminating(new)
+        if old and new and same:
+            if revision_of(old) != revision_of(new):
+                yield from entries.changed(path, old, _edits(old, new))
+            continue
+        if old:
+            yield from entries.deleted(path, old)
+        if new:
+            yield entries.created(path, new)

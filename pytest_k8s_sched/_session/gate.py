@@ -1,0 +1,173 @@
+"""The one write path. Each request that changes the cluster is guarded, journalled and announced.
+
+It goes by the request alone, so our own verbs and the official client are treated alike.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+from .._errors import ApiError
+from .._kube import kinds, paths
+from .._kube.api import APPLY, Reader
+from .._kube.kinds import NODE
+from .._kube.paths import Target
+from .._kube.transport import Query
+from .._ledger import admission, entries, fields
+from .._model.labels import CREATED_BY
+from .._model.pods import is_probe
+from .._objects import Obj, dig, labels_of, name_of, title_of, uid_of
+from .._sync.view import View
+from .guards import Guards
+from .session import Session
+
+_NOT_STORED = (".authorization.k8s.io", ".authentication.k8s.io", "bindings", "events.k8s.io")
+_OWNERS = {kind.resource for kind in kinds.CONTROLLERS}
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    path: str
+    body: object = None
+    query: Query = field(default_factory=dict)
+    form: str = ""
+
+
+# Sends the request. Returns the reply, or raises ApiError.
+Send = Callable[[Request], Obj]
+
+
+class Gate:
+    def __init__(self, session: Session, view: View, mark: str) -> None:
+        self.mark = mark
+        self.namespaces: dict[str, set[str]] = {}  # the scope's own, with the resources put in each
+        self.doomed = False  # the control plane goes with the scope, so objects need no journal
+        self.guards = Guards(view, session.journal) if session.provider.shared else None
+        self._session, self._view, self._journal = session, view, session.journal
+        self._api: Reader = view.api
+        self._marked: set[str] = set()
+
+    def record(self, new: Iterable[Obj], instead: Iterable[Obj] = ()) -> None:
+        self._journal.record(new, self.mark, instead)
+
+    def let_through(self, request: Request, send: Send) -> Obj:
+        target = paths.parse(request.path)
+        with self._view.step(f"the API server to answer {request.method} {request.path}"):
+            try:
+                return self._route(target, request, send)
+            finally:
+                self._announce(target, request)
+
+    def _announce(self, target: Target, request: Request) -> None:
+        # Pods tell of themselves through their watch, and controllers through their pods.
+        if target.resource != "pods" or target.name:
+            self._view.changes.written(room=target.resource not in _OWNERS)
+        if admission.is_rule(target.collection) and not self.guards:
+            self._session.unseen_rules.add(target.collection)
+
+    def _route(self, target: Target, request: Request, send: Send) -> Obj:
+        method, own = request.method, target.namespace in self.namespaces
+        resource = target.resource
+        if not resource or resource in ("events", "bindings") or resource.endswith(_NOT_STORED):
+            return send(request)
+        if target.namespace in self._session.contents:
+            self._session.contents[target.namespace].add(resource)
+        # Probes have the helpers' namespace for as long as the session lasts.
+        body = request.body if isinstance(request.body, dict) else {}
+        exempt = own or self.doomed or (target.namespace == self._view.helpers and is_probe(body))
+        if method == "POST" and not target.name:
+            return self._create(target, request, send, exempt=exempt)
+        if method == "DELETE" or target.subresource == "eviction":
+            return send(request) if exempt else self._delete(target, request, send)
+        if method == "POST" or (exempt and not self.guards):
+            return send(request)
+        return self._change(target, request, send, exempt=exempt)
+
+    def _noted(self, intent: list[Obj], request: Request, send: Send) -> Obj:
+        """Without a clear refusal, the change may have been made, so the entries stay."""
+        self.record(intent)
+        try:
+            return send(request)
+        except ApiError as error:
+            if 400 <= error.status < 500:
+                self._journal.forget(intent)
+            raise
+
+    def _create(self, target: Target, request: Request, send: Send, *, exempt: bool) -> Obj:
+        body = request.body if isinstance(request.body, dict) else {}
+        if self.guards:
+            known = next((k for k in kinds.KNOWN.values() if k.resource == target.resource), None)
+            typed = known.header if known else self._foresee(request) if "kind" not in body else {}
+            self.guards.objects([typed | body])
+        if exempt:
+            return send(request)
+        # Until the reply gives its UID, only our label tells it from another of that name.
+        metadata = (body.get("metadata") or {}) | {
+            "labels": labels_of(body) | {CREATED_BY: self.mark}
+        }
+        request = replace(request, body=body | {"metadata": metadata})
+        intent = {"collection": target.collection, "mark": self.mark}
+        if target.namespace == self._view.helpers:  # nobody else writes there, so the label will do
+            if target.collection not in self._marked:
+                self.record([intent])
+                self._marked.add(target.collection)
+            return send(request)
+        made = self._noted([intent], request, send)
+        self.record([entries.created(self._api.path_of(made), made)], instead=[intent])
+        if not target.namespace and not NODE.matches(made) and not kinds.VOLUME.matches(made):
+            self._view.history.note("change", f"created {title_of(made)}")
+        return made
+
+    def _foresee(self, request: Request) -> Obj:
+        return self._api.dry_run(
+            request.method, request.path, request.body, request.query, request.form
+        )
+
+    def _made_here(self, obj: Obj) -> bool:
+        return any("created" in e and e["uid"] == uid_of(obj) for e in self._journal.of(self.mark))
+
+    def _delete(self, target: Target, request: Request, send: Send) -> Obj:
+        if target.name:
+            doomed = [obj] if (obj := self._api.find(target.object)) else []
+        else:
+            selectors = {k: v for k, v in request.query.items() if k.endswith("Selector")}
+            doomed = self._api.items(target.collection, selectors)
+        intent = [
+            entry
+            for obj in doomed
+            if not self._made_here(obj) and name_of(obj) not in self.namespaces
+            if labels_of(obj).get(CREATED_BY) != self.mark
+            for entry in entries.deleted(self._api.path_of(obj), obj)
+        ]
+        return self._noted(intent, request, send)
+
+    def _change(self, target: Target, request: Request, send: Send, *, exempt: bool) -> Obj:
+        if exempt and target.resource not in _OWNERS:
+            return send(request)
+        if not (old := self._api.find(request.path)):
+            creates = request.method == "PUT" or request.form == APPLY
+            if creates and not target.subresource:
+                return self._create(target, request, send, exempt=exempt)
+            return send(request)
+        new = self._foresee(request)
+        edits = fields.difference(old, new)
+        if not target.subresource:  # the status may have moved on since we read it
+            edits = {field: value for field, value in edits.items() if field[0] != "status"}
+        if self.guards and NODE.matches(old):
+            self.guards.nodes({name_of(old): edits})
+        elif self.guards and any(field[0] != "metadata" for field in edits):
+            scaled = target.subresource == "scale"
+            self.guards.objects([self._scaled(target, new) if scaled else new])
+        if exempt or self._made_here(old):
+            return send(request)
+        intent = entries.changed(request.path, old, edits)
+        result = self._noted(intent, request, send)
+        # A time or an allocated port may differ from the dry run's.
+        real = entries.changed(request.path, old, {f: fields.read(result, f) for f in edits})
+        if real != intent:
+            self.record(real, instead=intent)
+        return result
+
+    def _scaled(self, target: Target, scale: Obj) -> Obj:
+        owner = self._api.get(target.object)
+        return owner | {"spec": owner["spec"] | {"replicas": dig(scale, "spec", "replicas")}}

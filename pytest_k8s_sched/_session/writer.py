@@ -1,0 +1,145 @@
+"""A scope's verbs. Nothing above this module can write by another way."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+
+from .._kube import kinds
+from .._kube.api import APPLY, MERGE, unless_gone, unless_present
+from .._kube.transport import is_conflict, retrying
+from .._ledger import admission, node_edits
+from .._ledger.fields import Edits
+from .._ledger.undo import Circumstances, Steps, undo
+from .._model.pods import template_of
+from .._objects import Obj, namespace_of, suffix
+from .._sync.view import View
+from .gate import Gate, Request
+from .session import Session
+
+_PRIVILEGED = {f"pod-security.kubernetes.io/{mode}": "privileged" for mode in ("enforce", "warn")}
+# Owns the fields that came from a manifest, so that the next one can drop them.
+_MANAGER = "k8s-sched-manifest"
+
+
+def _validation(strict: bool) -> Obj:
+    return {"fieldValidation": "Strict" if strict else "Ignore"}
+
+
+class Writer:
+    def __init__(self, session: Session, view: View, mark: str) -> None:
+        self.gate = Gate(session, view, mark)
+        self._session, self._view, self._api = session, view, session.connection.api
+
+    def _send(self, request: Request) -> Obj:
+        return self._api.write(
+            request.method, request.path, request.body, request.query, request.form
+        )
+
+    def request(
+        self, method: str, path: str, body: object, query: Obj | None = None, form: str = ""
+    ) -> Obj:
+        return self.gate.let_through(Request(method, path, body, query or {}, form), self._send)
+
+    def create(self, obj: Obj, *, strict: bool = True, manifest: bool = True) -> Obj:
+        """Unless it is a `manifest`, applying one later only adds to it."""
+        query = _validation(strict) | ({"fieldManager": _MANAGER} if manifest else {})
+        return self.request("POST", self._api.kind_of(obj).path(namespace_of(obj)), obj, query)
+
+    def apply(self, obj: Obj, *, strict: bool = True) -> Obj:
+        """Like `kubectl apply`: what the last manifest set and this one leaves out is removed."""
+        path = self._api.path_of(obj)
+        retrying(is_conflict)(self._count_as_applied, path)
+        query = _validation(strict) | {"fieldManager": _MANAGER, "force": "true"}
+        return self.request("PATCH", path, _without_repeats(obj), query, APPLY)
+
+    def is_ours(self, obj: Obj) -> bool:
+        """Whether an open scope made the object of that name."""
+        made = {entry.get("created") for entry in self._session.journal.entries}
+        inside = namespace_of(obj) in self._view.namespaces
+        return inside or self.gate.doomed or self._api.path_of(obj) in made
+
+    def _count_as_applied(self, path: str) -> None:
+        """Creating is cheaper than applying, and the server takes our word for which it was."""
+        metadata = self._api.get(path)["metadata"]
+        before = metadata.get("managedFields") or []
+        after = [m | {"operation": "Apply"} if m["manager"] == _MANAGER else m for m in before]
+        if after != before:
+            change = {"managedFields": after, "resourceVersion": metadata["resourceVersion"]}
+            self.request("PATCH", path, {"metadata": change}, form=MERGE)
+
+    def patch(
+        self,
+        obj: Obj,
+        change: Obj | list[Obj],
+        subresource: str = "",
+        form: str = MERGE,
+        *,
+        manifest: bool = False,
+    ) -> Obj:
+        query = _validation(True) | ({"fieldManager": _MANAGER} if manifest else {})
+        return self.request("PATCH", self._api.path_of(obj, subresource), change, query, form)
+
+    def post(self, obj: Obj, subresource: str, body: Obj) -> Obj:
+        return self.request("POST", self._api.path_of(obj, subresource), body)
+
+    def delete(self, obj: Obj, **options: object) -> None:
+        """What is gone already is no error."""
+        body = {"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"}
+        unless_gone(lambda: self.request("DELETE", self._api.path_of(obj), body | options))
+
+    def namespace(self, *, privileged: bool = False) -> str:
+        """A new one, with a name of ours."""
+        name = f"k8s-sched-{suffix(8)}"
+        self.own(name, privileged=privileged)
+        self._session.create_namespace(name, self.gate.mark, _PRIVILEGED if privileged else None)
+        return name
+
+    def own(self, namespace: str, *, privileged: bool) -> None:
+        """All that is in it goes with it, so needs no entry of its own."""
+        self.gate.namespaces[namespace] = self._session.contents[namespace] = set()
+        self._view.namespaces.add(namespace)
+        if privileged:
+            self._view.privileged.add(namespace)
+
+    def account(self, namespace: str, name: str = "default") -> None:
+        """Pods are refused until their service account exists."""
+        metadata = {"name": name, "namespace": namespace}
+        unless_present(lambda: self.create({**kinds.SERVICE_ACCOUNT.header, "metadata": metadata}))
+
+    def edit_nodes(self, edits: Mapping[str, Edits], description: str) -> None:
+        """Single fields of many nodes, worked out from the cache."""
+        view, connection = self._view, self._session.connection
+        view.sync()
+        if self.gate.guards:
+            self.gate.guards.nodes(edits)
+        view.history.note("change", description)
+        node_edits.edit(connection, self.gate.record, edits)
+        with view.step("the node controller"):
+            node_edits.await_mirrors(connection, edits)
+
+    def edited_nodes(self) -> list[Obj]:
+        return [entry for entry in self._session.journal.of(self.gate.mark) if "node" in entry]
+
+    def restore_nodes(self) -> None:
+        """Take back this scope's edits to nodes, ahead of its end."""
+        steps, known = Steps(), Circumstances(alone=not self.gate.guards)
+        self._session.journal.undone(
+            undo(self._session.connection, self.edited_nodes(), steps, known)
+        )
+        steps.check()
+
+    def await_rules(self) -> None:
+        """Return once admission enforces the policies and webhooks as they now are."""
+        if unseen := set(self._session.unseen_rules):
+            with self._view.step("admission"):
+                admission.await_rules(self._api, self._view.helpers, unseen)
+            self._session.unseen_rules -= unseen
+
+
+def _without_repeats(obj: Obj) -> Obj:
+    """A container may set a variable twice, and the last wins. Server-side apply refuses that."""
+    obj = deepcopy(obj)
+    spec = (template_of(obj) or {}).get("spec", {})
+    for container in (*spec.get("containers", ()), *(spec.get("initContainers") or ())):
+        if container.get("env"):
+            container["env"] = list({each.get("name"): each for each in container["env"]}.values())
+    return obj

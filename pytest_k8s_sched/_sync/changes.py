@@ -1,0 +1,38 @@
+"""That the cluster has changed, and when. Whatever we know of it holds as of some step."""
+
+import itertools
+
+from .._kube.cache import Cache
+from .._kube.kinds import NODE, POD
+from .._model.nodes import differ
+from .._model.pods import is_finished, is_probe, node_of
+from .._objects import Obj, name_of
+
+
+class Changes:
+    def __init__(self, cache: Cache) -> None:
+        self.step = itertools.count(1).__next__
+        self.news = 0  # the last step that the scheduler must hear of before it gets a pod
+        self.nodes = 0  # the last that changed a node
+        self.node = ""  # and its name
+        self.room = 0  # the last that could have made room for a Pending pod
+        self.outsiders = 0  # how many open scopes have handed out a kubeconfig or a client
+        with cache.lock:
+            cache[NODE].listeners.append(self._node_changed)
+            cache[POD].listeners.append(self._pod_changed)
+
+    def written(self, *, room: bool) -> None:
+        self.news = self.step()
+        if room:
+            self.room = self.news
+
+    def _node_changed(self, old: Obj | None, new: Obj | None) -> None:
+        if differ(old, new):
+            self.nodes = self.room = self.step()
+            self.node = name_of(new) if new else ""
+
+    def _pod_changed(self, old: Obj | None, new: Obj | None) -> None:
+        # Inside the scheduler, pods with and without a node take separate paths too.
+        pod = new or old
+        if pod and node_of(pod) and not is_probe(pod) and (not old or not new or is_finished(pod)):
+            self.news = self.step()

@@ -1,0 +1,137 @@
+"""Reading and waiting. Scopes that nest share one view, and nothing here changes the cluster."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from .._errors import InputError
+from .._kube import kinds, limits
+from .._kube.api import Reader
+from .._kube.cache import Obstacle
+from .._kube.kinds import NODE, POD
+from .._kube.transport import PATIENCE
+from .._model.controllers import Family, families
+from .._model.pods import is_probe
+from .._objects import Obj, name_of, namespace_of
+from .._providers.base import Provider
+from .._settings import Settings
+from .barrier import Barrier
+from .changes import Changes
+from .history import History
+
+
+class View:
+    def __init__(
+        self,
+        provider: Provider,
+        settings: Settings,
+        changes: Changes,
+        barrier: Barrier,
+        helpers: str,
+        *,
+        serial: bool,
+    ) -> None:
+        connection = provider.connection
+        self.provider, self.settings, self.changes = provider, settings, changes
+        self.api: Reader = connection.api
+        self.cache, self.minor, self.version = (
+            connection.cache,
+            connection.minor,
+            connection.version,
+        )
+        self.helpers, self.serial = helpers, serial
+        self.namespaces: set[str] = set()  # of all the open scopes
+        self.privileged: set[str] = set()
+        self.history = History(self.namespaces, changes, self._owner)
+        self.verified: dict[str, tuple[int, str]] = {}  # see settling.py
+        self.read_log = provider.scheduler_log()
+        self._barrier = barrier
+        self.ask = barrier.ask
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        history = self.history
+        listeners = {POD: history.pod_changed}
+        listeners |= dict.fromkeys(kinds.CONTROLLERS, history.controller_changed)
+        with self.cache.lock:
+            for kind, listener in listeners.items():
+                self.cache[kind].listeners.append(listener)
+        try:
+            yield
+        finally:
+            with self.cache.lock:
+                for kind, listener in listeners.items():
+                    self.cache[kind].listeners.remove(listener)
+
+    # Waiting
+
+    def limited(
+        self, goal: str, timeout: float | None, size: int = 0
+    ) -> AbstractContextManager[limits.Limit]:
+        """Bound a whole call. The default grows with the number of pods waited for."""
+        if not isinstance(timeout, int | float | None):
+            raise TypeError(f"timeout is a number of seconds, not {timeout!r}")
+        outer = limits.current()
+        if outer is not limits.NONE and (timeout is None or outer.left() <= timeout):
+            return limits.under(limits.Limit(goal, outer.seconds, outer.start))
+        default = self.provider.wait_limit + size // 20
+        seconds = next(t for t in (timeout, self.settings.timeout, default) if t is not None)
+        return limits.under(limits.Limit(goal, seconds))
+
+    def step(self, goal: str) -> AbstractContextManager[object]:
+        """Bound work of our own in a call that takes no timeout, if the user has set a limit."""
+        unbounded = limits.current() is limits.NONE and self.settings.timeout
+        return self.limited(goal, None) if unbounded else nullcontext()
+
+    def wait(self, goal: str, obstacle: Obstacle, timeout: float | None, size: int = 0) -> None:
+        """Wait for something that the user asked for."""
+        with self.limited(goal, timeout, size):
+            self.sync()
+            self.cache.wait(goal, obstacle)
+
+    def expect(self, goal: str, obstacle: Obstacle, patience: float = PATIENCE) -> None:
+        """Wait for something that a healthy control plane does in a moment."""
+        with self.step(goal):
+            self.cache.wait(goal, obstacle, patience)
+
+    def sync(self, *, everything: bool = False) -> None:
+        """Bring the cache up to date with our own writes, and with any that the test made itself."""
+        outsiders = self.changes.outsiders
+        with self.step("the watches"):
+            if outsiders or (everything and self.provider.shared):
+                for kind in (NODE, POD, *(kinds.CONTROLLERS if outsiders else ())):
+                    self.cache.refresh(kind)
+            self.cache.catch_up()
+
+    def barrier(self) -> None:
+        with self.step("the scheduler to catch up"):
+            self.sync()
+            self._barrier.wait(may_label=self.serial)
+
+    # Reading
+
+    def nodes(self) -> list[Obj]:
+        return sorted(self.cache[NODE].all(), key=name_of)
+
+    def pods(self, namespace: str | None = None) -> list[Obj]:
+        return [pod for pod in self.cache[POD].all(namespace) if not is_probe(pod)]
+
+    def own_pods(self) -> list[Obj]:
+        return [pod for namespace in sorted(self.namespaces) for pod in self.pods(namespace)]
+
+    def families(self, namespace: str | None = None) -> list[Family]:
+        owners = [owner for kind in kinds.CONTROLLERS for owner in self.cache[kind].all(namespace)]
+        return families((owner for owner in owners if not is_probe(owner)), self.pods(namespace))
+
+    def own_families(self) -> list[Family]:
+        return [family for name in sorted(self.namespaces) for family in self.families(name)]
+
+    def owns(self, obj: Obj) -> bool:
+        """On a cluster that is not shared, nothing is anybody else's."""
+        namespace = namespace_of(obj)
+        return not self.provider.shared or namespace in self.namespaces or namespace == self.helpers
+
+    def _owner(self, reference: Obj, namespace: str) -> Obj | None:
+        try:
+            return self.api.find(self.api.kind_of(reference).path(namespace, reference["name"]))
+        except InputError:  # its definition is gone
+            return None
