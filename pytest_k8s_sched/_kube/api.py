@@ -95,10 +95,19 @@ class Reader:
     def pages(
         self, path: str, query: Query | None = None, headers: Mapping[str, str] | None = None
     ) -> Iterator[Obj]:
-        query = {**(query or {}), "limit": PAGE_SIZE}
+        paging: Query = {"limit": PAGE_SIZE}
+        seen: set[tuple[str, str]] = set()
         while True:
-            page = orjson.loads(self._call("GET", path, query=query, headers=headers))
-            page["items"] = page.get("items") or []
+            try:
+                reply = self._call("GET", path, query={**(query or {}), **paging}, headers=headers)
+            except ApiError as error:
+                if error.status != 410 or "continue" not in paging:
+                    raise
+                paging = {}  # the list has outlived its revision, so the rest comes in one piece
+                continue
+            page = orjson.loads(reply)
+            listed = {(namespace_of(item), name_of(item)): item for item in page.get("items") or ()}
+            page["items"] = [item for key, item in listed.items() if key not in seen]
             for item in page["items"]:
                 item.setdefault("kind", page["kind"].removesuffix("List"))
                 item.setdefault("apiVersion", page["apiVersion"])
@@ -106,7 +115,8 @@ class Reader:
             yield page
             if not (token := page["metadata"].get("continue")):
                 return
-            query = {**query, "continue": token}
+            paging = {"limit": PAGE_SIZE, "continue": token}
+            seen.update(listed)
 
     def items(self, path: str, query: Query | None = None) -> list[Obj]:
         return [item for page in self.pages(path, query) for item in page["items"]]

@@ -12,10 +12,10 @@ from .transport import Transport
 
 class Connection:
     def __init__(
-        self, kubeconfig: Path, settings: Settings, check_health: Callable[[], None] = lambda: None
+        self, kubeconfig: Path, settings: Settings, check_health: Callable[[], None] | None = None
     ) -> None:
         self.kubeconfig = kubeconfig
-        self.api = Api(Transport(kubeconfig, check_health), settings.say)
+        self.api = Api(Transport(kubeconfig, check_health, settings.say), settings.say)
         self.cache = Cache(self.api)
         # A cluster that is not there at all should not cost a minute.
         release = self.api.get("/version", patience=2)["gitVersion"]

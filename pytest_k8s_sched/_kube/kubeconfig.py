@@ -1,15 +1,19 @@
-"""Reading kubeconfigs through the official client, and writing private ones."""
+"""Reading kubeconfigs by kubectl's rules, and writing private ones."""
 
 import os
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import orjson
 
+from .._documents.sources import read_stream
 from .._errors import InputError
 from .._objects import Obj, some
+from .secrecy import Secret
 
 _PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
+_SECTIONS = ("context", "cluster", "user")
 
 
 def write(path: Path, name: str, cluster: Obj, user: Obj) -> Path:
@@ -31,71 +35,82 @@ def write_private(path: Path, content: bytes) -> None:
         stream.write(content)
 
 
-def cluster_of(path: Path) -> Obj:
-    """The `cluster` entry of a kubeconfig that `write` made."""
-    return orjson.loads(path.read_bytes())["clusters"][0]["cluster"]  # type: ignore[no-any-return]
+def _secret(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _secret(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_secret, value))
+    return Secret(value) if isinstance(value, str) else value
 
 
-def extract(source: Path | None, context: str | None, target: Path) -> str:
-    """Copy one context to `target`, so that nothing can reach another. Returns its label."""
-    import yaml
-    from kubernetes.config import ConfigException, kube_config
-
-    location = str(source or os.environ.get("KUBECONFIG") or "~/.kube/config")
-    try:
-        config = kube_config.KubeConfigMerger(location).config
-        if config is None:
-            raise InputError(f"{location}: no such kubeconfig")
-        names = [each["name"] for each in config["contexts"]]
-        name = context or config.safe_get("current-context")
-        if name not in names:
-            problem = f"has no context {name!r}" if name else "has no current context"
-            raise InputError(f"{location} {problem}. It has: {some(names, 10) or 'none'}")
-        chosen = config["contexts"].get_with_name(name)["context"]
-        cluster = _entry(config, "cluster", chosen["cluster"])
-        user = _entry(config, "user", chosen["user"]) if chosen.safe_get("user") else {}
-        server = cluster["server"]
-    except yaml.MarkedYAMLError as error:
-        # Its own text would quote the line, which may hold a token.
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{location}:{line}: not valid YAML: {error.problem}") from None
-    except (ConfigException, OSError, yaml.YAMLError, UnicodeError) as error:
-        raise InputError(f"{location}: not a usable kubeconfig: {error}") from None
-    except (KeyError, TypeError, AttributeError):
-        raise InputError(f"{location}: not a kubeconfig with clusters and contexts") from None
-    write(target, name, cluster, user)
-    return f"{name} ({server})"
-
-
-def _entry(config: Any, section: str, name: str) -> Obj:
-    """A cluster or user, with its relative paths made absolute."""
-    node = config[f"{section}s"].get_with_name(name)
-    folder = Path(node.path).absolute().parent
-    entry = dict(node.value.get(section) or {})
+def _entry(path: Path, section: str, named: Obj) -> Obj:
+    """A context, cluster or user, with its relative paths made absolute."""
+    folder, entry = path.absolute().parent, dict(named.get(section) or {})
     entry |= {key: str(folder / entry[key]) for key in _PATH_KEYS if entry.get(key)}
     if "/" in (entry.get("exec") or {}).get("command", ""):
         entry["exec"] = entry["exec"] | {"command": str(folder / entry["exec"]["command"])}
     return entry
 
 
-def client(path: Path) -> Any:
-    """The official ApiClient. The files that it unpacks go beside the kubeconfig."""
-    from kubernetes.client import ApiClient, Configuration
-    from kubernetes.config import ConfigException, kube_config
-
-    configuration = Configuration()
-    # Its cache of unpacked files outlives the folders that they are in.
-    kube_config._temp_files.clear()
+def _read(path: Path) -> Obj:
+    """The file's current context, and its entries by section and name."""
     try:
-        kube_config.load_kube_config(
-            str(path),
-            client_configuration=configuration,
-            persist_config=False,
-            temp_file_path=str(path.parent),
-        )
-    except (ConfigException, ValueError) as error:
-        raise InputError(f"The kubeconfig cannot be loaded: {error}") from None
-    if configuration.host.startswith("https://127.0.0.1:"):
-        configuration.proxy = None
-    configuration.connection_pool_maxsize = 32
-    return ApiClient(configuration)
+        first = next(read_stream(BytesIO(path.read_bytes()), str(path)), None)
+        data = _secret(first.data) if first else {}
+        if data.get("kind") not in (None, "", "Config"):
+            raise InputError(f"{path}: not a kubeconfig, but a {data['kind']}")
+        config: Obj = {"current": data.get("current-context")}
+        for section in _SECTIONS:
+            config[section] = entries = {}
+            for named in data.get(f"{section}s") or ():
+                if (name := str(named.get("name") or "")) in entries:
+                    raise InputError(f"{path}: has two {section}s named {name!r}")
+                entries[name] = _entry(path, section, named)
+    except OSError as error:
+        raise InputError(f"{path}: not a usable kubeconfig: {error.strerror}") from None
+    except InputError:
+        raise
+    except (TypeError, ValueError, AttributeError):
+        raise InputError(f"{path}: not a kubeconfig with clusters and contexts") from None
+    return config
+
+
+def chosen(source: Path | None, context: str | None = None) -> tuple[str, Obj, Obj]:
+    """A context's name, cluster and user. Of several files, the first to define a thing wins."""
+    location = str(source or os.environ.get("KUBECONFIG") or Path.home() / ".kube" / "config")
+    paths = [Path(part).expanduser() for part in location.split(os.pathsep) if part]
+    if source and source.exists():
+        paths = [source]
+    if not (configs := [_read(path) for path in paths if os.path.exists(path)]):
+        raise InputError(f"{location}: no such kubeconfig")
+
+    def entry(section: str, name: object) -> Obj:
+        known = {n: each for config in reversed(configs) for n, each in config[section].items()}
+        if name and (found := known.get(str(name))) is not None:
+            return found  # type: ignore[no-any-return]
+        problem = f"no {section} {str(name)!r}" if name else f"no current {section}"
+        raise InputError(f"{location} has {problem}. It has: {some(sorted(known), 10) or 'none'}")
+
+    name = context or next((each["current"] for each in configs if each["current"]), None)
+    names = entry("context", name)
+    cluster = entry("cluster", names.get("cluster"))
+    if not cluster.get("server") or not isinstance(cluster["server"], str):
+        raise InputError(f"{location}: the cluster {names['cluster']} has no server")
+    return str(name), cluster, entry("user", names["user"]) if names.get("user") else {}
+
+
+def cluster_of(path: Path) -> Obj:
+    return chosen(path)[1]
+
+
+def extract(source: Path | None, context: str | None, target: Path) -> str:
+    """Copy one context to `target`, so that nothing can reach another. Returns its label."""
+    name, cluster, user = chosen(source, context)
+    write(target, name, cluster, user)
+    return f"{name} ({cluster['server']})"
+
+
+def client(path: Path) -> Any:
+    from .access import Access, official
+
+    return official.client(Access(path, lambda _: None))

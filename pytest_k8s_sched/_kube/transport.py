@@ -1,18 +1,19 @@
-"""HTTP to the API server, over the official client's connections and credentials."""
+"""HTTP to the API server, with its refusals as errors."""
 
-import threading
 import time
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 import orjson
 import urllib3
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from .._errors import ApiError
-from . import kubeconfig, limits
+from . import limits
+from .access import Access
+from .secrecy import without_environment
 
 PATIENCE = 60.0
 Query = Mapping[str, object]
@@ -27,7 +28,10 @@ def is_passing(error: BaseException) -> bool:
         return False
     if "failed to create typed patch object" in str(error):  # a bad manifest, reported as 500
         return False
-    return error.status in (0, 429, 500, 502, 503, 504) and error.reason != "TLS"
+    return error.status in (0, 429, 500, 502, 503, 504) and error.reason not in (
+        "TLS",
+        "Unavailable",
+    )
 
 
 def is_conflict(error: BaseException) -> bool:
@@ -48,30 +52,18 @@ def retrying(when: Callable[[BaseException], bool], patience: float = PATIENCE) 
     )
 
 
-class _Secret(str):
-    def __repr__(self) -> str:  # pytest prints the arguments and locals of failing frames
-        return "'<credential>'"
-
-
-class _Client:
-    """The official client's pool for its server, looked up once rather than for each request."""
-
-    def __init__(self, config: Path) -> None:
-        official = kubeconfig.client(config)
-        self.configuration = official.configuration
-        self.manager: urllib3.PoolManager = official.rest_client.pool_manager
-        server = self.configuration.host
-        self.pool: urllib3.HTTPConnectionPool = self.manager.connection_from_url(server)
-        # A proxy needs the whole URL of a plain request.
-        self.prefix = server if self.pool.scheme == "http" else urlsplit(server).path
-
-
 class Transport:
-    def __init__(self, config: Path, check_health: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self,
+        config: Path,
+        check_health: Callable[[], None] | None = None,
+        say: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        """Only a server that we run ourselves has a `check_health`."""
         self.config = config
-        self.check_health = check_health
-        self._client = _Client(config)
-        self._lock = threading.Lock()
+        self.check_health = check_health or (lambda: None)
+        self.access = Access(config, say)
+        self._ours = check_health is not None
         self._date = ("", 0.0)
 
     def now(self) -> float:
@@ -99,44 +91,36 @@ class Transport:
             "Content-Type": "application/json",
             **(headers or {}),
         }
-        client = self._client
-        response = self._send(client, method, url, content, headers, stream)
-        if response.status == 401:
-            # A credential plugin need not say when its token ends.
-            self._client = client = _Client(self.config)
-            response = self._send(client, method, url, content, headers, stream)
+        response = self._send(method, url, content, headers, stream)
         if date := response.headers.get("Date"):
             self._date = (date, time.monotonic())
         if response.status >= 500:
             self.check_health()
         if response.status >= 300:
-            raise _refusal(method, path, response)
+            error = _refusal(method, path, response)
+            if is_passing(error) and not self._ours:  # hurrying our own server harms nobody
+                _stand_back(error, response.headers.get("Retry-After", ""))
+            raise error
         return response
 
     def _send(
         self,
-        client: _Client,
         method: str,
         url: str,
         content: bytes | None,
         headers: dict[str, str],
         stream: bool,
     ) -> urllib3.BaseHTTPResponse:
-        with self._lock:  # runs the credential plugin when its token has expired
-            for auth in client.configuration.auth_settings().values():
-                headers[auth["key"]] = _Secret(auth["value"])
         limit, timeout = limits.current(), _WATCH_TIMEOUT if stream else _TIMEOUT
         if not stream and (left := limit.left_for_us()) < _READ:
             timeout = urllib3.Timeout(total=max(left, 1))
         try:
-            return client.pool.urlopen(
+            return self.access.urlopen(
                 method,
-                client.prefix + url,
+                url,
                 body=content,
                 headers=headers,
                 retries=_ONCE,
-                redirect=False,
-                assert_same_host=False,
                 preload_content=not stream,
                 timeout=timeout,
             )
@@ -146,10 +130,23 @@ class Transport:
         if limit.left_for_us() <= 0:
             raise limit.exceeded(f"the API server does not answer {method} {url}")
         reason = "TLS" if "CERTIFICATE_VERIFY_FAILED" in cause else ""
-        raise ApiError(f"No reply from {client.configuration.host}: {cause}", 0, reason)
+        raise ApiError(f"No reply from {self.access.label}: {cause}", 0, reason)
 
     def close(self) -> None:
-        self._client.manager.clear()
+        self.access.close()
+
+
+def _stand_back(error: ApiError, retry_after: str) -> None:
+    """Wait as long as the server asks, so that no caller's next attempt comes sooner."""
+    if not retry_after.isdecimal():  # Kubernetes never gives a date
+        return
+    seconds, limit = int(retry_after), limits.current()
+    asks = f"{error}. The API server asks for a pause of {seconds} s"
+    if seconds > limit.left_for_us():
+        raise limit.exceeded(asks)
+    if seconds > PATIENCE:
+        raise ApiError(asks, error.status, "Unavailable")
+    time.sleep(seconds)
 
 
 def _refusal(method: str, path: str, response: urllib3.BaseHTTPResponse) -> ApiError:
@@ -158,4 +155,6 @@ def _refusal(method: str, path: str, response: urllib3.BaseHTTPResponse) -> ApiE
         message, reason = status["message"], status.get("reason", "")
     except (ValueError, KeyError, TypeError):
         message, reason = f"{method} {path}: {response.data[:200]!r}", ""
-    return ApiError(f"{message} (HTTP {response.status})", response.status, reason)
+    return ApiError(
+        f"{without_environment(str(message))} (HTTP {response.status})", response.status, reason
+    )

@@ -5,7 +5,7 @@ import json
 import pytest
 from support import pod, script
 
-from pytest_k8s_sched import ZONE
+from pytest_k8s_sched import ZONE, SchedError, connect
 from pytest_k8s_sched._kube import kinds
 
 ONE_POD = "def test_one(namespace):\n    assert namespace.pod('p').wait_running()"
@@ -49,6 +49,15 @@ def test_missing_permissions_are_listed_up_front_without_the_token(run, host, tm
         ["*lacks these cluster-wide permissions*", "*nodes: get, list, watch, patch"]
     )
     assert token not in result.stdout.str()
+
+
+def test_a_kubeconfig_that_impersonates_has_only_that_users_rights(host, tmp_path):
+    with_user(host, file := tmp_path / "config", lambda token: {"token": token, "as": "jane"})
+    with (
+        pytest.raises(SchedError, match="lacks these cluster-wide permissions"),
+        connect(cluster="existing", kubeconfig=file, disposable=True),
+    ):
+        pass
 
 
 def test_exec_credentials_are_refreshed(run, host, tmp_path):

@@ -1,0 +1,52 @@
+"""The official client, on our connections and credentials."""
+
+from typing import Any
+
+import urllib3
+from kubernetes.client import ApiClient, Configuration
+
+from ..kubeconfig import write_private
+from . import Access
+
+
+class _Borrowed(urllib3.PoolManager):
+    def __init__(self, access: Access) -> None:
+        super().__init__()
+        self._access = access
+
+    def urlopen(self, method: str, url: str, redirect: bool = True, **options: Any) -> Any:  # type: ignore[override]
+        if not url.startswith(f"{self._access.route.server}/"):
+            raise ValueError(f"{url} is not on the cluster under test")
+        path = url.removeprefix(self._access.route.server)
+        return self._access.urlopen(method, path, options.pop("headers", None) or {}, **options)
+
+
+def _configuration(access: Access) -> Any:
+    """What `kubernetes.stream` needs, for it opens connections of its own."""
+    route, settings = access.route, Configuration()
+
+    def file(name: str, content: bytes) -> str | None:
+        if content:
+            write_private(access.folder / name, content)
+        return str(access.folder / name) if content else None
+
+    def refresh(settings: Any) -> None:
+        if header := access.login.current().authorization:
+            settings.api_key = dict.fromkeys(("authorization", "BearerToken"), header)
+
+    settings.host, settings.proxy = route.server, None
+    settings.verify_ssl, settings.tls_server_name = route.verifies, route.server_name
+    settings.ssl_ca_cert = file("client-ca.pem", route.authority)
+    # A stream cannot impersonate, and must not have more rights than the user chose.
+    if not access.impersonation:
+        settings.cert_file = settings.key_file = file("client.pem", access.login.current().pem)
+        settings.refresh_api_key_hook = refresh
+        refresh(settings)
+    return settings
+
+
+def client(access: Access) -> Any:
+    official = ApiClient(_configuration(access))
+    official.configuration.proxy = access.route.proxy and access.route.proxy.url
+    official.rest_client.pool_manager = _Borrowed(access)
+    return official
