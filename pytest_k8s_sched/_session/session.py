@@ -9,7 +9,7 @@ from .._kube import kinds, limits
 from .._kube.api import unless_present
 from .._ledger.journal import Journal
 from .._ledger.records import OwnRecord
-from .._ledger.undo import Steps, undo
+from .._ledger.undo import Circumstances, Steps, undo
 from .._objects import Obj, suffix
 from .._providers.base import Provider
 from .._providers.embedded.provider import Embedded
@@ -85,7 +85,8 @@ class Session:
     def _leave(self) -> None:
         if self.record:
             steps = Steps()
-            undo(self.connection, self.journal.entries, steps)
+            helpers = {self.helpers: [kinds.REPLICA_SET]}
+            undo(self.connection, self.journal.entries, steps, Circumstances(contents=helpers))
             finished = not steps.failures
             steps.attempt(
                 "removing this run's record", partial(self.record.close, finished=finished)
