@@ -23,6 +23,7 @@ APPLY = "application/apply-patch+yaml"
 STRATEGIC = "application/strategic-merge-patch+json"
 METADATA_ONLY = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
 PAGE_SIZE = 500
+_WEBHOOK_PATIENCE = 2
 _THREADS = "k8s-sched-api"
 PROGRESS_EVERY = 10.0
 
@@ -48,10 +49,12 @@ class Reader:
         # A conflict on a precondition of ours is an answer. Any other conflict passes.
         conditional = dig(body, "preconditions") or dig(body, "metadata", "resourceVersion")
 
-        unanswered = False
+        unanswered, start = False, time.monotonic()
 
         def again(error: BaseException) -> bool:
             nonlocal unanswered
+            if "failed calling webhook" in str(error):  # more often dead than busy
+                return time.monotonic() - start < _WEBHOOK_PATIENCE
             unanswered |= isinstance(error, ApiError) and not 0 < error.status < 500
             return is_passing(error) or (is_conflict(error) and not conditional)
 
@@ -144,23 +147,30 @@ class Reader:
         return self.kinds[key]
 
     def served(self) -> list[Kind]:
-        """Every kind that can be listed and deleted, in its group's preferred version."""
-        groups = (each["preferredVersion"]["groupVersion"] for each in self.get("/apis")["groups"])
+        """Every kind that can be listed and deleted, in the first version that has it."""
+        groups = self.get("/apis")["groups"]
+        versions = ["v1", *(each["groupVersion"] for group in groups for each in group["versions"])]
 
         def kinds_in(version: str) -> list[Kind]:
+            def is_absent(error: BaseException) -> bool:
+                """It was just deleted, or its extension server is down."""
+                return isinstance(error, ApiError) and error.status in (404, 503)
+
             try:
-                resources = self.get(group_path(version), patience=1)["resources"]
+                patiently = retrying(lambda error: is_passing(error) and not is_absent(error))
+                resources = patiently(self.get, group_path(version), patience=0)["resources"]
             except ApiError as error:
-                if error.status not in (404, 503):  # just deleted; an extension server is down
+                if not is_absent(error):
                     raise
                 return []
             return [
                 Kind(version, each["kind"], each["name"], each["namespaced"])
                 for each in resources
-                if {"list", "delete"} <= set(each["verbs"]) and each["kind"] != "Event"
+                if {"list", "delete"} <= set(each["verbs"] or ()) and each["kind"] != "Event"
             ]
 
-        return [kind for found in self.each(kinds_in, ["v1", *groups]) for kind in found]
+        found = [kind for kinds in self.each(kinds_in, versions) for kind in kinds]
+        return list({kind.resource: kind for kind in reversed(found)}.values())
 
     def path_of(self, obj: Obj, subresource: str = "") -> str:
         return self.kind_of(obj).path(namespace_of(obj), name_of(obj), subresource)

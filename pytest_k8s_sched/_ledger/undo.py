@@ -17,7 +17,7 @@ from .journal import path_of, successors_in
 from .removal import Remover, selector
 
 # How long an operator on somebody else's cluster has to lift its finalizers.
-FINALIZER_SECONDS = 5.0
+FINALIZER_SECONDS = 2.0
 
 
 class Steps:

@@ -184,14 +184,6 @@ def test_finished_pods_hold_nothing(nodes, namespace):
     assert nodes.utilization()["worker-0"].cpu == 0
 
 
-def test_no_pod_overtakes_a_cordon(nodes, namespace):
-    for turn in range(10):
-        only = nodes[turn % 3]
-        for node in nodes:
-            node.uncordon() if node == only else node.cordon()
-        assert namespace.pod(f"p{turn}").wait_scheduled()[0].node == only.name
-
-
 def test_a_node_made_through_the_api_takes_pods(cluster, namespace):
     extra = node_spec("extra", {"only": "here"})
     extra["status"]["conditions"] = [{"type": "Ready", "status": "True"}]

@@ -48,7 +48,7 @@ def test_the_wheel_ships_the_suite_and_runs_it_from_any_folder(tmp_path):
 
 def test_the_python_examples_pass(pytester, pytestconfig):
     shutil.copytree(ROOT / "docs" / "examples", pytester.path, dirs_exist_ok=True)
-    examples = blocks("python")
+    examples = [each for each in blocks("python") if "def test_" in each[1]]
     pytester.makepyfile(**{f"test_{index}": text for index, (_, text) in enumerate(examples)})
 
     result = pytester.runpytest_subprocess("-rs")
@@ -57,6 +57,14 @@ def test_the_python_examples_pass(pytester, pytestconfig):
     assert result.ret == 0
     assert outcomes["passed"] + outcomes.get("skipped", 0) >= len(examples)
     assert all("no descheduler" in line for line in result.outlines if line.startswith("SKIPPED"))
+
+
+@pytest.mark.parametrize(
+    "text", [text for _, text in blocks("python") if "def test_" not in text], ids=lambda _: ""
+)
+def test_the_scripts_print_what_they_promise(text, tmp_path):
+    output = subprocess.check_output([sys.executable, "-c", text], text=True, cwd=tmp_path)
+    assert output.splitlines() == re.findall(r"print\(.*# (.*)", text)
 
 
 @pytest.mark.parametrize(

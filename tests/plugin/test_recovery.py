@@ -122,6 +122,20 @@ def test_a_stored_journal_of_version_1_is_undone_and_a_newer_one_is_kept(host):
     assert host.state() == before
 
 
+def test_a_stored_journal_of_version_2_is_undone(host):
+    api, text = host.api, (DATA / "journal-v2.yaml").read_text()
+    for name in ("created", "changed"):
+        metadata = {"name": name, "namespace": "default"}
+        made = api.create({**kinds.CONFIG_MAP.header, "metadata": metadata, "data": {"a": "new"}})
+        text = text.replace(f"{name.upper()}-UID", made["metadata"]["uid"])
+    api.create(yaml.safe_load(text))
+
+    assert command("clean", "--kubeconfig", host.kubeconfig).returncode == 0
+
+    paths = (kinds.CONFIG_MAP.path("default", name) for name in ("created", "changed", "deleted"))
+    assert [(api.find(path) or {}).get("data") for path in paths] == [None, *[{"a": "old"}] * 2]
+
+
 @pytest.fixture
 def faulty(host, tmp_path):
     """A proxy that refuses requests, loses replies, and ends watches early."""
