@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         EvictionLoop,
         InputError,
         SchedError,
+        SchedWarning,
         SpreadError,
         Unsupported,
         WaitTimeout,
@@ -44,6 +45,7 @@ __all__ = [
     "Nodes",
     "Pod",
     "SchedError",
+    "SchedWarning",
     "SpreadError",
     "Twin",
     "Unsupported",
@@ -63,7 +65,10 @@ _HOMES = {
     "._handles.pod": "Pod",
     "._handles.spread": "assert_spread",
     "._handles.workload": "Workload",
-    "._errors": "ApiError EvictionLoop InputError SchedError SpreadError Unsupported WaitTimeout",
+    "._errors": (
+        "ApiError EvictionLoop InputError SchedError SchedWarning SpreadError Unsupported "
+        "WaitTimeout"
+    ),
     "._model.labels": "HOSTNAME LEGACY_REGION LEGACY_ZONE REGION ZONE",
     "._rehearse.twin": "Twin",
     ".descheduler": "Descheduler",

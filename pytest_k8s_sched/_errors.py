@@ -46,3 +46,9 @@ class EvictionLoop(AssertionError):
     """A descheduler policy keeps evicting."""
 
     __module__ = "pytest_k8s_sched"
+
+
+class SchedWarning(UserWarning):
+    """Something was not checked, or would not work like this on a real cluster."""
+
+    __module__ = "pytest_k8s_sched"

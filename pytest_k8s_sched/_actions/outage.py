@@ -1,10 +1,35 @@
-"""Losing simulated nodes."""
+"""Losing simulated nodes: at once, or as the control plane finds out about them."""
 
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+from .._errors import InputError, SchedError
+from .._kube.api import MERGE
+from .._kube.kinds import NODE, POD
+from .._kube.transport import PATIENCE
+from .._ledger import entries
 from .._ledger.fields import Edits, read
-from .._model.nodes import is_simulated
-from .._model.pods import node_of
-from .._objects import Obj, full_name, name_of, some, timestamp
+from .._model.feasibility import taints_of, tolerations_for
+from .._model.labels import SILENT
+from .._model.nodes import UNREACHABLE, can_evict, eviction_taint, is_simulated
+from .._model.pods import describe, is_active, node_of
+from .._objects import (
+    Obj,
+    annotations_of,
+    full_name,
+    holds,
+    name_of,
+    namespace_of,
+    some,
+    timestamp,
+    uid_of,
+)
 from .._session.scope import Scope
+from .._sync.settling import first_of
+from .launch import _await_adoptable
+
+_READY = ("status", "conditions", "Ready")
+_SILENT = ("metadata", "annotations", SILENT)
 
 
 def require_simulated(scope: Scope, node: Obj, verb: str) -> None:
@@ -14,29 +39,125 @@ def require_simulated(scope: Scope, node: Obj, verb: str) -> None:
         )
 
 
-def fail_nodes(scope: Scope, nodes: list[Obj]) -> None:
-    """Lose several nodes together, so that no pod moves from one of them to another."""
-    edits: dict[str, Edits] = {}
-    silent = {
+def residents(scope: Scope, nodes: Sequence[Obj], verb: str) -> list[Obj]:
+    """The pods that go down with these nodes, if they are ours to lose."""
+    for node in nodes:
+        require_simulated(scope, node, verb)
+    names = set(map(name_of, nodes))
+    pods = [pod for pod in scope.view.pods() if node_of(pod) in names]
+    if foreign := [full_name(pod) for pod in pods if not scope.view.owns(pod)]:
+        scope.settings.skip(f"Node.{verb}() would destroy foreign pods: {some(foreign)}")
+    return pods
+
+
+def await_eviction_taints(scope: Scope, names: Iterable[str]) -> None:
+    """The node controller sets them in a pass of its own, some time after the NoSchedule ones."""
+    nodes, names = scope.view.cache[NODE], list(names)
+
+    def late() -> str | None:
+        present = filter(None, map(nodes.get, names))
+        bare = [n for n in present if not holds(n, "Ready") and not eviction_taint(n)]
+        if bare and can_evict(nodes.all()):
+            return f"it has not yet tainted {some(map(name_of, bare))}"
+        return None
+
+    scope.view.expect("the node controller", late, PATIENCE + len(names) / 20)
+
+
+def _lose(scope: Scope, nodes: Sequence[Obj], lost: Edits, description: str) -> None:
+    for node in nodes:
+        earlier = scope.innermost.failed.get(name_of(node), {})
+        scope.innermost.failed[name_of(node)] = {f: read(node, f) for f in lost} | dict(earlier)
+    names = [name_of(node) for node in nodes]
+    scope.write.edit_nodes(dict.fromkeys(names, lost), f"{some(names)}: {description}")
+    await_eviction_taints(scope, names)
+
+
+def _unknown() -> Obj:
+    return {
         "type": "Ready",
         "status": "Unknown",
         "reason": "NodeStatusUnknown",
+        "message": "Kubelet stopped posting node status.",
         "lastTransitionTime": timestamp(),
     }
-    for node in nodes:
-        require_simulated(scope, node, "fail")
-        lost: Edits = {
-            ("status", "conditions", "Ready"): silent,
-            ("status", "allocatable", "pods"): "0",
-        }
-        scope.innermost.failed.setdefault(
-            name_of(node), {field: read(node, field) for field in lost}
-        )
-        edits[name_of(node)] = lost
-    doomed = [pod for pod in scope.view.pods() if node_of(pod) in edits]
-    if foreign := [full_name(pod) for pod in doomed if not scope.view.owns(pod)]:
-        scope.settings.skip(f"Node.fail() would destroy foreign pods: {some(foreign)}")
-    scope.write.edit_nodes(edits, f"{some(edits)}: fail")
+
+
+def fail_nodes(scope: Scope, nodes: list[Obj]) -> None:
+    """Lose several nodes together, so that no pod moves from one of them to another."""
+    residents(scope, nodes, "fail")
+    lost: Edits = {_READY: _unknown(), ("status", "allocatable", "pods"): "0", _SILENT: None}
+    _lose(scope, nodes, lost, "fail")
     scope.view.barrier()
-    pods = [pod for pod in scope.view.pods() if node_of(pod) in edits and scope.view.owns(pod)]
+    pods = residents(scope, nodes, "fail")
     scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), pods)
+
+
+def _patience(pod: Obj) -> float:
+    """For how many seconds it tolerates an unreachable node. The first toleration that fits counts."""
+    for toleration in tolerations_for(pod, UNREACHABLE):
+        return float(toleration.get("tolerationSeconds", math.inf))
+    return 0
+
+
+def _run_out(scope: Scope, pod: Obj) -> None:
+    """The taint controller keeps real time, so the tolerations have to give way."""
+    gate = scope.write.gate
+    if namespace_of(pod) not in gate.namespaces and not gate.doomed:
+        gate.record(entries.deleted(scope.api.path_of(pod), pod))  # an outer scope's
+    if _patience(pod) > 0:
+        first = tolerations_for(pod, UNREACHABLE)[0]
+        tolerations = [
+            each | {"tolerationSeconds": 0} if each is first else each
+            for each in pod["spec"]["tolerations"]
+        ]
+        scope.write.patch(pod, {"spec": {"tolerations": tolerations}})
+
+
+def disconnect_nodes(scope: Scope, nodes: Sequence[Obj], seconds: float = 600) -> None:
+    """Bring the cluster to where it stands that long after these nodes went silent together.
+
+    Returns once the pods that are evicted by then are Terminating. They stay so.
+    """
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds >= 0:
+        raise InputError(f"seconds must be a number from 0 up, not {seconds!r}")
+    view, names = scope.view, set(map(name_of, nodes))
+    view.sync()
+    nodes = [node for node in view.nodes() if name_of(node) in names]
+    pods = residents(scope, nodes, "disconnect")
+    for node in nodes:
+        if name_of(node) in scope.innermost.failed and SILENT not in annotations_of(node):
+            raise SchedError(f"{name_of(node)} has failed. Call recover() before disconnect().")
+    tainted_for = seconds - (50 if view.minor >= 32 else 40)  # the node controller's grace period
+    description = f"silent for {seconds:g} s"
+    if tainted_for < 0:
+        _lose(scope, nodes, {_SILENT: "true"}, description)
+        return
+    doomed = []
+    if can_evict([node for node in view.nodes() if name_of(node) not in names]):
+        doomed = [p for p in pods if is_active(p) and _patience(p) <= min(tainted_for, 1e18)]
+    if doomed:
+        scope.api.each(lambda pod: _run_out(scope, pod), doomed)
+        # The taint controller keeps the first deadline that it works out for a pod.
+        _await_adoptable(scope)
+        for node in filter(eviction_taint, nodes):  # the node controller puts it back
+            rest = [taint for taint in taints_of(node) if taint != eviction_taint(node)]
+            scope.write.request(
+                "PATCH", scope.api.path_of(node), {"spec": {"taints": rest}}, form=MERGE
+            )
+    _lose(scope, nodes, {_SILENT: "true", _READY: _unknown()}, description)
+    evicted = set(map(uid_of, doomed))
+
+    def late() -> Iterator[str]:
+        for old in pods:
+            pod = view.cache[POD].get(name_of(old), namespace_of(old))
+            same = pod and uid_of(pod) == uid_of(old)
+            if (
+                pod
+                and same
+                and (holds(pod, "Ready") or (uid_of(pod) in evicted and is_active(pod)))
+            ):
+                yield describe(pod)
+
+    view.expect("the taint controller", lambda: first_of(late()), PATIENCE + len(pods) / 20)
+    view.barrier()

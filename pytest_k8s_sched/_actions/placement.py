@@ -1,16 +1,20 @@
 """An exact start for a controller: bound pods, which it adopts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 
 from .._documents.sources import Document
 from .._errors import InputError
-from .._kube.kinds import DEPLOYMENT, REPLICA_SET
+from .._kube.kinds import DEPLOYMENT, NODE, REPLICA_SET
 from .._model import builder
 from .._model.controllers import replicas_of
 from .._model.labels import TEMPLATE_HASH
-from .._objects import Obj, dig, name_of, namespace_of, suffix, title_of, uid_of
+from .._model.nodes import remarks
+from .._model.pods import describe, node_of, rejection_of, volume_wait_of
+from .._objects import Obj, dig, is_terminating, name_of, namespace_of, suffix, title_of, uid_of
 from .._session.scope import Scope
+from .._sync.rest import is_parked
+from .._sync.settling import first_of
 from .launch import launch
 
 
@@ -23,6 +27,45 @@ def _await_adoption(scope: Scope, owner: Obj, count: int) -> None:
         return "its controller has not yet done so"
 
     scope.view.wait(f"{title_of(owner)} to adopt its pods", late, None, count)
+
+
+def _require_admission(scope: Scope, pods: Sequence[Obj], counts: Mapping[str, int]) -> None:
+    """Its controller would quietly put another pod elsewhere for each that a kubelet rejects."""
+    view = scope.view
+    problems: list[Obj] = []
+
+    def undecided() -> Iterator[str]:
+        problems.clear()
+        for made in pods:
+            life = view.history.lives.get(uid_of(made))
+            pod = life.pod if life else made
+            if (
+                rejection_of(pod)
+                or is_parked(view, pod)
+                or is_terminating(pod)
+                or (life and life.gone)
+            ):
+                problems.append(pod)
+            elif not dig(pod, "status", "startTime"):
+                yield describe(pod)
+
+    view.wait(
+        "the kubelets to admit the placed pods", lambda: first_of(undecided()), None, len(pods)
+    )
+    if problems:
+        scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), pods)
+        pod, node = problems[0], problems[0]["spec"]["nodeName"]
+        refused = sum(node_of(each) == node for each in problems)
+        why = (
+            f"{pod['status']['reason']}: {rejection_of(pod)}"
+            if rejection_of(pod)
+            else volume_wait_of(pod)
+        )
+        why = why or "it is " + ", ".join(remarks(view.cache[NODE].get(node) or {}) or ["silent"])
+        raise InputError(
+            f"This placement cannot be: {node} takes only {counts[node] - refused} of its "
+            f"{counts[node]} pods ({why}). Place fewer there, or change the pods or the node."
+        )
 
 
 def launch_placed(scope: Scope, owner: Obj, placement: Mapping[object, int]) -> list[Obj]:
@@ -51,7 +94,8 @@ def launch_placed(scope: Scope, owner: Obj, placement: Mapping[object, int]) -> 
         for node, count in counts.items()
         for _ in range(count)
     ]
-    created = launch(scope, [Document(obj, "") for obj in (*pods, direct)])
+    _require_admission(scope, launch(scope, [Document(pod, "") for pod in pods]), counts)
+    created = launch(scope, [Document(direct, "")])
     _await_adoption(scope, created[0], len(pods))
     if owner["kind"] == DEPLOYMENT.name:
         owner["spec"]["template"]["spec"] = template["spec"]

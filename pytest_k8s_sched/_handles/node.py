@@ -8,7 +8,7 @@ import orjson
 
 from .._actions import fillers
 from .._actions.drain import drain
-from .._actions.outage import fail_nodes, require_simulated
+from .._actions.outage import disconnect_nodes, fail_nodes, require_simulated
 from .._errors import InputError, SchedError
 from .._kube.kinds import NODE
 from .._ledger.fields import Edits
@@ -36,7 +36,7 @@ class Node:
         return f"<Node {self.name}>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Node) and other.name == self.name
+        return self.name == (other.name if isinstance(other, Node) else other)
 
     def __hash__(self) -> int:
         return hash(self.name)
@@ -149,8 +149,12 @@ class Node:
         """Lose the node: its pods are gone at once, and it has no room for others."""
         fail_nodes(self._scope, [self._cached()])
 
+    def disconnect(self, seconds: float = 600) -> None:
+        """Bring the cluster to where it stands that long after this node went silent."""
+        disconnect_nodes(self._scope, [self._cached()], seconds)
+
     def recover(self) -> None:
-        """Bring a failed node back, empty."""
+        """Bring back a node that failed or was disconnected."""
         require_simulated(self._scope, self._cached(), "recover")
         if (edits := self._scope.innermost.failed.pop(self.name, None)) is None:
             raise SchedError(f"{self.name} has not failed, so it cannot recover.")

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from .._actions import volumes
 from .._errors import InputError, SchedError, WaitTimeout
 from .._kube import kinds
 from .._kube.api import JSON_PATCH
@@ -15,11 +14,19 @@ from .._model.controllers import (
     SCALABLE,
     Family,
     is_job_over,
-    next_move,
     shortfall,
     size_of,
 )
-from .._model.pods import brief, describe, is_active, is_finished, is_ready, node_of, phase_of
+from .._model.pods import (
+    brief,
+    describe,
+    is_active,
+    is_finished,
+    is_ready,
+    node_of,
+    phase_of,
+    start_failure_of,
+)
 from .._objects import (
     Obj,
     condition,
@@ -32,6 +39,7 @@ from .._objects import (
     uid_of,
 )
 from .._session.scope import Scope
+from .._sync.rest import is_parked, move_of, runaway
 from .._sync.settling import current_verdict, first_of, settle
 from .pod import Pod
 
@@ -114,7 +122,9 @@ class Workload:
             result.clear()
             for family in families:
                 _require_unfailed(goal, family.owner)
-                yield shortfall(family, nodes)
+                if loop := runaway(self._scope.view, family):
+                    raise WaitTimeout(f"Gave up waiting for {goal}: {loop}.")
+                yield (short := shortfall(family, nodes))
                 if len(family.pods) > _MANY and (
                     late := sum(not reached(p) for p in family.active)
                 ):
@@ -125,6 +135,11 @@ class Workload:
                         raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
                     if is_finished(pod) and not alone and family.owner["kind"] != "Job":
                         continue  # replaced
+                    if not alone and is_terminating(pod) and is_parked(self._scope.view, pod):
+                        yield short and describe(pod)  # which its controller may be waiting for
+                        continue
+                    if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
+                        raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
                     if is_terminating(pod) or not (reached(pod) or phase_of(pod) == "Failed"):
                         yield describe(pod)
                     elif reached(pod):
@@ -203,11 +218,13 @@ class Workload:
 
     def wait_gone(self, timeout: float | None = None) -> None:
         """Wait until none of its pods exists, not even terminating."""
+        self._wait_gone(timeout, lambda _: False)
 
+    def _wait_gone(self, timeout: float | None, may_stay: Callable[[Obj], bool]) -> None:
         def obstacles() -> Iterator[str | None]:
-            yield from map(describe, self._pods())
+            yield from (describe(pod) for pod in self._pods() if not may_stay(pod))
             nodes = self._scope.view.nodes()
-            yield from (next_move(family, nodes) for family in self._families())
+            yield from (move_of(self._scope.view, family, nodes) for family in self._families())
 
         self._scope.view.wait(
             f"{self._name} to be gone", lambda: first_of(obstacles()), timeout, len(self._pods())
@@ -234,7 +251,6 @@ class Workload:
         scope = self._scope
         for owner in self._owners("scale", SCALABLE):
             owner = owner | {"spec": owner["spec"] | {"replicas": replicas}}
-            scope.api.each(scope.write.create, volumes.stand_ins(scope, [owner]))
             scope.view.barrier()
             scope.view.history.note("change", f"scaled {title_of(owner)} to {replicas}")
             scope.write.patch(owner, {"spec": {"replicas": replicas}})
@@ -277,7 +293,7 @@ class Workload:
                 scope.api.each(scope.write.delete, pods)
 
     def delete(self, timeout: float | None = None) -> None:
-        """Delete its objects, and return once the pods are gone."""
+        """Delete its objects, and return once the pods are gone, linger or are on a silent node."""
         scope = self._scope
 
         def delete(root: Obj) -> None:
@@ -289,4 +305,4 @@ class Workload:
             scope.view.barrier()  # a Pending pod may take the room
             scope.view.history.note("change", f"deleted {self._name}")
             scope.api.each(delete, self._roots.values())
-            self.wait_gone()
+            self._wait_gone(None, lambda pod: is_terminating(pod) and is_parked(scope.view, pod))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from .._kube import kinds
 from .._kube.api import Api, unless_gone
 from .._objects import Obj, dig, is_terminating, name_of, namespace_of, revision_of, uid_of
+from .._providers.embedded.storage_classes import PROVISIONED
 from . import entries, fields
 
 Census = dict[str, Obj]  # by path
@@ -25,6 +26,7 @@ def _is_derived(obj: Obj) -> bool:
         bool(dig(obj, "metadata", "ownerReferences") and namespace_of(obj))
         or (obj["kind"], name_of(obj)) in _STANDARD
         or "apiserver.kubernetes.io/identity" in labels
+        or PROVISIONED in (obj["metadata"].get("annotations") or {})
     )
 
 

@@ -20,6 +20,12 @@ BARRIER = "k8s-sched.io/barrier"
 SIMULATED = "k8s-sched.io/simulated"
 KEEP_STATUS = "k8s-sched.io/keep-status"
 FIXED = "k8s-sched.io/fixed"
+STANDING = "k8s-sched.io/standing"  # a pod that its kubelet admitted long ago
+LINGER = "k8s-sched.io/linger"
+USAGE = "k8s-sched.io/usage"
+SILENT = "k8s-sched.io/silent"
+POOL = "k8s-sched.io/pool"
+UNSAFE_SYSCTLS = "k8s-sched.io/allowed-unsafe-sysctls"
 
 _SYNONYMS = {ZONE: LEGACY_ZONE, LEGACY_ZONE: ZONE, REGION: LEGACY_REGION, LEGACY_REGION: REGION}
 

@@ -1,18 +1,49 @@
 """What state a node is in."""
 
+from collections.abc import Iterable
+
 from .._objects import Obj, annotations_of, condition, dig, holds, labels_of
 from .feasibility import CORDON, is_cordoned, taint_text, taints_of
-from .labels import BARRIER, SIMULATED
+from .labels import BARRIER, SILENT, SIMULATED
 
 _CONDITION_TAINTS = {
     "False": "node.kubernetes.io/not-ready",
     "Unknown": "node.kubernetes.io/unreachable",
 }
+UNREACHABLE = {"key": _CONDITION_TAINTS["Unknown"], "effect": "NoExecute"}
+PRESSURES = {
+    "MemoryPressure": "node.kubernetes.io/memory-pressure",
+    "DiskPressure": "node.kubernetes.io/disk-pressure",
+    "PIDPressure": "node.kubernetes.io/pid-pressure",
+    "NetworkUnavailable": "node.kubernetes.io/network-unavailable",
+}
+_OUT_OF_SERVICE = "node.kubernetes.io/out-of-service"
 _MIRRORED = ("kubernetes.io/os", "kubernetes.io/arch")
 
 
 def is_simulated(node: Obj) -> bool:
     return SIMULATED in annotations_of(node)
+
+
+def is_silent(node: Obj) -> bool:
+    """Whether its kubelet says nothing, while its pods may run on for all that anybody knows."""
+    state = condition(node, "Ready").get("status")
+    if state != "Unknown":
+        return SILENT in annotations_of(node)
+    failed = dig(node, "status", "allocatable", "pods") == "0"
+    return not failed and all(taint["key"] != _OUT_OF_SERVICE for taint in taints_of(node))
+
+
+def eviction_taint(node: Obj) -> Obj | None:
+    """The NoExecute taint that the node controller gives a node that is not Ready."""
+    taints = (t for t in taints_of(node) if t["key"] in _CONDITION_TAINTS.values())
+    return next((taint for taint in taints if taint["effect"] == "NoExecute"), None)
+
+
+def can_evict(nodes: Iterable[Obj]) -> bool:
+    """With no node Ready, the node controller blames its own network, and evicts nothing."""
+    excluded = "node.kubernetes.io/exclude-disruption"
+    return any(holds(node, "Ready") and excluded not in labels_of(node) for node in nodes)
 
 
 def address_of(node: Obj) -> str | None:
@@ -33,9 +64,14 @@ def own_taints(node: Obj) -> list[Obj]:
 
 
 def mirrors_lag(node: Obj) -> bool:
-    """Whether the node controller has yet to mirror a cordon, the Ready condition or a label."""
+    """Whether the node controller has yet to mirror a cordon, a condition or a label."""
     labels = labels_of(node)
     if any(key in labels and labels[key] != labels.get(f"beta.{key}") for key in _MIRRORED):
+        return True
+    if holds(node, "Ready") and eviction_taint(node):
+        return True
+    present = {taint["key"] for taint in taints_of(node) if taint["effect"] == "NoSchedule"}
+    if any(holds(node, kind) != (key in present) for kind, key in PRESSURES.items()):
         return True
     due = {_CONDITION_TAINTS.get(condition(node, "Ready").get("status", ""))}
     due.add(CORDON["key"] if is_cordoned(node) else None)
@@ -45,7 +81,7 @@ def mirrors_lag(node: Obj) -> bool:
 
 def remarks(node: Obj) -> list[str]:
     states = ["cordoned"] * is_cordoned(node) + ["not Ready"] * (not holds(node, "Ready"))
-    return states + [taint_text(taint) for taint in own_taints(node)]
+    return states + [taint_text(t) for t in own_taints(node) if t != eviction_taint(node)]
 
 
 def differ(old: Obj | None, new: Obj | None) -> bool:

@@ -14,7 +14,9 @@ from .._objects import (
     labels_of,
     name_of,
 )
-from .labels import FIXED, PROBE, TEMPLATE_HASH
+from .labels import FIXED, LINGER, PROBE, TEMPLATE_HASH
+
+REJECTED = "Pod was rejected: "
 
 
 def node_of(pod: Obj) -> str | None:
@@ -48,6 +50,52 @@ def is_tied_to_node(pod: Obj) -> bool:
     return controller_of(pod).get("kind") in ("DaemonSet", "Node") or FIXED in annotations_of(pod)
 
 
+def lingers(pod: Obj) -> bool:
+    """Whether it is terminating, and takes its time."""
+    grace = pod["metadata"].get("deletionGracePeriodSeconds") or 0
+    return LINGER in annotations_of(pod) and grace > 1 and phase_of(pod) == "Running"
+
+
+def claims_of(pod: Obj) -> list[str]:
+    """The names of the PersistentVolumeClaims that it mounts."""
+    return [
+        dig(volume, "persistentVolumeClaim", "claimName") or f"{name_of(pod)}-{volume['name']}"
+        for volume in pod["spec"].get("volumes") or ()
+        if "persistentVolumeClaim" in volume or "ephemeral" in volume
+    ]
+
+
+def _statuses(pod: Obj) -> Iterator[Obj]:
+    for part in ("initContainerStatuses", "containerStatuses"):
+        yield from dig(pod, "status", part) or ()
+
+
+def rejection_of(pod: Obj) -> str:
+    """Why its kubelet did not admit it, if it did not. `status.reason` has the short form."""
+    message = str(dig(pod, "status", "message"))
+    return message.removeprefix(REJECTED) if message.startswith(REJECTED) else ""
+
+
+def start_failure_of(pod: Obj) -> str:
+    """Why one of its containers will never start, if that is so."""
+    for status in () if holds(pod, "Ready") else _statuses(pod):
+        waiting = dig(status, "state", "waiting") or {}
+        ended = dig(status, "lastState" if waiting else "state", "terminated") or {}
+        for state in (ended, waiting):
+            message = state.get("message", "")
+            if state.get("reason") == "StartError" or "breaks non-root policy" in message:
+                return f"container {status['name']} cannot start: {state['reason']}: {message}"
+    return ""
+
+
+def volume_wait_of(pod: Obj) -> str:
+    """Why a simulated kubelet leaves it ContainerCreating. A real one says so in an event."""
+    states = (dig(status, "state", "waiting") or {} for status in _statuses(pod))
+    return next(
+        (s.get("message", "") for s in states if s.get("reason") == "ContainerCreating"), ""
+    )
+
+
 def verdict_of(pod: Obj) -> str | None:
     """The scheduler's own reason for leaving the pod without a node, once it has given one."""
     scheduled = condition(pod, "PodScheduled")
@@ -67,6 +115,8 @@ def describe(pod: Obj) -> str:
     name, node = name_of(pod), node_of(pod)
     if "deletionTimestamp" in pod["metadata"]:
         finalizers = ", ".join(finalizers_of(pod))
+        if lingers(pod):
+            return f"{name} is terminating, and lingers until finish_terminating()"
         return f"{name} is terminating" + (f", held by finalizer {finalizers}" * bool(finalizers))
     if not node:
         if nominated := dig(pod, "status", "nominatedNodeName"):
@@ -81,6 +131,10 @@ def describe(pod: Obj) -> str:
     if phase_of(pod) == "Running" and not is_ready(pod):
         reasons.append("not ready")
     detail = ", ".join(filter(None, reasons))
+    ready = condition(pod, "Ready")
+    gates = ready.get("message") if ready.get("reason") == "ReadinessGatesNotReady" else ""
+    if why := rejection_of(pod) or start_failure_of(pod) or volume_wait_of(pod) or gates:
+        detail += f": {why}"
     return f"{name} is {phase_of(pod)} on {node}" + (f" ({detail})" if detail else "")
 
 

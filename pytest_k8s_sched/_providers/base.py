@@ -21,7 +21,7 @@ _LOG_LIMIT = 64 * 1024**2
 
 
 class Fleet(Protocol):
-    """The ability to make nodes. They have no storage provisioner."""
+    """The ability to make nodes. Their kubelets and their storage are simulated."""
 
     def use_workers(self, size: Workers) -> None:
         """Have exactly these workers, as new."""
@@ -32,6 +32,15 @@ class Fleet(Protocol):
     def remove_nodes(self, names: Iterable[str]) -> None: ...
 
     def await_nodes(self) -> None: ...
+
+    def holds(self, pod: Obj) -> bool:
+        """Whether its kubelet leaves it Pending as things are. Its status trails that."""
+
+    def serve_claims(self) -> None:
+        """Make volumes on demand from now on."""
+
+    def tidy(self) -> None:
+        """Return once the volumes of deleted claims are gone."""
 
 
 class Components(Protocol):

@@ -241,6 +241,8 @@ class Scope:
         if not self.parent:  # a failed step left these, or a barrier that was cut short
             entries = [e for e in session.journal.entries if e.get("namespace") != session.helpers]
         session.journal.undone(undo(session.connection, entries, steps, known))
+        if self.provider.fleet:
+            steps.attempt("removing volumes", self.provider.fleet.tidy)
         view.history.succeed(journal.successors_in(entries))
         if not self.parent:
             session.unseen_rules.clear()

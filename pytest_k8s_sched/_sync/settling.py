@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import islice
 
-from .._errors import ApiError
+from .._errors import ApiError, WaitTimeout
 from .._kube.kinds import BUDGET, NAMESPACE, POD
 from .._model.builder import PROBE_PREFIX
-from .._model.controllers import Family, budget_lag, next_move, size_of
+from .._model.controllers import Family, budget_lag, size_of
 from .._model.labels import KEEP_STATUS, PROBE, is_control_plane
 from .._model.pods import (
     describe,
@@ -16,6 +16,7 @@ from .._model.pods import (
     node_of,
     phase_of,
     spec_to_resubmit,
+    start_failure_of,
     verdict_of,
 )
 from .._objects import (
@@ -32,6 +33,7 @@ from .._objects import (
     suffix,
     uid_of,
 )
+from .rest import is_parked, move_of, runaway
 from .view import View
 
 # For this long, somebody else's pod may be on its way. After that it is just stuck.
@@ -54,37 +56,47 @@ def wait_stable(view: View, timeout: float | None) -> None:
         ignored = {name_of(node) for node in nodes if is_control_plane(node)}
         for family in view.families():
             own = view.owns(family.owner)
+            if own and (loop := runaway(view, family)):
+                raise WaitTimeout(f"Gave up waiting for a stable cluster: {loop}.")
             for pod in family.pods:
-                if node_of(pod) in ignored:
+                if node_of(pod) in ignored or is_parked(view, pod):
                     continue
                 if is_terminating(pod):
                     moving = own or is_fresh(pod, "deletionTimestamp")
+                elif node_of(pod):  # a simulated kubelet may yet reject it
+                    moving = bool(view.provider.fleet) and _restless(view, pod, started=True)
                 else:
-                    waiting = not verdict_of(pod) and not node_of(pod)
-                    moving = (
-                        not node_of(pod) if own else waiting and is_fresh(pod, "creationTimestamp")
-                    )
+                    moving = own or (not verdict_of(pod) and is_fresh(pod, "creationTimestamp"))
                 if moving:
                     yield f"{namespace_of(pod)}/{describe(pod)}"
             # Other kinds of foreign controller can wait for ever without saying so.
             for each in [family] if own else family.sets or [family]:
                 if own or each.owner["kind"] in ("ReplicaSet", "ReplicationController"):
-                    yield next_move(each, nodes)
+                    yield move_of(view, each, nodes)
 
     with view.limited("a stable cluster", timeout, len(view.pods())):
         view.sync(everything=True)
         view.cache.wait("a stable cluster", lambda: first_of(obstacles()))
 
 
-def _restless(pod: Obj, *, started: bool) -> bool:
-    if is_finished(pod):
+def _restless(view: View, pod: Obj, *, started: bool) -> bool:
+    if is_finished(pod) or is_parked(view, pod):
         return False
     if is_terminating(pod):
         return True
     if node_of(pod):
         return started and phase_of(pod) == "Pending" and not _is_held(pod)
     verdict = verdict_of(pod)
-    return not verdict or "waiting for" in verdict or bool(dig(pod, "status", "nominatedNodeName"))
+    return not verdict or "waiting for" in verdict or _is_about_to_fit(view, pod)
+
+
+def _is_about_to_fit(view: View, pod: Obj) -> bool:
+    """A nominated pod is, unless its victims will not go."""
+    if not (node := dig(pod, "status", "nominatedNodeName")):
+        return False
+    return not any(
+        node_of(p) == node and is_terminating(p) and is_parked(view, p) for p in view.pods()
+    )
 
 
 def _is_held(pod: Obj) -> bool:
@@ -92,7 +104,7 @@ def _is_held(pod: Obj) -> bool:
     statuses = dig(pod, "status", "containerStatuses") or ()
     reasons = {dig(status, "state", "waiting", "reason") for status in statuses}
     return KEEP_STATUS in annotations_of(pod) or bool(
-        reasons - {None, "ContainerCreating", "PodInitializing"}
+        reasons - {None, "ContainerCreating", "PodInitializing"} or start_failure_of(pod)
     )
 
 
@@ -128,9 +140,9 @@ def settle(
     def obstacles() -> Iterator[str | None]:
         nodes = view.nodes()
         for family in select():
-            yield next_move(family, nodes)
+            yield move_of(view, family, nodes)
             for pod in family.pods:
-                if _restless(pod, started=started):
+                if _restless(view, pod, started=started):
                     yield describe(pod)
                 elif fits.get(uid_of(pod)) == changes.room:
                     yield f"{name_of(pod)} fits now, and waits for the scheduler's next try"
@@ -139,6 +151,8 @@ def settle(
     def is_doubtful(pod: Obj) -> bool:
         if not is_active(pod) or not (verdict_of(pod) or "").startswith("Unschedulable"):
             return False
+        if dig(pod, "status", "nominatedNodeName"):
+            return False  # a stand-in would take victims of its own
         if uid_of(pod) in view.verified:
             return view.verified[uid_of(pod)][0] < changes.room
         life = history.lives.get(uid_of(pod))

@@ -26,6 +26,7 @@ from ..process import Server
 SCHEDULER, CONTROLLERS = "kube-scheduler", "kube-controller-manager"
 _START_LIMIT = 90
 _YEAR = "8760h"
+_MANY_NODES = 200
 # Sockets in our private folder: no port to choose, and no other user can connect.
 _ETCD, _PEERS = "unix://etcd:1", "unix://etcd:2"
 
@@ -38,6 +39,7 @@ class ControlPlane:
         self._binaries = conda.control_plane(settings)
         self._scheduler_bin = settings.scheduler_bin
         self._servers: dict[str, Server] = {}
+        self._period = ""
         self._token = TOKEN_PREFIX + secrets.token_urlsafe(32)
         # Bound for as long as we run, so that nobody takes the port before the API server does.
         self._reservation = socket.socket()
@@ -173,7 +175,14 @@ class ControlPlane:
     def _client_flags(self, minor: int) -> Obj:
         return {"secure-port": 0, "leader-elect": "false"} | ({"port": 0} if minor < 23 else {})
 
-    def start_controllers(self, minor: int) -> None:
+    def start_controllers(self, minor: int, nodes: int) -> None:
+        """Unless they run, and suit that many nodes."""
+        # Each pass of the node controller copies every node.
+        period = "100ms" if nodes <= _MANY_NODES else "2s"
+        if self.is_running(CONTROLLERS) and period == self._period:
+            return
+        self.stop(CONTROLLERS)
+        self._period = period
         self.await_api(bootstrapped=True)
         self._start(
             CONTROLLERS,
@@ -183,8 +192,11 @@ class ControlPlane:
                 "kube-api-qps": scheduler_config.RATE,
                 "kube-api-burst": scheduler_config.RATE,
                 "controllers": "*,-nodeipam",
+                "node-monitor-period": period,
+                "node-eviction-rate": 1000,
+                "secondary-node-eviction-rate": 1000,
+                "large-cluster-size-threshold": 0,
                 # Simulated nodes send no heartbeats.
-                "node-monitor-period": _YEAR,
                 "node-monitor-grace-period": _YEAR,
                 "node-startup-grace-period": _YEAR,
                 # A binding that meets a conflict is tried again only after this long.

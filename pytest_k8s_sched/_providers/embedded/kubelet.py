@@ -1,22 +1,26 @@
-"""The one simulated part: it reports bound pods as running, and finishes their deletion."""
+"""The kubelets of all simulated nodes: they admit, start, resize and stop pods.
+
+Decisions are made under the cache's lock, in the order of the watch. Requests go to other threads.
+"""
 
 import itertools
-import queue
-import threading
-from collections.abc import Callable
+from collections import defaultdict
+from dataclasses import dataclass, field
 from functools import partial
 from ipaddress import IPv4Address
 
-from ..._errors import ApiError
 from ..._kube.connection import Connection
-from ..._kube.kinds import NODE, POD
-from ..._model.labels import KEEP_STATUS
-from ..._model.nodes import address_of
-from ..._model.pods import is_finished, is_probe, node_of, phase_of
+from ..._kube.kinds import CLAIM, NODE, POD
+from ..._model.labels import KEEP_STATUS, STANDING
+from ..._model.nodes import address_of, is_silent
+from ..._model.pods import claims_of, is_finished, is_probe, lingers, node_of, phase_of
 from ..._model.quantity import is_extended
+from ..._model.requests import pod_requests
 from ..._objects import (
     Obj,
     annotations_of,
+    condition,
+    controller_of,
     dig,
     finalizers_of,
     holds,
@@ -25,89 +29,231 @@ from ..._objects import (
     namespace_of,
     uid_of,
 )
-from . import pod_status
+from . import admission, pod_status
+from .admission import Needs, Room
+from .attachments import Attachments
+from .crew import Crew
 
-_THREADS = 4
 _POD_NETWORK = IPv4Address("10.128.0.1")
+# A controller's rejected pods are replaced this many times. The next ones are held Pending.
+_ROUNDS = 2
+
+
+@dataclass
+class _Host:
+    pods: dict[str, Obj] = field(default_factory=dict)  # all that are bound to it
+    room: Room = field(default_factory=Room)
+    crowded_out: set[str] = field(default_factory=set)  # to try again when it changes
+    unheard: set[str] = field(default_factory=set)  # Ready, but for the node's silence
+
+
+def _state(node: Obj | None) -> tuple[object, ...]:
+    return (condition(node, "Ready").get("status"), is_silent(node)) if node else ()
 
 
 class Kubelet:
-    def __init__(self, connection: Connection) -> None:
-        self.error: Exception | None = None
-        self._api, self._cache = connection.api, connection.cache
-        self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+    def __init__(self, connection: Connection, crew: Crew) -> None:
+        self._api, self._cache, self._crew = connection.api, connection.cache, crew
+        self._minor = connection.minor
         self._addresses = itertools.count()
-        self._homeless: dict[str, Obj] = {}  # pods whose node is unknown or not Ready
+        self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
+        self._attachments = Attachments()
+        self._rounds: dict[str, int] = {}  # of each controller, and of the pods that it made since
         self._cache[POD].listeners.append(self._pod_changed)
         self._cache[NODE].listeners.append(self._node_changed)
-        for _ in range(_THREADS):
-            threading.Thread(target=self._run, name="k8s-sched-kubelet", daemon=True).start()
 
-    def close(self) -> None:
-        for _ in range(_THREADS):
-            self._work.put(None)
+    def holds(self, pod: Obj) -> bool:
+        """Whether it stays Pending as things are. Its status may say so for a moment longer."""
+        host, uid = self._hosts.get(node_of(pod) or ""), uid_of(pod)
+        return bool(host and uid in host.crowded_out) or self._attachments.is_waiting(uid)
 
-    def _run(self) -> None:
-        while task := self._work.get():
-            try:
-                task()
-            except Exception as error:
-                # A conflict means that a newer event is on its way.
-                if not (isinstance(error, ApiError) and error.status in (404, 409)):
-                    self.error = error
-                    self._cache.alarm()
+    # On the watches' threads
 
-    def _pod_changed(self, old: Obj | None, pod: Obj | None) -> None:
-        if old:
-            self._homeless.pop(uid_of(old), None)
-        if not pod or not node_of(pod) or is_probe(pod):
+    def _pod_changed(self, old: Obj | None, new: Obj | None) -> None:
+        if old and (not new or uid_of(new) != uid_of(old)):
+            self._forget(old)
+        if not new or is_probe(new):
+            return
+        if not old and (rounds := self._rounds.get(controller_of(new).get("uid", ""))):
+            self._rounds[uid_of(new)] = rounds
+        if node := node_of(new):
+            self._hosts[node].pods[uid_of(new)] = new
+            self._sync(new, resized=bool(old and _sizes(old) != _sizes(new)))
+
+    def _forget(self, pod: Obj) -> None:
+        uid, node = uid_of(pod), node_of(pod) or ""
+        self._rounds.pop(uid, None)
+        if (host := self._hosts.get(node)) and host.pods.pop(uid, None):
+            host.unheard.discard(uid)
+            self._release(host, pod)
+            if not host.pods:
+                del self._hosts[node]
+
+    def _release(self, host: _Host, pod: Obj) -> None:
+        host.crowded_out.discard(uid_of(pod))
+        if host.room.leave(uid_of(pod)):
+            self._retry(host)
+        for waiting in self._attachments.release(pod):
+            self._sync(waiting)
+
+    def _retry(self, host: _Host) -> None:
+        waiting, host.crowded_out = host.crowded_out, set()
+        for uid in waiting:
+            self._sync(host.pods[uid], resized=True)
+
+    def claim_changed(self, _: Obj | None, claim: Obj | None) -> None:
+        for waiting in self._attachments.wake(claim) if claim else ():
+            self._sync(waiting)
+
+    def _node_changed(self, old: Obj | None, node: Obj | None) -> None:
+        if node and holds(node, "Ready") and _unadvertised(node):
+            self._crew.do(partial(self._advertise, node))
+        if not (host := self._hosts.get(name_of(node or old or {}))):
+            return
+        if _state(old) == _state(node):
+            self._retry(host)
+            return
+        if old and node and condition(node, "Ready").get("status") == "Unknown":
+            # The node controller does this only where it has found the silence itself.
+            host.unheard |= {uid for uid, pod in host.pods.items() if holds(pod, "Ready")}
+        for pod in list(host.pods.values()):
+            self._sync(pod, resized=bool(condition(pod, pod_status.RESIZE)))
+
+    def _needs(self, pod: Obj) -> Needs:
+        return Needs.of(pod, pod_requests({"spec": pod["spec"]}, self._minor))
+
+    def _sync(self, pod: Obj, *, resized: bool = False) -> None:
+        uid, name, notes = uid_of(pod), pod["spec"]["nodeName"], annotations_of(pod)
+        host, node = self._hosts[name], self._cache[NODE].get(name)
+        pending, kept = phase_of(pod) == "Pending", KEEP_STATUS in notes
+        if is_finished(pod):
+            self._release(host, pod)
+        elif uid not in host.room.holders and (kept or STANDING in notes or not pending):
+            host.room.enter(uid, self._needs(pod))
+            self._attachments.attach(pod)
+        if uid in host.unheard and node:
+            heard = condition(node, "Ready").get("status") != "Unknown"
+            if holds(pod, "Ready") != heard and not is_finished(pod):
+                self._report(pod, pod_status.ready(heard))
+                return
+            if heard:
+                host.unheard.remove(uid)
+        if node and is_silent(node):
             return
         if is_terminating(pod):
-            self._work.put(partial(self._if_newest, self._stop, pod))
-        elif KEEP_STATUS in annotations_of(pod):
+            if not lingers(pod):
+                self._crew.do(partial(self._stop, pod))
+        elif kept or not node or not holds(node, "Ready"):
             return
-        elif phase_of(pod) == "Pending":
-            if holds(self._cache[NODE].get(pod["spec"]["nodeName"]) or {}, "Ready"):
-                self._work.put(partial(self._if_newest, self._start, pod))
-            else:
-                self._homeless[uid_of(pod)] = pod
-        elif old and phase_of(pod) == "Running" and old["spec"] != pod["spec"]:
-            self._work.put(partial(self._resize, pod))
-
-    def _node_changed(self, _: Obj | None, node: Obj | None) -> None:
-        if not node or not holds(node, "Ready"):
+        elif pending:
+            self._admit(pod, node, host)
+        elif phase_of(pod) != "Running":
             return
-        for pod in [p for p in self._homeless.values() if node_of(p) == name_of(node)]:
-            self._pod_changed(pod, pod)
-        if _unadvertised(node):
-            self._work.put(partial(self._advertise, node))
+        elif resized:
+            self._resize(pod, node, host)
+        elif pod["spec"].get("readinessGates"):
+            self._report(pod, pod_status.readiness(pod))
 
-    def _if_newest(self, action: Callable[[Obj], None], pod: Obj) -> None:
-        if self._cache[POD].get(name_of(pod), namespace_of(pod)) is pod:
-            action(pod)
+    def _admit(self, pod: Obj, node: Obj, host: _Host) -> None:
+        uid = uid_of(pod)
+        if uid not in host.room.holders:
+            if admission.refusal(node, host.room, pod, needs := self._needs(pod)):
+                host.crowded_out.discard(uid)
+                self._crew.do(partial(self._reject, pod))
+                return
+            host.crowded_out.discard(uid)
+            host.room.enter(uid, needs)
+        if claims_of(pod) and not self._attachments.is_attached(uid):
+            self._crew.do(partial(self._mount, pod, node))
+        else:
+            self._start(pod, node)
+
+    def _start(self, pod: Obj, node: Obj) -> None:
+        address = str(_POD_NETWORK + next(self._addresses) % 2**22)
+        if not dig(pod, "status", "podIP"):  # else a container of it cannot be made
+            self._report(pod, pod_status.started(pod, address_of(node), address))
+
+    def _resize(self, pod: Obj, node: Obj, host: _Host) -> None:
+        uid, needs = uid_of(pod), self._needs(pod)
+        before = host.room.leave(uid) or needs
+        never, not_now = Room().shortage(node, needs), host.room.shortage(node, needs)
+        if before.requests == needs.requests or not not_now:
+            host.room.enter(uid, needs)
+            self._crew.do(partial(self._amend, pod, None))
+            if before.requests != needs.requests:
+                host.crowded_out.discard(uid)
+                self._retry(host)
+            return
+        host.room.enter(uid, before)
+        if not never:
+            host.crowded_out.add(uid)
+        delay = admission.Refusal("Infeasible" if never else "Deferred", not_now.message)
+        self._crew.do(partial(self._amend, pod, delay))
 
     def _report(self, pod: Obj, status: Obj) -> None:
-        # A PUT costs the API server less than a patch, and carries the pod's revision.
-        self._api.write("PUT", self._api.path_of(pod, "status"), pod_status.updated(pod, status))
+        self._crew.do(partial(self._put, pod, status))
 
-    def _start(self, pod: Obj) -> None:
-        node = self._cache[NODE].get(pod["spec"]["nodeName"]) or {}
-        address = str(_POD_NETWORK + next(self._addresses) % 2**22)
-        self._report(pod, pod_status.running(pod, address_of(node), address))
+    # On the crew's threads
 
-    def _resize(self, pod: Obj) -> None:
-        self._api.modify(
-            pod,
-            lambda newest: (
-                None if is_finished(newest) else {"status": pod_status.containers_running(newest)}
-            ),
-            "status",
-        )
+    def _is_newest(self, pod: Obj) -> bool:
+        return self._cache[POD].get(name_of(pod), namespace_of(pod)) is pod
+
+    def _put(self, pod: Obj, status: Obj) -> None:
+        changed = pod_status.updated(pod, status)
+        if self._is_newest(pod) and changed != pod:
+            # A PUT costs the API server less than a patch, and carries the pod's revision.
+            self._api.write("PUT", self._api.path_of(pod, "status"), changed)
+
+    def _reject(self, pod: Obj) -> None:
+        """A rejection is final, so it goes by the node as it is, not as the watch has it."""
+        node, uid = self._api.get(NODE.path(name=pod["spec"]["nodeName"])), uid_of(pod)
+        with self._cache.lock:
+            if not self._is_newest(pod):
+                return
+            host, owner = self._hosts[name_of(node)], controller_of(pod)
+            refusal = admission.refusal(node, host.room, pod, self._needs(pod))
+            if not refusal or uid in host.room.holders:
+                self._admit(pod, node, host)
+                return
+            rounds = self._rounds.get(uid, 0)
+            if endless := rounds >= _ROUNDS:
+                host.crowded_out.add(uid)
+            elif owner and owner["kind"] != "Job":  # which counts its failures itself
+                self._rounds[owner["uid"]] = max(self._rounds.get(owner["uid"], 0), rounds + 1)
+        self._put(pod, pod_status.rejected(refusal, held=endless))
+        self._cache.alarm()
+
+    def _mount(self, pod: Obj, node: Obj) -> None:
+        seen = self._attachments.news
+        claims = {n: self._api.find(CLAIM.path(namespace_of(pod), n)) for n in claims_of(pod)}
+        with self._cache.lock:
+            if not self._is_newest(pod):
+                return
+            if not (obstacle := self._attachments.request(pod, claims)):
+                self._start(pod, node)
+                return
+            if seen != self._attachments.news:  # a claim changed while we read it
+                self._attachments.release(pod)
+                self._sync(pod)
+                return
+        self._put(pod, pod_status.creating(pod, obstacle))
+        self._cache.alarm()
+
+    def _amend(self, pod: Obj, delay: admission.Refusal | None) -> None:
+        def change(newest: Obj) -> Obj | None:
+            if is_finished(newest) or _sizes(newest) != _sizes(pod):
+                return None
+            changed = pod_status.updated(newest, pod_status.resized(newest, delay))
+            return {"status": changed["status"]} if changed != newest else None
+
+        self._api.modify(pod, change, "status")
 
     def _stop(self, pod: Obj) -> None:
+        if not self._is_newest(pod):
+            return
         if finalizers_of(pod) and not is_finished(pod):
             # The pod will stay for a while, with its containers stopped.
-            self._report(pod, pod_status.finished(pod, 137))
+            self._put(pod, pod_status.finished(pod, 137))
         elif pod["metadata"].get("deletionGracePeriodSeconds"):
             own = {"uid": uid_of(pod)}
             self._api.delete(self._api.path_of(pod), gracePeriodSeconds=0, preconditions=own)
@@ -118,6 +264,11 @@ class Kubelet:
             return {"status": {"allocatable": extra}} if extra else None
 
         self._api.modify(node, change, "status")
+
+
+def _sizes(pod: Obj) -> list[object]:
+    spec = pod["spec"]
+    return [c.get("resources") for c in (*spec["containers"], *spec.get("initContainers", ()))]
 
 
 def _unadvertised(node: Obj) -> Obj:

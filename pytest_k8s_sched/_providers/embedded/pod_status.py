@@ -1,19 +1,33 @@
 """The statuses that a kubelet would report, as patches."""
 
-from ..._objects import Obj, dig, timestamp, uid_of
+from ..._model.pods import REJECTED
+from ..._model.quantity import amount
+from ..._objects import Obj, condition, dig, holds, name_of, namespace_of, timestamp, uid_of
+from .admission import Refusal
+
+RESIZE = "PodResizePending"
+# runc itself needs nearly this much to start a container.
+_LEAST_MEMORY = 3 * 1024**2
 
 
-def _conditions(**states: bool) -> list[Obj]:
-    now = timestamp()
-    return [
-        {"type": kind, "status": str(state), "lastTransitionTime": now}
-        for kind, state in states.items()
-    ]
+def _condition(kind: str, state: bool, reason: str = "", message: str = "") -> Obj:
+    why = {"reason": reason, "message": message} if reason and not state else {}
+    return {"type": kind, "status": str(state), "lastTransitionTime": timestamp(), **why}
 
 
 def _ended(code: int) -> Obj:
     times = dict.fromkeys(("startedAt", "finishedAt"), timestamp())
     return {"terminated": {"exitCode": code, "reason": "Error" if code else "Completed", **times}}
+
+
+def _waiting(reason: str, message: str = "") -> Obj:
+    return {"waiting": {"reason": reason} | ({"message": message} if message else {})}
+
+
+def _resources(container: Obj) -> Obj:
+    resources = container.get("resources") or {}
+    given = {"resources": resources, "allocatedResources": resources.get("requests")}
+    return {key: value for key, value in given.items() if value}
 
 
 def _container(pod: Obj, container: Obj, state: Obj) -> Obj:
@@ -25,15 +39,15 @@ def _container(pod: Obj, container: Obj, state: Obj) -> Obj:
         "name": container["name"],
         "image": container["image"],
         "imageID": "",
-        "containerID": f"simulated://{uid_of(pod)}-{container['name']}",
         "ready": alive,
         "started": alive,
         "restartCount": next((each["restartCount"] for each in before), 0),
         "state": state,
+        "lastState": {},
     }
-    if alive and (resources := container.get("resources")):
-        status |= {"resources": resources, "allocatedResources": resources.get("requests")}
-    return status
+    if "waiting" not in state:
+        status["containerID"] = f"simulated://{uid_of(pod)}-{container['name']}"
+    return status | _resources(container) if alive else status
 
 
 def _containers(pod: Obj, state: Obj) -> Obj:
@@ -41,51 +55,144 @@ def _containers(pod: Obj, state: Obj) -> Obj:
     if initial := pod["spec"].get("initContainers"):
         statuses["initContainerStatuses"] = [
             _container(pod, each, state)
-            if each.get("restartPolicy") == "Always"
+            if each.get("restartPolicy") == "Always" or "waiting" in state
             else _container(pod, each, _ended(0)) | {"ready": True}
             for each in initial
         ]
     return statuses
 
 
-def containers_running(pod: Obj) -> Obj:
+def _running(pod: Obj) -> Obj:
     return _containers(pod, {"running": {"startedAt": timestamp()}})
 
 
-def running(pod: Obj, host_address: str | None, address: str) -> Obj:
+def _failure(pod: Obj, container: Obj) -> Obj | None:
+    """The status of a container that no runtime would start."""
+    security = pod["spec"].get("securityContext", {}) | container.get("securityContext", {})
+    if security.get("runAsNonRoot") and security.get("runAsUser") == 0:
+        whose = f'pod: "{name_of(pod)}_{namespace_of(pod)}", container: {container["name"]}'
+        text = f"container's runAsUser breaks non-root policy ({whose})"
+        return _container(pod, container, _waiting("CreateContainerConfigError", text))
+    limits = (dig(each, "resources", "limits", "memory") for each in (container, pod["spec"]))
+    limit = min(filter(None, (amount("memory", each or 0) for each in limits)), default=None)
+    if limit is None or limit >= _LEAST_MEMORY:
+        return None
+    text = f"unable to start container process: unable to set memory limit to {limit}"
+    ended = {"terminated": _ended(128)["terminated"] | {"reason": "StartError", "message": text}}
+    if container.get("restartPolicy", pod["spec"]["restartPolicy"]) == "Never":
+        return _container(pod, container, ended)
+    return _container(pod, container, _waiting("CrashLoopBackOff")) | {"lastState": ended}
+
+
+def _as_far_as_it_gets(pod: Obj) -> Obj:
+    status: Obj = _running(pod) | {"phase": "Running"}
+    for index, container in enumerate(pod["spec"].get("initContainers", ())):
+        if failure := _failure(pod, container):
+            done, status = status, _containers(pod, _waiting("PodInitializing"))
+            done = done["initContainerStatuses"]
+            status["initContainerStatuses"][: index + 1] = [*done[:index], failure]
+            return status | {"phase": "Failed" if "terminated" in failure["state"] else "Pending"}
+    containers = status["containerStatuses"]
+    for index, container in enumerate(pod["spec"]["containers"]):
+        containers[index] = _failure(pod, container) or containers[index]
+    if any("waiting" in each["state"] and not each["lastState"] for each in containers):
+        status["phase"] = "Pending"
+    elif all("terminated" in each["state"] for each in containers):
+        status["phase"] = "Failed"
+    return status
+
+
+def readiness(pod: Obj) -> Obj:
+    """The conditions that follow from its containers and its readiness gates."""
+    containers = dig(pod, "status", "containerStatuses") or ()
+    unready = " ".join(each["name"] for each in containers if not each["ready"])
+    why = "ContainersNotReady", f"containers with unready status: [{unready}]"
+    gates = [gate["conditionType"] for gate in pod["spec"].get("readinessGates", ())]
+    shut = ", ".join(
+        f'condition of pod readiness gate "{gate}" is not "True"'
+        if condition(pod, gate)
+        else f'corresponding condition of pod readiness gate "{gate}" does not exist.'
+        for gate in gates
+        if not holds(pod, gate)
+    )
+    initializing = any(
+        dig(c, "state", "waiting", "reason") == "PodInitializing" for c in containers
+    )
+    conditions = [
+        _condition("PodScheduled", True),
+        _condition("Initialized", not initializing),
+        _condition("ContainersReady", not unready, *why),
+        _condition(
+            "Ready", not (unready or shut), *(why if unready else ("ReadinessGatesNotReady", shut))
+        ),
+    ]
+    return {"conditions": conditions}
+
+
+def _admitted(pod: Obj, status: Obj) -> Obj:
+    since = dig(pod, "status", "startTime") or timestamp()
+    status |= {"startTime": since, "reason": None, "message": None}
+    return status | readiness(updated(pod, status))
+
+
+def started(pod: Obj, host_address: str | None, address: str) -> Obj:
     address = (pod["spec"].get("hostNetwork") and host_address) or address
-    states = dict.fromkeys(("PodScheduled", "Initialized", "ContainersReady", "Ready"), True)
-    # Whatever would open a readiness gate is not here either.
-    states |= {gate["conditionType"]: True for gate in pod["spec"].get("readinessGates") or ()}
-    return {
-        "phase": "Running",
-        "conditions": _conditions(**states),
-        "hostIP": host_address,
-        "podIP": address,
-        "podIPs": [{"ip": address}],
-        "startTime": timestamp(),
-        **containers_running(pod),
-    }
+    network = {"hostIP": host_address, "podIP": address, "podIPs": [{"ip": address}]}
+    return _admitted(pod, _as_far_as_it_gets(pod) | network)
+
+
+def creating(pod: Obj, obstacle: str) -> Obj:
+    """A real kubelet gives the obstacle only in an event."""
+    return _admitted(pod, _containers(pod, _waiting("ContainerCreating", obstacle)))
+
+
+def rejected(refusal: Refusal, *, held: bool) -> Obj:
+    """One that is `held` stays Pending, so its controller makes no further one."""
+    status = {"reason": refusal.reason, "message": REJECTED + refusal.message}
+    return status if held else status | {"phase": "Failed", "startTime": timestamp()}
+
+
+def resized(pod: Obj, delay: Refusal | None) -> Obj:
+    if delay:
+        return {"conditions": [_condition(RESIZE, True) | delay._asdict()]}
+    status: Obj = {"conditions": [{"type": RESIZE}]}
+    for part in ("container", "initContainer"):
+        specs = {each["name"]: each for each in pod["spec"].get(f"{part}s", ())}
+        if statuses := dig(pod, "status", f"{part}Statuses"):
+            status[f"{part}Statuses"] = [
+                each | _resources(specs[each["name"]]) if "running" in each["state"] else each
+                for each in statuses
+            ]
+    return status
+
+
+def ready(state: bool) -> Obj:
+    return {"conditions": [_condition("Ready", state)]}
 
 
 def finished(pod: Obj, exit_code: int) -> Obj:
     return {
         "phase": "Failed" if exit_code else "Succeeded",
-        "conditions": _conditions(ContainersReady=False, Ready=False),
+        "conditions": [_condition("ContainersReady", False), _condition("Ready", False)],
         **_containers(pod, _ended(exit_code)),
     }
 
 
 def restarted(pod: Obj, times: int) -> Obj:
-    statuses = containers_running(pod)
+    statuses = _running(pod)
     first = statuses["containerStatuses"][0]
     first |= {"restartCount": first["restartCount"] + times, "lastState": _ended(1)}
     return statuses
 
 
 def updated(pod: Obj, change: Obj) -> Obj:
-    """The pod with one of these changes to its status. Other conditions stay."""
+    """The pod with one of these changes. None removes a field, and no status a condition."""
     status = pod.get("status") or {}
-    conditions = [*(status.get("conditions") or ()), *change.get("conditions", ())]
-    latest = {each["type"]: each for each in conditions}
-    return pod | {"status": status | change | {"conditions": list(latest.values())}}
+    latest = {each["type"]: each for each in status.get("conditions") or ()}
+    for new in change.get("conditions", ()):
+        old = latest.get(new["type"], {})
+        if any(old.get(key) != new.get(key) for key in ("status", "reason", "message")):
+            latest[new["type"]] = new
+    conditions = [each for each in latest.values() if "status" in each]
+    status = status | change | {"conditions": conditions or None}
+    return pod | {"status": {key: value for key, value in status.items() if value is not None}}

@@ -17,8 +17,10 @@ from ..base import Components, Fleet, LogReader
 from ..workspace import Workspace
 from . import node_specs
 from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane
+from .crew import Crew
 from .kubelet import Kubelet
 from .node_specs import Workers
+from .provisioner import Provisioner
 
 # The log grows by about six lines for each pod and node.
 MAX_SCORED_NODES = 50
@@ -46,7 +48,7 @@ class Embedded:
         self._scheduler: tuple[Obj, bool] = (self.default_config, True)
         self._made: dict[str, tuple[Workers, object]] = {}
         self._workers: list[str] = []
-        self._kubelet: Kubelet | None = None
+        self._crew: Crew | None = None
         with ExitStack() as undo:
             workspace = Workspace()
             undo.callback(workspace.close)
@@ -60,8 +62,11 @@ class Embedded:
             undo.callback(connection.close)
             plane.on_exit = connection.cache.alarm
             connection.cache.start([NODE, POD])
-            self._kubelet = Kubelet(connection)
-            undo.callback(self._kubelet.close)
+            self._crew = crew = Crew(connection.cache)
+            undo.callback(crew.close)
+            self._kubelet = Kubelet(connection, crew)
+            self._provisioner = Provisioner(connection, crew, self._kubelet.claim_changed)
+            undo.callback(self._provisioner.close)
             self._undo = undo.pop_all()
         self.label = f"embedded Kubernetes {connection.version}"
 
@@ -71,8 +76,17 @@ class Embedded:
 
     def check_health(self) -> None:
         self._plane.check_health()
-        if self._kubelet and self._kubelet.error:
-            raise SchedError(f"The simulated kubelet failed: {self._kubelet.error!r}")
+        if self._crew and self._crew.error:
+            raise SchedError(f"The simulated kubelet failed: {self._crew.error!r}")
+
+    def holds(self, pod: Obj) -> bool:
+        return self._kubelet.holds(pod)
+
+    def serve_claims(self) -> None:
+        self._provisioner.start()
+
+    def tidy(self) -> None:
+        self._provisioner.tidy()
 
     def use_scheduler(self, config: Obj, nodes: int) -> bool:
         wanted = config, nodes <= MAX_SCORED_NODES
@@ -116,9 +130,9 @@ class Embedded:
         )
 
     def await_nodes(self) -> None:
-        if not self._plane.is_running(CONTROLLERS):
-            self._plane.start_controllers(self.connection.minor)
+        self.connection.cache.catch_up()
         nodes = self.connection.cache[NODE]
+        self._plane.start_controllers(self.connection.minor, len(nodes.all()))
 
         def tainted() -> str | None:
             late = some(name_of(node) for node in nodes.all() if mirrors_lag(node))

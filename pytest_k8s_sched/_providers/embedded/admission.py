@@ -1,0 +1,119 @@
+"""What a kubelet checks before it takes a pod. The reasons and messages are the real one's."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..._model.feasibility import mismatch, taints_of, tolerations_for
+from ..._model.labels import UNSAFE_SYSCTLS
+from ..._model.quantity import amount, is_extended
+from ..._model.requests import Amounts
+from ..._objects import Obj, annotations_of, dig, labels_of
+
+_OS = "kubernetes.io/os"
+_ANY_ADDRESS = "0.0.0.0"
+_FIRST = ("pods", "cpu", "memory", "ephemeral-storage")
+_SAFE_SYSCTLS = """
+    kernel.shm_rmid_forced net.ipv4.ip_local_port_range net.ipv4.ip_local_reserved_ports
+    net.ipv4.ip_unprivileged_port_start net.ipv4.ping_group_range net.ipv4.tcp_fin_timeout
+    net.ipv4.tcp_keepalive_intvl net.ipv4.tcp_keepalive_probes net.ipv4.tcp_keepalive_time
+    net.ipv4.tcp_rmem net.ipv4.tcp_syncookies net.ipv4.tcp_wmem
+"""
+
+Port = tuple[str, int, str]  # protocol, number, address
+
+
+class Refusal(NamedTuple):
+    reason: str
+    message: str
+
+
+class Needs(NamedTuple):
+    requests: Amounts
+    ports: list[Port]
+
+    @staticmethod
+    def of(pod: Obj, requests: Amounts) -> "Needs":
+        sidecars = (c for c in pod["spec"].get("initContainers", ()) if c.get("restartPolicy"))
+        ports = [
+            (port["protocol"], port["hostPort"], port.get("hostIP") or _ANY_ADDRESS)
+            for container in (*pod["spec"]["containers"], *sidecars)
+            for port in container.get("ports", ())
+            if port.get("hostPort")
+        ]
+        return Needs(requests | {"pods": 1}, ports)
+
+
+@dataclass
+class Room:
+    """What the admitted pods of one node hold, as running totals."""
+
+    holders: dict[str, Needs] = field(default_factory=dict)
+    _used: Counter[str] = field(default_factory=Counter)
+    _ports: dict[tuple[str, int], list[str]] = field(default_factory=dict)
+
+    def enter(self, uid: str, needs: Needs) -> None:
+        self.holders[uid] = needs
+        self._used.update(needs.requests)
+        for protocol, number, address in needs.ports:
+            self._ports.setdefault((protocol, number), []).append(address)
+
+    def leave(self, uid: str) -> Needs | None:
+        if needs := self.holders.pop(uid, None):
+            self._used.subtract(needs.requests)
+            for protocol, number, address in needs.ports:
+                self._ports[protocol, number].remove(address)
+        return needs
+
+    def shortage(self, node: Obj, needs: Needs) -> Refusal | None:
+        offered, requests = dig(node, "status", "allocatable") or {}, needs.requests
+        for name in (*_FIRST, *sorted(requests.keys() - _FIRST)):
+            if not (wanted := requests.get(name)) or (is_extended(name) and name not in offered):
+                continue
+            used, capacity = self._used[name], amount(name, offered.get(name, 0))
+            if wanted > capacity - used:
+                figures = f"{name}, requested: {wanted}, used: {used}, capacity: {capacity}"
+                return Refusal(f"OutOf{name}", f"Node didn't have enough resource: {figures}")
+        return None
+
+    def has_taken(self, port: Port) -> bool:
+        taken = self._ports.get(port[:2], [])
+        return bool(taken) if port[2] == _ANY_ADDRESS else bool({port[2], _ANY_ADDRESS} & {*taken})
+
+
+def _platform(node: Obj, pod: Obj) -> Refusal | None:
+    for sysctl in dig(pod, "spec", "securityContext", "sysctls") or ():
+        name = sysctl["name"].replace("/", ".")
+        allowed = f"{_SAFE_SYSCTLS} {annotations_of(node).get(UNSAFE_SYSCTLS, '')}"
+        if not any(
+            name.startswith(each[:-1]) if each.endswith("*") else name == each
+            for each in allowed.replace(",", " ").split()
+        ):
+            return Refusal("SysctlForbidden", f'forbidden sysctl: "{name}" not allowlisted')
+    system = labels_of(node).get(_OS, "linux")
+    if labels_of(pod).get(_OS, system) != system:
+        return Refusal(
+            "PodOSSelectorNodeLabelDoesNotMatch",
+            f"Failed to admit pod as the `{_OS}` label doesn't match node label",
+        )
+    if (dig(pod, "spec", "os", "name") or system) != system:
+        return Refusal(
+            "PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"
+        )
+    return None
+
+
+def _predicates(node: Obj, room: Room, pod: Obj, needs: Needs) -> Refusal | None:
+    if mismatch(node, pod):
+        name, text = "NodeAffinity", "didn't match Pod's node affinity/selector"
+    elif any(map(room.has_taken, needs.ports)):
+        name, text = "NodePorts", "didn't have free ports for the requested pod ports"
+    elif any(t["effect"] == "NoExecute" and not tolerations_for(pod, t) for t in taints_of(node)):
+        name, text = "TaintToleration", "had taints that the pod didn't tolerate"
+    else:
+        return None
+    return Refusal(name, f"Predicate {name} failed: node(s) {text}")
+
+
+def refusal(node: Obj, room: Room, pod: Obj, needs: Needs) -> Refusal | None:
+    return _platform(node, pod) or room.shortage(node, needs) or _predicates(node, room, pod, needs)

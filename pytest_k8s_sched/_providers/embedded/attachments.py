@@ -1,0 +1,85 @@
+"""Which node has each claim's volume attached, and which pods wait for one."""
+
+from collections.abc import Mapping
+
+from ..._model.pods import claims_of
+from ..._objects import Obj, dig, name_of, namespace_of, uid_of
+
+Key = tuple[str, str]  # a claim's namespace and name
+SHARED_MODES = {"ReadWriteMany", "ReadOnlyMany"}
+
+
+def _keys(pod: Obj) -> list[Key]:
+    return [(namespace_of(pod), name) for name in claims_of(pod)]
+
+
+class Attachments:
+    def __init__(self) -> None:
+        self.news = 0  # how often a claim has changed
+        self._users: dict[Key, dict[str, Obj]] = {}
+        self._waiters: dict[Key, dict[str, Obj]] = {}
+        self._attached: set[str] = set()
+        self._awaited: dict[str, Key] = {}
+
+    def is_attached(self, uid: str) -> bool:
+        return uid in self._attached
+
+    def is_waiting(self, uid: str) -> bool:
+        return uid in self._awaited
+
+    def attach(self, pod: Obj) -> None:
+        for key in _keys(pod):
+            self._users.setdefault(key, {})[uid_of(pod)] = pod
+            self._attached.add(uid_of(pod))
+
+    def _obstacle(self, pod: Obj, key: Key, claim: Obj | None) -> str | None:
+        if not claim or dig(claim, "status", "phase") != "Bound":
+            state = "is not bound" if claim else "does not exist"
+            return f"Unable to attach or mount volumes: the claim {key[1]} {state}"
+        if SHARED_MODES & {*(claim["status"].get("accessModes") or claim["spec"]["accessModes"])}:
+            return None
+        for user in self._users.get(key, {}).values():
+            if (node := user["spec"]["nodeName"]) != pod["spec"]["nodeName"]:
+                return (
+                    f"Multi-Attach error: the ReadWriteOnce claim {key[1]} is already used by "
+                    f"{name_of(user)} on {node}"
+                )
+        return None
+
+    def request(self, pod: Obj, claims: Mapping[str, Obj | None]) -> str | None:
+        """Attach all its volumes, or say what it now waits for."""
+        self._stop_waiting(uid_of(pod))
+        for key in _keys(pod):
+            if obstacle := self._obstacle(pod, key, claims[key[1]]):
+                self._waiters.setdefault(key, {})[uid_of(pod)] = pod
+                self._awaited[uid_of(pod)] = key
+                return obstacle
+        self.attach(pod)
+        return None
+
+    def _stop_waiting(self, uid: str) -> None:
+        if key := self._awaited.pop(uid, None):
+            del self._waiters[key][uid]
+
+    def _woken(self, key: Key) -> list[Obj]:
+        waiters = self._waiters.pop(key, {})
+        for uid in waiters:
+            del self._awaited[uid]
+        return list(waiters.values())
+
+    def release(self, pod: Obj) -> list[Obj]:
+        """Returns the pods that should try again."""
+        uid, woken = uid_of(pod), []
+        self._stop_waiting(uid)
+        if uid in self._attached:
+            self._attached.remove(uid)
+            for key in set(_keys(pod)):
+                del self._users[key][uid]
+                if not self._users[key]:
+                    del self._users[key]
+                woken += self._woken(key)
+        return woken
+
+    def wake(self, claim: Obj) -> list[Obj]:
+        self.news += 1
+        return self._woken((namespace_of(claim), name_of(claim)))

@@ -1,0 +1,139 @@
+"""Volumes on demand, for every storage class. The real scheduler and volume controller do the rest.
+
+Nothing is watched until the first claim turns up.
+"""
+
+import itertools
+import re
+import threading
+from contextlib import ExitStack
+from functools import partial
+
+from ..._kube.api import unless_gone, unless_present
+from ..._kube.connection import Connection
+from ..._kube.informer import Informer, Listener
+from ..._kube.kinds import CLAIM, NODE, POD, STORAGE_CLASS, VOLUME
+from ..._model.pods import claims_of
+from ..._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of, uid_of
+from . import storage_classes
+from .crew import Crew
+
+_NODE = "volume.kubernetes.io/selected-node"
+_WANTED = "volume.beta.kubernetes.io/storage-provisioner"
+_DRIVER_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,62}")
+
+
+class Provisioner:
+    def __init__(self, connection: Connection, crew: Crew, on_claim: Listener) -> None:
+        self._api, self._cache, self._crew = connection.api, connection.cache, crew
+        self._on_claim = on_claim
+        self._claims: Informer | None = None
+        self._starting = threading.Lock()
+        self._watches = ExitStack()
+        self._turns = itertools.count()
+        self._made: dict[str, Obj] = {}  # each volume that stands, by its claim's UID
+        self._former: dict[str, Obj] = {}  # by name: an inner scope's end can bring a claim back
+        self._unserved: dict[str, Obj] = {}  # claims that lack their class or a node
+        self._busy: dict[str, threading.Lock] = {}
+        self._cache[POD].listeners.append(self._pod_changed)
+        self._cache[NODE].listeners.append(self._retry)
+
+    def start(self) -> None:
+        with self._starting:
+            if self._claims:
+                return
+            classes, claims = (
+                self._watches.enter_context(self._cache.following(kind.path()))
+                for kind in (STORAGE_CLASS, CLAIM)
+            )
+            with self._cache.lock:
+                self._claims = claims
+                classes.listeners.append(self._retry)
+                claims.listeners.append(self._claim_changed)
+                for claim in claims.all():
+                    self._claim_changed(None, claim)
+
+    def close(self) -> None:
+        self._watches.close()
+
+    def _pod_changed(self, old: Obj | None, pod: Obj | None) -> None:
+        if not self._claims and pod and not old and claims_of(pod):
+            self._crew.do(self.start)
+
+    def _retry(self, *_: Obj | None) -> None:
+        while self._unserved:
+            self._claim_changed(None, self._unserved.popitem()[1])
+
+    def _claim_changed(self, old: Obj | None, claim: Obj | None) -> None:
+        self._on_claim(old, claim)
+        if old and (not claim or uid_of(claim) != uid_of(old)):
+            self._unserved.pop(uid_of(old), None)
+            self._crew.do(partial(self._remove, uid_of(old)))
+        if claim and dig(claim, "status", "phase") != "Bound" and not is_terminating(claim):
+            self._busy.setdefault(uid_of(claim), threading.Lock())
+            self._crew.do(partial(self._provide, claim))
+
+    def _volume(self, claim: Obj) -> Obj | None:
+        spec, notes = claim["spec"], annotations_of(claim)
+        if name := spec.get("volumeName"):
+            return self._former.get(name)
+        # The volume controller says so once it has found no volume that stands ready.
+        if _WANTED not in notes or spec.get("selector"):
+            return None
+        with self._cache.lock:
+            self._unserved[uid_of(claim)] = claim
+        wanted = notes.get("volume.beta.kubernetes.io/storage-class") or spec["storageClassName"]
+        storage_class = self._api.get(STORAGE_CLASS.path(name=wanted))
+        chosen = self._cache[NODE].get(notes.get(_NODE, ""))
+        nodes = [chosen] if chosen else self._cache[NODE].all()
+        if not (places := storage_classes.places(storage_class, claim, nodes)):
+            return None
+        self._unserved.pop(uid_of(claim), None)
+        name, driver = f"pvc-{uid_of(claim)}", storage_class["provisioner"]
+        terms = places[next(self._turns) % len(places)]
+        return {
+            **VOLUME.header,
+            "metadata": {"name": name, "annotations": {storage_classes.PROVISIONED: "true"}},
+            "spec": {
+                "capacity": {"storage": spec["resources"]["requests"]["storage"]},
+                "accessModes": spec["accessModes"],
+                "volumeMode": spec.get("volumeMode"),
+                "storageClassName": wanted,
+                "csi": {  # by which the scheduler counts a node's volumes
+                    "driver": driver if _DRIVER_NAME.fullmatch(driver) else storage_classes.DRIVER,
+                    "volumeHandle": name,
+                },
+                "nodeAffinity": {"required": {"nodeSelectorTerms": terms}} if terms else None,
+            },
+        }
+
+    def _provide(self, claim: Obj) -> None:
+        uid = uid_of(claim)
+        with self._busy.get(uid) or threading.Lock():
+            if uid not in self._busy or uid in self._made or not (volume := self._volume(claim)):
+                return
+            owner = {"namespace": namespace_of(claim), "name": name_of(claim), "uid": uid}
+            volume = volume | {"spec": volume["spec"] | {"claimRef": owner}}
+            for former, standing in (
+                list(self._made.items()) if claim["spec"].get("volumeName") else ()
+            ):
+                if name_of(standing) == name_of(volume):
+                    self._remove(former)
+            self._made[uid] = volume
+            unless_present(lambda: self._api.create(volume))
+
+    def _remove(self, uid: str) -> None:
+        with self._busy.get(uid) or threading.Lock():
+            if volume := self._made.get(uid):
+                self._api.delete(self._api.path_of(volume))
+                unless_gone(lambda: self._api.patch(volume, {"metadata": {"finalizers": None}}))
+                self._former[name_of(volume)] = volume
+                del self._made[uid]
+            self._busy.pop(uid, None)
+
+    def tidy(self) -> None:
+        """Return once no volume of ours is left whose claim is gone."""
+        if self._busy:
+            with self._cache.lock:
+                known = set(self._busy)
+            self._api.each(self._remove, known - set(map(uid_of, self._api.items(CLAIM.path()))))

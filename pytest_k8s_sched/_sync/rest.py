@@ -1,0 +1,101 @@
+"""Pods that will stay as they are, though they look on their way, and the controllers behind them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._kube.kinds import NODE
+from .._model.controllers import Family, next_move, replicas_of
+from .._model.nodes import is_silent
+from .._model.pods import is_finished, lingers, node_of, phase_of, rejection_of, volume_wait_of
+from .._objects import Obj, dig, holds, is_terminating, name_of, title_of
+from .view import View
+
+# Each rejection is followed by a new pod. A real kubelet goes on, so this many are a loop.
+_REJECTIONS = 10
+
+
+def is_parked(view: View, pod: Obj) -> bool:
+    """Whether a bound pod stays Terminating or Pending until the test changes something."""
+    if not (node := view.cache[NODE].get(node_of(pod) or "")):
+        return False
+    if is_terminating(pod):
+        return bool(pod["metadata"].get("deletionGracePeriodSeconds")) and (
+            lingers(pod) or is_silent(node)
+        )
+    if phase_of(pod) != "Pending":
+        return False
+    if is_silent(node) or not holds(node, "Ready"):
+        return True
+    fleet = view.provider.fleet
+    return bool(rejection_of(pod) or volume_wait_of(pod)) and (not fleet or fleet.holds(pod))
+
+
+def _ordinal(pod: Obj) -> int:
+    return int(number) if (number := name_of(pod).rpartition("-")[2]).isdigit() else 0
+
+
+def _waits_for(family: Family, leaving: Sequence[Obj]) -> bool:
+    """Whether the controller does nothing while these pods of its are still there."""
+    owner, spec = family.owner, family.owner["spec"]
+    if is_terminating(owner):
+        return not family.active
+    match owner["kind"]:
+        case "StatefulSet" if spec.get("podManagementPolicy") == "OrderedReady":
+            first = min(map(_ordinal, leaving))
+            before = sum(_ordinal(pod) < first for pod in family.active)
+            return before >= min(first - (dig(spec, "ordinals", "start") or 0), replicas_of(owner))
+        case "StatefulSet":
+            return len(family.active) + len(leaving) >= replicas_of(owner)
+        case "Deployment":
+            emptied = not any(replicas_of(each.owner) for each in family.sets)
+            return dig(spec, "strategy", "type") == "Recreate" and emptied and not family.active
+        case "Job":
+            return bool(spec.get("podReplacementPolicy") == "Failed")
+    return bool(owner["kind"] == "DaemonSet")
+
+
+def move_of(view: View, family: Family, nodes: Sequence[Obj]) -> str | None:
+    """`next_move`, but None also where the controller waits for a pod that will not go."""
+    if not (move := next_move(family, nodes)):
+        return None
+    leaving = [pod for pod in family.pods if is_terminating(pod) and is_parked(view, pod)]
+    return None if leaving and _waits_for(family, leaving) else move
+
+
+class Runaway(NamedTuple):
+    """A controller whose pods a kubelet rejects, and which replaces them without end."""
+
+    owner: Obj
+    pod: Obj  # the last of them
+    node: str
+    reason: str  # the kubelet's own, such as OutOfcpu
+    message: str
+
+    def __str__(self) -> str:
+        pinned = dig(self.owner, "spec", "template", "spec", "nodeName")
+        cure = (
+            "Its nodeName bypasses the scheduler: use a nodeSelector, or make the pod fit that node"
+            if pinned
+            else "The scheduler does not check that: change the pod, or keep it off such nodes"
+        )
+        return (
+            f"{title_of(self.owner)} replaces rejected pods without end. The kubelet of "
+            f"{self.node} says {self.reason}: {self.message}. {cure}"
+        )
+
+
+def runaway(view: View, family: Family) -> Runaway | None:
+    """A simulated kubelet stops one, by holding its newest pods Pending. A real one does not."""
+    rejected = [pod for pod in family.pods if rejection_of(pod)]
+    if not rejected or family.owner["kind"] in ("Pod", "Job"):
+        return None
+    culprits = [pod for pod in rejected if not is_finished(pod) and is_parked(view, pod)]
+    if not view.provider.fleet and len(rejected) >= _REJECTIONS:
+        running = sum(phase_of(pod) == "Running" for pod in family.active)
+        culprits += rejected if running < replicas_of(family.owner) else []
+    for pod in culprits[-1:]:
+        node = pod["spec"]["nodeName"]
+        leaving = (p for p in view.pods() if node_of(p) == node and is_terminating(p))
+        if all(is_parked(view, each) for each in leaving):  # else it may fit in a moment
+            return Runaway(family.owner, pod, node, pod["status"]["reason"], rejection_of(pod))
+    return None
