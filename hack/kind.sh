@@ -17,5 +17,10 @@ status=0
 pytest tests/e2e --sched-cluster kind "${selection[@]}" \
     --junitxml "artifacts/$suite/junit.xml" --sched-report "artifacts/$suite" "$@" || status=$?
 # pytest's 5 means that nothing was selected, and an empty quarantine is good news.
-if [[ $suite == flaky && $status == 5 ]]; then status=0; fi
-exit "$status"
+if [[ $suite == flaky && $status == 5 ]]; then exit 0; fi
+[[ $status == 0 ]] || exit "$status"
+
+# What three real workers cannot run. kind's own DNS and storage pods may sit on a worker.
+python hack/check_skips.py "artifacts/$suite/junit.xml" \
+    "and the cluster has 3 usable" "needs the embedded cluster" "simulated node" "needs GPU nodes" \
+    "foreign pods" "NodePreferAvoidPods" "needs Kubernetes 1."

@@ -6,10 +6,13 @@ source "$(dirname "$0")/env.sh"
 
 version=${1:?give a version, such as 1.29}
 shift
-if [[ $version == 1.21* ]]; then
-    # The last version whose scheduler heeds the avoid-pods annotation by default.
-    exec pytest tests/e2e -k avoid_pods --sched-version "$version" "$@"
-fi
-exec pytest tests/e2e tests/cluster/test_accounting.py \
-    tests/cluster/test_explain.py::test_scores_add_up_to_the_schedulers_final_scores \
-    --sched-version "$version" "$@"
+tests=(tests/e2e tests/cluster/test_accounting.py
+    tests/cluster/test_explain.py::test_scores_add_up_to_the_schedulers_final_scores)
+# The last version whose scheduler heeds the avoid-pods annotation by default.
+if [[ $version == 1.21* ]]; then tests=(tests/e2e -k avoid_pods); fi
+results=artifacts/$version/junit.xml
+
+pytest "${tests[@]}" --sched-version "$version" --junitxml "$results" "$@"
+# --sched-require-descheduler turns that skip into a failure.
+python hack/check_skips.py "$results" \
+    "needs real kubelets" "NodePreferAvoidPods" "needs Kubernetes 1." "no descheduler"

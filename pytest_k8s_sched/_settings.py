@@ -9,6 +9,11 @@ from typing import Any, NamedTuple, NoReturn
 
 from ._errors import InputError, Unsupported
 
+
+class _Default(str):
+    """Tells a value that nobody chose from the same value, chosen."""
+
+
 DEFAULT_VERSION = "1.34.3"
 PROVIDERS = ("embedded", "kind", "existing")
 
@@ -35,7 +40,9 @@ def _unsupported(reason: str) -> NoReturn:
 @dataclass(frozen=True)
 class Settings:
     cluster: str = _option("embedded", str, "|".join(PROVIDERS), "where the cluster comes from")
-    version: str = _option(DEFAULT_VERSION, str, "VERSION", "Kubernetes version, embedded or kind")
+    version: str = _option(
+        _Default(DEFAULT_VERSION), str, "VERSION", "Kubernetes version, embedded or kind"
+    )
     bin_dir: Path | None = _option(None, Path, "DIR", "your own etcd and control-plane programs")
     kubeconfig: Path | None = _option(None, Path, "FILE", "the existing cluster's kubeconfig")
     context: str | None = _option(None, str, "NAME", "the existing cluster's context")
@@ -77,6 +84,10 @@ class Settings:
     terminal: Callable[[], AbstractContextManager[object]] = nullcontext
     # Ends the work because this cluster cannot do something, or cannot do it safely.
     skip: Callable[[str], NoReturn] = _unsupported
+
+    @property
+    def version_is_given(self) -> bool:
+        return not isinstance(self.version, _Default)
 
     def say(self, message: str) -> None:
         with self.terminal():

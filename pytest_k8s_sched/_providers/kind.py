@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +12,13 @@ import yaml
 from filelock import FileLock
 
 from .._binaries import conda
-from .._errors import InputError, SchedError
+from .._binaries.kind_images import node_image
+from .._errors import InputError, SchedError, WaitTimeout
+from .._kube.connection import Connection
+from .._kube.kinds import NODE
 from .._kube.kubeconfig import write_private
-from .._objects import Obj, suffix
+from .._model.nodes import mirrors_lag
+from .._objects import Obj, condition, holds, name_of, some, suffix
 from .._settings import Settings
 from . import scheduler_config
 from .base import VERBOSITY
@@ -21,11 +26,10 @@ from .existing import Existing
 from .process import ending, guarded
 from .workspace import KIND_RECORD, Workspace
 
-# The node images of kind 0.31. An exact --sched-version names its own.
-_IMAGES = {"1.29": 14, "1.30": 13, "1.31": 14, "1.32": 11, "1.33": 7, "1.34": 3}
 _CONFIG_IN_NODE = "/etc/kubernetes/k8s-sched-scheduler.yaml"
 _IN_USE = "in-use"
 _TIME_LIMIT = 900
+_NODE_LIMIT = 300
 
 
 def cluster_config(scheduler_file: Path | None) -> Obj:
@@ -59,7 +63,7 @@ def _kind(settings: Settings, *arguments: str | Path) -> str:
         / "kind"
     )
     with guarded([program, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        command = f"kind {arguments[0]} {arguments[1]}"
+        command = " ".join(map(str, ("kind", *arguments[:2])))
         try:
             output, errors = process.communicate(timeout=_TIME_LIMIT)
         except subprocess.TimeoutExpired:
@@ -89,11 +93,7 @@ def _clusters(settings: Settings) -> list[str]:
 
 
 def _create(settings: Settings, folder: Path, name: str) -> None:
-    version = conda.parse_version(settings.version)
-    if version.count(".") == 1:
-        if version not in _IMAGES:
-            raise InputError(f"Give kind a full version, such as --sched-version {version}.0")
-        version += f".{_IMAGES[version]}"
+    version, image = node_image(_kind(settings, "version"), settings)
     scheduler_file = None
     if settings.scheduler_config:
         config = scheduler_config.adapted(
@@ -110,10 +110,31 @@ def _create(settings: Settings, folder: Path, name: str) -> None:
     settings.say(f"creating the kind cluster {name} with Kubernetes {version}")
     _kind(
         settings,
-        *("create", "cluster", f"--name={name}", f"--image=kindest/node:v{version}"),
+        *("create", "cluster", f"--name={name}", f"--image={image}"),
         *(f"--config={folder / 'kind.yaml'}", f"--kubeconfig={folder / 'kind-kubeconfig'}"),
         *("--wait=5m", "--retain"),
     )
+
+
+def _await_nodes(settings: Settings, config: Path, count: int) -> None:
+    """kind waits only for the control plane, and a test that finds too few workers would skip."""
+    with closing(Connection(config, settings)) as connection:
+        connection.cache.start([NODE])
+
+        def obstacle() -> str | None:
+            nodes = connection.cache[NODE].all()
+            late = [
+                f"{name_of(node)} is not Ready ({condition(node, 'Ready').get('message', 'no word why')})"
+                for node in nodes
+                if not holds(node, "Ready") or mirrors_lag(node)
+            ]
+            late += [f"only {len(nodes)} of {count} nodes have joined"] * (len(nodes) < count)
+            return some(late) or None
+
+        try:
+            connection.cache.wait("kind's nodes", obstacle, settings.timeout or _NODE_LIMIT)
+        except WaitTimeout as error:
+            raise SchedError(str(error)) from None
 
 
 def _ensure(settings: Settings, folder: Path) -> str:
@@ -127,7 +148,7 @@ def _ensure(settings: Settings, folder: Path) -> str:
                 name = settings.kind_name or f"k8s-sched-{suffix()}"
                 if not re.fullmatch(r"[a-z0-9.-]+", name):
                     raise InputError(f"--sched-kind-name: kind does not accept {name!r}")
-                if name not in _clusters(settings):
+                if new := name not in _clusters(settings):
                     _create(settings, folder, name)
                 elif settings.scheduler_config:
                     raise InputError(
@@ -137,6 +158,7 @@ def _ensure(settings: Settings, folder: Path) -> str:
                 (folder / _IN_USE).write_text(name)
                 text = _kind(settings, "get", "kubeconfig", f"--name={name}")
                 write_private(config, text.encode())
+                _await_nodes(settings, config, len(cluster_config(None)["nodes"]) if new else 1)
             except SchedError as error:
                 failure.write_text(str(error))
                 raise

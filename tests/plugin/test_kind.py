@@ -1,13 +1,18 @@
 """kind's life cycle against a stand-in, and our configuration against the real kind's parser."""
 
 import os
+import subprocess
+import sys
 import tempfile
 
 import pytest
 import yaml
-from support import script
+from support import ROOT, script
 
+from pytest_k8s_sched import InputError, SchedError, connect
 from pytest_k8s_sched._binaries import conda
+from pytest_k8s_sched._binaries.kind_images import node_image
+from pytest_k8s_sched._kube.kinds import NODE
 from pytest_k8s_sched._settings import Settings
 
 KIND = "--sched-cluster=kind"
@@ -22,6 +27,7 @@ def kind(host, tmp_path, monkeypatch):
         tmp_path / "kind",
         f"""cd '{tmp_path}'; echo "$@" >> calls
         case "$1 $2" in
+          "version ") echo kind v0.32.0 go1.26.3 linux/amd64 ;;
           "get clusters") echo kept ;;
           "get kubeconfig") cat '{host.kubeconfig}' ;;
           "create cluster") cp "${{5#--config=}}" config.yaml; [ ! -e broken ] || {{ echo no space >&2; exit 1; }} ;;
@@ -30,7 +36,8 @@ def kind(host, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     with tempfile.TemporaryDirectory() as temp:
         monkeypatch.setenv("TMPDIR", temp)
-        yield lambda: [line.split() for line in (tmp_path / "calls").read_text().splitlines()]
+        calls = tmp_path / "calls"
+        yield lambda: [c.split() for c in calls.read_text().splitlines() if c != "version"]
 
 
 def verbs(calls):
@@ -43,7 +50,7 @@ def test_workers_share_one_cluster_which_is_deleted_at_the_end(run, kind):
     assert verbs(kind()) == ["get clusters", "create cluster", "get kubeconfig", "delete cluster"]
     create, delete = kind()[1], kind()[3]
     assert create[2] == delete[2]
-    assert "--image=kindest/node:v1.33.7" in create
+    assert create[3].startswith("--image=kindest/node:v1.33.12@sha256:")
     assert delete[3].startswith("--kubeconfig=")
     assert delete[3] in create  # never the user's own
 
@@ -89,6 +96,49 @@ def test_the_next_run_deletes_the_cluster_of_a_killed_one(run, kind):
 
     assert verbs(kind())[-1] == "delete cluster"
     assert kind()[-1][2] == kind()[1][2]
+
+
+def test_a_worker_that_never_gets_ready_is_an_error(host, kind):
+    ready = {"type": "Ready", "status": "False", "message": "cni plugin not initialized"}
+    late = {**NODE.header, "metadata": {"name": "late"}, "status": {"conditions": [ready]}}
+    host.api.create(late)
+    try:
+        with (
+            pytest.raises(SchedError, match=r"late is not Ready \(cni plugin not initialized"),
+            connect(cluster="kind", timeout=0.2),
+        ):
+            pass
+    finally:
+        host.api.delete(host.api.path_of(late))
+    assert verbs(kind())[-1] == "delete cluster"
+
+
+def test_the_image_is_one_that_the_installed_kind_lists():
+    def image(release, **version):
+        return node_image(f"kind v0.{release}.0 go1.26 linux/arm64", Settings(**version))[1]
+
+    assert image(33).startswith("kindest/node:v1.34.11@sha256:")
+    assert image(33, version="1.37").startswith("kindest/node:v1.37.0@")
+    assert image(33, version="1.34.3") == image(31)
+    assert image(29).startswith("kindest/node:v1.33.1@")  # it has none of our default
+    assert image(29) != image(28)  # one tag, built twice
+    assert image(40, version="1.40.1") == "kindest/node:v1.40.1"
+    with pytest.raises(InputError, match=r"Upgrade to kind 0.32, .* such as 1.35.0, 1.34.3"):
+        image(31, version="1.36")
+
+
+def test_the_workflows_fail_on_a_skip_that_they_do_not_expect(pytester):
+    pytester.makepyfile("import pytest\ndef test_a(): ...\ndef test_b(): pytest.skip('no GPU')")
+
+    def check(selection, reason):
+        pytester.runpytest("--junitxml=out.xml", "-k", selection)
+        command = [sys.executable, ROOT / "hack" / "check_skips.py", "out.xml", reason]
+        done = subprocess.run(command, capture_output=True, text=True)
+        return done.returncode, done.stderr.strip()
+
+    assert check("", "GPU") == (0, "")
+    assert check("", "workers") == (1, "test_b should have run, and skipped: no GPU")
+    assert check("test_b", "GPU") == (1, "No test ran.")
 
 
 def test_a_missing_engine_points_to_the_embedded_cluster(run, pytester, monkeypatch):
