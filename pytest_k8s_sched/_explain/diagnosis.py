@@ -19,6 +19,7 @@ from .._objects import (
     uid_of,
 )
 from .evidence import Evidence
+from .scores import EXTENDERS
 
 _SPREAD = "PodTopologySpread"
 _LOAD = ("NodeResourcesFit", "NodeResourcesBalancedAllocation", "NodeResourcesLeastAllocated")
@@ -189,6 +190,10 @@ def _outweighed(evidence: Evidence, pods: list[Obj], key: str, spread: Spread) -
 def _remedy(evidence: Evidence, plugin: str, pod: Obj, loser: str) -> str:
     hard = "or use a DoNotSchedule constraint."
     if plugin in _LOAD:
+        if evidence.rehearsed:
+            return (
+                "The nodes are unevenly loaded, and only a DoNotSchedule constraint outweighs that."
+            )
         return f"The nodes are unevenly loaded. Call nodes.balance() first, {hard}"
     if plugin == "TaintToleration":
         taints = [t for t in taints_of(evidence.by_name[loser]) if not tolerations_for(pod, t)]
@@ -197,4 +202,6 @@ def _remedy(evidence: Evidence, plugin: str, pod: Obj, loser: str) -> str:
     if plugin in ("NodeAffinity", "InterPodAffinity"):
         kind = "node" if plugin == "NodeAffinity" else "pod"
         return f"A preferred {kind} affinity pulls the pods away. Drop that preference, {hard}"
+    if plugin == EXTENDERS:
+        return f"We cannot see why an extender prefers that node. Lower its weight, {hard}"
     return f"Lower the weight of {plugin}, {hard}"

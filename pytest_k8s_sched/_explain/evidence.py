@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from .._model.pods import is_active, node_of
 from .._model.requests import Usage, usage
@@ -10,6 +10,8 @@ from .._objects import Obj, full_name, name_of, uid_of
 from .._sync.history import History, Life
 from .._sync.view import View
 from . import scores
+from .causes.asking import ground_of
+from .ground import Ground
 
 
 @dataclass
@@ -17,25 +19,35 @@ class Evidence:
     nodes: list[Obj]  # sorted by name
     pods: list[Obj]  # everybody's
     own: list[Obj]  # those in the test's namespaces
+    namespaces: set[str]
     lives: dict[str, Life]
     history: History
     minor: int
     read_log: Callable[[], Iterable[str]]
     without_scores: str
+    survey: Callable[[], Ground]
+    rehearsed: bool = False  # its reader has manifests, and no test
 
     @classmethod
-    def of(cls, view: View) -> "Evidence":
+    def of(cls, view: View, *, rehearsed: bool = False) -> "Evidence":
         with view.cache.lock:
             return cls(
                 nodes=view.nodes(),
                 pods=view.pods(),
                 own=view.own_pods(),
+                namespaces=set(view.namespaces),
                 lives=dict(view.history.lives),
                 history=view.history,
                 minor=view.minor,
                 read_log=view.read_log,
                 without_scores=view.provider.without_scores(),
+                survey=partial(ground_of, view),
+                rehearsed=rehearsed,
             )
+
+    @cached_property
+    def ground(self) -> Ground:
+        return self.survey()
 
     @cached_property
     def usage(self) -> dict[str, Usage]:

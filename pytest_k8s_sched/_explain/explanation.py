@@ -2,20 +2,26 @@
 
 from dataclasses import dataclass, field
 
-from .._model.pods import brief, node_of, verdict_of
+from .._model.pods import brief, is_active, node_of, verdict_of
 from .._objects import Obj, grouped, name_of, some, uid_of
+from .causes.workload import why_waiting
 from .evidence import Evidence
 from .rejections import rejections
+from .scores import EXTENDERS
 from .tables import MAX_ROWS, table
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """`scores` are the scheduler's own word. `rejected` is inferred from the cluster's state."""
+    """`scores` are the scheduler's own word. `rejected` is inferred from the cluster's state.
+
+    `cause` is what a failure shows for a Pending pod, and empty for any other.
+    """
 
     scores: dict[str, dict[str, int]]
     rejected: dict[str, str]
     _text: str = field(repr=False)
+    cause: str = ""
 
     def __str__(self) -> str:
         return self._text
@@ -60,6 +66,8 @@ def explain(evidence: Evidence, pod: Obj) -> Explanation:
     if scores:
         lines = [f"{name} went to {node}. Weighted scores, in the scheduler's own word:", ""]
         lines.append(_score_table(scores, node))
+        if any(EXTENDERS in row for row in scores.values()):
+            lines.append("The extenders' share is the rest of the final score. We cannot see why.")
     elif node:
         why = _why_no_scores(evidence, pod, len(evidence.nodes) - len(rejected))
         lines = [f"{name} went to {node}. No scores: {why}."]
@@ -67,9 +75,14 @@ def explain(evidence: Evidence, pod: Obj) -> Explanation:
         lines = [f"{name} has no node. In the scheduler's own word: {brief(verdict)}"]
     else:
         lines = [f"{name} has no node, and the scheduler has given no verdict yet."]
+    cause = ""
+    if not node and is_active(pod):
+        subject = evidence.ground.subject(pod)
+        cause = why_waiting(subject).text(subject.ref)
+        lines += ["", cause]
     if rejected:
         reasons = grouped(sorted(rejected), rejected.__getitem__)
         rows = [f"  {some(names, 3)}: {reason}" for reason, names in reasons.items()]
         lines += ["", "Rejected nodes, by our inference from the cluster's state:"]
         lines.append(some(rows, MAX_ROWS, "\n"))
-    return Explanation(scores, rejected, "\n".join(lines))
+    return Explanation(scores, rejected, "\n".join(lines), cause)

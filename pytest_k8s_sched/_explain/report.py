@@ -8,6 +8,7 @@ from pathlib import Path
 import orjson
 
 from .._errors import InputError
+from .._kube.secrecy import without_environment
 from .._model.labels import ZONE, domain_of
 from .._model.nodes import remarks
 from .._model.pods import is_active, node_of, workload_of
@@ -36,7 +37,7 @@ _CREDENTIALS = re.compile(
 
 def redacted(text: str) -> str:
     """A test's own message may quote a kubeconfig or a header."""
-    return _CREDENTIALS.sub("<credential>", text)
+    return _CREDENTIALS.sub("<credential>", without_environment(text))
 
 
 def picture(evidence: Evidence, *, failed: bool) -> Obj:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+EXTENDERS = "extenders"  # what a node's final score has beyond its plugins' scores
 _LINE = re.compile(
     r'"(?:Plugin scored node|Calculated node\'s final score) for pod".*? pod="(?P<pod>[^"]+)"'
     r'(?: plugin="(?P<plugin>[^"]+)")? node="(?P<node>[^"]+)" score=(?P<score>-?\d+)'
@@ -32,4 +33,9 @@ def parse(lines: Iterable[str]) -> dict[str, Scoring]:
         if scoring.finals:  # final scores end a cycle
             scoring = scorings[pod] = Scoring()
         scoring.plugins.setdefault(node, {})[plugin] = int(score)
+    for scoring in scorings.values():
+        added = {n: s - sum(scoring.plugins.get(n, {}).values()) for n, s in scoring.finals.items()}
+        if any(added.values()):
+            for node, rest in added.items():
+                scoring.plugins.setdefault(node, {})[EXTENDERS] = rest
     return scorings

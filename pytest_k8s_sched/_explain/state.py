@@ -1,6 +1,7 @@
 """The note that a failure gets: the cluster's state before clean-up."""
 
 from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import groupby
 
@@ -10,8 +11,10 @@ from .._model.labels import is_control_plane
 from .._model.nodes import is_open
 from .._model.pods import brief, is_active, node_of, verdict_of, workload_of
 from .._model.spread import Spread
-from .._objects import Obj, grouped, name_of, some
+from .._objects import Obj, dig, grouped, name_of, namespace_of, some, uid_of
 from .._sync.view import View
+from .causes.workload import paragraphs
+from .demands.volumes import claims_of, place_of
 from .diagnosis import diagnose
 from .evidence import Evidence
 from .tables import MAX_ROWS, placement
@@ -33,8 +36,35 @@ def _changes(evidence: Evidence) -> list[str]:
     return lines
 
 
-def state_note(evidence: Evidence, *, after_spread_error: bool) -> str:
-    """A SpreadError has its own diagnosis, and the table of its own pods."""
+def _claims(evidence: Evidence) -> Iterator[str]:
+    ground = evidence.ground
+    for namespace in sorted({namespace_of(p) for p in evidence.own if any(claims_of(p))}):
+        for name, claim in ground.named("PersistentVolumeClaim", namespace).items():
+            volume = ground.named("PersistentVolume").get(claim["spec"].get("volumeName", ""))
+            place = f", at {place_of(volume)}" if volume and place_of(volume) else ""
+            yield f"  {name}: {dig(claim, 'status', 'phase')}{place}"
+    for namespace in sorted(
+        {namespace_of(p) for p in evidence.own if "resourceClaims" in p["spec"]}
+    ):
+        for name, claim in ground.named("ResourceClaim", namespace).items():
+            results = dig(claim, "status", "allocation", "devices", "results") or ()
+            devices = some(f"{each['pool']}/{each['device']}" for each in results)
+            yield f"  {name}: {f'holds {devices}' if devices else 'has no device'}"
+
+
+def _inquiries(evidence: Evidence, explained: Collection[str]) -> Iterator[str]:
+    """The parts that take requests to the cluster."""
+    ground, homes = evidence.ground, evidence.namespaces
+    own = (each for each in ground.families if namespace_of(each.owner) in homes)
+    yield from paragraphs(ground, (f for f in own if uid_of(f.owner) not in explained)).values()
+    if rows := list(_claims(evidence)):
+        yield "Claims:\n" + some(rows, MAX_ROWS, "\n")
+
+
+def state_note(
+    evidence: Evidence, *, after_spread_error: bool, explained: Collection[str] = ()
+) -> str:
+    """A SpreadError has its own diagnosis and table, and a wait has `explained` its workloads."""
     parts = []
     shown = after_spread_error and len(set(map(workload_of, evidence.own))) == 1
     if evidence.nodes and not shown:
@@ -45,6 +75,8 @@ def state_note(evidence: Evidence, *, after_spread_error: bool) -> str:
         hidden = [name_of(n) for n in evidence.nodes if is_control_plane(n) and not is_open(n)]
         if hidden and any("nodes are available" in why for why in reasons):
             parts[-1] += f"\n  The scheduler's count includes the tainted {some(hidden, 3)}."
+    with suppress(SchedError, WaitTimeout):  # the cluster may be dead
+        parts += _inquiries(evidence, explained)
     if changes := _changes(evidence):
         parts.append("The test changed:\n" + some(changes, MAX_ROWS, "\n"))
     if not after_spread_error:
@@ -63,9 +95,8 @@ def annotate(error: BaseException, view: View) -> None:
     evidence = Evidence.of(view)
     # A wrong argument on an untouched cluster has nothing to do with its state.
     moot = isinstance(error, InputError | TypeError) and not evidence.history.moments
-    if not moot and (
-        note := state_note(evidence, after_spread_error=isinstance(error, SpreadError))
-    ):
+    spread, explained = isinstance(error, SpreadError), getattr(error, "_sched_explained", ())
+    if not moot and (note := state_note(evidence, after_spread_error=spread, explained=explained)):
         error.add_note(note)
 
 

@@ -10,6 +10,7 @@ from .._actions import fillers
 from .._actions.drain import drain
 from .._actions.outage import disconnect_nodes, fail_nodes, require_simulated
 from .._errors import InputError, SchedError
+from .._explain.causes.workload import explaining
 from .._kube.kinds import NODE
 from .._ledger.fields import Edits
 from .._ledger.node_edits import node_named
@@ -103,7 +104,9 @@ class Node:
 
     def drain(self, timeout: float | None = None) -> None:
         """Cordon it and evict the test's pods, within their budgets. Returns once they are gone."""
-        drain(self._scope, self.name, timeout)
+        view = self._scope.view
+        with explaining(view, view.own_families, draining=self.name):
+            drain(self._scope, self.name, timeout)
 
     def add_resource(self, name: str, count: int) -> None:
         """Advertise an extended resource."""

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from .._errors import InputError, SchedError, WaitTimeout
+from .._explain.causes.workload import explaining
 from .._kube import kinds
 from .._kube.api import JSON_PATCH
 from .._model import builder
@@ -26,6 +27,7 @@ from .._model.pods import (
     node_of,
     phase_of,
     start_failure_of,
+    verdict_of,
 )
 from .._objects import (
     Obj,
@@ -129,7 +131,7 @@ class Workload:
                     late := sum(not reached(p) for p in family.active)
                 ):
                     yield f"{late} of {len(family.active)} pods are not {state}"
-                alone = family.owner["kind"] == "Pod"
+                alone, verdicts = family.owner["kind"] == "Pod", set()
                 for pod in family.pods:
                     if alone and is_finished(pod) and not reached(pod):
                         raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
@@ -140,6 +142,9 @@ class Workload:
                         continue
                     if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
                         raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
+                    if (verdict := verdict_of(pod)) and verdict in verdicts:
+                        continue  # its replicas would only repeat it
+                    verdicts.add(verdict)
                     if is_terminating(pod) or not (reached(pod) or phase_of(pod) == "Failed"):
                         yield describe(pod)
                     elif reached(pod):
@@ -147,7 +152,8 @@ class Workload:
 
         self._scope.view.sync()
         size = sum(map(size_of, self._families()))
-        self._scope.view.wait(goal, lambda: first_of(obstacles()), timeout, size)
+        with explaining(self._scope.view, self._families):
+            self._scope.view.wait(goal, lambda: first_of(obstacles()), timeout, size)
         return self._wrap(result)
 
     def _require_roots(self, goal: str, families: list[Family]) -> None:
@@ -181,7 +187,8 @@ class Workload:
                 if owner["kind"] != "Pod" and not is_job_over(owner):
                     yield f"{title_of(owner)} is not complete"
 
-        self._scope.view.wait(goal, lambda: first_of(obstacles()), timeout)
+        with explaining(self._scope.view, self._families):
+            self._scope.view.wait(goal, lambda: first_of(obstacles()), timeout)
         return self._wrap([pod for pod in self._pods() if phase_of(pod) == "Succeeded"])
 
     def wait_unschedulable(
@@ -201,7 +208,8 @@ class Workload:
 
         goal = f"{self._name} to be unschedulable" + (f" for {reason!r}" if reason else "")
         view.sync()
-        with view.limited(goal, timeout, sum(map(size_of, self._families()))) as limit:
+        size = sum(map(size_of, self._families()))
+        with explaining(view, self._families), view.limited(goal, timeout, size) as limit:
             while True:
                 settle(view, goal, self._families, None, started=False, also=none_left)
                 step = view.changes.room

@@ -1,0 +1,119 @@
+"""Why the eviction API will not let a pod go."""
+
+from collections.abc import Iterator
+
+from ..._model.controllers import replicas_of
+from ..._model.labels import selector_text, selects
+from ..._model.pods import is_active, is_ready
+from ..._objects import Obj, condition, dig, labels_of, name_of, namespace_of, plural
+from ..demands.base import listed
+from ..ground import Ground, Subject
+from ..proposals import Cause, Cost, Edit, Proposal, Ref, propose
+from .rollout import portion
+
+KIND = "PodDisruptionBudget"
+
+
+def budgets_over(ground: Ground, pod: Obj) -> list[Obj]:
+    budgets = ground.named(KIND, namespace_of(pod)).values()
+    return [each for each in budgets if selects(each["spec"].get("selector"), labels_of(pod))]
+
+
+def covered(ground: Ground, budget: Obj) -> list[Obj]:
+    return [
+        pod
+        for pod in ground.pods
+        if namespace_of(pod) == namespace_of(budget)
+        and is_active(pod)
+        and selects(budget["spec"].get("selector"), labels_of(pod))
+    ]
+
+
+def rule_of(budget: Obj) -> str:
+    field = "minAvailable" if "minAvailable" in budget["spec"] else "maxUnavailable"
+    return f"{field}: {budget['spec'].get(field)}"
+
+
+def _overlap(subject: Subject, budgets: list[Obj]) -> Cause:
+    ground = subject.ground
+    told = (f"{name_of(b)} ({selector_text(b['spec']['selector'])})" for b in budgets)
+    lines = [
+        f"The budgets {listed(told)} overlap on {name_of(subject.pod)}.",
+        "The eviction API refuses a pod under more than one budget, whatever they allow.",
+    ]
+    widest = max(budgets, key=lambda each: len(covered(ground, each)))
+    cures = [propose(Cost.DELETE, Edit(Ref.to(widest), (), None))]
+    # What only the widest covers is what it was meant for.
+    own = [pod for pod in covered(ground, widest) if len(budgets_over(ground, pod)) == 1]
+    owners = {Ref.to(owner := ground.family_of(pod).owner): owner for pod in own}
+    if len(owners) == 1 and (selector := dig(owner, "spec", "selector")):
+        if not selects(selector, labels_of(subject.pod)):
+            cures.insert(
+                0, propose(Cost.SLIP, Edit(Ref.to(widest), ("spec", "selector"), selector))
+            )
+    elif own:
+        for key, value in labels_of(subject.pod).items():
+            if all(labels_of(pod).get(key) != value for pod in own) and "hash" not in key:
+                rule = {"key": key, "operator": "NotIn", "values": [value]}
+                edit = Edit(Ref.to(widest), ("spec", "selector", "matchExpressions", "-"), rule)
+                cures.insert(0, propose(Cost.SETTING, edit))
+                break
+    return Cause(lines, cures)
+
+
+def _loosened(subject: Subject, budget: Obj, expected: int) -> Iterator[Proposal]:
+    ref, least = Ref.to(budget), budget["spec"].get("minAvailable")
+    one = [Edit(ref, ("spec", "minAvailable"), None)] * (least is not None)
+    one.append(Edit(ref, ("spec", "maxUnavailable"), 1))
+    if subject.replicas is not None and least is not None:
+        for more in range(1, 4):
+            if portion(least, expected + more, up=True)[0] < expected + more:
+                # One more replica keeps the promise that the budget makes.
+                cost = Cost.SETTING if expected == 1 else Cost.RESIZE
+                yield propose(cost, subject.scaled(subject.replicas + more))
+                break
+    if expected > 1:
+        yield propose(Cost.RESIZE, *one)
+    elif subject.replicas is not None:
+        yield propose(Cost.RESIZE, subject.scaled(2), *one)
+    yield propose(Cost.WEAKEN, *one, remark="A drain then takes its only pod." * (expected == 1))
+    yield propose(Cost.DELETE, Edit(ref, (), None))
+
+
+def _exhausted(subject: Subject, budget: Obj) -> Cause:
+    ground, spec, title = subject.ground, budget["spec"], f"The budget {name_of(budget)}"
+    pods = covered(ground, budget)
+    failed = condition(budget, "DisruptionAllowed")
+    if failed.get("reason") == "SyncFailed" or not dig(budget, "status", "expectedPods"):
+        line = (
+            f"{title} ({rule_of(budget)}) allows nothing: that form needs pods whose controller "
+            "has a number of replicas. Only a whole number in minAvailable does without."
+        )
+        ref, least = Ref.to(budget), len(pods) - 1
+        edits = (
+            Edit(ref, ("spec", "maxUnavailable"), None),
+            Edit(ref, ("spec", "minAvailable"), least),
+        )
+        return Cause([line], [propose(Cost.SETTING, *edits)])
+    expected, ready = budget["status"]["expectedPods"], sum(map(is_ready, pods))
+    if "minAvailable" in spec:
+        needed, words = portion(spec["minAvailable"], expected, up=True)
+        rule = f"minAvailable is {words}"
+    else:
+        spare, words = portion(spec.get("maxUnavailable", 0), expected, up=True)
+        needed, rule = expected - spare, f"maxUnavailable is {words}"
+    if ready > needed:
+        return Cause()
+    count = f"{ready} of {plural(expected, 'pod')} {'is' if ready == 1 else 'are'} Ready"
+    line = f"{title} allows no eviction: {rule}, and {count}."
+    owners = {Ref.to(o := ground.family_of(pod).owner): replicas_of(o) for pod in pods}
+    if needed < min(expected, sum(owners.values())):
+        return Cause([line])  # the budget is sound, and the missing pods are the trouble
+    return Cause([line], list(_loosened(subject, budget, expected)))
+
+
+def why_kept(subject: Subject) -> Cause:
+    budgets = budgets_over(subject.ground, subject.pod)
+    if len(budgets) > 1:
+        return _overlap(subject, budgets)
+    return _exhausted(subject, budgets[0]) if budgets else Cause()

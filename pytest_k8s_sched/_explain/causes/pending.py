@@ -1,0 +1,179 @@
+"""Why a pod has no node: our model proposes, and the scheduler confirms."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import islice, product
+from operator import add
+
+from ..._model.pods import brief, describe, verdict_of
+from ..._objects import Obj, condition, dig, plural, some
+from ..demands import resources, selection
+from ..demands.base import Demand, capital, listed, near, pin_of, verb
+from ..ground import Subject
+from ..proposals import Cause, Cost, Proposal, propose, ranked
+from .conflicts import Analysis, Conflict, analyse, left_by, waived
+
+_KNOWN_REASONS = re.compile(
+    r"Insufficient |Too many pods|untolerated taint|were unschedulable|node affinity|free ports"
+    r"|topology spread|affinity rules|[vV]olume|claim|didn't satisfy plugin|requested node name"
+)
+
+
+def _which(closed: Sequence[str], left: Sequence[str], nodes: Sequence[str], tail: str) -> str:
+    if len(closed) == len(nodes) > 1:
+        return f"{'both' if len(nodes) == 2 else f'all {len(nodes)}'} nodes{tail}"
+    if len(closed) <= 3:
+        return listed(closed)
+    other = "the other " * (len(closed) == len(left))
+    return f"{other}{plural(len(closed), 'node')} ({some(closed, 2)})"
+
+
+def _only(demands: Sequence[Demand], nodes: Sequence[str]) -> str:
+    if nodes == [pin_of(demands[0].subject.pod)]:
+        return f"It is meant for {nodes[0]} alone."
+    who = listed(nodes) if len(nodes) <= 3 else plural(len(nodes), "node")
+    return f"Only {who} {verb(nodes, 'meets', 'meet')} {listed(each.name for each in demands)}."
+
+
+def _sentences(conflict: Conflict, tail: str) -> Iterator[str]:
+    left = conflict.nodes
+    for demand in conflict.demands:
+        closed, rest = [node for node in left if node in demand.closed], left_by([demand], left)
+        if rest and isinstance(demand, selection.Label | selection.Terms | resources.Offer):
+            yield _only([demand], rest)
+        elif isinstance(demand, selection.Away):
+            yield f"{next(demand.why(closed))}."
+        else:
+            clause, *more = demand.why(closed)
+            which = _which(closed, left, conflict.nodes, tail)
+            yield f"{capital(demand.name)} shuts out {which}: {clause}."
+            yield from more
+        left = rest
+    if sum(not isinstance(each, selection.Away) for each in conflict.demands) > 1:
+        blamed = listed(each.name for each in conflict.culprits)
+        if not conflict.demands[0].standing:
+            yield f"Nearest miss: {conflict.nearest}, which fails on {blamed}."
+
+
+def _cures(conflict: Conflict) -> list[Proposal]:
+    # At the same cost, what helps on the nearest node comes first.
+    demands = sorted(conflict.demands, key=lambda each: each not in conflict.culprits)
+    return ranked(p for each in demands for p in each.cures(conflict.alone(each)))
+
+
+def told(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
+    lines = []
+    for index, conflict in enumerate(conflicts):
+        first, *rest = _sentences(conflict, tail)
+        lines += ["Besides that: " * bool(index) + first, *rest]
+    options = [cures for conflict in conflicts if (cures := _cures(conflict))]
+    if len(options) > 1:  # each conflict needs its own cure
+        options = [[p for p in cures if p.edits][:3] or cures[:1] for cures in options]
+    combined = (reduce(add, each) for each in islice(product(*options), 20) if each)
+    return Cause(lines, ranked(combined))
+
+
+def _outside(found: Analysis) -> Cause:
+    """A node that would take the pod, but for one label or taint."""
+    for demand in found.standing:
+        others = [each for each in (*found.standing, *found.passing) if each is not demand]
+        if not isinstance(demand, resources.Offer) and (nodes := left_by(others, found.nodes)):
+            cures = [each for each in demand.cures(nodes) if each.edits]
+            slip = any(each.cost == Cost.SLIP for each in cures)
+            # Unless it is a slip, that would put the pod on nodes that are kept for others.
+            cures = [propose(Cost.DELETE, *each.edits) if each.cost else each for each in cures]
+            line = f"{listed(nodes)} would take it, but for {demand.name}"
+            return Cause([line + f": {next(demand.why(nodes))}" * slip + "."], cures)
+    return Cause()
+
+
+def _described(found: Analysis) -> Cause:
+    narrowed = len(found.candidates) < len(found.nodes) and not found.barred
+    cause = told(found.conflicts, " that it may use" * narrowed)
+    if not found.crowded or not narrowed:
+        return cause
+    wishes = [
+        each
+        for each in found.standing
+        if not isinstance(each, selection.Taint) and not each.closed.isdisjoint(found.nodes)
+    ]
+    cause = Cause([_only(wishes, left_by(wishes, found.nodes))] if wishes else []) + cause
+    return cause if pin_of(found.subject.pod) else cause + _outside(found)
+
+
+def obstacles(subject: Subject) -> Cause:
+    """What keeps a pod like that off every node, by our model. Empty if we see a node for it."""
+    if not subject.ground.nodes:
+        return Cause(["The cluster has no nodes."])
+    return _described(analyse(subject))
+
+
+def _proof(found: Analysis) -> Cause:
+    """Ask the scheduler about the pod, with the demands that we blame relaxed."""
+    subject, oracle = found.subject, found.subject.ground.oracle
+    culprits = [each for conflict in found.conflicts for each in conflict.culprits]
+    spec = waived(subject, (each for each in culprits if not each.standing)).spec
+    kept = [each for each in found.passing if each not in culprits]
+    asked = [each for each in kept if each.askable and not (each.personal and oracle.watched)]
+    question: Obj = {key: spec.get(key) for key in ("nodeSelector", "tolerations", "schedulerName")}
+    question["affinity"] = {"nodeAffinity": dig(spec, "affinity", "nodeAffinity")}
+    question["containers"] = [{"resources": {}}]
+    for demand in asked:
+        demand.carry(question)
+    answer = oracle.passes(question, subject.pod if any(d.personal for d in asked) else None)
+    if answer.passed is None:
+        return Cause(proof=answer.words and f"Our inference, unconfirmed: {answer.words}.")
+    those = listed(dict.fromkeys(each.noun for each in culprits))
+    if not answer.passed:
+        return Cause([f"That is not all. With {those} relaxed, the scheduler says: {answer.words}"])
+    proof = (
+        f"Confirmed: with {those} relaxed, the scheduler passes {plural(answer.passed, 'node')}."
+    )
+    unasked = [each for each in kept if each not in asked and each.closed & {*found.candidates}]
+    if names := [each.noun for each in unasked if not isinstance(each, resources.Slot)]:
+        proof += f" It could not be asked about {listed(names)}."
+    return Cause(proof=proof)
+
+
+def _unseen(subject: Subject, verdict: str, *, explained: bool) -> Iterator[str]:
+    reasons = re.split(r", (?=\d+ )", brief(verdict).partition(": ")[2].rstrip(". "))
+    strange = [each for each in reasons if each and not _KNOWN_REASONS.search(each)]
+    foreign = listed(subject.ground.oracle.foreign, joint="or")
+    if strange:
+        source = foreign or "an extender, or a plugin that we do not know"
+        words = some(strange, 3)
+        yield f'The scheduler says "{words}". That comes from {source}, and we cannot see why.'
+    elif not explained and foreign:
+        yield f"No rule that we know shuts it out, and we cannot see into {foreign}."
+    elif not explained:
+        yield (
+            "No rule that we know shuts it out now. The verdict may be an old one, or come from "
+            f"the scheduler's own configuration: {brief(verdict)}"
+        )
+
+
+def _held_back(subject: Subject) -> Cause:
+    """For a pod that the scheduler has not turned down."""
+    pod, name = subject.pod, subject.spec.get("schedulerName", "")
+    if gates := [each["name"] for each in subject.spec.get("schedulingGates") or ()]:
+        line = f"Its schedulingGates hold it back, until whoever set {listed(gates)} removes that."
+        return Cause([line], [propose(Cost.DELETE, subject.edit("schedulingGates", to=None))])
+    served = subject.ground.oracle.schedulers
+    if condition(pod, "PodScheduled") or name in served or dig(pod, "status", "nominatedNodeName"):
+        return Cause([f"{describe(pod)}."])
+    line = f"No scheduler has answered to its schedulerName {name}. We know of {listed(served)}."
+    meant = near(name, served)
+    edit = subject.edit("schedulerName", to=meant or served[0])
+    return Cause([line], [propose(Cost.SLIP if meant else Cost.DELETE, edit)])
+
+
+def why_pending(subject: Subject) -> Cause:
+    verdict = verdict_of(subject.pod) or ""
+    if not verdict.startswith("Unschedulable") or dig(subject.pod, "status", "nominatedNodeName"):
+        return _held_back(subject)
+    if not subject.ground.nodes:
+        return obstacles(subject)
+    found = analyse(subject)
+    cause = _described(found) + _proof(found) if found.conflicts else Cause()
+    return cause + Cause(list(_unseen(subject, verdict, explained=bool(cause))))

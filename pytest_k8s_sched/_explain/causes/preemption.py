@@ -1,0 +1,73 @@
+"""Who displaced whom, and what the newcomer lacked."""
+
+from collections.abc import Sequence
+
+from ..._model.pods import node_of
+from ..._objects import Obj, controller_of, name_of, plural, uid_of
+from ..demands.base import listed
+from ..ground import Ground, Subject
+from ..proposals import Cause, Cost, propose
+from .budgets import budgets_over, covered, rule_of
+from .pending import obstacles
+from .rollout import portion
+
+
+def _rank(pod: Obj) -> str:
+    name = pod["spec"].get("priorityClassName")
+    return f"priority {pod['spec'].get('priority') or 0}" + f", {name}" * bool(name)
+
+
+def _broken(ground: Ground, victims: Sequence[Obj]) -> list[str]:
+    lines = []
+    for budget in {uid_of(b): b for pod in victims for b in budgets_over(ground, pod)}.values():
+        hit = [pod for pod in victims if budget in budgets_over(ground, pod)]
+        size = budget.get("status", {}).get("expectedPods") or len(covered(ground, budget))
+        size, spec = max(size, len(hit)), budget["spec"]
+        if "minAvailable" in spec:
+            allowed = size - portion(spec["minAvailable"], size, up=True)[0]
+        else:
+            allowed = portion(spec.get("maxUnavailable", 0), size, up=True)[0]
+        if len(hit) > allowed:
+            lines.append(
+                f"That took {len(hit)} of {plural(size, 'pod')} and broke the budget "
+                f"{name_of(budget)} ({rule_of(budget)}), which preemption heeds only if it can."
+            )
+    return lines
+
+
+def displacement(ground: Ground, victims: Sequence[Obj], preemptor: Obj | None) -> list[str]:
+    """The victims are as they were last seen."""
+    who = f"{name_of(preemptor)} ({_rank(preemptor)})" if preemptor else "A pod of higher priority"
+    whom, where = listed(map(name_of, victims)), listed(sorted({str(node_of(p)) for p in victims}))
+    lines = [f"{who} preempted {whom} ({_rank(victims[0])}) on {where}.", *_broken(ground, victims)]
+    if bare := [name_of(pod) for pod in victims if not controller_of(pod)]:
+        lines.append(f"No controller replaces {listed(bare)}.")
+    return lines
+
+
+def why_preempted(victim: Subject, victims: Sequence[Obj], preemptor: Obj | None) -> Cause:
+    ground = victim.ground
+    cause = Cause(displacement(ground, victims, preemptor))
+    if not preemptor:
+        return cause
+    # The cluster just before: the victims in place, and neither the newcomer nor their heirs.
+    later = [pod for pod in victim.family.active if uid_of(pod) not in map(uid_of, victims)]
+    heirs = sorted(later, key=lambda pod: int(pod["metadata"]["resourceVersion"]))[-len(victims) :]
+    away = {uid_of(pod) for pod in (preemptor, *victims, *heirs)}
+    back = [pod | {"status": {"phase": "Running"}, "metadata": _alive(pod)} for pod in victims]
+    before = ground.supposing([pod for pod in ground.pods if uid_of(pod) not in away] + back)
+    newcomer = ground.subject(preemptor).on(before)
+    if lacked := obstacles(newcomer.with_spec(preemptor["spec"] | {"nodeName": None})):
+        cause += Cause(
+            [f"{name_of(preemptor)} had no other place.", *lacked.lines], lacked.proposals
+        )
+    if name := preemptor["spec"].get("priorityClassName"):
+        remark = f"Then {newcomer.ref} must find room elsewhere."
+        cause += Cause(
+            [], [propose(Cost.WEAKEN, victim.edit("priorityClassName", to=name), remark=remark)]
+        )
+    return cause
+
+
+def _alive(pod: Obj) -> Obj:
+    return {key: value for key, value in pod["metadata"].items() if key != "deletionTimestamp"}

@@ -1,0 +1,103 @@
+"""What is the matter with one workload."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from ..._errors import SchedError, WaitTimeout
+from ..._model.controllers import Family, refusal
+from ..._model.pods import is_tied_to_node, node_of, rejection_of, start_failure_of, volume_wait_of
+from ..._objects import name_of, plural, uid_of
+from ..._sync.view import View
+from ..ground import Ground, Subject
+from ..proposals import Cause, Ref
+from .asking import ground_of
+from .budgets import why_kept
+from .kubelet import why_not_started, why_rejected
+from .pending import obstacles, why_pending
+from .refusals import why_refused
+from .rollout import old_pods, why_held
+
+_MAX_WORKLOADS = 5
+
+
+def why_waiting(subject: Subject) -> Cause:
+    """Why the pod has no node, and why its controller does not get past that."""
+    ground, family, pod = subject.ground, subject.family, subject.pod
+    old = set(map(uid_of, old_pods(family)))
+    cause = why_pending(subject)
+    without = ground.supposing(each for each in ground.pods if uid_of(each) not in old)
+    in_the_way = bool(old) and not obstacles(subject.on(without))
+    held = why_held(family, pod, old_in_the_way=in_the_way)
+    cause = Cause(cause.lines, held.proposals, cause.proof) + held + cause
+    if old:
+        cause.lines.insert(0, "The new pod has no node.")
+    return cause
+
+
+def why_stuck(ground: Ground, family: Family, refused: str | None = None) -> Cause:
+    """Empty if it has all its pods, or if we see no reason why not."""
+    cause = Cause()
+    if refused := refused or refusal(family):
+        cause += why_refused(Subject.of_template(ground, family), refused)
+        if old_pods(family):
+            held = why_held(family, None, old_in_the_way="exceeded quota" in refused)
+            cause = Cause(cause.lines, held.proposals) + held + cause
+    if waiting := [pod for pod in family.active if not node_of(pod)]:
+        newest = max(waiting, key=lambda pod: (pod["metadata"]["creationTimestamp"], name_of(pod)))
+        cause += why_waiting(Subject(ground, family, newest))
+    elif rejected := list(filter(rejection_of, family.pods)):
+        cause += why_rejected(Subject(ground, family, rejected[0]))
+    elif stalled := [p for p in family.active if start_failure_of(p) or volume_wait_of(p)]:
+        cause += why_not_started(Subject(ground, family, stalled[0]))
+    return cause
+
+
+def why_blocked(ground: Ground, family: Family, node: str) -> Cause:
+    """Why its pods do not leave a node that is drained."""
+    left = [pod for pod in family.active if node_of(pod) == node and not is_tied_to_node(pod)]
+    kept = why_kept(Subject(ground, family, left[0])) if left else Cause()
+    if kept and (stuck := why_stuck(ground, family)):
+        kept += Cause(["It waits for a pod that does not come."]) + stuck
+    return kept
+
+
+def _state(family: Family) -> str:
+    waiting = sum(not node_of(pod) for pod in family.active)
+    if not waiting:
+        return "is stuck"
+    return (
+        "is Pending" if family.owner["kind"] == "Pod" else f"has {plural(waiting, 'Pending pod')}"
+    )
+
+
+def paragraphs(ground: Ground, families: Iterable[Family], draining: str = "") -> dict[str, str]:
+    """One for each workload that is stuck, by its UID."""
+    found: dict[str, str] = {}
+    for family in families:
+        if (
+            cause := why_blocked(ground, family, draining)
+            if draining
+            else why_stuck(ground, family)
+        ):
+            if len(found) == _MAX_WORKLOADS:
+                return found | {"": "More workloads are stuck. See cluster.explain(pod).cause."}
+            ref, state = Ref.to(family.owner), "stays" if draining else _state(family)
+            lines = [f"{ref} {state}:", *cause.text(ref).splitlines()]
+            found[uid_of(family.owner)] = "\n  ".join(lines)
+    return found
+
+
+@contextmanager
+def explaining(
+    view: View, families: Callable[[], list[Family]], *, draining: str = ""
+) -> Iterator[None]:
+    """Add to a wait that fails why these workloads are stuck."""
+    try:
+        yield
+    except WaitTimeout as error:
+        if not hasattr(error, "_sched_explained"):
+            with suppress(SchedError, WaitTimeout):  # the failure matters more than its cause
+                found = paragraphs(ground_of(view), families(), draining)
+                error.args = ("\n\n".join([str(error), *found.values()]),)
+                error._sched_explained = set(found)  # type: ignore[attr-defined]
+        raise

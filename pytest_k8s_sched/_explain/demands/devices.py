@@ -1,0 +1,122 @@
+"""Devices that are claimed through dynamic resource allocation."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ..._model.pods import verdict_of
+from ..._objects import Obj, dig, name_of, plural, some
+from ..ground import Subject
+from ..proposals import Cost, Edit, Path, Proposal, Ref, propose
+from .base import Demand, listed, near, verb
+from .volumes import admits, terms_text
+
+_DRIVER = re.compile(r"""\s*device\.driver\s*==\s*["']([^"']+)["']\s*""")
+
+
+class Fixed(Demand):
+    """A claim that is missing, or already allocated."""
+
+    askable = False
+
+    def __init__(self, subject: Subject, name: str, why: str, terms: list[Obj] | None) -> None:
+        super().__init__(subject)
+        self.name, self._why, nodes = f"its device claim {name}", why, self.ground.nodes
+        self.closed = {n for n in nodes if terms is None or not admits(terms, nodes[n])}
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        yield self._why
+
+
+class Devices(Demand):
+    askable = False
+
+    def __init__(self, subject: Subject, request: Obj, source: Obj, path: Path) -> None:
+        super().__init__(subject)
+        ground, self._source, self._path = self.ground, source, path
+        self._class, self._count = request["deviceClassName"], request.get("count") or 1
+        self.name = f"its claim for {plural(self._count, 'device')} of class {self._class}"
+        self._kind = ground.named("DeviceClass").get(self._class)
+        selectors = (*(dig(self._kind, "spec", "selectors") or ()), *request.get("selectors", ()))
+        rules = [dig(each, "cel", "expression") or "" for each in selectors]
+        drivers = {match[1] for rule in rules if (match := _DRIVER.search(rule))}
+        self._rules = [" ".join(rule.split()) for rule in rules if not _DRIVER.fullmatch(rule)]
+        holders = {
+            (result["driver"], result["pool"], result["device"]): claim
+            for claim in ground.oracle.objects("ResourceClaim")
+            for result in dig(claim, "status", "allocation", "devices", "results") or ()
+        }
+        self._devices: dict[str, list[tuple[Obj, Obj | None]]] = {name: [] for name in ground.nodes}
+        for spec in (each["spec"] for each in ground.named("ResourceSlice").values()):
+            if self._kind and (not drivers or spec["driver"] in drivers):
+                found = [
+                    (device, holders.get((spec["driver"], spec["pool"]["name"], device["name"])))
+                    for device in spec.get("devices") or ()
+                ]
+                terms = dig(spec, "nodeSelector", "nodeSelectorTerms") or []
+                for name in [spec["nodeName"]] if spec.get("nodeName") else ground.nodes:
+                    if name in ground.nodes and admits(terms, ground.nodes[name]):
+                        self._devices[name] += found
+        self.closed = {name for name in ground.nodes if len(self._free(name)) < self._count}
+        # Only the scheduler evaluates CEL, so its verdict decides on the nodes that have enough.
+        if self._rules and "cannot allocate" in (verdict_of(subject.pod) or ""):
+            self.closed = set(ground.nodes)
+
+    def _free(self, node: str) -> list[Obj]:
+        return [device for device, holder in self._devices[node] if not holder]
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        best = max(nodes, key=lambda node: (len(self._free(node)), len(self._devices[node])))
+        free, having = self._free(best), [n for n, found in self._devices.items() if found]
+        if not self._kind:
+            meant = near(self._class, self.ground.named("DeviceClass"))
+            yield "there is no such DeviceClass" + f". The nearest is {meant}" * bool(meant)
+        elif not having:
+            yield "no ResourceSlice offers such a device"
+        elif not self._devices[best]:
+            yield f"only {listed(having)} {verb(having, 'has', 'have')} such devices"
+        elif len(free) >= self._count:
+            yield f"too few free devices meet the selector {some(self._rules, 2, ' and ')}"
+            attributes = (free[0].get("basic") or free[0]).get("attributes") or {}
+            told = some(f"{key}={next(iter(value.values()))}" for key, value in attributes.items())
+            yield f"On {best}, {free[0]['name']} is free and has {told or 'no attributes'}."
+        else:
+            users = {
+                user["name"]
+                for _, claim in self._devices[best]
+                for user in dig(claim, "status", "reservedFor") or ()
+            }
+            held = f", and {listed(sorted(users))} {verb([*users], 'holds', 'hold')} the rest"
+            most = f"the most that one has free is {len(free)} of {len(self._devices[best])}"
+            yield f"{most}, on {best}" + held * bool(users)
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        target, most = Ref.to(self._source), max(len(self._free(node)) for node in nodes)
+        if not self._kind and (meant := near(self._class, self.ground.named("DeviceClass"))):
+            yield propose(Cost.SLIP, Edit(target, (*self._path, "deviceClassName"), meant))
+        if 0 < most < self._count:
+            yield propose(Cost.RESIZE, Edit(target, (*self._path, "count"), most))
+        yield from self.fewer()
+        yield propose(Cost.WEAKEN, remark=f"Add a node with devices of class {self._class}.")
+
+
+def claims(subject: Subject) -> Iterator[Demand]:
+    ground, namespace = subject.ground, subject.namespace
+    for entry in subject.spec.get("resourceClaims") or ():
+        entry = entry | entry.get("source", {})
+        direct = entry.get("resourceClaimName")
+        kind = "ResourceClaim" if direct else "ResourceClaimTemplate"
+        name, known = direct or entry["resourceClaimTemplateName"], ground.named(kind, namespace)
+        if not (source := known.get(name)):
+            meant = near(name, known)
+            why = f"there is no {kind} {name}" + f". The nearest is {meant}" * bool(meant)
+            yield Fixed(subject, entry["name"], why, None)
+        elif allocation := dig(source, "status", "allocation"):
+            terms = dig(allocation, "nodeSelector", "nodeSelectorTerms") or []
+            yield Fixed(subject, name_of(source), f"it is allocated at {terms_text(terms)}", terms)
+        else:
+            root = ("spec",) * (1 if direct else 2)
+            for index, request in enumerate(dig(source, *root, "devices", "requests") or ()):
+                path: Path = (*root, "devices", "requests", index)
+                path += ("exactly",) * ("exactly" in request)
+                if "deviceClassName" in (request := request.get("exactly") or request):
+                    yield Devices(subject, request, source, path)

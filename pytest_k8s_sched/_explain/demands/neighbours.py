@@ -1,0 +1,220 @@
+"""Rules between pods: its affinity and anti-affinity, and others' anti-affinity to it."""
+
+from collections.abc import Iterator, Sequence
+
+from ..._model.feasibility import REQUIRED
+from ..._model.labels import HOSTNAME, selector_text, selects
+from ..._model.pods import node_of, required_terms
+from ..._objects import Obj, dig, labels_of, name_of, namespace_of, plural, some, uid_of
+from ..ground import Ground, Subject
+from ..proposals import APPEND, Cost, Path, Proposal, propose
+from .base import Demand, listed, near
+
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+
+def _reaches(ground: Ground, term: Obj, holder: Obj, namespace: str) -> bool:
+    named, selector = term.get("namespaces") or [], term.get("namespaceSelector")
+    if selector is None:
+        return namespace in (named or [namespace_of(holder)])
+    labels = labels_of(ground.named("Namespace").get(namespace, {})) if selector else {}
+    return namespace in named or selects(selector, labels)
+
+
+def _matches(ground: Ground, term: Obj, holder: Obj, other: Obj) -> bool:
+    chosen = selects(term.get("labelSelector"), labels_of(other))
+    return chosen and _reaches(ground, term, holder, namespace_of(other))
+
+
+def _to_whom(term: Obj) -> str:
+    selector = term.get("labelSelector")
+    return f"{selector_text(selector) if selector != {} else 'any pod'} over {term['topologyKey']}"
+
+
+def _softened(holder: Subject, kind: str, index: int) -> Iterator[Proposal]:
+    terms = required_terms({"spec": holder.written}, kind)
+    if index < len(terms):
+        path: Path = ("affinity", kind, REQUIRED, index)[: 4 if len(terms) > 1 else 3]
+        wish = {"weight": 100, "podAffinityTerm": terms[index]}
+        yield propose(
+            Cost.WEAKEN,
+            holder.edit(*path, to=None),
+            holder.edit("affinity", kind, _PREFERRED, APPEND, to=wish),
+            remark="The rule becomes a preference.",
+        )
+
+
+class Apart(Demand):
+    """`holder` has the rule, and `rivals` are the pods in the way."""
+
+    askable = False
+
+    def __init__(self, subject: Subject, holder: Subject, index: int, rivals: list[Obj]) -> None:
+        super().__init__(subject)
+        self._holder, self._index, self._rivals = holder, index, rivals
+        term = required_terms(holder.pod, "podAntiAffinity")[index]
+        self._term, self.key = term, term["topologyKey"]
+        own = holder.ref == subject.ref
+        self.name = f"{'its' if own else 'the'} anti-affinity"
+        self.name += f" of {holder.ref}" * (not own) + f" to {_to_whom(term)}"
+        taken = set(self.ground.values(self.key, (pod["spec"]["nodeName"] for pod in rivals)))
+        self.closed = {n for n in self.ground.nodes if self.ground.domain(n, self.key) in taken}
+
+    def _in_the_way(self, nodes: Sequence[str]) -> list[Obj]:
+        domains = set(self.ground.values(self.key, nodes))
+        return [p for p in self._rivals if self.ground.domain(node_of(p), self.key) in domains]
+
+    def label(self, node: str) -> str:
+        return f"pod anti-affinity with {name_of(self._in_the_way([node])[-1])} over {self.key}"
+
+    def _are_own(self, pods: list[Obj]) -> bool:
+        return set(map(uid_of, pods)) <= set(map(uid_of, self.subject.family.pods))
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        subject, pods = self.subject, self._in_the_way(nodes)
+        domains, own = self.ground.values(self.key, nodes), self._are_own(pods)
+        who = "an old pod" if own and subject.is_rolling else "a replica" if own else "such a pod"
+        who = who if self._holder.ref == subject.ref else "a pod with that rule"
+        each = "each" if len(nodes) > 1 else "it"
+        where = each if self.key == HOSTNAME else "each " * (len(domains) > 1) + "domain"
+        where = "its domain" if where == "domain" else where
+        yield f"{where} holds {who} ({self.whereabouts(pods)})"
+        if own and not subject.is_rolling and (subject.replicas or 0) > len(subject.running):
+            unit = "node" if self.key == HOSTNAME else "domain"
+            usable = plural(len(domains), unit)
+            yield f"{subject.replicas} replicas need as many {unit}s, and here it has {usable}."
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        holder, pods = self._holder, self._in_the_way(nodes)
+        path = ("affinity", "podAntiAffinity", REQUIRED, self._index)
+        written = dig(self._term, "labelSelector", "matchLabels") or {}
+        if strangers := [pod for pod in pods if not self._are_own([pod])]:
+            # A selector that was meant for the workload's own pods, and reaches further.
+            own = dig(holder.family.owner, "spec", "selector", "matchLabels") or {}
+            is_own = selects(self._term.get("labelSelector"), labels_of(holder.pod))
+            others = strangers if holder.ref == self.subject.ref else [self.subject.pod]
+            if (
+                is_own
+                and own
+                and not any(selects({"matchLabels": own}, labels_of(p)) for p in others)
+            ):
+                edit = holder.edit(*path, "labelSelector", "matchLabels", to=written | own)
+                yield propose(
+                    Cost.SETTING, edit, remark="The rule then keeps only its own pods apart."
+                )
+        if self.key == HOSTNAME:
+            yield from self.more_nodes(nodes[0], 1)
+        else:
+            edit = holder.edit(*path, "topologyKey", to=HOSTNAME)
+            yield propose(Cost.WEAKEN, edit, remark="The pods then avoid only each other's nodes.")
+        yield from _softened(holder, "podAntiAffinity", self._index)
+        yield from self.fewer()
+
+
+class Together(Demand):
+    """A partner must match all of a pod's affinity terms, so they are one demand."""
+
+    askable = False
+
+    def __init__(self, subject: Subject, terms: list[Obj]) -> None:
+        super().__init__(subject)
+        ground, pod, self._terms = self.ground, subject.pod, terms
+        self.name = f"its pod affinity to {listed(map(_to_whom, terms))}"
+
+        def is_partner(other: Obj) -> bool:
+            return all(_matches(ground, term, pod, other) for term in terms)
+
+        self._partners = list(filter(is_partner, ground.placed))
+        first = not self._partners and is_partner(pod)
+        for key in (term["topologyKey"] for term in terms):
+            homes = ground.nodes if first else [p["spec"]["nodeName"] for p in self._partners]
+            domains = set(ground.values(key, homes))
+            self.closed |= {
+                name for name in ground.nodes if ground.domain(name, key) not in domains
+            }
+
+    def label(self, node: str) -> str:
+        return f"pod affinity finds no partner over {some(t['topologyKey'] for t in self._terms)}"
+
+    def _slips(self) -> Iterator[tuple[str, Proposal | None]]:
+        ground, subject = self.ground, self.subject
+        keys = {key for node in ground.nodes.values() for key in labels_of(node)}
+        for index, term in enumerate(self._terms):
+            path, key = ("affinity", "podAffinity", REQUIRED, index), term["topologyKey"]
+            alike = [p for p in ground.pods if selects(term.get("labelSelector"), labels_of(p))]
+            reached = [p for p in alike if _matches(ground, term, subject.pod, p)]
+            if key not in keys:
+                meant = near(key, keys)
+                edit = subject.edit(*path, "topologyKey", to=meant)
+                text = f"no node has the label {key}" + f". The nearest is {meant}" * bool(meant)
+                yield text, propose(Cost.SLIP, edit) if meant else None
+            elif reached and not any(map(node_of, reached)):
+                yield f"its partner {self.pod_name(reached[0])} has no node either", None
+            elif alike and not reached:
+                homes = sorted(set(map(namespace_of, alike)))
+                looks = some(term.get("namespaces") or [subject.namespace])
+                edit = subject.edit(*path, "namespaces", to=homes)
+                text = (
+                    f"such pods run in namespace {some(homes)}, and the term looks only in {looks}"
+                )
+                yield text, propose(Cost.SLIP, edit)
+            elif not alike:
+                yield self._misspelt(term, (*path, "labelSelector"))
+
+    def _misspelt(self, term: Obj, path: tuple[str | int, ...]) -> tuple[str, Proposal | None]:
+        subject, selector = self.subject, term.get("labelSelector") or {}
+        there = [
+            p for p in self.ground.pods if _reaches(self.ground, term, subject.pod, namespace_of(p))
+        ]
+        wanted: list[tuple[str, str, tuple[str | int, ...]]] = [
+            (key, value, ("matchLabels", key))
+            for key, value in (selector.get("matchLabels") or {}).items()
+        ]
+        for i, rule in enumerate(selector.get("matchExpressions") or ()):
+            if rule["operator"] == "In":
+                wanted.append(
+                    (rule["key"], rule["values"][0], ("matchExpressions", i, "values", 0))
+                )
+        for key, value, rest in wanted:
+            values = {labels_of(pod)[key] for pod in there if key in labels_of(pod)}
+            if value not in values and (meant := near(value, values)):
+                edit = subject.edit(*path, *rest, to=meant)
+                return f"no pod has those labels. The nearest is {key}={meant}", propose(
+                    Cost.SLIP, edit
+                )
+        return "no pod has those labels", None
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        if slip := next(self._slips(), None):
+            yield slip[0]
+        elif self._partners:
+            yield f"its partners are elsewhere ({self.whereabouts(self._partners)})"
+        else:
+            yield "one pod must match all the terms, and none does"
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        yield from (proposal for _, proposal in self._slips() if proposal)
+        for index in range(len(self._terms)):
+            yield from _softened(self.subject, "podAffinity", index)
+
+
+def partners(subject: Subject) -> Iterator[Demand]:
+    if terms := required_terms(subject.pod, "podAffinity"):
+        yield Together(subject, terms)
+
+
+def rivals(subject: Subject) -> Iterator[Demand]:
+    ground, pod = subject.ground, subject.pod
+    for index, term in enumerate(required_terms(pod, "podAntiAffinity")):
+        shunned = [other for other in ground.placed if _matches(ground, term, pod, other)]
+        yield Apart(subject, subject, index, shunned)
+    theirs: dict[tuple[str, int], list[Obj]] = {}
+    for other in ground.placed:
+        for index, term in enumerate(required_terms(other, "podAntiAffinity")):
+            if _matches(ground, term, other, pod):
+                theirs.setdefault((uid_of(ground.family_of(other).owner), index), []).append(other)
+    own = required_terms(pod, "podAntiAffinity")
+    for (_, index), holders in theirs.items():
+        holder = ground.subject(holders[0])
+        if holder.ref != subject.ref or required_terms(holder.pod, "podAntiAffinity") != own:
+            yield Apart(subject, holder, index, holders)

@@ -1,0 +1,275 @@
+"""Which nodes a pod may use at all: selectors, node affinity and taints."""
+
+from collections.abc import Iterator, Sequence
+
+from ..._model.feasibility import CORDON, REQUIRED, is_cordoned, taint_text, taints_of
+from ..._model.feasibility import tolerations_for as tolerating
+from ..._model.labels import meets
+from ..._objects import Obj, dig, grouped, labels_of, some
+from ..ground import Subject
+from ..proposals import APPEND, Cost, Path, Proposal, propose, value_text
+from .base import Demand, listed, near, quoted, verb
+
+_REQUIRED = ("affinity", "nodeAffinity", REQUIRED)
+# Taints that tell of a node's state, and that nobody should tolerate to get a place.
+_STATES = {
+    "unreachable": "unreachable",
+    "not-ready": "not Ready",
+    "out-of-service": "out of service",
+    "unschedulable": "cordoned",
+    "memory-pressure": "under memory pressure",
+    "disk-pressure": "under disk pressure",
+    "pid-pressure": "under PID pressure",
+    "network-unavailable": "without a network",
+}
+_STATES = {f"node.kubernetes.io/{key}": text for key, text in _STATES.items()}
+
+
+def rule_text(rule: Obj) -> str:
+    values = rule.get("values") or []
+    if rule["operator"] == "In" and len(values) == 1:
+        return f"{rule['key']}={values[0] or quoted('')}"
+    return f"{rule['key']} {rule['operator']}" + f" ({', '.join(values)})" * bool(values)
+
+
+class Label(Demand):
+    """One entry of a nodeSelector, or one expression of a node affinity."""
+
+    standing = True
+
+    def __init__(self, subject: Subject, rule: Obj, path: Path) -> None:
+        super().__init__(subject)
+        self.rule, self.path, self.key = rule, path, rule["key"]
+        self._plain, self._by_name = path[0] == "nodeSelector", "matchFields" in path
+        self.name = f"its {'nodeSelector' if self._plain else 'node affinity'} {rule_text(rule)}"
+        self._own = not self._plain or self.key in (subject.written.get("nodeSelector") or {})
+        if not self._own and (runtime := subject.spec.get("runtimeClassName")):
+            self.name += f" (from RuntimeClass {runtime})"
+        if self._by_name and rule["operator"] == "In":
+            self.name, self._own = f"its pin to {rule['values'][0]}", False
+        self.closed = {name for name in self.ground.nodes if not meets(rule, self._labels(name))}
+
+    def _labels(self, node: str) -> dict[str, str]:
+        return {self.key: node} if self._by_name else labels_of(self.ground.nodes[node])
+
+    def _having(self, nodes: Sequence[str]) -> dict[str, list[str]]:
+        having = (node for node in nodes if self.key in self._labels(node))
+        return grouped(having, lambda node: self._labels(node)[self.key])
+
+    def _meant_key(self, nodes: Sequence[str]) -> str | None:
+        wanted = self.rule.get("values") or ()
+        pairs = {pair for node in nodes for pair in self._labels(node).items()}
+        same_value = {key for key, value in pairs if value in wanted}
+        only = next(iter(same_value)) if len(same_value) == 1 and "true" not in wanted else None
+        return near(self.key, same_value) or near(self.key, (key for key, _ in pairs)) or only
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        if self._by_name and len(self.closed) == len(self.ground.nodes):
+            meant = near(self.rule["values"][0], nodes)
+            yield "there is no such node" + f". The nearest name is {meant}" * bool(meant)
+        elif having := self._having(nodes):
+            close = near(some(self.rule.get("values") or ()), having)
+            values = sorted(having, key=lambda value: (value != close, value))
+            told = (f"{quoted(value)} on {some(having[value], 2)}" for value in values)
+            yield f"that label is {some(told, 3, '; ')}"
+        elif key := self._meant_key(nodes):
+            values = self.ground.values(key, nodes)
+            yield f"none has the label {self.key}. The nearest is {key} ({some(map(quoted, values), 3)})"
+        else:
+            yield f"none has the label {self.key}"
+
+    def _rewritten(self, key: str, value: str | None) -> Proposal:
+        subject = self.subject
+        if self._plain:
+            gone = [subject.edit(*self.path, to=None)] * (key != self.key)
+            value = self.rule["values"][0] if value is None else value
+            return propose(Cost.SLIP, *gone, subject.edit("nodeSelector", key, to=value))
+        edits = [subject.edit(*self.path, "key", to=key)] * (key != self.key)
+        edits += [subject.edit(*self.path, "values", to=[value])] * (value is not None)
+        return propose(Cost.SLIP, *edits)
+
+    def _meant(self) -> tuple[str, str | None] | None:
+        """The key, and the value if another, of a label that no node has by a slip."""
+        nodes, wanted = list(self.ground.nodes), self.rule.get("values") or []
+        if self._by_name or len(self.closed) < len(nodes):
+            return None
+        key = self.key if self._having(nodes) else self._meant_key(nodes)
+        if not key or self.rule["operator"] not in ("In", "Exists"):
+            return None
+        values = self.ground.values(key, nodes)
+        if not wanted or set(wanted) & set(values):
+            return key, None
+        close = next(filter(None, (near(each, values) for each in wanted)), None)
+        # "" and "true" both mean that the node has the role.
+        flag = len(values) == 1 and {*values, *wanted} <= {"", "true", "yes"}
+        return (key, close or values[0]) if close or flag else None
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        wanted, subject = self.rule.get("values") or [], self.subject
+        if self._own and (meant := self._meant()):
+            yield self._rewritten(*meant)
+        elif self._own and self.rule["operator"] == "In":
+            for value in self.ground.values(self.key, nodes)[:2]:
+                yield propose(Cost.WEAKEN, *self._rewritten(self.key, value).edits)
+        if self.rule["operator"] == "In" and not self._by_name:
+            remark = f"Give a node the label {self.key}={wanted[0]}, or add one that has it."
+            yield propose(Cost.RESIZE, remark=remark)
+        if self._own:
+            terms = dig(subject.written, *_REQUIRED, "nodeSelectorTerms") or [{}]
+            alone = not self._plain and len(terms[0].get("matchExpressions") or ()) < 2
+            yield propose(Cost.DELETE, subject.edit(*(_REQUIRED if alone else self.path), to=None))
+
+    def waive(self, spec: Obj) -> None:
+        mended = []
+        if meant := self._meant():
+            values = {} if meant[1] is None else {"values": [meant[1]]}
+            mended.append(self.rule | {"key": meant[0]} | values)
+        if self._plain:
+            spec["nodeSelector"].pop(self.key, None)
+            spec["nodeSelector"] |= {each["key"]: each["values"][0] for each in mended}
+        elif terms := dig(spec, *_REQUIRED, "nodeSelectorTerms"):
+            term = terms[self.path[-3]]
+            rules = term[self.path[-2]]
+            rules[:] = [new for old in rules for new in (mended if old == self.rule else [old])]
+            if not any(term.values()):
+                del spec["affinity"]["nodeAffinity"][REQUIRED]
+
+
+class Terms(Demand):
+    """A node affinity with several terms, of which one must hold."""
+
+    standing = True
+
+    def __init__(self, subject: Subject, terms: list[list[Label]]) -> None:
+        super().__init__(subject)
+        self.name, self._terms = f"its node affinity ({len(terms)} terms)", terms
+        self.closed = {n for n in self.ground.nodes if all(self._fails(t, [n]) for t in terms)}
+
+    def _fails(self, term: list[Label], nodes: Sequence[str]) -> list[Label]:
+        return min(([each for each in term if node in each.closed] for node in nodes), key=len)
+
+    def _culprits(self, nodes: Sequence[str]) -> Iterator[tuple[Label, list[str]]]:
+        for term in self._terms:
+            label = self._fails(term, nodes)[0]
+            yield label, [node for node in nodes if node in label.closed]
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        yield "no term holds"
+        for label, failing in list(self._culprits(nodes))[:3]:
+            yield f"One wants {rule_text(label.rule)}, and {next(label.why(failing))}."
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        for label, failing in self._culprits(nodes):
+            yield from (each for each in label.cures(failing) if each.cost < Cost.DELETE)
+        yield propose(Cost.DELETE, self.subject.edit(*_REQUIRED, to=None))
+
+    def waive(self, spec: Obj) -> None:
+        spec["affinity"]["nodeAffinity"].pop(REQUIRED, None)
+
+
+class Taint(Demand):
+    standing = True
+
+    def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
+        super().__init__(subject)
+        self.taint, self.closed = found[0][1], {node for node, _ in found}
+        self.name = f"the taint {taint_text(self.taint)}"
+        own = subject.written.get("tolerations") or []
+        keys = [each.get("key") or "" for each in own]
+        # One that serves another taint is not a slip.
+        taints = [taint for node in self.ground.nodes.values() for taint in taints_of(node)]
+        idle = [
+            key
+            for key, each in zip(keys, own, strict=True)
+            if key not in _STATES
+            and not any(tolerating({"spec": {"tolerations": [each]}}, t) for t in taints)
+        ]
+        key = self.taint["key"] if self.taint["key"] in idle else near(self.taint["key"], idle)
+        self._near = (keys.index(key), own[keys.index(key)]) if key else None
+
+    def _toleration(self) -> Obj:
+        taint = self.taint
+        match = {"value": taint["value"]} if taint.get("value") else {"operator": "Exists"}
+        return {"key": taint["key"], **match, "effect": taint["effect"]}
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        if not self._near:
+            yield "it has no toleration for that"
+            return
+        own = self._near[1]
+        differing = [
+            part
+            for part in ("key", "value", "effect")
+            if own.get(part, "") != self.taint.get(part, "")
+            and not (part == "value" and own.get("operator") == "Exists")
+            and not (part == "effect" and not own.get(part))
+        ]
+        yield f"its toleration {value_text(own)} has another {listed(differing)}"
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        step, cost = (self._near[0], Cost.SLIP) if self._near else (APPEND, Cost.SETTING)
+        yield propose(cost, self.subject.edit("tolerations", step, to=self._toleration()))
+
+    def gap(self, node: str) -> float:
+        return 0.1 if self._near else 0.5
+
+    def waive(self, spec: Obj) -> None:
+        spec["tolerations"] = [*(spec.get("tolerations") or ()), self._toleration()]
+
+
+class Away(Demand):
+    """Nodes that are cordoned, lost or in distress."""
+
+    name = "the state of the nodes"
+
+    def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
+        super().__init__(subject)
+        order = list(_STATES)
+        found = sorted(found, key=lambda each: -order.index(each[1]["key"]))
+        self._states = {node: _STATES[taint["key"]] for node, taint in found}
+        self.closed = set(self._states)
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        groups = grouped(nodes, self._states.__getitem__).items()
+        yield ", and ".join(f"{listed(n)} {verb(n, 'is', 'are')} {state}" for state, n in groups)
+
+    def gap(self, node: str) -> float:
+        return 2  # the last thing to blame
+
+    def waive(self, spec: Obj) -> None:
+        states = ({"key": key, "operator": "Exists"} for key in _STATES)
+        spec["tolerations"] = [*(spec.get("tolerations") or ()), *states]
+
+
+def labels(subject: Subject) -> Iterator[Demand]:
+    for key, value in (subject.spec.get("nodeSelector") or {}).items():
+        rule = {"key": key, "operator": "In", "values": [value]}
+        yield Label(subject, rule, ("nodeSelector", key))
+    terms = [
+        [
+            Label(subject, rule, (*_REQUIRED, "nodeSelectorTerms", i, part, j))
+            for part in ("matchExpressions", "matchFields")
+            for j, rule in enumerate(term.get(part) or ())
+        ]
+        for i, term in enumerate(dig(subject.spec, *_REQUIRED, "nodeSelectorTerms") or ())
+    ]
+    terms = list(filter(None, terms))
+    yield from terms[0] if len(terms) == 1 else [Terms(subject, terms)] if terms else ()
+
+
+def _untolerated(subject: Subject) -> list[tuple[str, Obj]]:
+    return [
+        (name, taint)
+        for name, node in subject.ground.nodes.items()
+        for taint in (*taints_of(node), *[CORDON] * is_cordoned(node))
+        if taint["effect"] != "PreferNoSchedule" and not tolerating(subject.pod, taint)
+    ]
+
+
+def taints(subject: Subject) -> Iterator[Demand]:
+    own = (each for each in _untolerated(subject) if each[1]["key"] not in _STATES)
+    return (Taint(subject, found) for found in grouped(own, lambda e: taint_text(e[1])).values())
+
+
+def states(subject: Subject) -> Iterator[Demand]:
+    yield Away(subject, [each for each in _untolerated(subject) if each[1]["key"] in _STATES])

@@ -1,0 +1,113 @@
+"""Hard topology spread constraints."""
+
+from collections.abc import Iterator, Sequence
+
+from ..._model.feasibility import mismatch, repels
+from ..._model.labels import TEMPLATE_HASH, selector_text, selects
+from ..._model.pods import constraints_of, spec_to_resubmit
+from ..._model.spread import constraint_counts, is_hard, selected
+from ..._objects import Obj, dig, labels_of, plural, some
+from ..ground import Subject
+from ..proposals import Cost, Proposal, propose
+from .base import Demand, listed, near, verb
+
+
+class Spreading(Demand):
+    personal = True
+
+    def __init__(self, subject: Subject, index: int) -> None:
+        super().__init__(subject)
+        ground, pod = self.ground, subject.pod
+        self._index, self.rule = index, constraints_of(pod)[index]
+        self.key, self._skew = self.rule["topologyKey"], self.rule["maxSkew"]
+        self.name = f"its spread constraint on {self.key} (maxSkew {self._skew})"
+        self.counts = constraint_counts(self.rule, pod, ground.placed, ground.nodes.values())
+        self._too_few = len(self.counts) < (self.rule.get("minDomains") or 1)
+        self._floor = 0 if self._too_few else min(self.counts.values())
+        own = selects(self.rule.get("labelSelector"), labels_of(pod))
+        for name in ground.nodes:
+            domain = ground.domain(name, self.key)
+            if domain is None or self.counts.get(domain, 0) + own - self._floor > self._skew:
+                self.closed.add(name)
+
+    def label(self, node: str) -> str:
+        if (domain := self.ground.domain(node, self.key)) is None:
+            return f"lacks the topology label {self.key}"
+        return f"{self.key}={domain} would exceed maxSkew {self._skew}"
+
+    def _edit(self, field: str, value: object, cost: Cost, remark: str = "") -> Proposal:
+        edit = self.subject.edit("topologySpreadConstraints", self._index, field, to=value)
+        return propose(cost, edit, remark=remark)
+
+    def _meant_key(self) -> str | None:
+        if self.ground.values(self.key, self.ground.nodes):
+            return None
+        return near(self.key, (k for node in self.ground.nodes.values() for k in labels_of(node)))
+
+    def _dead_domains(self) -> dict[str, str]:
+        """The emptiest domains that hold no node for the pod, each with one reason."""
+        reasons: dict[str, list[str | None]] = {}
+        pod = self.subject.pod
+        for name, node in self.ground.nodes.items():
+            domain = self.ground.domain(name, self.key) or ""
+            if self.counts.get(domain) == self._floor and not mismatch(node, pod):
+                why = repels(node, pod)
+                reasons.setdefault(domain, []).append(why and f"{name} ({why})")
+        return {domain: str(found[0]) for domain, found in reasons.items() if all(found)}
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        bare = [node for node in nodes if self.ground.domain(node, self.key) is None]
+        meant = self._meant_key()
+        if len(bare) == len(nodes):
+            yield f"none has that label{f'. The nearest is {meant}' * bool(meant)}"
+            return
+        ordered = sorted(self.counts.items(), key=lambda each: (each[1], each[0]))
+        counts = some((f"{domain}={number}" for domain, number in ordered), 6)
+        whom = selector_text(self.rule.get("labelSelector"))
+        if self._too_few:
+            yield (
+                f"minDomains is {self.rule['minDomains']} and there are only "
+                f"{plural(len(self.counts), 'domain')}, so each may hold no more than "
+                f"{self._skew} of the pods with {whom}, and they hold {counts}"
+            )
+            return
+        emptiest = [domain for domain, number in ordered if number == self._floor]
+        yield f"pods with {whom} stand at {counts}, so the next must go to {listed(emptiest, joint='or')}"
+        if dead := list(self._dead_domains().values()):
+            yield f"{listed(dead)} cannot take it, but still {verb(dead, 'counts', 'count')}."
+        if bare:
+            yield f"{listed(bare)} {verb(bare, 'lacks', 'lack')} that label."
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        subject = self.subject
+        if meant := self._meant_key():
+            yield self._edit("topologyKey", meant, Cost.SLIP)
+        if self._too_few and self.counts:
+            yield self._edit("minDomains", len(self.counts), Cost.SETTING)
+        elif self._dead_domains():
+            yield self._edit("nodeTaintsPolicy", "Honor", Cost.SETTING)
+        if self.rule.get("nodeAffinityPolicy") == "Ignore":
+            yield self._edit("nodeAffinityPolicy", "Honor", Cost.SETTING)
+        if subject.is_rolling and TEMPLATE_HASH not in (self.rule.get("matchLabelKeys") or ()):
+            yield self._edit("matchLabelKeys", [TEMPLATE_HASH], Cost.SETTING)
+        counted = selected(self.rule, subject.pod, self.ground.placed)
+        own = dig(subject.family.owner, "spec", "selector", "matchLabels")
+        if own and any(not selects({"matchLabels": own}, labels_of(pod)) for pod in counted):
+            remark = "It then counts only its own pods."
+            yield self._edit("labelSelector", {"matchLabels": own}, Cost.SETTING, remark)
+        remark = "The constraint becomes a preference."
+        if self.counts:
+            missing = max((subject.replicas or 0) - len(subject.running), 1)
+            wider = self._skew - (-missing // max(len(self.ground.values(self.key, nodes)), 1))
+            yield self._edit("maxSkew", wider, Cost.WEAKEN)
+        yield self._edit("whenUnsatisfiable", "ScheduleAnyway", Cost.WEAKEN, remark)
+
+    def carry(self, spec: Obj) -> None:
+        rule = spec_to_resubmit(self.subject.pod)["topologySpreadConstraints"][self._index]
+        spec.setdefault("topologySpreadConstraints", []).append(rule)
+
+
+def constraints(subject: Subject) -> Iterator[Demand]:
+    for index, rule in enumerate(constraints_of(subject.pod)):
+        if is_hard(rule):
+            yield Spreading(subject, index)

@@ -1,0 +1,273 @@
+"""Claims, and the nodes that their volumes can reach."""
+
+from collections.abc import Iterator, Sequence
+
+from ..._model.feasibility import REQUIRED, mismatch
+from ..._model.labels import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, domain_of, selects
+from ..._model.quantity import amount
+from ..._objects import Obj, dig, is_terminating, labels_of, name_of, namespace_of, some
+from ..ground import Subject
+from ..proposals import Cost, Edit, Proposal, Ref, propose
+from .base import Demand, listed, near
+from .selection import rule_text
+
+_LATE = "WaitForFirstConsumer"
+_STATIC = "kubernetes.io/no-provisioner"
+
+
+def claims_of(pod: Obj) -> Iterator[tuple[int, str]]:
+    for index, volume in enumerate(pod["spec"].get("volumes") or ()):
+        if name := dig(volume, "persistentVolumeClaim", "claimName"):
+            yield index, name
+        elif "ephemeral" in volume:
+            yield index, f"{name_of(pod)}-{volume['name']}"
+
+
+def _terms(volume: Obj) -> list[Obj]:
+    return dig(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms") or []
+
+
+def _zones(volume: Obj) -> dict[str, list[str]]:
+    keys = (ZONE, LEGACY_ZONE, REGION, LEGACY_REGION)
+    return {key: value.split("__") for key, value in labels_of(volume).items() if key in keys}
+
+
+def admits(terms: list[Obj], node: Obj) -> bool:
+    affinity = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
+    return not terms or not mismatch(node, {"spec": {"affinity": affinity}})
+
+
+def _reaches(volume: Obj, node: Obj) -> bool:
+    zoned = all(domain_of(node, k) in (None, *values) for k, values in _zones(volume).items())
+    return zoned and admits(_terms(volume), node)
+
+
+def terms_text(terms: list[Obj]) -> str:
+    parts = ("matchExpressions", "matchFields")
+    texts = (", ".join(rule_text(r) for p in parts for r in term.get(p) or ()) for term in terms)
+    return listed(texts, joint="or")
+
+
+def place_of(volume: Obj) -> str:
+    zones = (f"{key}={some(values)}" for key, values in _zones(volume).items())
+    return terms_text(_terms(volume)) or ", ".join(zones)
+
+
+def _misfit(claim: Obj, volume: Obj) -> str | None:
+    """Why the volume cannot be bound to the claim."""
+    wanted, has = claim["spec"], volume["spec"]
+    size, capacity = dig(wanted, "resources", "requests", "storage"), has["capacity"]["storage"]
+    if (holder := has.get("claimRef")) and (holder.get("namespace"), holder.get("name")) != (
+        namespace_of(claim),
+        name_of(claim),
+    ):
+        return f"belongs to claim {holder.get('name')}"
+    if (has.get("storageClassName") or "") != (wanted.get("storageClassName") or ""):
+        return f"has the storageClassName {has.get('storageClassName') or '(none)'}"
+    if amount("storage", capacity) < amount("storage", size or 0):
+        return f"holds {capacity}, and the claim wants {size}"
+    if lacking := set(wanted.get("accessModes") or ()) - set(has.get("accessModes") or ()):
+        return f"lacks the access mode {some(sorted(lacking))}"
+    if has.get("volumeMode") != wanted.get("volumeMode"):
+        return f"has the volumeMode {has.get('volumeMode')}"
+    if "selector" in wanted and not selects(wanted["selector"], labels_of(volume)):
+        return "lacks the labels of the claim's selector"
+    return None
+
+
+class Claim(Demand):
+    personal = True
+
+    def __init__(self, subject: Subject, index: int, name: str) -> None:
+        super().__init__(subject)
+        self._index, self._claim_name, self.name = index, name, f"its claim {name}"
+        self._cures: list[Proposal] = []
+        self._why, self._volume = "", Obj()
+        claims = self.ground.named("PersistentVolumeClaim", subject.namespace)
+        self._claim = claim = claims.get(name, {})
+        volumes = self.ground.named("PersistentVolume")
+        if not claim:
+            self._refuse(f"namespace {subject.namespace} has no such PersistentVolumeClaim")
+            if meant := near(name, claims):
+                self._why += f". The nearest is {meant}"
+                path = ("volumes", index, "persistentVolumeClaim", "claimName")
+                self._cures.append(propose(Cost.SLIP, subject.edit(*path, to=meant)))
+            self._cures.append(propose(Cost.SETTING, remark=f"Create the claim {name}."))
+        elif is_terminating(claim):
+            self._refuse("it is being deleted")
+        elif "ReadWriteOncePod" in claim["spec"].get("accessModes", ()) and (
+            users := self._users()
+        ):
+            self._refuse(f"it is ReadWriteOncePod, and {self.whereabouts(users)} uses it")
+            self._cures += self.fewer()
+        elif dig(claim, "status", "phase") == "Bound":
+            self._volume = volume = volumes.get(claim["spec"]["volumeName"], {})
+            self._why = f"its volume {claim['spec']['volumeName']} is tied to {place_of(volume)}"
+            self.closed = {n for n, node in self.ground.nodes.items() if not _reaches(volume, node)}
+        else:
+            self._unbound(volumes)
+
+    def _refuse(self, why: str) -> None:
+        self._why, self.closed = why, set(self.ground.nodes)
+
+    def _users(self) -> list[Obj]:
+        return [
+            pod
+            for pod in self.ground.placed
+            if namespace_of(pod) == self.subject.namespace
+            and any(name == self._claim_name for _, name in claims_of(pod))
+        ]
+
+    def _edit(self, *path: str, to: object) -> Edit:
+        """Of the claim, or of the template that it was made from."""
+        subject = self.subject
+        for i, each in enumerate(subject.family.owner["spec"].get("volumeClaimTemplates") or ()):
+            if self._claim_name == f"{name_of(each)}-{name_of(subject.pod)}":
+                return Edit(subject.ref, ("spec", "volumeClaimTemplates", i, "spec", *path), to)
+        if "ephemeral" in subject.spec["volumes"][self._index]:
+            root = ("volumes", self._index, "ephemeral", "volumeClaimTemplate", "spec")
+            return subject.edit(*root, *path, to=to)
+        return Edit(Ref.to(self._claim), ("spec", *path), to)
+
+    def _unbound(self, volumes: dict[str, Obj]) -> None:
+        spec, nodes = self._claim["spec"], self.ground.nodes
+        name, classes = spec.get("storageClassName"), self.ground.named("StorageClass")
+        kind = classes.get(name or "", {})
+        if wanted := spec.get("volumeName"):
+            why = _misfit(self._claim, volumes[wanted]) if wanted in volumes else "does not exist"
+            return self._refuse(f"it names the volume {wanted}, which {why or 'is not yet bound'}")
+        fitting = [each for each in volumes.values() if not _misfit(self._claim, each)]
+        late = kind.get("volumeBindingMode") == _LATE
+        if late and kind["provisioner"] != _STATIC:
+            terms = [
+                {"matchExpressions": [r | {"operator": "In"} for r in t["matchLabelExpressions"]]}
+                for t in kind.get("allowedTopologies") or ()
+            ]
+            self._why = f"StorageClass {name} makes volumes only at {terms_text(terms)}"
+            self.closed = {n for n, node in nodes.items() if not admits(terms, node)}
+        elif late and fitting:
+            places = listed(sorted(set(map(place_of, fitting))), joint="or")
+            self._why = f"the free volumes of class {name} are tied to {places}"
+            self.closed = {n for n in nodes if not any(_reaches(v, nodes[n]) for v in fitting)}
+        elif kind and kind["provisioner"] != _STATIC:
+            self._refuse(f"it is unbound, and {kind['provisioner']} has made no volume for it")
+        else:
+            self._no_volume(name, kind, volumes)
+        return None
+
+    def _no_volume(self, name: str | None, kind: Obj, volumes: dict[str, Obj]) -> None:
+        classes = self.ground.named("StorageClass")
+        if kind:
+            self._refuse(f"it is unbound, and StorageClass {name} makes no volumes")
+        elif name:
+            self._refuse(f"it is unbound, and there is no StorageClass {name}")
+        else:
+            self._refuse("it is unbound, and has no storageClassName, nor got a default one")
+        if not kind and (meant := near(name or "", classes) or next(iter(classes), None)):
+            self._why += f" (there is {meant})"
+            self._cures.append(propose(Cost.SLIP, self._edit("storageClassName", to=meant)))
+
+        def distance(volume: Obj) -> tuple[bool, bool]:
+            return volume["spec"].get("storageClassName") != name, "claimRef" in volume["spec"]
+
+        if volumes and (why := _misfit(self._claim, best := min(volumes.values(), key=distance))):
+            self._why += f". The nearest volume, {name_of(best)}, {why}"
+            for hint, path, value in (
+                (
+                    "holds",
+                    ("resources", "requests", "storage"),
+                    best["spec"]["capacity"]["storage"],
+                ),
+                ("access mode", ("accessModes",), best["spec"].get("accessModes")),
+                (
+                    "storageClassName",
+                    ("storageClassName",),
+                    best["spec"].get("storageClassName", ""),
+                ),
+            ):
+                if hint in why:
+                    self._cures.append(propose(Cost.SETTING, self._edit(*path, to=value)))
+        self._cures.append(propose(Cost.RESIZE, remark="Add a PersistentVolume that suits it."))
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        yield self._why
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        yield from self._cures
+        if not self._volume:
+            return
+        name = self._claim["spec"].get("storageClassName")
+        kind = self.ground.named("StorageClass").get(name or "")
+        remark = (
+            f"That makes claim {self._claim_name} anew where the pod runs: copy its data first."
+        )
+        if kind and kind["provisioner"] != _STATIC and kind.get("volumeBindingMode") != _LATE:
+            yield propose(
+                Cost.WEAKEN,
+                Edit(Ref.to(kind), ("volumeBindingMode",), _LATE),
+                Edit(Ref.to(self._claim), ("spec", "volumeName"), None),
+                Edit(Ref.to(self._volume), (), None),
+                remark=remark,
+            )
+        place = place_of(self._volume)
+        remark = (
+            f"Copy the data of claim {self._claim_name} to a volume that {nodes[0]} can reach, "
+            f"or have a node at {place} that suits the pod."
+        )
+        yield propose(Cost.WEAKEN, remark=remark)
+
+    def carry(self, spec: Obj) -> None:
+        volume = {"persistentVolumeClaim": {"claimName": self._claim_name}}
+        spec.setdefault("volumes", []).append(volume | {"name": f"claim-{self._index}"})
+
+
+class Attachments(Demand):
+    """How many volumes of one driver a node can attach."""
+
+    askable = False
+
+    def __init__(self, subject: Subject, driver: str, limits: dict[str, int]) -> None:
+        super().__init__(subject)
+        self.name, self._limits = f"the limit on attached volumes of {driver}", limits
+        self._held = {
+            node: {
+                v for pod in self.ground.residents[node] for v in _attached(subject, pod, driver)
+            }
+            for node in limits
+        }
+        self._own = _attached(subject, subject.pod, driver)
+        self.closed = {n for n, limit in limits.items() if len(self._held[n] | self._own) > limit}
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        node = nodes[0]
+        held, limit = len(self._held[node]), self._limits[node]
+        yield f"{node} has {held} of the {limit} that its CSINode allows, and it needs {len(self._own)}"
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        yield from self.more_nodes(nodes[0], max(self._limits[nodes[0]] // len(self._own), 1))
+        yield from self.fewer()
+
+
+def _attached(subject: Subject, pod: Obj, driver: str) -> set[tuple[str, str]]:
+    ground, found = subject.ground, set()
+    for _, name in claims_of(pod):
+        spec = dig(ground.named("PersistentVolumeClaim", namespace_of(pod)), name, "spec") or {}
+        volume = ground.named("PersistentVolume").get(spec.get("volumeName", ""))
+        kind = ground.named("StorageClass").get(spec.get("storageClassName", ""))
+        if (dig(volume, "spec", "csi", "driver") or dig(kind, "provisioner")) == driver:
+            found.add((namespace_of(pod), name))
+    return found
+
+
+def claims(subject: Subject) -> Iterator[Demand]:
+    if not (own := list(claims_of(subject.pod))):
+        return
+    yield from (Claim(subject, index, name) for index, name in own)
+    limits: dict[str, dict[str, int]] = {}
+    for name, each in subject.ground.named("CSINode").items():
+        for driver in each["spec"].get("drivers") or ():
+            if name in subject.ground.nodes and (limit := dig(driver, "allocatable", "count")):
+                limits.setdefault(driver["name"], {})[name] = limit
+    for driver, known in limits.items():
+        if _attached(subject, subject.pod, driver):
+            yield Attachments(subject, driver, known)

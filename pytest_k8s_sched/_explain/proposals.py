@@ -1,0 +1,131 @@
+"""A cause in words, and the changes that might cure it, as data."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+import yaml
+
+from .._objects import Obj, name_of, namespace_of, plural
+
+Path = tuple[str | int, ...]
+APPEND = "-"  # as the last step of a path
+COPIES = ("copies",)  # the path of an edit that adds that many nodes like its target
+
+
+class Cost(IntEnum):
+    """How much of what the author wanted a change gives up."""
+
+    SLIP = 0
+    SETTING = 1
+    RESIZE = 2
+    WEAKEN = 3
+    DELETE = 4
+
+
+@dataclass(frozen=True)
+class Ref:
+    kind: str
+    namespace: str
+    name: str
+
+    @classmethod
+    def to(cls, obj: Obj) -> "Ref":
+        return cls(obj["kind"], namespace_of(obj), name_of(obj))
+
+    def __str__(self) -> str:
+        return f"{self.kind.lower()}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A value of None removes the field. An empty path stands for the whole object."""
+
+    target: Ref
+    path: Path
+    value: Any
+
+    def __str__(self) -> str:
+        if self.path == COPIES:
+            return f"add {plural(self.value, 'node')} like {self.target.name}"
+        if not self.path:
+            return f"remove {self.target}" if self.value is None else f"add {self.target}"
+        if self.value is None:
+            return f"remove {path_text(self.path)}"
+        if self.path[-1] == APPEND:
+            return f"add to {path_text(self.path[:-1])}: {value_text(self.value)}"
+        return f"{path_text(self.path)}: {value_text(self.value)}"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    cost: Cost
+    edits: tuple[Edit, ...]
+    remark: str = ""  # what it gives up; or, with no edits, what to do by hand
+
+    def __add__(self, other: "Proposal") -> "Proposal":
+        remark = " ".join(dict.fromkeys(filter(None, (self.remark, other.remark))))
+        kept = [
+            edit for edit in self.edits if not any(_overrides(later, edit) for later in other.edits)
+        ]
+        return Proposal(max(self.cost, other.cost), (*kept, *other.edits), remark)
+
+    def lines(self, about: Ref | None) -> Iterator[str]:
+        for edit in self.edits:
+            is_field = edit.path not in ((), COPIES)
+            yield f"{edit.target}: " * (is_field and edit.target != about) + str(edit)
+        if self.remark:
+            yield self.remark
+
+
+def _overrides(later: Edit, edit: Edit) -> bool:
+    same = (later.target, later.path) == (edit.target, edit.path)
+    return later == edit or (same and edit.path[-1:] != (APPEND,))
+
+
+def propose(cost: Cost, *edits: Edit, remark: str = "") -> Proposal:
+    return Proposal(cost, edits, remark)
+
+
+def ranked(proposals: Iterable[Proposal]) -> list[Proposal]:
+    distinct = {repr(each.edits or each.remark): each for each in proposals}
+    return sorted(distinct.values(), key=lambda each: each.cost)
+
+
+@dataclass
+class Cause:
+    lines: list[str] = field(default_factory=list)
+    proposals: list[Proposal] = field(default_factory=list)
+    proof: str = ""  # what the scheduler confirmed, or why it could not
+
+    def __bool__(self) -> bool:
+        return bool(self.lines)
+
+    def __add__(self, other: "Cause") -> "Cause":
+        return Cause(
+            list(dict.fromkeys(self.lines + other.lines)),
+            ranked(self.proposals + other.proposals),
+            self.proof or other.proof,
+        )
+
+    def text(self, about: Ref | None = None) -> str:
+        """For a test, where no cure is tried."""
+        lines = [*self.lines, *filter(None, [self.proof])]
+        if self.proposals:
+            lines += ["Cure, untried:", *(f"  {line}" for line in self.proposals[0].lines(about))]
+        return "\n".join(lines)
+
+
+def path_text(path: Sequence[str | int]) -> str:
+    steps = (
+        f".{step}" if re.fullmatch(r"[A-Za-z][\w-]*", str(step)) else f"[{step!r}]" for step in path
+    )
+    return "".join(steps).removeprefix(".")
+
+
+def value_text(value: Any) -> str:
+    """YAML on one line."""
+    text = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=2**20)
+    return text.strip()[1:-1]

@@ -1,0 +1,261 @@
+"""Each cause is provoked on the real scheduler, and read as a test's author would read it."""
+
+import pytest
+from e2e.specs import RACK, REQUIRED, budget, pod_affinity, rack_affinity, spread
+
+from pytest_k8s_sched import HOSTNAME, ZONE, WaitTimeout
+
+WEB = {"app": "web"}
+GPU = "nvidia.com/gpu"
+
+
+@pytest.fixture
+def cause(cluster):
+    def read(workload):
+        text = cluster.explain(workload.wait_unschedulable()[0]).cause
+        print(text, end="\n\n")
+        assert "That is not all" not in text
+        return text
+
+    return read
+
+
+def says(text, *parts):
+    assert [part for part in parts if part not in text] == []
+
+
+def container(name, **resources):
+    return {"name": name, "resources": resources}
+
+
+def claim(name, **spec):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}} | spec
+    kind = {"apiVersion": "v1", "kind": "PersistentVolumeClaim"}
+    return kind | {"metadata": {"name": name}, "spec": spec}
+
+
+def volume(name, zone):
+    term = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}
+    spec = {
+        "capacity": {"storage": "1Gi"},
+        "accessModes": ["ReadWriteOnce"],
+        "csi": {"driver": "disk.example.com", "volumeHandle": name},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": [term]}},
+    }
+    return {
+        "apiVersion": "v1",
+        "kind": "PersistentVolume",
+        "metadata": {"name": name},
+        "spec": spec,
+    }
+
+
+def mounts(*names):
+    return [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in names]
+
+
+def test_fragmented_room_names_its_holders_and_not_the_control_plane(cause, nodes, namespace):
+    namespace.deployment("db", placement=dict.fromkeys(nodes, 1), requests={"cpu": 5})
+
+    text = cause(namespace.deployment("web", 1, requests={"cpu": 4}))
+
+    says(text, "request for 4 cpu", "free is 3", "deployment/db holds 5", "9 is free in all")
+    says(text, "fragmented", "Confirmed", "passes 3 nodes", "requests.cpu: 3")
+    assert "control-plane" not in text
+
+
+def test_where_a_request_comes_from(cause, nodes, namespace):
+    init = [container("migrate", requests={"cpu": "9"})]
+    says(cause(namespace.pod("a", init_containers=init)), "from init container migrate")
+    says(cause(namespace.deployment("b", 1, limits={"cpu": 9})), "the limit of container workload")
+    text = cause(namespace.pod("c", requests={"cpu": 1000}))
+    says(text, "cpu: 1000 is 1000 cores", "requests.cpu: 1000m")
+    assert "fragmented" not in text
+
+    spec = {"limits": [{"type": "Container", "defaultRequest": {"memory": "64Gi"}}]}
+    namespace.apply(
+        {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "big"}, "spec": spec}
+    )
+    says(cause(namespace.pod("d")), "64Gi memory", "default of LimitRange big", "Confirmed")
+
+
+def test_near_matches_of_labels_taints_and_resources(cause, nodes, namespace):
+    nodes[0].label({"disk": "ssd", RACK: "r1"})
+    nodes[0].taint("team=ml:NoSchedule")
+    nodes[1].add_resource(GPU, 2)
+    mistaken = [{"key": "team", "value": "ml", "effect": "NoExecute"}]
+
+    text = cause(namespace.pod("a", node_selector={"disk": "SSD"}))
+    says(text, 'that label is "ssd" on worker-0', "nodeSelector.disk: ssd")
+    says(text, "The taint team=ml:NoSchedule", "add to spec.tolerations", "passes 1 node")
+    says(cause(namespace.pod("b", node_selector={"disks": "ssd"})), "The nearest is disk")
+    text = cause(namespace.pod("c", affinity=rack_affinity("r1"), tolerations=mistaken))
+    says(text, f"Only worker-0 meets its node affinity {RACK}=r1", "has another effect")
+    says(cause(namespace.pod("d", requests={"nvidia.com/gpus": 1})), f"nearest on offer is {GPU}")
+
+
+def test_demands_that_exclude_each_other(cause, nodes, namespace):
+    nodes[0].cordon()
+    nodes[1].load(cpu=0.9)
+    namespace.pod("rival", node=nodes[2]).wait_running()
+    shy = pod_affinity("podAntiAffinity", "rival", HOSTNAME)
+
+    text = cause(namespace.pod("p", requests={"cpu": "1"}, affinity=shy))
+
+    says(text, "worker-0 is cordoned", "rival on worker-2", "800m free", "Nearest miss: worker-1")
+
+
+def test_rules_between_pods(cause, cluster, nodes, namespace):
+    shy = pod_affinity("podAntiAffinity", "web", HOSTNAME)
+    namespace.deployment("guard", placement=dict.fromkeys(nodes, 1), affinity=shy)
+    says(cause(namespace.pod("web")), "anti-affinity of deployment/guard to app=web")
+
+    fond = pod_affinity("podAffinity", "guard", HOSTNAME)
+    text = cause(cluster.namespace().pod("far", affinity=fond))
+    says(text, f"such pods run in namespace {namespace.name}", f"{REQUIRED}[0].namespaces")
+    fond = pod_affinity("podAffinity", "gaurd", HOSTNAME)
+    says(cause(namespace.pod("slip", affinity=fond)), "The nearest is app=guard")
+
+
+def test_ports(cause, cluster, nodes):
+    namespace, ports = cluster.namespace(privileged=True), [{"containerPort": 80, "hostPort": 80}]
+    namespace.pod("proxy", node=nodes[0], ports=ports).wait_running()
+    text = cause(namespace.pod("web", node=nodes[0], ports=ports))
+    says(text, "hostPort 80/TCP", "proxy on worker-0", "hostPort: 81", "Confirmed")
+
+
+def test_spread_constraints(cause, zones, nodes, namespace):
+    rules = spread(ZONE, WEB, minDomains=4)
+    text = cause(namespace.deployment("web", 4, topology_spread_constraints=rules))
+    says(text, "minDomains is 4", "only 3 domains", "[0].minDomains: 3")
+
+    nodes[0].label({RACK: "x"})
+    nodes[1].label({RACK: "y"})
+    nodes[2].label({RACK: "y", ZONE: "b"})
+    db = {"app": "db"}
+    namespace.replica_set("db", placement={nodes[0]: 1}, labels={"tier": "t"})
+    namespace.replica_set("cache", placement={nodes[1]: 1})
+    rules = spread(ZONE, db) + spread(RACK, {"app": "cache"})
+    rules[0]["labelSelector"] = {"matchLabels": {"tier": "t"}}
+    text = cause(
+        namespace.pod("p", labels={"app": "cache", "tier": "t"}, topology_spread_constraints=rules)
+    )
+    says(text, f"constraint on {ZONE}", "a=1", f"constraint on {RACK}", "y=1", "Confirmed")
+
+
+def test_claims(cause, zones, namespace):
+    bound = [claim(f"in-{z}", volumeName=f"disk-{z}", storageClassName="") for z in "ab"]
+    namespace.apply([volume("disk-a", "a"), volume("disk-b", "b"), *bound])
+    for zone in "ab":
+        namespace.pod(zone, volumes=mounts(f"in-{zone}")).wait_running()
+
+    text = cause(namespace.pod("both", volumes=mounts("in-a", "in-b")))
+    says(text, "claim in-a", f"disk-a is tied to {ZONE}=a", "claim in-b", f"{ZONE}=b", "Confirmed")
+    says(cause(namespace.pod("slip", volumes=mounts("in-aa"))), "no such", "claimName: in-a")
+
+
+def test_asking_changes_nothing_that_the_test_can_see(cause, cluster, zones, nodes, namespace):
+    """A copy that was bound in zone c, even for a moment, would let the Pending pods in."""
+    nodes[2].taint("a=b:NoSchedule")
+    web = namespace.deployment("web", 4, topology_spread_constraints=spread(ZONE, WEB))
+    web.wait_unschedulable()
+    before = [(pod.name, pod.node) for pod in web.created()]
+    told = list(cluster._scope.view.history.moments)
+
+    says(cause(web), "worker-2 (untolerated taint a=b:NoSchedule) cannot take it", "Honor")
+
+    assert len(web.wait_unschedulable()) == 2
+    assert [(pod.name, pod.node) for pod in web.created()] == before
+    assert cluster._scope.view.history.moments == told
+
+
+def test_asking_preempts_nobody(cause, cluster, nodes, namespace):
+    balloon = cluster.priority_class("balloon", -5)
+    low = namespace.replica_set("low", 3, requests={"cpu": 8}, priority_class_name=balloon)
+    pods = low.wait_running()
+
+    text = cause(namespace.pod("p", requests={"cpu": 4}, node_selector={"disk": "ssd"}))
+
+    says(text, "nodeSelector disk=ssd", "Confirmed")
+    assert "cpu" not in text  # it could take that room
+    assert set(low.created()) == set(pods) == set(low.pods())
+
+
+def test_a_placed_pod_has_no_cause(cluster, nodes, namespace):
+    assert cluster.explain(namespace.pod("p")).cause == ""
+
+
+def failure(wait):
+    with pytest.raises(WaitTimeout) as caught:
+        wait()
+    print(caught.value, end="\n\n")
+    return str(caught.value)
+
+
+def test_a_failed_wait_gives_the_cause_once(cause, nodes, namespace):
+    web = namespace.deployment("web", 5, requests={"cpu": 9})
+    expected = cause(web).splitlines()
+
+    text = failure(lambda: web.wait_running(timeout=0))
+
+    assert [text.count(line) for line in expected] == [1] * len(expected)
+    assert text.count("nodes are available") == 1
+
+
+def test_a_stuck_rollout(nodes, namespace):
+    web = namespace.deployment("web", 3, affinity=pod_affinity("podAntiAffinity", "web", HOSTNAME))
+    web.wait_running()
+    web.restart()
+    web.wait_unschedulable()
+
+    text = failure(lambda: web.wait_running(timeout=0))
+
+    says(text, "each holds an old pod", "maxUnavailable is 25% of 3, which rounds down to 0")
+    says(text, "spec.strategy.rollingUpdate.maxUnavailable: 1")
+
+
+def test_a_rollout_that_no_strategy_would_help(nodes, namespace):
+    web = namespace.deployment("web", 3)
+    web.wait_running()
+    web.update(node_selector={"kubernetes.io/os": "Linux"})
+    web.wait_unschedulable()
+
+    text = failure(lambda: web.wait_running(timeout=0))
+
+    says(text, "No old pod leaves", "['kubernetes.io/os']: linux")
+    assert "maxUnavailable: 1" not in text
+
+
+def limit_range(**item):
+    spec = {"limits": [{"type": "Container", **item}]}
+    return {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "sizes"}, "spec": spec}
+
+
+def quota(**hard):
+    kind = {"apiVersion": "v1", "kind": "ResourceQuota"}
+    return kind | {"metadata": {"name": "team"}, "spec": {"hard": hard}}
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        (quota(cpu="5"), ["team allows 5 cpu. 4 is in use (deployment/web 4)", "make 6", "cpu: 6"]),
+        (quota(**{"limits.cpu": "9"}), ["counts limits.cpu", "resources.limits.cpu: '2'"]),
+        (limit_range(min={"cpu": 3}), ["sizes sets a minimum of 3 cpu", "requests.cpu: 3"]),
+        (limit_range(default={"cpu": 1}), ["LimitRange sizes gives it one of 1", "limits.cpu: 2"]),
+    ],
+)
+def test_refusals(nodes, namespace, rule, words):
+    namespace.apply(rule)
+    web = namespace.deployment("web", 3, requests={"cpu": 2})
+    web._settled()
+    says(failure(lambda: web.wait_running(timeout=0)), *words)
+
+
+def test_a_blocked_drain_gives_each_budget_with_its_numbers(nodes, namespace):
+    namespace.deployment("web", placement={nodes[0]: 3})
+    namespace.apply(budget("web", minAvailable="75%"))
+
+    text = failure(nodes[0].drain)
+
+    says(text, "minAvailable is 75% of 3, which rounds up to 3", "3 of 3 pods", "spec.replicas: 4")
