@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         Unsupported,
         WaitTimeout,
     )
+    from ._handles.assertions import assert_apart, assert_on, assert_together
     from ._handles.cluster import Cluster
     from ._handles.namespace import Namespace
     from ._handles.node import Node
@@ -51,13 +52,17 @@ __all__ = [
     "Unsupported",
     "WaitTimeout",
     "Workload",
+    "assert_apart",
+    "assert_on",
     "assert_spread",
+    "assert_together",
     "connect",
 ]
 
 # Every pytest run imports this package, so its names load on first use.
 _HOMES = {
     "._connect": "connect",
+    "._handles.assertions": "assert_apart assert_on assert_together",
     "._handles.cluster": "Cluster",
     "._handles.namespace": "Namespace",
     "._handles.node": "Node",
@@ -75,6 +80,9 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
+
+    def __dir__() -> list[str]:
+        return [*__all__, "descheduler"]
 
     def __getattr__(name: str) -> object:
         for home, names in _HOMES.items():

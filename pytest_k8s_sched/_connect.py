@@ -81,6 +81,8 @@ def connected(settings: Settings, workers: Workers | None = None) -> Iterator[Sc
         scope = stack.enter_context(runtime.scope(workers=workers))
         if not scope.provider.shared:
             scope.doom()
+        if workers:  # a command, which has nothing to install before its scheduler can start
+            scope.view.barrier()
         yield scope
 
 

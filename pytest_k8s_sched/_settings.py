@@ -33,6 +33,17 @@ def _option(
     return field(default=default, metadata={"option": option})
 
 
+def _labels(given: str | Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    if not isinstance(given, str):
+        return tuple(given.items())
+    pairs = [part.strip().partition("=") for part in given.split(",")]
+    if not all(key and sign for key, sign, _ in pairs):
+        raise InputError(
+            f"--sched-helper-labels takes KEY=VALUE, with commas between, not {given!r}"
+        )
+    return tuple((key, value) for key, _, value in pairs)
+
+
 def _unsupported(reason: str) -> NoReturn:
     raise Unsupported(reason)
 
@@ -73,6 +84,9 @@ class Settings:
         float,
         "SECONDS",
         "limit of each wait (default: 30 embedded, else 120; more for many pods)",
+    )
+    helper_labels: tuple[tuple[str, str], ...] = _option(
+        (), _labels, "K=V,...", "labels for our helper pods and namespaces, if admission wants any"
     )
     keep: bool = _option(False, bool, "", "keep the kind cluster that this run creates")
     repeat: int = _option(

@@ -36,6 +36,8 @@ def api_client(scope: Scope) -> Any:
         path = parts.path.removeprefix(prefix)
         query = dict(parse_qsl(parts.query)) | dict(rest.get("query_params") or ())
         dry = "dryRun" in query or (isinstance(body, dict) and body.get("dryRun"))
+        if str(query.get("watch")).lower() in ("true", "1"):
+            scope.view.watchers.add(scope.mark)
         if method in ("GET", "HEAD", "OPTIONS") or dry or "/proxy" in path:
             return official(method, url, headers=headers, body=body, **rest)
         form, responses = _form(headers, body), []

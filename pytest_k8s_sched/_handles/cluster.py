@@ -1,14 +1,17 @@
 """The cluster, as one test sees it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from .._actions.install import install
 from .._actions.launch import launch
 from .._actions.workers import claim
-from .._documents.sources import Document
+from .._documents.shapes import checked
+from .._documents.sources import Document, Source, read
 from .._errors import InputError
 from .._explain.evidence import Evidence
 from .._explain.explanation import Explanation, explain
@@ -16,12 +19,15 @@ from .._explain.state import annotate
 from .._kube.kinds import PRIORITY_CLASS
 from .._model.builder import camel
 from .._objects import plural
+from .._providers import scheduler_config
+from .._providers.program import free_port, require_free
 from .._session.scope import Scope
 from .._sync.settling import wait_stable
 from .client import api_client
 from .namespace import Namespace
 from .nodes import Nodes
 from .pod import Pod
+from .process import Certificate, Process, certificate_in
 from .workload import Workload
 
 
@@ -53,6 +59,7 @@ def annotating(scope: Scope) -> Iterator[None]:
     view = scope.view
     try:
         yield
+        scope.check()
     except Exception as error:
         annotate(error, view)
         raise
@@ -74,7 +81,7 @@ class Cluster:
     @cached_property
     def api(self) -> Any:
         """The official `kubernetes.client.ApiClient`. What it changes is undone afterwards."""
-        self._scope.expose()
+        self._scope.outsiders.expect()
         return api_client(self._scope)
 
     @contextmanager
@@ -89,6 +96,66 @@ class Cluster:
     def nodes(self) -> Nodes:
         """Exactly the workers that were asked for, sorted by name."""
         return Nodes(self._scope, claim(self._scope.innermost))
+
+    def use_scheduler(self, config: Source) -> None:
+        """Run the scheduler with this KubeSchedulerConfiguration, until the scope ends."""
+        scope = self._scope.innermost
+        scope.swap_scheduler(scheduler_config.read(config))
+        scope.view.barrier()
+
+    @property
+    def scheduler_log(self) -> Path:
+        """The file with the scheduler's log. Elsewhere than on the embedded cluster, a copy."""
+        file, view = self._scope.provider.folder / "kube-scheduler.log", self._scope.view
+        if not self._scope.provider.components:
+            file.write_text("".join(f"{line}\n" for line in view.read_log()), encoding="utf-8")
+        return file
+
+    def process(
+        self,
+        argv: Sequence[str | PathLike[str] | int],
+        env: Mapping[str, str | PathLike[str] | int] | None = None,
+        ready: str | int | None = None,
+    ) -> Process:
+        """Run your program against this cluster, until the scope ends. Its death is a failure.
+
+        `ready` is a text to await in its output, or a loopback port.
+        """
+        if isinstance(argv, str | PathLike) or not argv:
+            raise TypeError(f"argv is a list of the program and its arguments, not {argv!r}")
+        if type(ready) not in (str, int, type(None)):
+            raise TypeError(f"ready is a text in its output or a port number, not {ready!r}")
+        if isinstance(ready, int):
+            require_free(ready)
+        scope = self._scope.innermost
+        scope.view.sync()
+        variables = {"KUBECONFIG": scope.kubeconfig(), **(env or {})}
+        program = scope.outsiders.start(
+            list(map(str, argv)), {k: str(v) for k, v in variables.items()}
+        )
+        scope.view.history.note("change", f"started {program.name}")
+        if ready is not None:
+            with scope.view.limited(f"{program.name} to be ready", None) as limit:
+                program.await_ready(ready, limit)
+        return Process(program)
+
+    def free_port(self) -> int:
+        """A loopback port that nothing uses now."""
+        return free_port()
+
+    def certificate(self) -> Certificate:
+        """For a server on 127.0.0.1. Webhooks from `install` trust it."""
+        return certificate_in(self._scope.provider.folder / "serving")
+
+    def install(self, source: Source, services: Mapping[str, int] | None = None) -> None:
+        """Apply a release manifest, in its own namespaces and without its workloads.
+
+        `services={"namespace/name": port}` sends that Service's webhooks to loopback.
+        """
+        documents = [checked(document) for document in read(source)]
+        if not documents:
+            raise InputError("install() was given no objects.")
+        install(self._scope, documents, services or {}, self.certificate().ca_bundle)
 
     def wait_stable(self, timeout: float | None = None) -> None:
         """Wait until no pod is unscheduled or terminating, and no controller is at work."""

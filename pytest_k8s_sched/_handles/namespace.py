@@ -16,6 +16,7 @@ from .._model.exported import creatable
 from .._model.pods import template_of
 from .._objects import Obj, controller_of, dig, name_of, namespace_of, revision_of, some, title_of
 from .._session.scope import Scope
+from .._sync.preemptions import Preemption, preemptions
 from .pod import Pod
 from .workload import Workload
 
@@ -183,6 +184,10 @@ class Namespace:
         return [
             Pod(self._scope, pod) for pod in sorted(self._scope.view.pods(self.name), key=name_of)
         ]
+
+    def preemptions(self) -> list[Preemption]:
+        """Its pods that the scheduler has displaced so far, in that order."""
+        return preemptions(self._scope.view, self.name)
 
     def events(self) -> list[dict[str, Any]]:
         """Its `events.k8s.io/v1` Events as they are now, oldest first."""

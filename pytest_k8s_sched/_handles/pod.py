@@ -10,7 +10,7 @@ from .._kube.api import STRATEGIC
 from .._kube.kinds import NODE, POD
 from .._model.nodes import is_simulated
 from .._model.pods import describe, node_of, phase_of
-from .._objects import Obj, name_of, namespace_of, uid_of
+from .._objects import Obj, dig, name_of, namespace_of, uid_of
 from .._providers.embedded import pod_status
 from .._session.scope import Scope
 
@@ -21,6 +21,7 @@ class Pod:
         self.name: str = name_of(raw)
         self.uid: str = uid_of(raw)
         self.node: str | None = node_of(raw)
+        self.nominated_node: str | None = dig(raw, "status", "nominatedNodeName") or None
 
     def __repr__(self) -> str:
         return f"<Pod {self.name} on {self.node or 'no node'}>"

@@ -24,6 +24,7 @@ class Cache:
     def __init__(self, api: Api) -> None:
         self.lock = threading.Condition()
         self.stalled = False  # a wait has run out, so a component may hang
+        self.watchdogs: list[Callable[[], None]] = []  # each raises what should end any wait
         self._api = api
         self._informers: dict[Kind, Informer] = {}
         self._passing: list[Informer] = []
@@ -60,6 +61,11 @@ class Cache:
         with self.lock:
             self._wake()
 
+    def check(self) -> None:
+        self._api.transport.check_health()
+        for check in self.watchdogs:
+            check()
+
     def _behind(self) -> str | None:
         for informer in (*self._informers.values(), *self._passing):
             if informer.error:
@@ -80,7 +86,7 @@ class Cache:
         seen = None
         while True:
             self._alarm.clear()
-            self._api.transport.check_health()
+            self.check()
             with self.lock:
                 before, changes = time.thread_time(), self._changes
                 behind = self._behind()

@@ -1,19 +1,28 @@
 """Waiting for admission, whose caches trail the objects by up to a second and have no watch."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
 from .._errors import ApiError
 from .._kube import limits
-from .._kube.api import Api, Reader
+from .._kube.api import Api, Reader, unless_gone
 from .._kube.kinds import LEASE
 from .._kube.transport import PATIENCE, retrying
 from .._model.builder import probe_pod
-from .._objects import Obj, name_of, suffix
+from .._objects import Obj, suffix
 
 _GROUP = "admissionregistration.k8s.io"
 _SENTINEL = "k8s-sched.io/sentinel"
+_EXEMPTION = "k8s-sched.io/not-a-helper"
+_USUAL = {
+    f"/apis/{_GROUP}/v1/{plural}"
+    for plural in (
+        *("validatingwebhookconfigurations", "mutatingwebhookconfigurations"),
+        "validatingadmissionpolicies",
+    )
+}
+HELPER = "k8s-sched-helper"  # the field manager of our marks on nodes
 
 
 class Answer(NamedTuple):
@@ -99,25 +108,44 @@ def _sentinel(collection: str, name: str) -> list[Obj]:
     ]
 
 
-def _rule_names(api: Reader) -> Iterator[str]:
-    """The present rules, as a refusal quotes them."""
-    for kind in api.served():
-        for rule in api.items(kind.path()) if kind.group == _GROUP else ():
-            yield f"'{name_of(rule)}'"
-            yield from (f'"{hook["name"]}"' for hook in rule.get("webhooks") or ())
+def _exempt_helpers(api: Api, namespace: str, collections: set[str]) -> set[str]:
+    """Let our helpers pass each rule. Returns the collections that this changed."""
+    ours = (
+        f"has(request.namespace) && request.namespace == '{namespace}' || "
+        f"has(request.options) && request.options != null && "
+        f"has(request.options.fieldManager) && request.options.fieldManager == '{HELPER}'"
+    )
+    condition = {"name": _EXEMPTION, "expression": f"!({ours})"}
+
+    def exempted(part: Obj) -> Obj:
+        others = [c for c in part.get("matchConditions") or () if c["name"] != _EXEMPTION]
+        return part | {"matchConditions": [*others, condition]}
+
+    def change(rule: Obj) -> Obj | None:
+        parts = rule.get("webhooks") or ([rule["spec"]] if "spec" in rule else [])
+        if all(condition in part.get("matchConditions", ()) for part in parts):
+            return None
+        return (
+            {"spec": exempted(rule["spec"])}
+            if "spec" in rule
+            else {"webhooks": list(map(exempted, parts))}
+        )
+
+    def exempt(collection: str) -> bool:
+        rules = list(filter(change, unless_gone(lambda: api.items(collection)) or ()))
+        for rule in rules:
+            unless_gone(partial(api.modify, rule, change))
+        return bool(rules)
+
+    listed = sorted(collections | _USUAL)
+    return {each for each, changed in zip(listed, api.each(exempt, listed), strict=True) if changed}
 
 
 def await_rules(api: Api, namespace: str, collections: Iterable[str]) -> None:
-    """Return once admission has every change so far to these collections of rules.
+    """Return once admission has every change so far to these rules, and lets our helpers pass.
 
     Its watches keep their order, so it has them once a rule that we add last takes effect.
     """
-
-    def caught(name: str, answer: Answer) -> bool:
-        # A rule of the user's for every kind hides ours. As long as it exists, that is all we get.
-        return name in answer.refusal or (
-            bool(answer.refusal) and any(each in answer.refusal for each in _rule_names(api))
-        )
 
     def await_one(collection: str) -> None:
         name = f"k8s-sched-sentinel-{suffix(8)}"
@@ -126,12 +154,11 @@ def await_rules(api: Api, namespace: str, collections: Iterable[str]) -> None:
         try:
             for obj in sentinel:
                 api.create(obj)
-            _poll(api, "see its rules", probe, namespace, partial(caught, name))
+            _poll(api, "see its rules", probe, namespace, lambda answer: name in answer.refusal)
         finally:
             for obj in sentinel:
                 api.delete(api.path_of(obj))
 
     # A policy and its binding share a cache.
-    api.each(
-        await_one, {c.replace("policybindings", "policies") for c in collections if is_rule(c)}
-    )
+    changed = {each.replace("policybindings", "policies") for each in collections if is_rule(each)}
+    api.each(await_one, changed | _exempt_helpers(api, namespace, changed))

@@ -43,6 +43,7 @@ def _edits(old: Obj, new: Obj) -> fields.Edits:
     def is_derived(field: fields.Field) -> bool:
         return (
             (field[0] == "status" and not kinds.NODE.matches(old))
+            or (field[0] == "spec" and kinds.LEASE.matches(old))
             or (field[0] == "rules" and "aggregationRule" in old)
             or (field[0] == "spec" and field[-1] in _BINDINGS)
             or (field[:2] == ("metadata", "annotations") and field[2].startswith(_NOTES))

@@ -47,6 +47,14 @@ def selector(mark: str) -> Query:
     return {"labelSelector": f"{CREATED_BY}={mark}"} if mark else {}
 
 
+def _is_held(obj: Obj) -> bool:
+    return bool(set(finalizers_of(obj)) - _SYSTEM_FINALIZERS)
+
+
+def _names(objects: Iterable[Obj]) -> str | None:
+    return some(f"{title_of(o)} {finalizers_of(o) or ''}".strip() for o in objects) or None
+
+
 class Remover:
     def __init__(self, connection: Connection, finalizer_seconds: float) -> None:
         """A finalizer gets that long to be lifted by its owner. Then we lift it."""
@@ -76,23 +84,25 @@ class Remover:
         places = grouped(objects, lambda obj: self._api.kind_of(obj).path(namespace_of(obj)))
         for path, group in places.items():
             with self._cache.following(path) as live:
-                self._outwait(live.all, set(map(uid_of, group)))
+                self._outwait(live.all, group)
 
-    def _outwait(self, listed: Callable[[], list[Obj]], doomed: Collection[str]) -> None:
+    def _lift(self, listed: Callable[[], list[Obj]], held: dict[str, Obj]) -> None:
+        def waiting() -> str | None:
+            return _names(o for o in listed() if uid_of(o) in held and _is_held(o))
+
+        if held and self._finalizer_seconds:
+            with suppress(WaitTimeout):
+                self._cache.wait("finalizers", waiting, self._finalizer_seconds)
+        self._api.each(self._release, held.values())
+
+    def _outwait(self, listed: Callable[[], list[Obj]], objects: Iterable[Obj]) -> None:
+        doomed = set(map(uid_of, objects))
+
         def left() -> list[Obj]:
             return [obj for obj in listed() if uid_of(obj) in doomed]
 
-        def held() -> list[Obj]:
-            return [obj for obj in left() if set(finalizers_of(obj)) - _SYSTEM_FINALIZERS]
-
-        def names(objects: list[Obj]) -> str | None:
-            return some(f"{title_of(o)} {finalizers_of(o) or ''}".strip() for o in objects) or None
-
-        if self._finalizer_seconds:
-            with suppress(WaitTimeout):
-                self._cache.wait("finalizers", lambda: names(held()), self._finalizer_seconds)
-        self._api.each(self._release, held())
-        self._cache.wait("the test's objects to go", lambda: names(left()), _LIMIT)
+        self._lift(listed, {uid_of(obj): obj for obj in left() if _is_held(obj)})
+        self._cache.wait("the test's objects to go", lambda: _names(left()), _LIMIT)
 
     def _pods(self, namespace: str, mark: str) -> list[Obj]:
         pods = self._cache[POD].all(namespace)
@@ -107,7 +117,7 @@ class Remover:
             partial(self._delete_all, POD, namespace, mark, patience, **self._grace()),
             lambda: f"deleting the pods in {namespace}: {len(present())} are left",
         )
-        self._api.each(self._release, filter(finalizers_of, deleted))
+        self._lift(watch.all, {uid_of(pod): pod for pod in deleted if finalizers_of(pod)})
         released = {uid_of(pod): bool(finalizers_of(pod)) for pod in deleted}
         newest = max(map(revision_of, deleted), default=0)
 
@@ -181,7 +191,7 @@ class Remover:
         staying = api.each(remove, objects)
         self._see_gone(obj for obj, stays in zip(objects, staying, strict=True) if stays)
         for kind in (POD, NODE):  # so that the next read finds them gone
-            if gone := {uid_of(obj) for obj in objects if kind.matches(obj)}:
+            if gone := list(filter(kind.matches, objects)):
                 self._outwait(self._cache[kind].all, gone)
 
     def _of(self, definition: Obj) -> list[Obj]:

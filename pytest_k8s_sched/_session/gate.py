@@ -16,6 +16,7 @@ from .._ledger import admission, entries, fields
 from .._model.labels import CREATED_BY
 from .._model.pods import is_probe
 from .._objects import Obj, dig, labels_of, name_of, title_of, uid_of
+from .._sync.helpers import explaining_helpers, labelled
 from .._sync.view import View
 from .guards import Guards
 from .session import Session
@@ -37,6 +38,11 @@ class Request:
 Send = Callable[[Request], Obj]
 
 
+def _scheduler_of(body: Obj) -> str | None:
+    spec = dig(body, "spec", "template", "spec") or body.get("spec")
+    return None if dig(spec, "nodeName") else dig(spec, "schedulerName")
+
+
 class Gate:
     def __init__(self, session: Session, view: View, mark: str) -> None:
         self.mark = mark
@@ -54,16 +60,28 @@ class Gate:
         target = paths.parse(request.path)
         with self._view.step(f"the API server to answer {request.method} {request.path}"):
             try:
-                return self._route(target, request, send)
+                if target.namespace != self._view.helpers:
+                    return self._route(target, request, send)
+                with explaining_helpers():
+                    return self._route(target, self._as_helper(target, request), send)
+            except ApiError:
+                self._view.cache.check()  # the webhook that failed may be a program that died
+                raise
             finally:
                 self._announce(target, request)
+
+    def _as_helper(self, target: Target, request: Request) -> Request:
+        if request.method != "POST" or target.name or not isinstance(request.body, dict):
+            return request
+        return replace(request, body=labelled(request.body, self._view.settings.helper_labels))
 
     def _announce(self, target: Target, request: Request) -> None:
         # Pods tell of themselves through their watch, and controllers through their pods.
         if target.resource != "pods" or target.name:
             self._view.changes.written(room=target.resource not in _OWNERS)
         if admission.is_rule(target.collection) and not self.guards:
-            self._session.unseen_rules.add(target.collection)
+            self._view.rules.unseen.add(target.collection)
+            self._view.watchers.add(self.mark)
 
     def _route(self, target: Target, request: Request, send: Send) -> Obj:
         method, own = request.method, target.namespace in self.namespaces
@@ -75,6 +93,8 @@ class Gate:
         # Probes have the helpers' namespace for as long as the session lasts.
         body = request.body if isinstance(request.body, dict) else {}
         exempt = own or self.doomed or (target.namespace == self._view.helpers and is_probe(body))
+        if target.namespace != self._view.helpers and (name := _scheduler_of(body)):
+            self._view.meet_scheduler(name)
         if method == "POST" and not target.name:
             return self._create(target, request, send, exempt=exempt)
         if method == "DELETE" or target.subresource == "eviction":

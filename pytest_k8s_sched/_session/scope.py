@@ -5,18 +5,20 @@ from functools import partial
 from pathlib import Path
 
 from .._errors import SchedError
-from .._kube import kinds, limits, paths
+from .._kube import kinds, limits
 from .._kube.api import Reader
-from .._ledger import census, exclusion, journal, records, removal
+from .._ledger import exclusion, journal, records, removal
 from .._ledger.fields import Edits
 from .._ledger.undo import FINALIZER_SECONDS, Circumstances, Steps, undo
-from .._objects import Obj, name_of, namespace_of, suffix
+from .._objects import Obj, suffix
 from .._providers.base import Components, Fleet
 from .._providers.embedded.node_specs import Workers
 from .._sync.view import View
+from .outsiders import Outsiders
 from .session import Session
 from .writer import Writer
 
+_PROGRAM_FINALIZER_SECONDS = 5.0
 _SELF_CONTAINED = {kind.resource: kind for kind in removal.SELF_CONTAINED}
 
 
@@ -40,11 +42,9 @@ class Scope:
         # What would bring each failed node back.
         self.failed: dict[str, Edits] = dict(parent.failed) if parent else {}
         self.exits = ExitStack()  # runs once the changes are undone
-        self.finalizer_seconds = FINALIZER_SECONDS if self.provider.shared else 0.0
         self._serial = serial or not self.provider.shared
         self._children: list[Scope] = []
-        self._census: census.Census | None = None
-        self._is_block = self._exposed = self._handed_out = self._opened = False
+        self._is_block = self._unproven = self._opened = False
         self._ended = ""
 
     def open(self, scheduler: Obj | None = None, *, block: bool = False) -> None:
@@ -54,24 +54,38 @@ class Scope:
             self._view: View = parent.view
             parent._children.append(self)
             self._is_block = block
-            started = scheduler is not None and self._swap_scheduler(scheduler)
+            started = scheduler is not None and self.swap_scheduler(scheduler)
             self.exits.enter_context(self._view.history.chapter(self._view.cache.lock))
         else:
             started = self._prepare(scheduler)
             self._view = View(
-                *(self.provider, self.settings, session.changes, session.barrier, session.helpers),
+                *(self.provider, self.settings, session.changes, session.barrier),
+                *(session.rules, session.helpers),
                 serial=self._serial,
             )
             self.exits.enter_context(self._view.recording())
         self._writer, self._opened = Writer(session, self._view, self.mark), True
+        self.outsiders = Outsiders(session, self._view, self._writer.gate)
         if session.record and not parent:
             self._take_turn(session.record)
             self._view.history.start_clock()
-        if parent and parent._handed_out:
-            self._hand_out()  # a program that an outer scope started may write in our time
+        if parent and parent.outsiders.ungated:  # the outer scope's program may write in our time
+            self.outsiders.expect_ungated()
         session.changes.written(room=False)
-        if started:  # its start is not the first wait's to pay for, and a bad one shows now
-            session.barrier.wait(may_label=True)
+        # A bad configuration shows now. The user's own scheduler may first need the test's CRDs.
+        self._unproven = started and scheduler is not None
+        if started and not self.settings.scheduler_bin:
+            self._prove_scheduler()
+
+    def _prove_scheduler(self) -> None:
+        self._unproven = False
+        self.session.barrier.wait(may_label=True)
+
+    def check(self) -> None:
+        """Raise if a component or a program of the user's has died, or never came up."""
+        self.view.cache.check()
+        if self._unproven:
+            self._prove_scheduler()
 
     def _prepare(self, scheduler: Obj | None) -> bool:
         components, fleet, started = self.provider.components, self.provider.fleet, False
@@ -84,7 +98,8 @@ class Scope:
             fleet.use_workers(self.workers)
         return started
 
-    def _swap_scheduler(self, config: Obj) -> bool:
+    def swap_scheduler(self, config: Obj) -> bool:
+        """Until the scope ends. Returns whether that took a start."""
         components, count = self.components("another scheduler"), len(self.view.nodes())
         before = components.current_config
 
@@ -93,7 +108,8 @@ class Scope:
                 components.use_scheduler(before, count)
                 self.session.changes.written(room=True)
 
-        self.exits.callback(restore)
+        if self.parent:  # otherwise, the next scope says which it wants
+            self.exits.callback(restore)
         self.session.changes.written(room=True)
         return components.use_scheduler(config, count)
 
@@ -149,24 +165,13 @@ class Scope:
     def fleet(self, what: str) -> Fleet:
         return self.provider.fleet or self.settings.skip(f"{what} needs the embedded cluster")
 
-    def expose(self) -> None:
-        """From now on, a client of the user's may write without our cache hearing of it first."""
-        self.session.changes.outsiders += not self._exposed
-        self._exposed = True
-
     def kubeconfig(self) -> Path:
-        """Hand it out. What is done through it passes no gate, so is found by comparison."""
-        self.expose()
-        self._hand_out()
-        return self.session.connection.kubeconfig
-
-    def _hand_out(self) -> None:
-        if not self._handed_out and not self.provider.shared and not self._writer.gate.doomed:
-            self._census = census.take(self.session.connection.api)
-            self._earlier = self.session.journal.entries
-        self._handed_out = True
+        """Hand it out."""
+        self._require_open()
+        self.outsiders.expect_ungated()
         for child in self._children:
-            child._hand_out()
+            child.kubeconfig()
+        return self.session.connection.kubeconfig
 
     def doom(self) -> None:
         """The control plane is to go with this scope, which then has nothing to undo."""
@@ -183,6 +188,7 @@ class Scope:
         if self._opened and self._writer.gate.doomed:
             session.spent = session.spent or "it was not to be cleaned"
         with limits.under(limits.NONE):
+            session.connection.cache.watchdogs = []  # a program may not survive its objects
             usable = session.is_usable()
             if self._opened and usable:
                 steps.attempt("undoing the test's changes", partial(self._undo, steps))
@@ -203,7 +209,8 @@ class Scope:
 
     def _leave(self, ended: str) -> None:
         self._ended = ended
-        self.session.changes.outsiders -= self._exposed
+        if self._opened:
+            self.outsiders.leave()
         if self.parent and self in self.parent._children:
             self.parent._children.remove(self)
         for name in self._writer.gate.namespaces if self._opened else ():
@@ -211,44 +218,41 @@ class Scope:
             self._view.namespaces.discard(name)
             self._view.privileged.discard(name)
 
-    def _unjournalled(self, before: census.Census) -> list[Obj]:
-        """What was done through the kubeconfig, apart from what an outer scope answers for."""
-        session, ours = self.session, set(self._writer.gate.namespaces)
-        known = set(map(id, (*self._earlier, *session.journal.of(self.mark))))
-        outer = [entry for entry in session.journal.entries if id(entry) not in known]
-        spared = {paths.parse(journal.path_of(entry)).object for entry in outer}
-        ours |= {session.helpers} | {entry["namespace"] for entry in outer if "namespace" in entry}
-
-        def ignored(path: str, obj: Obj) -> bool:
-            home = name_of(obj) if kinds.NAMESPACE.matches(obj) else namespace_of(obj)
-            return path in spared or home in ours
-
-        return list(census.compare(before, census.take(session.connection.api), ignored))
-
-    def _undo(self, steps: Steps) -> None:
-        session, view, alone = self.session, self._view, not self.provider.shared
-        view.cache.catch_up()
-        if self._census is not None:
-            self._writer.gate.record(self._unjournalled(self._census))
+    def _circumstances(self) -> Circumstances:
+        session, alone = self.session, not self.provider.shared
         contents = {
             name: {_SELF_CONTAINED[resource] for resource in held}
             for name, held in self._writer.gate.namespaces.items()
-            if not self._handed_out and held <= _SELF_CONTAINED.keys()
+            if not self.outsiders.ungated and held <= _SELF_CONTAINED.keys()
         }
+        patience = 0.0 if alone else FINALIZER_SECONDS
+        if any(program.is_running for program in self._view.programs):
+            patience = _PROGRAM_FINALIZER_SECONDS
         fresh = alone and not session.changes.outsiders
-        known = Circumstances(alone, self.finalizer_seconds, contents, session.helpers, fresh)
+        return Circumstances(alone, patience, contents, session.helpers, fresh)
+
+    def _undo(self, steps: Steps) -> None:
+        session, view = self.session, self._view
+        view.cache.catch_up()
+        self._writer.gate.record(self.outsiders.changes())
         entries = session.journal.of(self.mark)
         if not self.parent:  # a failed step left these, or a barrier that was cut short
             entries = [e for e in session.journal.entries if e.get("namespace") != session.helpers]
-        session.journal.undone(undo(session.connection, entries, steps, known))
+        session.journal.undone(undo(session.connection, entries, steps, self._circumstances()))
+        successors = journal.successors_in(entries)
+        if self.outsiders.programs:  # they stayed for their finalizers, and may have made more
+            self.outsiders.stop_programs()
+            late = [e for e in self.outsiders.changes() if "created" in e]
+            late = [entry for entry in late if entry["uid"] not in successors.values()]
+            undo(session.connection, late, steps, self._circumstances())
         if self.provider.fleet:
             steps.attempt("removing volumes", self.provider.fleet.tidy)
-        view.history.succeed(journal.successors_in(entries))
+        view.history.succeed(successors)
         if not self.parent:
-            session.unseen_rules.clear()
+            session.rules.unseen.clear()
         session.changes.written(room=bool(entries))
         if session.changes.outsiders:
             view.cache.refresh(kinds.POD)
             view.cache.refresh(kinds.NODE)
-        if not alone and not self.parent and any("node" in entry for entry in entries):
+        if self.provider.shared and not self.parent and any("node" in entry for entry in entries):
             session.barrier.wait(may_label=True)  # for the next holder of the lock

@@ -19,6 +19,8 @@ from .._providers.process import interrupt_on_sigterm
 from .._settings import Settings
 from .._sync.barrier import Barrier
 from .._sync.changes import Changes
+from .._sync.helpers import explaining_helpers, labelled
+from .._sync.rules import Rules
 
 WATCHED = (kinds.NODE, kinds.POD, *kinds.CONTROLLERS, kinds.BUDGET)
 PROVIDERS: dict[str, type[Provider]] = {"embedded": Embedded, "kind": Kind, "existing": Existing}
@@ -37,7 +39,6 @@ class Session:
         self.settings = settings
         self.spent = ""  # why a cluster of our own is to be replaced rather than cleaned
         self.contents: dict[str, set[str]] = {}  # the resources that we put in each namespace
-        self.unseen_rules: set[str] = set()  # collections that admission may not have caught up on
         with ExitStack() as stack:
             self.provider = provider = _provider(settings, kind_folder)
             stack.callback(provider.close)
@@ -50,15 +51,16 @@ class Session:
             self.helpers = f"k8s-sched-helpers-{suffix(8)}"
             self.create_namespace(self.helpers, "")
             self.changes = Changes(self.connection.cache)
-            self.barrier = Barrier(
-                provider, self.journal, self.changes, self.helpers, settings.image
-            )
+            self.barrier = Barrier(provider, self.journal, self.changes, self.helpers, settings)
+            self.rules = Rules(self.connection.api, self.helpers)
             self._stack = stack.pop_all()
 
     def create_namespace(self, name: str, owner: str, labels: Obj | None = None) -> None:
         api = self.connection.api
         self.journal.record([{"namespace": name}], owner)
-        api.create({**kinds.NAMESPACE.header, "metadata": {"name": name, "labels": labels}})
+        body = {**kinds.NAMESPACE.header, "metadata": {"name": name, "labels": labels}}
+        with explaining_helpers():
+            api.create(labelled(body, self.settings.helper_labels))
         metadata = {"name": "default", "namespace": name}  # pods are refused until it exists
         unless_present(lambda: api.create({**kinds.SERVICE_ACCOUNT.header, "metadata": metadata}))
 

@@ -6,7 +6,7 @@ from copy import deepcopy
 from .._kube import kinds
 from .._kube.api import APPLY, MERGE, unless_gone, unless_present
 from .._kube.transport import is_conflict, retrying
-from .._ledger import admission, node_edits
+from .._ledger import node_edits
 from .._ledger.fields import Edits
 from .._ledger.undo import Circumstances, Steps, undo
 from .._model.pods import template_of
@@ -129,10 +129,8 @@ class Writer:
 
     def await_rules(self) -> None:
         """Return once admission enforces the policies and webhooks as they now are."""
-        if unseen := set(self._session.unseen_rules):
-            with self._view.step("admission"):
-                admission.await_rules(self._api, self._view.helpers, unseen)
-            self._session.unseen_rules -= unseen
+        with self._view.step("admission"):
+            self._view.rules.catch_up()
 
 
 def _without_repeats(obj: Obj) -> Obj:

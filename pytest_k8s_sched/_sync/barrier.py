@@ -10,20 +10,29 @@ from contextlib import contextmanager, suppress
 
 from .._errors import SchedError, WaitTimeout
 from .._kube import limits
+from .._kube.api import MERGE
 from .._kube.kinds import NODE, POD
 from .._kube.transport import PATIENCE
 from .._ledger import fields
+from .._ledger.admission import HELPER
 from .._ledger.journal import Journal
 from .._model.builder import probe_pod
 from .._model.labels import BARRIER, is_control_plane
 from .._model.pods import brief, node_of, verdict_of
 from .._objects import Obj, name_of, namespace_of, suffix
 from .._providers.base import Provider
+from .._settings import Settings
 from .changes import Changes
+from .helpers import explaining_helpers, labelled
 
 _TOTAL = re.compile(r"0/(\d+) nodes are available: ")
 _MISMATCHED = re.compile(r"(\d+) node\(s\) didn't match Pod's node affinity")
 _UNREADABLE_SECONDS = 10
+_BOUND = "a node"
+
+
+class Unreadable(WaitTimeout):
+    """The scheduler heeds nothing that a probe can ask for."""
 
 
 def _has_label(probe: Obj) -> bool | None:
@@ -36,13 +45,26 @@ def _has_label(probe: Obj) -> bool | None:
 
 
 class Barrier:
+    """For one scheduler."""
+
     def __init__(
-        self, provider: Provider, journal: Journal, changes: Changes, namespace: str, image: str
+        self,
+        provider: Provider,
+        journal: Journal,
+        changes: Changes,
+        namespace: str,
+        settings: Settings,
+        scheduler: str = "",
     ) -> None:
         self._provider, self._journal, self._changes = provider, journal, changes
         self._api, self._cache = provider.connection.api, provider.connection.cache
-        self._namespace, self._image = namespace, image
+        self._namespace, self._settings, self._scheduler = namespace, settings, scheduler
         self._news = self._nodes = 0  # the steps up to which the scheduler has heard
+
+    def for_scheduler(self, name: str) -> "Barrier":
+        return Barrier(
+            self._provider, self._journal, self._changes, self._namespace, self._settings, name
+        )
 
     def forget_nodes(self) -> None:
         """Whoever changed them has held its own barrier."""
@@ -56,27 +78,31 @@ class Barrier:
         if node:
             self._wait_for_mark(node)
         elif news > self._news:
-            self.ask(self._probe())
+            self.round_trip()
         self._news, self._nodes = news, nodes
+
+    def round_trip(self, patience: float = PATIENCE) -> None:
+        self.ask(self._probe(), patience)
 
     def _node_to_mark(self) -> Obj | None:
         nodes, last = self._cache[NODE].all(), self._changes.node
         return min(nodes, key=lambda n: (is_control_plane(n), name_of(n) != last), default=None)
 
     def _probe(self, **arguments: object) -> Obj:
-        profile = self._provider.profiles[0]
-        return probe_pod(self._image, self._namespace, scheduler_name=profile, **arguments)
+        profile = self._scheduler or self._provider.profiles[0]
+        return probe_pod(self._settings.image, self._namespace, scheduler_name=profile, **arguments)
 
     @contextmanager
     def _marked(self, node: Obj, edits: fields.Edits, subresource: str = "") -> Iterator[None]:
         entries = fields.changes(node, edits)
         self._journal.record(entries)
-        marked = self._api.patch(node, fields.redo(node, entries), subresource)
+        path, query = self._api.path_of(node, subresource), {"fieldManager": HELPER}
+        marked = self._api.write("PATCH", path, fields.redo(node, entries), query, MERGE)
         try:
             yield
         finally:
             with _briefly():
-                self._api.patch(node, fields.undo(marked, entries), subresource)
+                self._api.write("PATCH", path, fields.undo(marked, entries), query, MERGE)
                 self._journal.forget(entries)
 
     def _until(
@@ -112,11 +138,13 @@ class Barrier:
             wants = {"node_selector": {BARRIER: mark}, "requests": {f"{BARRIER}-{mark}": 1}}
             answer = self.ask(self._probe(**wants))
             verdict = brief(verdict_of(answer) or "").replace(mark, "")
-            return "a node" if node_of(answer) else str(sorted(re.split(r"[,.:]\s*", verdict)))
+            return _BOUND if node_of(answer) else str(sorted(re.split(r"[,.:]\s*", verdict)))
 
         def differs() -> bool:
             # The twin goes last, so both have heard of whatever else might change a verdict.
             outcomes[:] = outcome(control := suffix(10)), outcome(token), outcome(control)
+            if outcomes[0] == _BOUND:  # it heeds neither, and waiting would not change that
+                raise Unreadable(f"We cannot tell what the scheduler has seen: {complaint()}")
             return outcomes[0] == outcomes[2] != outcomes[1]
 
         def complaint() -> str:
@@ -132,9 +160,11 @@ class Barrier:
         ):
             self._until(differs, _UNREADABLE_SECONDS, complaint)
 
-    def ask(self, probe: Obj) -> Obj:
+    def ask(self, probe: Obj, patience: float = PATIENCE) -> Obj:
         """Show the scheduler a pod, and take it away again. Returns it with the decision."""
-        pods, answer = self._cache[POD], self._api.create(probe)
+        pods = self._cache[POD]
+        with explaining_helpers():
+            answer = self._api.create(labelled(probe, self._settings.helper_labels))
 
         def silence() -> str | None:
             nonlocal answer
@@ -143,7 +173,7 @@ class Barrier:
             return None if decided else "it has given no verdict on a probe pod. Is it running?"
 
         try:
-            self._cache.wait(f"the scheduler {answer['spec']['schedulerName']}", silence, PATIENCE)
+            self._cache.wait(f"the scheduler {answer['spec']['schedulerName']}", silence, patience)
         finally:
             with _briefly():
                 self._api.delete(self._api.path_of(probe), gracePeriodSeconds=0)

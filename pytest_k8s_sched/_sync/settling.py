@@ -38,6 +38,7 @@ from .view import View
 
 # For this long, somebody else's pod may be on its way. After that it is just stuck.
 _FOREIGN_SECONDS = 10
+_MAX_BACKOFF = 10
 
 
 def first_of(obstacles: Iterable[str | None]) -> str | None:
@@ -120,6 +121,26 @@ def _stand_in(view: View, pod: Obj) -> Obj:
     return {**POD.header, "metadata": metadata, "spec": spec_to_resubmit(pod)}
 
 
+def _await_retries(view: View, goal: str, pods: list[Obj]) -> None:
+    """The scheduler has heard of the change, and tries again each pod that it may have helped."""
+    if view.minor < 33:  # since then, an idle scheduler does not wait for a back-off to end
+        now = view.api.transport.now
+        born = min(datetime.fromisoformat(p["metadata"]["creationTimestamp"]) for p in pods)
+        # A back-off doubles, so is at most a second more than the pod's age. It ends on a tick.
+        end = now() + min(now() - born.timestamp() + 2, _MAX_BACKOFF) + 1
+
+        def backing_off() -> str | None:
+            live = (view.cache[POD].get(name_of(pod), namespace_of(pod)) for pod in pods)
+            waiting = next((pod for pod in live if pod and not node_of(pod)), None)
+            return f"{name_of(waiting)} may be backing off" if waiting and now() < end else None
+
+        view.cache.wait(goal, backing_off)
+    # It takes one pod at a time. The first probe may go ahead of them, and a binding trails.
+    for _ in range(3):
+        view.changes.written(room=False)
+        view.barrier()
+
+
 def settle(
     view: View,
     goal: str,
@@ -132,7 +153,8 @@ def settle(
     """Return once each pod has a node, or a verdict that still holds.
 
     The scheduler keeps an old verdict on a pod while it backs off. If the cluster has changed
-    since, a stand-in for the pod gets a fresh one at once.
+    since, a stand-in for the pod gets a fresh one at once. Where the user's code could count a
+    stand-in, we wait for the scheduler's own next try.
     """
     history, changes = view.history, view.changes
     fits: dict[str, int] = {}  # pods whose stand-in got a node, with the step at which it did
@@ -161,6 +183,10 @@ def settle(
 
     def verify(doubtful: list[Obj], step: int) -> None:
         view.barrier()
+        if view.watched:
+            _await_retries(view, goal, doubtful)
+            view.verified |= {uid_of(pod): (step, "") for pod in doubtful}
+            return
         for pods in grouped(doubtful, _likeness).values():
             try:
                 answer = view.ask(_stand_in(view, pods[0]))

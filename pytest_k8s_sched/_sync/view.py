@@ -10,13 +10,16 @@ from .._kube.cache import Obstacle
 from .._kube.kinds import NODE, POD
 from .._kube.transport import PATIENCE
 from .._model.controllers import Family, families
-from .._model.pods import is_probe
+from .._model.pods import is_probe, verdict_of
 from .._objects import Obj, name_of, namespace_of
 from .._providers.base import Provider
+from .._providers.program import Program
 from .._settings import Settings
 from .barrier import Barrier
 from .changes import Changes
 from .history import History
+from .rules import Rules
+from .schedulers import Schedulers
 
 
 class View:
@@ -26,6 +29,7 @@ class View:
         settings: Settings,
         changes: Changes,
         barrier: Barrier,
+        rules: Rules,
         helpers: str,
         *,
         serial: bool,
@@ -44,7 +48,9 @@ class View:
         self.history = History(self.namespaces, changes, self._owner)
         self.verified: dict[str, tuple[int, str]] = {}  # see settling.py
         self.read_log = provider.scheduler_log()
-        self._barrier = barrier
+        self.programs: list[Program] = []  # the user's, of all the open scopes
+        self.watchers: set[str] = set()  # scopes in which the user's code may be watching pods
+        self.rules, self.schedulers, self._barrier = rules, Schedulers(barrier), barrier
         self.ask = barrier.ask
 
     @contextmanager
@@ -61,6 +67,13 @@ class View:
             with self.cache.lock:
                 for kind, listener in listeners.items():
                     self.cache[kind].listeners.remove(listener)
+
+    @property
+    def watched(self) -> bool:
+        """Whether code of the user's may see a pod that we make, and count it."""
+        components = self.provider.components
+        extended = not components or components.current_config.get("extenders")
+        return bool(extended or self.watchers or self.settings.scheduler_bin)
 
     # Waiting
 
@@ -101,11 +114,29 @@ class View:
                 for kind in (NODE, POD, *(kinds.CONTROLLERS if outsiders else ())):
                     self.cache.refresh(kind)
             self.cache.catch_up()
+            self.rules.catch_up()
 
     def barrier(self) -> None:
         with self.step("the scheduler to catch up"):
             self.sync()
             self._barrier.wait(may_label=self.serial)
+            if self.schedulers.names:
+                with self.cache.lock:
+                    lives = [each for each in self.history.lives.values() if each.scheduled]
+                decided = (
+                    e.pod
+                    for e in lives
+                    if e.bound or (verdict_of(e.pod) or "").startswith("Unsched")
+                )
+                at_work = {pod["spec"]["schedulerName"] for pod in decided}
+                self.schedulers.wait(at_work, may_label=self.serial)
+
+    def meet_scheduler(self, name: str) -> None:
+        """It is about to get a pod. If another's program serves that name, hold barriers for it too."""
+        known = (*self.provider.profiles, *self.schedulers.names, *self.schedulers.unreadable)
+        if name not in known and self.watched:
+            self.schedulers.names.add(name)
+            self.barrier()
 
     # Reading
 

@@ -1,0 +1,59 @@
+"""Why a pod is not on the nodes, or among the pods, that a test expected."""
+
+from collections.abc import Collection, Sequence
+
+from .._model.labels import selector_text, selects
+from .._model.pods import node_of, required_terms
+from .._objects import Obj, dig, grouped, labels_of, name_of, some
+from .evidence import Evidence
+from .explanation import explain
+
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
+
+def why_not_on(evidence: Evidence, pod: Obj, wanted: Collection[str]) -> str:
+    """What closed those nodes to it, or what outscored them."""
+    story, name, home = explain(evidence, pod), name_of(pod), node_of(pod) or ""
+    scores = story.scores
+    if rivals := [node for node in wanted if node in scores]:
+        best = max(rivals, key=lambda node: sum(scores[node].values()))
+        lead = {p: score - scores[best].get(p, 0) for p, score in scores[home].items()}
+        gains = [f"{p} ({lead[p]:+})" for p in sorted(lead, key=lambda p: -lead[p]) if lead[p]]
+        if sum(lead.values()) > 0:
+            return f"{best} was open to {name}, and scored lower than {home}: {some(gains, 3)}."
+        if not gains:
+            return f"{best} was open to {name} and scored the same as {home}, so chance decided."
+    elif wanted and all(node in story.rejected for node in wanted):
+        reasons = grouped(sorted(wanted), story.rejected.__getitem__)
+        closed = (f"{some(nodes, 3)}: {why}" for why, nodes in reasons.items())
+        return f"Closed to {name}: {some(closed, 3, '; ')}."
+    return str(story)
+
+
+def missing_rule(pair: Sequence[Obj], key: str, kind: str) -> str:
+    """Why no `podAffinity` or `podAntiAffinity` of either pod bound the scheduler."""
+    sides = list(zip(pair, reversed(pair), strict=True))
+    for pod, other in sides:
+        name = name_of(pod)
+        for term in required_terms(pod, kind):
+            if not selects(term.get("labelSelector"), labels_of(other)):
+                theirs = selector_text({"matchLabels": labels_of(other)})
+                return (
+                    f"The {kind} of {name} selects {selector_text(term.get('labelSelector'))}, "
+                    f"and {name_of(other)} has {theirs}. Make the selector match."
+                )
+            if term["topologyKey"] != key:
+                return (
+                    f"The {kind} of {name} goes by {term['topologyKey']}. Set topologyKey: {key}."
+                )
+            return (
+                f"The {kind} of {name} holds only when a pod is scheduled, and only for the "
+                "namespaces that it names. Pods that were placed otherwise stay where they are."
+            )
+    for pod, _ in sides:
+        if dig(pod, "spec", "affinity", kind, _PREFERRED):
+            return (
+                f"The {kind} of {name_of(pod)} is only preferred. Make it required, or level the "
+                "nodes with nodes.balance()."
+            )
+    return f"No rule binds {some(map(name_of, pair))}. Give them a required {kind} over {key}."

@@ -1,0 +1,46 @@
+"""Who displaced whom. Only the scheduler's Event names the preemptor."""
+
+from dataclasses import dataclass, field
+
+from .._kube.kinds import EVENT
+from .._model.pods import node_of
+from .._objects import dig, name_of, namespace_of
+from .view import View
+
+
+@dataclass(frozen=True)
+class Preemption:
+    victim: str
+    preemptor: str
+    node: str
+    namespace: str = field(repr=False)  # the victim's
+
+
+def preemptions(view: View, namespace: str | None = None) -> list[Preemption]:
+    """Of the pods in our namespaces, in the order in which they went."""
+    view.sync()
+    with view.cache.lock:
+        lives = [
+            (life.ended or 0, uid, life.pod)
+            for uid, life in view.history.lives.items()
+            if life.cause == "preempted" and namespace in (None, namespace_of(life.pod))
+        ]
+    if not lives:
+        return []
+    preemptors: dict[str, str] = {}
+    with view.cache.following(
+        EVENT.path(namespace or ""), {"fieldSelector": "reason=Preempted"}
+    ) as events:
+
+        def untold() -> str | None:
+            for event in events.all():
+                preemptors[dig(event, "regarding", "uid")] = dig(event, "related", "name") or ""
+            return next(
+                (f"none yet for {name_of(p)}" for _, uid, p in lives if uid not in preemptors), None
+            )
+
+        view.wait("the scheduler's Events about its victims", untold, None)
+    return [
+        Preemption(name_of(pod), preemptors[uid], node_of(pod) or "", namespace_of(pod))
+        for _, uid, pod in sorted(lives, key=lambda each: each[:2])
+    ]

@@ -1,0 +1,48 @@
+"""Further schedulers. A pod's schedulerName is all that we know of one, and it may not exist."""
+
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from .._errors import SchedWarning, WaitTimeout
+from .barrier import Barrier, Unreadable
+
+_FIRST_ANSWER = 3.0
+
+
+class Schedulers:
+    def __init__(self, first: Barrier) -> None:
+        self.names: set[str] = set()
+        self.unreadable: set[str] = set()
+        self._first = first
+        self._barriers: dict[str, Barrier | None] = {}  # None where we cannot hold one
+
+    def forget(self) -> None:
+        """A program has started or stopped, which may be one of them."""
+        self._barriers.clear()
+
+    def _answering(self, at_work: Collection[str]) -> Iterator[tuple[str, Barrier]]:
+        for name in sorted(self.names):
+            if name not in self._barriers or (name in at_work and not self._barriers[name]):
+                self._barriers[name], barrier = None, self._first.for_scheduler(name)
+                with suppress(WaitTimeout):
+                    barrier.round_trip(_FIRST_ANSWER)
+                    self._barriers[name] = barrier
+                if name in at_work and not self._barriers[name]:
+                    self._give_up(name, "it gives no verdict on a pod that fits nowhere")
+            if found := self._barriers[name]:
+                yield name, found
+
+    def _give_up(self, name: str, why: object) -> None:
+        self.names.discard(name)
+        self.unreadable.add(name)
+        text = f"A pod may overtake a change inside the scheduler {name}: {why}"
+        warnings.warn(text, SchedWarning, stacklevel=2)
+
+    def wait(self, at_work: Collection[str], *, may_label: bool) -> None:
+        """`at_work` are those that have placed or refused a pod, so certainly exist."""
+        for name, barrier in self._answering(at_work):
+            try:
+                barrier.wait(may_label=may_label)
+            except Unreadable as error:
+                self._give_up(name, error)
