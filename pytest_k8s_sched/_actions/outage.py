@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from difflib import get_close_matches
 
 from .._errors import InputError, SchedError
 from .._kube.api import MERGE
@@ -11,7 +12,7 @@ from .._ledger import entries
 from .._ledger.fields import Edits, read
 from .._model.feasibility import taints_of, tolerations_for
 from .._model.labels import SILENT
-from .._model.nodes import UNREACHABLE, can_evict, eviction_taint, is_simulated
+from .._model.nodes import PRESSURES, UNREACHABLE, can_evict, eviction_taint, is_simulated
 from .._model.pods import describe, is_active, node_of
 from .._objects import (
     Obj,
@@ -91,6 +92,20 @@ def fail_nodes(scope: Scope, nodes: list[Obj]) -> None:
     scope.view.barrier()
     pods = residents(scope, nodes, "fail")
     scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), pods)
+
+
+def set_condition(scope: Scope, node: Obj, kind: str, status: bool | str) -> None:
+    require_simulated(scope, node, "condition")
+    if str(status) not in ("True", "False", "Unknown"):
+        raise InputError(f'status must be True, False or "Unknown", not {status!r}')
+    known = ["Ready", *PRESSURES]
+    # Any other type is allowed, as node-problem-detector has its own.
+    if kind not in known and (close := get_close_matches(kind, known, 1, 0.8)):
+        raise InputError(f"{kind!r} is no condition of a kubelet's (did you mean {close[0]!r}?)")
+    value = {"type": kind, "status": str(status), "lastTransitionTime": timestamp()}
+    edits: Edits = {("status", "conditions", kind): value}
+    scope.write.edit_nodes({name_of(node): edits}, f"{name_of(node)}: {kind} is {status}")
+    await_eviction_taints(scope, [name_of(node)])
 
 
 def _patience(pod: Obj) -> float:

@@ -1,7 +1,8 @@
-"""An exact start for a controller: bound pods, which it adopts."""
+"""What builder arguments need of the cluster, above all `placement`: bound pods to adopt."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
+from typing import Any
 
 from .._documents.sources import Document
 from .._errors import InputError
@@ -9,13 +10,20 @@ from .._kube.kinds import DEPLOYMENT, NODE, REPLICA_SET
 from .._model import builder
 from .._model.controllers import replicas_of
 from .._model.labels import TEMPLATE_HASH
-from .._model.nodes import remarks
+from .._model.nodes import is_simulated, remarks
 from .._model.pods import describe, node_of, rejection_of, volume_wait_of
 from .._objects import Obj, dig, is_terminating, name_of, namespace_of, suffix, title_of, uid_of
 from .._session.scope import Scope
 from .._sync.rest import is_parked
 from .._sync.settling import first_of
+from .devices import prepare_claims
 from .launch import launch
+
+
+def prepare_for(scope: Scope, namespace: str, arguments: Mapping[str, Any]) -> None:
+    if arguments.get("linger") and not all(map(is_simulated, scope.view.nodes())):
+        scope.settings.skip("linger=True needs simulated nodes, and these have real kubelets")
+    prepare_claims(scope, namespace, arguments.get("devices"))
 
 
 def _await_adoption(scope: Scope, owner: Obj, count: int) -> None:

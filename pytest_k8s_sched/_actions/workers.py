@@ -6,13 +6,14 @@ from .._errors import SchedError
 from .._kube.transport import PATIENCE
 from .._ledger.fields import Edits
 from .._model.feasibility import is_cordoned
-from .._model.labels import ZONE, domain_of, is_control_plane
+from .._model.labels import POOL, ZONE, domain_of, is_control_plane
 from .._model.nodes import is_open
 from .._model.quantity import amount
-from .._objects import Obj, dig, grouped, name_of, plural, some
+from .._objects import Obj, dig, grouped, labels_of, name_of, plural, some
 from .._providers.embedded import node_specs
 from .._session.scope import Scope
 from .._sync.settling import wait_stable
+from .pools import find_pools
 
 
 def _usable(scope: Scope) -> list[Obj]:
@@ -24,7 +25,9 @@ def _usable(scope: Scope) -> list[Obj]:
         )
 
     usable = [node for node in scope.view.nodes() if is_open(node) and not is_control_plane(node)]
-    return list(filter(has_size, usable)) if scope.provider.fleet and scope.parent else usable
+    if scope.provider.fleet and scope.parent:
+        return [node for node in usable if has_size(node) and POOL not in labels_of(node)]
+    return usable
 
 
 def _supply(scope: Scope) -> None:
@@ -38,17 +41,19 @@ def _supply(scope: Scope) -> None:
         scope.provider.fleet.await_nodes()
 
 
-def choose(scope: Scope) -> list[str]:
-    """As many usable workers as the test asked for, from as many zones as possible."""
+def choose(scope: Scope) -> dict[str, str | None]:
+    """The nodes for the test's pools, and its plain workers from as many zones as possible."""
     scope.view.sync()
-    usable, wanted = _usable(scope), scope.workers.count
+    pooled = find_pools(scope)
+    usable = [node for node in _usable(scope) if name_of(node) not in pooled]
+    wanted = scope.workers.count
     if len(usable) < wanted:
         scope.settings.skip(
             f"needs {plural(wanted, 'worker')}, and the cluster has {len(usable)} usable"
         )
     zones = grouped(usable, lambda node: domain_of(node, ZONE))
     dealt = [node for row in zip_longest(*zones.values()) for node in row if node]
-    return sorted(map(name_of, dealt[:wanted]))
+    return {**pooled, **dict.fromkeys(map(name_of, dealt[:wanted]))}
 
 
 def claim(scope: Scope) -> list[str]:
@@ -65,13 +70,20 @@ def claim(scope: Scope) -> list[str]:
         chosen = scope.provider.fleet.workers()  # as made, whatever was done to them since
     else:
         _supply(scope)
-        chosen = choose(scope)
+        pools = choose(scope)
+        chosen = sorted(pools)
+        if not scope.provider.fleet and scope.workers.pools:
+            labels: dict[str, Edits] = {
+                name: {("metadata", "labels", POOL): pool} for name, pool in pools.items()
+            }
+            scope.write.edit_nodes(labels, "labelled the pools")
     nodes = view.nodes()
     if open_ones := [name_of(node) for node in nodes if is_control_plane(node) and is_open(node)]:
         scope.settings.skip(
             f"the control-plane node {some(open_ones)} takes pods, and we never cordon one"
         )
     rest = {name_of(n) for n in nodes if not is_control_plane(n) and not is_cordoned(n)} - {*chosen}
+    rest -= {*scope.added}
     if rest and (scope.provider.shared or scope.has_own_workers()):
         cordon: Edits = {("spec", "unschedulable"): True}
         description = f"cordoned the surplus {some(sorted(rest))}"

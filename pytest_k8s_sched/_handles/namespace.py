@@ -5,7 +5,8 @@ from os import PathLike
 from typing import Any
 
 from .._actions.launch import blamed, launch
-from .._actions.placement import launch_placed
+from .._actions.placement import launch_placed, prepare_for
+from .._actions.pools import apply_nodes
 from .._documents.shapes import checked
 from .._documents.sources import Document, Source, read
 from .._errors import InputError
@@ -46,7 +47,9 @@ class Namespace:
 
     def _template(self, name: str, arguments: Mapping[str, Any]) -> Obj:
         privileged = self.name in self._scope.view.privileged
-        return builder.template(name, arguments, self._scope.settings, privileged=privileged)
+        template = builder.template(name, arguments, self._scope.settings, privileged=privileged)
+        prepare_for(self._scope, self.name, arguments)
+        return template
 
     def pod(self, name: str, **arguments: Any) -> Workload:
         pod = builder.pod(self.name, name, self._template(name, arguments))
@@ -125,11 +128,14 @@ class Namespace:
             for d in documents
             if kinds.DEFINITION.matches(d.data)
         }
+        if nodes := [d for d in documents if kinds.NODE.matches(d.data)]:
+            apply_nodes(self._scope, nodes)
         kept = []
         for document in documents:
             owner = controller_of(document.data)
             if (
                 kinds.NAMESPACE.matches(document.data)
+                or kinds.NODE.matches(document.data)
                 or (owner.get("kind"), owner.get("name")) in given
             ):
                 continue  # its owner makes it anew

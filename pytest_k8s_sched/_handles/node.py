@@ -7,14 +7,17 @@ from typing import Any
 import orjson
 
 from .._actions import fillers
+from .._actions.devices import add_devices
 from .._actions.drain import drain
-from .._actions.outage import disconnect_nodes, fail_nodes, require_simulated
+from .._actions.outage import disconnect_nodes, fail_nodes, require_simulated, set_condition
+from .._actions.pools import remove_nodes
 from .._errors import InputError, SchedError
 from .._explain.causes.workload import explaining
 from .._kube.kinds import NODE
 from .._ledger.fields import Edits
 from .._ledger.node_edits import node_named
 from .._model.feasibility import parse_taint, taints_of
+from .._model.labels import ZONE, domain_of
 from .._model.nodes import address_of
 from .._model.quantity import is_extended, quantity
 from .._objects import Obj, annotations_of, reference_to, suggestion
@@ -54,6 +57,10 @@ class Node:
             raise SchedError(f"{self.name} has no InternalIP address.")
         return address
 
+    @property
+    def zone(self) -> str | None:
+        return domain_of(self._cached(), ZONE)
+
     def free(self, resource: str) -> float:
         """What is not yet requested of a resource, in cores, bytes or units."""
         used = fillers.usage_of(self._scope, [self.name])[self.name]
@@ -70,6 +77,9 @@ class Node:
         self._scope.write.edit_nodes({self.name: edits}, f"{self.name}: {description}")
 
     def _edit_metadata(self, section: str, values: Mapping[str, str | None]) -> None:
+        if not isinstance(values, Mapping):
+            key, _, value = str(values).partition("=")
+            raise TypeError(f"{section} are a dict, such as { {key: value} }, not {values!r}")
         for key, value in values.items():
             if not isinstance(value, str | None):
                 raise TypeError(
@@ -115,13 +125,31 @@ class Node:
         edits: Edits = {("status", part, name): str(count) for part in ("capacity", "allocatable")}
         self._edit(edits, f"{count} of {name}")
 
+    def add_devices(
+        self, driver: str, count: int, attributes: Mapping[str, str | int | bool] | None = None
+    ) -> None:
+        """Offer DRA devices, in a DeviceClass named after the driver. Each call adds more."""
+        require_simulated(self._scope, self._cached(), "add_devices")
+        add_devices(self._scope, self.name, driver, count, dict(attributes or {}))
+
+    def condition(self, type: str, status: bool | str = True) -> None:
+        """Report a condition, such as MemoryPressure. Returns once its taints have followed."""
+        set_condition(self._scope, self._cached(), type, status)
+
+    def remove(self) -> None:
+        """Delete the node, and its pods with it."""
+        remove_nodes(self._scope, [self._cached()])
+
     def load(self, cpu: float = 0.0, memory: float = 0.0) -> Workload:
         """Add a pod that requests these fractions of the node's allocatable."""
         used = fillers.usage_of(self._scope, [self.name])[self.name]
         requests = {}
         for resource, fraction in (("cpu", cpu), ("memory", memory)):
-            if not 0 <= fraction <= 1:
-                raise InputError(f"{resource} must be a fraction from 0 to 1, not {fraction}")
+            if not (is_number := isinstance(fraction, int | float)) or not 0 <= fraction <= 1:
+                raise (InputError if is_number else TypeError)(
+                    f"{resource} must be a fraction from 0 to 1, not {fraction!r}. For an amount, "
+                    f"use namespace.pod(name, node=node, requests={ {resource: fraction} })"
+                )
             value = math.floor(round(fraction * used.allocatable[resource], 6))
             if value > max(0, used.free(resource)):
                 raise SchedError(

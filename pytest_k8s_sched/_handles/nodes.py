@@ -1,16 +1,19 @@
 """The nodes of a test."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import cycle
-from typing import overload
+from typing import Any, overload
 
 from .._actions import fillers
+from .._actions.pools import add_nodes
 from .._errors import InputError
+from .._kube.kinds import NODE
 from .._model.feasibility import feasible_nodes
-from .._model.labels import ZONE, domain_of
+from .._model.labels import POOL, ZONE, domain_of
 from .._model.pods import template_of
-from .._objects import Obj, grouped, name_of, some
+from .._objects import Obj, grouped, labels_of, name_of, plural, some
+from .._providers.embedded.pools import Pool
 from .._session.scope import Scope
 from .node import Node
 from .pod import Pod
@@ -26,8 +29,27 @@ class Utilization:
 
 
 class Nodes(Sequence[Node]):
-    def __init__(self, scope: Scope, names: Iterable[str]) -> None:
-        self._scope, self._names = scope, list(names)
+    def __init__(self, scope: Scope, names: Iterable[str], *, whole: bool = True) -> None:
+        """A `whole` one follows the nodes that come and go. A selection stays as it was made."""
+        self._scope, self._given, self._whole = scope, list(names), whole
+        self._current: tuple[object, list[str]] = None, self._given
+
+    @property
+    def _names(self) -> list[str]:
+        if self._whole and self._scope.is_open:
+            live, added = self._scope.view.cache[NODE], self._scope.added
+            if (moment := (live.revision, len(added))) != self._current[0]:
+                self._current = moment, list(filter(live.get, dict.fromkeys(self._given + added)))
+        return self._current[1]
+
+    def _some(self, names: Iterable[str]) -> "Nodes":
+        return Nodes(self._scope, names, whole=False)
+
+    def __iter__(self) -> Iterator[Node]:
+        return (Node(self._scope, name) for name in self._names)
+
+    def __contains__(self, node: object) -> bool:
+        return (node.name if isinstance(node, Node) else node) in self._names
 
     def __repr__(self) -> str:
         return f"<Nodes {some(self._names, 8)}>"
@@ -44,15 +66,57 @@ class Nodes(Sequence[Node]):
     def __getitem__(self, index: slice) -> "Nodes": ...
     def __getitem__(self, index: int | str | slice) -> "Node | Nodes":
         if isinstance(index, slice):
-            return Nodes(self._scope, self._names[index])
+            return self._some(self._names[index])
         if isinstance(index, str) and index not in self._names:
             raise KeyError(f"{index} is not among {self}")
+        if isinstance(index, int) and not -len(self) <= index < len(self):
+            wanted = max(index + 1, -index)
+            raise IndexError(
+                f"there is no node {index} among the {plural(len(self), 'node')} of {self}"
+                + f". Ask for more with @pytest.mark.workers({wanted}), or nodes.add()"
+                * self._whole
+            )
         return Node(self._scope, index if isinstance(index, str) else self._names[index])
 
     def _raw(self) -> list[Obj]:
         self._scope.view.sync()
         names = set(self._names)
         return [node for node in self._scope.view.nodes() if name_of(node) in names]
+
+    def add(self, count: int = 1, name: str = "worker", **arguments: Any) -> "Nodes":
+        """Add nodes, with the arguments of the pool marker, and return them.
+
+        With the `name` of one of the test's pools, they are like its nodes, but for what is given.
+        """
+        pool, workers = Pool.of(name, count, arguments), self._scope.workers
+        plain = Pool.of(name, 0, {"cpu": workers.cpu, "memory": workers.memory})
+        base = next((each for each in workers.pools if each.name == name), plain)
+        pool = replace(
+            pool,
+            sizes=base.sizes + pool.sizes,
+            labels=base.labels + pool.labels,
+            taints=pool.taints if "taints" in arguments else base.taints,
+            zones=pool.zones if "zones" in arguments else base.zones,
+        )
+        return self._some(add_nodes(self._scope, pool))
+
+    def where(self, labels: Mapping[str, str]) -> "Nodes":
+        """Those that have all these labels."""
+        if not isinstance(labels, Mapping) or not all(isinstance(v, str) for v in labels.values()):
+            raise TypeError(
+                f'where() takes a dict of texts, such as {{"disk": "ssd"}}, not {labels!r}'
+            )
+        found = {name_of(n) for n in self._raw() if labels.items() <= labels_of(n).items()}
+        return self._some(name for name in self._names if name in found)
+
+    def pool(self, name: str) -> "Nodes":
+        known = {pool.name for pool in self._scope.workers.pools}
+        known |= {labels_of(node).get(POOL, "") for node in self._scope.view.nodes()} - {""}
+        if name not in known:
+            raise KeyError(
+                f"there is no pool {name!r}. The pools are: {some(sorted(known)) or 'none'}"
+            )
+        return self.where({POOL: name})
 
     def label_zones(self, *names: str) -> None:
         """Deal the zones out to the nodes, round robin."""
@@ -68,7 +132,7 @@ class Nodes(Sequence[Node]):
         if not any(domain_of(node, ZONE) for node in self._raw()):
             self.label_zones("a", "b", "c")
         groups = grouped(self._raw(), lambda node: domain_of(node, ZONE) or "")
-        return {z: Nodes(self._scope, map(name_of, groups[z])) for z in sorted(groups) if z}
+        return {z: self._some(map(name_of, groups[z])) for z in sorted(groups) if z}
 
     def balance(self, ratio: float = 0.0) -> None:
         """Add pods until all usable nodes are equally used, and at least to `ratio`."""
@@ -88,4 +152,4 @@ class Nodes(Sequence[Node]):
             pods = [template_of(family.owner) or {} for family in subject._families()]
         else:
             pods = [pod._raw for pod in ([subject] if isinstance(subject, Pod) else subject)]
-        return Nodes(self._scope, feasible_nodes(pods, nodes))
+        return self._some(feasible_nodes(pods, nodes))

@@ -10,7 +10,7 @@ from .._kube.api import STRATEGIC
 from .._kube.kinds import NODE, POD
 from .._model.nodes import is_simulated
 from .._model.pods import describe, node_of, phase_of
-from .._objects import Obj, dig, name_of, namespace_of, uid_of
+from .._objects import Obj, dig, is_terminating, name_of, namespace_of, uid_of
 from .._providers.embedded import pod_status
 from .._session.scope import Scope
 
@@ -66,6 +66,29 @@ class Pod:
         if times < 1:
             raise InputError(f"times must be at least 1, not {times}")
         self._report("crash", lambda pod: pod_status.restarted(pod, times))
+
+    def finish_terminating(self) -> None:
+        """Let a pod that lingers go. Waits until it is terminating, and then until it is gone."""
+
+        def staying() -> str | None:
+            pod = self._newest()
+            return (
+                describe(pod) + ", and nothing has deleted it"
+                if pod and not is_terminating(pod)
+                else None
+            )
+
+        self._scope.view.wait(f"{self.name} to be terminating", staying, None)
+        if not (pod := self._newest()):
+            return
+        if not self._is_simulated():
+            self._scope.settings.skip(
+                f"Pod.finish_terminating() needs a simulated node, and {node_of(pod)} has a real kubelet"
+            )
+        self._scope.view.barrier()  # a Pending pod may take the room
+        self._scope.view.history.note("change", f"let {self.name} finish terminating")
+        self._scope.write.delete(pod, gracePeriodSeconds=0)
+        self._scope.view.sync()
 
     def _newest(self) -> Obj | None:
         live = self._scope.view.cache[POD].get(self.name, namespace_of(self._raw))

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+from .._actions.placement import prepare_for
+from .._actions.usage import report_usage
 from .._errors import InputError, SchedError, WaitTimeout
 from .._explain.causes.workload import explaining
 from .._kube import kinds
@@ -273,12 +275,23 @@ class Workload:
             template = builder.customized(
                 owner["spec"]["template"], arguments, scope.settings, privileged=privileged
             )
+            prepare_for(scope, self._namespace, arguments)
             scope.view.barrier()
             scope.view.history.note(
                 "change", f"updated {', '.join(arguments)} of {title_of(owner)}"
             )
             change = [{"op": "replace", "path": "/spec/template", "value": template}]
             scope.write.patch(owner, change, form=JSON_PATCH)
+
+    def use(self, cpu: str | float | None = None, memory: str | float | None = None) -> None:
+        """Set what each of its pods, future ones too, reports to the metrics API."""
+        history = self._scope.view.history
+        history.note("change", f"each pod of {self._name} uses cpu={cpu}, memory={memory}")
+
+        def is_mine(pod: Obj) -> bool:
+            return history.descends(pod, set(map(history.heir, self._given)), fetch=self._deep)
+
+        report_usage(self._scope, is_mine, {"cpu": cpu, "memory": memory})
 
     def restart(self) -> None:
         """Like `kubectl rollout restart`. Controllers without rollouts have their pods deleted."""

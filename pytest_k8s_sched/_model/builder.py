@@ -1,5 +1,6 @@
 """Pods and controllers from keyword arguments."""
 
+import hashlib
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
@@ -9,7 +10,7 @@ from .._kube.kinds import POD, REPLICATION_CONTROLLER, Kind
 from .._objects import Obj, labels_of, suffix, suggestion
 from .._settings import Settings
 from .feasibility import REQUIRED
-from .labels import PROBE
+from .labels import LINGER, PROBE
 from .quantity import amount, is_extended
 
 _SPEC_FIELDS = """
@@ -21,7 +22,22 @@ _SPEC_FIELDS = """
     service_account service_account_name set_hostname_as_fqdn share_process_namespace subdomain
     termination_grace_period_seconds tolerations topology_spread_constraints volumes
 """
-_OWN = ("requests", "limits", "labels", "annotations", "image", "command", "ports", "node")
+_OWN = (
+    "requests",
+    "limits",
+    "labels",
+    "annotations",
+    "image",
+    "command",
+    "ports",
+    "node",
+    "devices",
+    "linger",
+)
+_CONTROLLER_FIELDS = """
+    strategy update_strategy min_ready_seconds selector paused revision_history_limit
+    progress_deadline_seconds volume_claim_templates
+"""
 
 MAIN = "workload"
 PROBE_PREFIX = "k8s-sched-probe-"
@@ -78,6 +94,32 @@ def _set_resources(container: Obj, arguments: Mapping[str, Any]) -> None:
     resources["limits"] = copies | limits
 
 
+def claim_name(devices: Mapping[str, int]) -> str:
+    """That of the ResourceClaimTemplate for these devices."""
+    counts = devices.values() if isinstance(devices, Mapping) else [None]
+    if not all(type(count) is int and count > 0 for count in counts):
+        raise InputError(
+            f'devices takes counts by class, such as {{"gpu.example.com": 1}}, not {devices!r}'
+        )
+    return "devices-" + hashlib.sha256(repr(sorted(devices.items())).encode()).hexdigest()[:10]
+
+
+def _set_devices(spec: Obj, devices: Mapping[str, int] | None) -> None:
+    resources = spec["containers"][0].setdefault("resources", {})
+    source = {"resourceClaimTemplateName": claim_name(devices)} if devices else None
+    for holder, key, more in ((spec, "resourceClaims", source), (resources, "claims", {})):
+        others = [each for each in holder.get(key) or () if each["name"] != "devices"]
+        holder[key] = others + ([{"name": "devices", **(more or {})}] if source else [])
+
+
+def _way_out(name: str, value: object, known: list[str]) -> str:
+    if name in ("cpu", "memory"):
+        return f": write requests={ {name: value} }"
+    if name in _CONTROLLER_FIELDS.split():
+        return f": {camel(name)} belongs to the controller, so give a manifest to namespace.apply()"
+    return suggestion(name, {*known, "replicas", "placement"} - {name})
+
+
 def customized(
     template: Obj, arguments: Mapping[str, Any], settings: Settings, *, privileged: bool
 ) -> Obj:
@@ -85,7 +127,7 @@ def customized(
     known = [*_OWN, *_SPEC_FIELDS.split()]
     for name in arguments:
         if name not in known:
-            hint = suggestion(name, {*known, "replicas", "placement"} - {name})
+            hint = _way_out(name, arguments[name], known)
             raise TypeError(f"{name!r} is neither a builder argument nor a PodSpec field{hint}")
     template = deepcopy(template)
     metadata, spec = template.setdefault("metadata", {}), template["spec"]
@@ -102,6 +144,14 @@ def customized(
     first |= {name: arguments[name] for name in ("image", "command", "ports") if name in arguments}
     if "requests" in arguments or "limits" in arguments:
         _set_resources(first, arguments)
+    if "devices" in arguments:
+        _set_devices(spec, arguments["devices"])
+    if arguments.get("linger"):
+        metadata["annotations"] = metadata.get("annotations", {}) | {LINGER: "true"}
+        if spec.get("terminationGracePeriodSeconds", 1) <= 1:
+            spec["terminationGracePeriodSeconds"] = 3600
+    elif "linger" in arguments:
+        metadata.get("annotations", {}).pop(LINGER, None)
     if arguments.get("node") is not None:
         _pin(spec, arguments["node"])
     for container in spec["containers"] + spec.get("initContainers", []):

@@ -2,6 +2,9 @@
 
 The scheduler has two views. Its filter uses true requests. Its NodeResourcesFit score also
 charges a default for each container that lacks a CPU or memory request.
+
+Feature gates need no test here: the API server stores pod-level resources, and a container's
+resources in its status, only while their gates are on.
 """
 
 from collections.abc import Iterable
@@ -23,9 +26,9 @@ def _larger(one: Amounts, other: Amounts) -> Amounts:
     return one | {name: max(one.get(name, 0), value) for name, value in other.items()}
 
 
-def _container(pod: Obj, container: Obj, statuses: str, minor: int) -> Amounts:
+def _container(pod: Obj, container: Obj, statuses: str) -> Amounts:
     wanted = amounts(dig(container, "resources", "requests"))
-    if minor < 33 or not statuses:
+    if not statuses:
         return wanted
     for status in dig(pod, "status", statuses) or ():
         if status["name"] == container["name"] and status.get("resources") is not None:
@@ -37,46 +40,46 @@ def _container(pod: Obj, container: Obj, statuses: str, minor: int) -> Amounts:
     return wanted
 
 
-def _parts(pod: Obj, minor: int, defaults: Amounts) -> tuple[Amounts, Amounts, list[Amounts]]:
+def _parts(pod: Obj, defaults: Amounts) -> tuple[Amounts, Amounts, list[Amounts]]:
     """The sum of the containers, the sum of the sidecars, and the need at each init step."""
     containers: Amounts = {}
     for each in pod["spec"]["containers"]:
-        containers = _add(containers, defaults | _container(pod, each, "containerStatuses", minor))
+        containers = _add(containers, defaults | _container(pod, each, "containerStatuses"))
     sidecars: Amounts = {}
     steps = []
     for each in pod["spec"].get("initContainers") or ():
         stays = each.get("restartPolicy") == "Always"
-        own = _container(pod, each, "initContainerStatuses" if stays else "", minor)
+        own = _container(pod, each, "initContainerStatuses" if stays else "")
         steps.append(_add(sidecars, defaults | own))
         if stays:
             sidecars = steps[-1]
     return containers, sidecars, steps
 
 
-def _pod_level(pod: Obj, minor: int) -> Amounts:
-    return amounts(dig(pod, "spec", "resources", "requests")) if minor >= 34 else {}
+def _pod_level(pod: Obj) -> Amounts:
+    return amounts(dig(pod, "spec", "resources", "requests"))
 
 
-def _total(pod: Obj, minor: int, running: Amounts, steps: list[Amounts]) -> Amounts:
+def _total(pod: Obj, running: Amounts, steps: list[Amounts]) -> Amounts:
     for step in steps:
         running = _larger(running, step)
-    return _add(running | _pod_level(pod, minor), amounts(pod["spec"].get("overhead")))
+    return _add(running | _pod_level(pod), amounts(pod["spec"].get("overhead")))
 
 
 def pod_requests(pod: Obj, minor: int, defaults: Amounts | None = None) -> Amounts:
     """The filter's view, unless containers are given `defaults`."""
-    containers, sidecars, steps = _parts(pod, minor, defaults or {})
-    return _total(pod, minor, _add(containers, sidecars), steps)
+    containers, sidecars, steps = _parts(pod, defaults or {})
+    return _total(pod, _add(containers, sidecars), steps)
 
 
 def scored_requests(pod: Obj, minor: int) -> Amounts:
     """The score's view of a pod that is already on a node."""
     if minor < 32:
         # Sidecars count only towards the init peak, whose steps get their defaults as a whole.
-        containers = _parts(pod, minor, SCORE_DEFAULTS)[0]
-        steps = [SCORE_DEFAULTS | step for step in _parts(pod, minor, {})[2]]
-        return _total(pod, minor, containers, steps)
-    named = pod_requests(pod, minor) if _pod_level(pod, minor) else {}
+        containers = _parts(pod, SCORE_DEFAULTS)[0]
+        steps = [SCORE_DEFAULTS | step for step in _parts(pod, {})[2]]
+        return _total(pod, containers, steps)
+    named = pod_requests(pod, minor) if _pod_level(pod) else {}
     defaults = {name: value for name, value in SCORE_DEFAULTS.items() if name not in named}
     return pod_requests(pod, minor, defaults)
 

@@ -5,6 +5,8 @@ import pytest
 _MARKERS = (
     "serial: has the cluster to itself. nodes, descheduler, twin and the lasting clusters imply it",
     "workers(count, cpu='8', memory='32Gi'): the worker nodes that the test needs; three by default",
+    "pool(name, count, cpu=, memory=, pods=, resources=, labels=, taints=, zones=): nodes that are "
+    "alike. Stackable, and implies serial",
     "scheduler(config): a KubeSchedulerConfiguration (Path or dict) for this test; embedded only",
     "real_kubelet: needs containers that really run; skipped on simulated nodes",
 )
@@ -31,7 +33,8 @@ def uses(item: pytest.Item, name: str) -> bool:
 
 def pytest_itemcollected(item: pytest.Item) -> None:
     """Runs before -m selects."""
-    if any(uses(item, name) for name in _SERIAL_FIXTURES) and not item.get_closest_marker("serial"):
+    alone = item.get_closest_marker("pool") or any(uses(item, name) for name in _SERIAL_FIXTURES)
+    if alone and not item.get_closest_marker("serial"):
         item.add_marker(pytest.mark.serial)
     if isinstance(item, pytest.Function) and uses(item, "balanced_nodes"):
         # Fixtures are set up in this order, and the others may label and cordon.

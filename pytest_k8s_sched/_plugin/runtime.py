@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from .._actions.workers import claim
 from .._connect import Runtime
 from .._errors import InputError
 from .._model.nodes import is_simulated
 from .._objects import Obj
 from .._providers import scheduler_config
 from .._providers.embedded.node_specs import Workers
+from .._providers.embedded.pools import Pool
 from .._session.scope import Scope
 from .._session.session import PROVIDERS
 from .options import SETTINGS
@@ -19,10 +21,42 @@ from .options import SETTINGS
 _NO_KUBELET = "needs real kubelets, and these nodes are simulated: use kind or an existing cluster"
 
 
+def _pool(name: object, count: object, **arguments: object) -> Pool:
+    return Pool.of(name, count, arguments)
+
+
+def _pools(item: pytest.Item) -> tuple[Pool, ...]:
+    """A test's pool replaces its class's or module's of the same name."""
+    found: dict[str, tuple[object, Pool]] = {}
+    for holder, marker in item.iter_markers_with_node("pool"):
+        try:
+            pool = _pool(*marker.args, **marker.kwargs)
+        except TypeError:
+            raise InputError(
+                'the marker is pool(name, count, ...): pool("big", 2, cpu=16)'
+            ) from None
+        first, same = found.setdefault(pool.name, (holder, pool))
+        if first is holder and same is not pool:
+            raise InputError(f"two pool markers are named {pool.name}: give each its own name")
+    return tuple(found[name][1] for name in sorted(found))
+
+
 def _workers(item: pytest.Item) -> Workers | None:
-    marker = item.get_closest_marker("workers")
+    markers, pools = list(item.iter_markers_with_node("workers")), _pools(item)
+    if not markers:
+        return Workers(0, pools=pools) if pools else None
+    holder = markers[0][0]
+    # A parameter's marker overrides its function's, and pytest keeps both on the test.
+    own = getattr(getattr(item, "callspec", None), "marks", ())
+    same = [m for node, m in markers if node is holder]
+    same = [m for m in same if any(m is each for each in own)] or same
+    if len(same) > 1:
+        raise InputError(
+            "two workers markers cannot both hold. For nodes of several sizes, stack pools: "
+            '@pytest.mark.pool("small", 2, cpu=2) and @pytest.mark.pool("big", 1, cpu=16)'
+        )
     try:
-        return Workers(*marker.args, **marker.kwargs) if marker else None
+        return Workers(*same[0].args, **same[0].kwargs, pools=pools)  # type: ignore[misc]
     except TypeError:
         raise InputError("the marker is workers(count, cpu='8', memory='32Gi')") from None
 
@@ -48,4 +82,6 @@ def scope_for(runtime: Runtime, node: pytest.Item, *, lasting: bool) -> Iterator
     with runtime.scope(serial=serial, workers=_workers(node), scheduler=_scheduler(node)) as scope:
         if real_kubelet and any(map(is_simulated, scope.view.nodes())):
             pytest.skip(_NO_KUBELET)
+        if scope.workers.pools:
+            claim(scope)
         yield scope

@@ -11,6 +11,7 @@ from .._kube.api import Api
 from .._kube.connection import Connection
 from .._kube.kinds import POD
 from .._objects import Obj, name_of
+from .embedded.metrics import Metrics
 from .embedded.node_specs import Workers
 
 # Reads the lines that the scheduler has logged since the reader was made.
@@ -38,6 +39,9 @@ class Fleet(Protocol):
 
     def serve_claims(self) -> None:
         """Make volumes on demand from now on."""
+
+    def metrics(self) -> Metrics:
+        """The server behind the metrics API, started on first use."""
 
     def tidy(self) -> None:
         """Return once the volumes of deleted claims are gone."""

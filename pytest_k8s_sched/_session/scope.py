@@ -38,6 +38,8 @@ class Scope:
         self.api: Reader = session.connection.api
         self.workers: Workers = workers or (parent.workers if parent else Workers())
         self.claimed: list[str] = []  # the workers that `nodes` gives
+        # And those that came later. Which of them still exist is for the cluster to say.
+        self.added: list[str] = parent.added if parent and parent.workers == self.workers else []
         self.mark = suffix(8)
         # What would bring each failed node back.
         self.failed: dict[str, Edits] = dict(parent.failed) if parent else {}
@@ -91,7 +93,7 @@ class Scope:
         components, fleet, started = self.provider.components, self.provider.fleet, False
         if components:
             config = components.default_config if scheduler is None else scheduler
-            started = components.use_scheduler(config, self.workers.count)
+            started = components.use_scheduler(config, self.workers.total)
         elif scheduler is not None:
             self.components("the scheduler marker")
         if fleet:

@@ -44,6 +44,11 @@ class Needs(NamedTuple):
         return Needs(requests | {"pods": 1}, ports)
 
 
+def _is_optional(resource: str) -> bool:
+    """A node that does not list it leaves it to others to count."""
+    return is_extended(resource) or resource.startswith("deviceclass.resource.kubernetes.io/")
+
+
 @dataclass
 class Room:
     """What the admitted pods of one node hold, as running totals."""
@@ -68,7 +73,7 @@ class Room:
     def shortage(self, node: Obj, needs: Needs) -> Refusal | None:
         offered, requests = dig(node, "status", "allocatable") or {}, needs.requests
         for name in (*_FIRST, *sorted(requests.keys() - _FIRST)):
-            if not (wanted := requests.get(name)) or (is_extended(name) and name not in offered):
+            if not (wanted := requests.get(name)) or (_is_optional(name) and name not in offered):
                 continue
             used, capacity = self._used[name], amount(name, offered.get(name, 0))
             if wanted > capacity - used:

@@ -22,6 +22,7 @@ from ..._settings import Settings
 from .. import scheduler_config
 from ..base import VERBOSITY
 from ..process import Server
+from .metrics import NAMESPACE, SERVICE
 
 SCHEDULER, CONTROLLERS = "kube-scheduler", "kube-controller-manager"
 _START_LIMIT = 90
@@ -93,6 +94,8 @@ class ControlPlane:
                 "permit-port-sharing": "true",
                 "tls-cert-file": "server.crt",
                 "tls-private-key-file": "server.key",
+                "proxy-client-cert-file": "server.crt",  # for the metrics API
+                "proxy-client-key-file": "server.key",
                 "token-auth-file": "tokens.csv",
                 "anonymous-auth": "false",
                 "authorization-mode": "RBAC",
@@ -112,7 +115,7 @@ class ControlPlane:
         import trustme
 
         authority = trustme.CA()
-        server = authority.issue_cert("127.0.0.1", "localhost")
+        server = authority.issue_cert("127.0.0.1", "localhost", f"{SERVICE}.{NAMESPACE}.svc")
         files = {
             "ca.crt": authority.cert_pem.bytes(),
             "server.crt": server.cert_chain_pems[0].bytes(),
@@ -201,6 +204,10 @@ class ControlPlane:
                 "node-startup-grace-period": _YEAR,
                 # A binding that meets a conflict is tried again only after this long.
                 "pvclaimbinder-sync-period": "1s",
+                "horizontal-pod-autoscaler-sync-period": "500ms",
+                "horizontal-pod-autoscaler-downscale-stabilization": "1s",
+                "horizontal-pod-autoscaler-cpu-initialization-period": "0s",
+                "horizontal-pod-autoscaler-initial-readiness-delay": "0s",
                 "flex-volume-plugin-dir": "flex",  # its default is a folder of the system's
             },
         )

@@ -4,30 +4,51 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address
 
 from ..._errors import InputError
+from ..._model.exported import is_exported
 from ..._model.labels import CONTROL_PLANE, HOSTNAME, SIMULATED
 from ..._model.quantity import amount
-from ..._objects import Obj, timestamp
+from ..._objects import Obj, annotations_of, labels_of, name_of, timestamp
+from .pools import MAX_NODES, Pool
 
 # Reserved for benchmarks, so no real host has one of these.
 _FIRST_ADDRESS = IPv4Address("198.18.0.2")
-MAX_NODES = 20_000
 
 
 @dataclass(frozen=True)
 class Workers:
+    """The nodes that a test asks for: `count` plain workers, and its pools."""
+
     count: int = 3
     cpu: str = "8"
     memory: str = "32Gi"
+    pools: tuple[Pool, ...] = ()
+
+    @property
+    def total(self) -> int:
+        return self.count + sum(pool.count for pool in self.pools)
 
     def __post_init__(self) -> None:
-        if type(self.count) is not int or not 1 <= self.count <= MAX_NODES:
+        if type(self.count) is not int or not (not self.pools) <= self.count <= MAX_NODES:
             raise InputError(f"the number of workers must be 1 to {MAX_NODES}, not {self.count!r}")
+        if self.total > MAX_NODES:
+            raise InputError(
+                f"the pools have {self.total} nodes in all, and the most is {MAX_NODES}"
+            )
+        if self.count and any(pool.name == "worker" for pool in self.pools):
+            raise InputError("the plain workers are named worker-0 and so on: rename that pool")
         for resource in ("cpu", "memory"):
             if amount(resource, getattr(self, resource)) <= 0:
                 raise InputError(f"a worker's {resource} must be above 0")
 
 
-def node(name: str, index: int, version: str, size: Workers) -> Obj:
+_USUAL = Workers()
+
+
+def address(index: int) -> str:
+    return str(_FIRST_ADDRESS + index)
+
+
+def node(name: str, index: int, version: str, size: Workers = _USUAL) -> Obj:
     resources = {
         "cpu": str(size.cpu),
         "memory": str(size.memory),
@@ -56,7 +77,7 @@ def node(name: str, index: int, version: str, size: Workers) -> Obj:
             "capacity": resources,
             "allocatable": dict(resources),
             "addresses": [
-                {"type": "InternalIP", "address": str(_FIRST_ADDRESS + index)},
+                {"type": "InternalIP", "address": address(index)},
                 {"type": "Hostname", "address": name},
             ],
             "conditions": [
@@ -73,8 +94,43 @@ def node(name: str, index: int, version: str, size: Workers) -> Obj:
     }
 
 
+def complete(given: Obj, index: int, version: str, size: Workers = _USUAL) -> None:
+    """Make a user's Node a simulated one. One that was written by hand gets what it leaves out."""
+    usual = node(name_of(given), index, version, size)
+    status = given["status"] = given.get("status") or {}
+    offered = (status.get("capacity") or {}) | (status.get("allocatable") or {})
+    defaults = usual["status"]["allocatable"] if not is_exported(given) else {}
+    status["allocatable"] = defaults | offered
+    status["capacity"] = status["allocatable"] | (status.get("capacity") or {})
+    status["conditions"] = status.get("conditions") or usual["status"]["conditions"]
+    status["addresses"] = usual["status"]["addresses"]  # the API server must not dial a real node
+    known = {HOSTNAME: name_of(given)} if is_exported(given) else labels_of(usual)
+    labels = {key: value for key, value in known.items() if not key.startswith("beta.")}
+    given["metadata"]["labels"] = labels | labels_of(given)
+    given["metadata"]["annotations"] = annotations_of(given) | {SIMULATED: "true"}
+
+
+def pool_nodes(pool: Pool, first: int, version: str) -> list[Obj]:
+    """Named after the pool. Their addresses start at the index `first`."""
+    return [
+        pool.shape(node(f"{pool.name}-{index}", first + index, version), pool.zone_of(index))
+        for index in range(pool.count)
+    ]
+
+
 def workers(version: str, size: Workers) -> list[Obj]:
-    return [node(f"worker-{index}", index + 1, version, size) for index in range(size.count)]
+    made = [node(f"worker-{index}", index + 1, version, size) for index in range(size.count)]
+    for pool in size.pools:
+        made += pool_nodes(pool, len(made) + 1, version)
+    return made
+
+
+def orders(size: Workers) -> dict[str, object]:
+    """For each of those by name, something cheap that is equal where the node would be."""
+    found: dict[str, object] = {f"worker-{i}": (size.cpu, size.memory) for i in range(size.count)}
+    for pool in size.pools:
+        found |= {f"{pool.name}-{index}": (pool, len(found)) for index in range(pool.count)}
+    return found
 
 
 def control_plane(version: str) -> Obj:

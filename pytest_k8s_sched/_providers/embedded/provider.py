@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from importlib import import_module
 from typing import ClassVar
 
 from ..._errors import SchedError
@@ -19,6 +18,7 @@ from . import node_specs
 from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane
 from .crew import Crew
 from .kubelet import Kubelet
+from .metrics import Metrics
 from .node_specs import Workers
 from .provisioner import Provisioner
 
@@ -46,9 +46,10 @@ class Embedded:
         self.default_config = scheduler_config.read(settings.scheduler_config)
         self.profiles = scheduler_config.profiles_of(self.default_config)
         self._scheduler: tuple[Obj, bool] = (self.default_config, True)
-        self._made: dict[str, tuple[Workers, object]] = {}
+        self._made: dict[str, tuple[object, object]] = {}
         self._workers: list[str] = []
         self._crew: Crew | None = None
+        self._metrics: Metrics | None = None
         with ExitStack() as undo:
             workspace = Workspace()
             undo.callback(workspace.close)
@@ -56,7 +57,6 @@ class Embedded:
             self._plane = plane = ControlPlane(settings, self.folder)
             undo.callback(plane.close)
             plane.start_api()
-            import_module("kubernetes.config")  # while the API server starts
             plane.await_api()
             self.connection = connection = Connection(plane.kubeconfig, settings, self.check_health)
             undo.callback(connection.close)
@@ -88,6 +88,12 @@ class Embedded:
     def tidy(self) -> None:
         self._provisioner.tidy()
 
+    def metrics(self) -> Metrics:
+        if not self._metrics:
+            self._metrics = Metrics(self.connection, self.folder)
+            self._undo.callback(self._metrics.close)
+        return self._metrics
+
     def use_scheduler(self, config: Obj, nodes: int) -> bool:
         wanted = config, nodes <= MAX_SCORED_NODES
         if wanted != self._scheduler:
@@ -101,9 +107,9 @@ class Embedded:
     def use_workers(self, size: Workers) -> None:
         api, cache, version = self.connection.api, self.connection.cache, self.connection.version
         cache.catch_up()
-        sizes = {f"worker-{index}": size for index in range(size.count)}
+        sizes = node_specs.orders(size)
         self._workers = sorted(sizes)
-        sizes["control-plane"] = Workers()
+        sizes["control-plane"] = ()
         present = {name_of(node): node for node in cache[NODE].all()}
         stale = {n for n in present if self._made.get(n) != (sizes.get(n), _shape(present[n]))}
         self.remove_nodes(stale)

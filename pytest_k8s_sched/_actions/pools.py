@@ -1,0 +1,145 @@
+"""Pools of nodes: finding them in a cluster, and making nodes come and go."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from itertools import count
+
+from .._documents.sources import Document
+from .._kube.kinds import NODE
+from .._model.exported import creatable
+from .._model.feasibility import is_cordoned
+from .._model.labels import POOL, ZONE, domain_of, is_control_plane
+from .._model.nodes import address_of
+from .._objects import Obj, holds, labels_of, name_of, plural, some
+from .._providers.embedded import node_specs
+from .._providers.embedded.pools import Pool
+from .._session.scope import Scope
+from .devices import remove_devices
+from .launch import put
+from .outage import residents
+
+
+def _free_places(scope: Scope) -> Iterator[int]:
+    taken = set(map(address_of, scope.view.nodes()))
+    return (place for place in count(1) if node_specs.address(place) not in taken)
+
+
+def _arrived(scope: Scope, names: Sequence[str]) -> None:
+    scope.view.sync()
+    if components := scope.provider.components:
+        components.use_scheduler(components.current_config, len(scope.view.nodes()))
+    with scope.view.step("new nodes"):
+        scope.fleet("a new node").await_nodes()
+    scope.view.history.note("change", f"added {some(names)}")
+
+
+def _create(scope: Scope, pool: Pool, zones: Sequence[str | None]) -> list[str]:
+    scope.fleet("a new node")
+    taken, places = set(map(name_of, scope.view.nodes())), _free_places(scope)
+    # A name that was removed stays free: handles and the scope's end still refer to it.
+    taken |= {*scope.chosen(), *scope.added}
+    names = (name for index in count() if (name := f"{pool.name}-{index}") not in taken)
+    specs = [
+        pool.shape(node_specs.node(next(names), next(places), scope.view.version), zone)
+        for zone in zones
+    ]
+    made = list(map(name_of, scope.api.each(scope.write.create, specs)))
+    _arrived(scope, made)
+    return made
+
+
+def add_nodes(scope: Scope, pool: Pool) -> list[str]:
+    """Each goes to the zone where its pool has the fewest, as an autoscaler would have it."""
+    scope.view.sync()
+    members = (node for node in scope.view.nodes() if labels_of(node).get(POOL) == pool.name)
+    sizes = Counter(domain_of(node, ZONE) for node in members)
+    zones = []
+    for _ in range(pool.count):
+        zones.append(min(pool.zones or [None], key=sizes.__getitem__))
+        sizes[zones[-1]] += 1
+    made = _create(scope, pool, zones)
+    scope.added += made
+    return made
+
+
+def apply_nodes(scope: Scope, documents: Sequence[Document]) -> None:
+    """A Node of a manifest becomes a simulated one, with the status that the manifest gives it."""
+    if guards := scope.write.gate.guards:
+        guards.objects(document.data for document in documents)
+    scope.view.sync()
+    places = _free_places(scope)
+    for document in documents:
+        node = deepcopy(document.data)
+        node_specs.complete(node, next(places), scope.view.version)
+        known = scope.view.cache[NODE].get(name_of(node))
+        made = put(scope, Document(creatable(node) | {"status": node["status"]}, document.origin))
+        if known:  # applying leaves a status alone
+            sizes = {
+                part: dict.fromkeys(made["status"][part]) | node["status"][part]
+                for part in ("capacity", "allocatable")
+            }
+            scope.write.patch(made, {"status": sizes}, "status")
+        scope.added.append(name_of(made))
+    _arrived(scope, [name_of(document.data) for document in documents])
+
+
+def remove_nodes(scope: Scope, nodes: Sequence[Obj]) -> None:
+    """Their pods go at once. The real garbage collector takes about a minute."""
+    scope.fleet("Node.remove()")
+    names = [name_of(node) for node in nodes]
+    scope.view.history.note("change", f"removed {some(names)}")
+    scope.api.each(scope.write.delete, nodes)
+    scope.view.expect(
+        "nodes to go", lambda: some(filter(scope.view.cache[NODE].get, names)) or None
+    )
+    scope.view.barrier()
+    for name in names:
+        scope.innermost.failed.pop(name, None)
+        remove_devices(scope, name)
+    pods = residents(scope, nodes, "remove")
+    scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), pods)
+
+
+def _match(pool: Pool, free: list[Obj]) -> tuple[list[str], list[str | None]]:
+    """Takes the nodes that fit out of `free`. Returns them, and the zone of each that is missing."""
+    found, missing = [], []
+    for zone in map(pool.zone_of, range(pool.count)):
+        if node := next((node for node in free if not pool.lacks(node, zone)), None):
+            free.remove(node)
+            found.append(name_of(node))
+        else:
+            missing.append(zone)
+    return found, missing
+
+
+def find_pools(scope: Scope) -> dict[str, str]:
+    """A node for each place in the scope's pools, with its pool. Made where that can be."""
+    nodes = [n for n in scope.view.nodes() if holds(n, "Ready") and not is_control_plane(n)]
+    free = [node for node in nodes if not is_cordoned(node)]
+    chosen: dict[str, str] = {}
+    # The choosiest first, so that a pool of any nodes does not take the special ones.
+    for pool in sorted(
+        scope.workers.pools, key=lambda p: sum(not p.lacks(n, p.zone_of(0)) for n in free)
+    ):
+        if scope.provider.fleet:  # an outer scope's nodes serve if it has the same pool
+            shared = scope.parent is None or pool in scope.parent.workers.pools
+            own = [node for node in free if shared and labels_of(node).get(POOL) == pool.name]
+            found, missing = _match(pool, own)
+            found += _create(scope, pool, missing) if missing else []
+        else:
+            found, missing = _match(pool, free)
+            if missing:
+                nearest = min(free, key=lambda n: len(pool.lacks(n, missing[0])), default=None)
+                why = (
+                    f"{name_of(nearest)} comes nearest, and would need "
+                    + ", ".join(pool.lacks(nearest, missing[0]))
+                    if nearest
+                    else "no other worker is usable"
+                )
+                scope.settings.skip(
+                    f"the pool {pool.name} needs {plural(pool.count, 'node')}, and the cluster "
+                    f"has {len(found)} to match: {why}"
+                )
+        chosen |= dict.fromkeys(found, pool.name)
+    return chosen

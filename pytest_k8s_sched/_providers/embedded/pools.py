@@ -1,0 +1,148 @@
+"""Nodes that are alike, as the `pool` marker, `nodes.add()` and a Pool document describe them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..._errors import InputError
+from ..._model.feasibility import parse_taint, taint_text, taints_of
+from ..._model.labels import HOSTNAME, POOL, ZONE, domain_of
+from ..._model.quantity import amount, is_extended
+from ..._objects import Obj, dig, labels_of, suggestion
+
+MAX_NODES = 20_000
+_ARGUMENTS = ("cpu", "memory", "pods", "resources", "labels", "taints", "zones")
+_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,55}[a-z0-9])?")
+_VALUE = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
+_KEY = re.compile(rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_VALUE}", re.ASCII)
+# A cloud's node reports a little less than its nominal size.
+_LEEWAY = 0.1
+
+Pairs = tuple[tuple[str, str], ...]
+
+
+def _mapping(argument: str, given: object) -> Mapping[Any, Any]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"{argument} must be a mapping, not {given!r}")
+    return given or {}
+
+
+def _texts(argument: str, given: object) -> tuple[str, ...]:
+    if not isinstance(given, list | tuple | None) or not all(
+        isinstance(e, str) for e in given or ()
+    ):
+        raise InputError(f"{argument} must be a list of texts, not {given!r}")
+    return tuple(given or ())
+
+
+def _label(key: object, value: object) -> tuple[str, str]:
+    if not isinstance(key, str) or not _KEY.fullmatch(key):
+        raise InputError(f"{key!r} is not a valid key for a label, taint or resource")
+    if not isinstance(value, str) or not re.fullmatch(f"({_VALUE})?", value, re.ASCII):
+        raise InputError(
+            f"the value of {key} must be text of up to 63 letters, digits, -, _ and ., not {value!r}"
+        )
+    return key, value
+
+
+def _size(resource: str, value: object) -> tuple[str, str]:
+    _label(resource, "")
+    basic = resource in ("cpu", "memory", "pods")
+    if not (
+        basic or is_extended(resource) or resource.startswith(("hugepages-", "ephemeral-storage"))
+    ):
+        raise InputError(f"{resource!r} is not an extended resource, such as nvidia.com/gpu")
+    if amount(resource, str(value)) < basic:
+        raise InputError(f"{resource} must be {'above' if basic else 'at least'} 0, not {value!r}")
+    if (resource == "pods" or is_extended(resource)) and amount("cpu", str(value)) % 1000:
+        raise InputError(f"{resource} must be a whole number, not {value!r}")
+    return resource, str(value)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Make one with `Pool.of`. What `sizes` leaves out is the default, or elsewhere, anything."""
+
+    name: str
+    count: int
+    sizes: Pairs = ()
+    labels: Pairs = ()
+    taints: tuple[str, ...] = ()
+    zones: tuple[str, ...] = ()
+
+    @staticmethod
+    def of(name: object, count: object, arguments: Mapping[str, object]) -> "Pool":
+        if not isinstance(name, str) or not _NAME.fullmatch(name):
+            raise InputError(
+                f"a pool's name is up to 57 lower-case letters, digits and dashes, not {name!r}"
+            )
+        try:
+            return Pool._checked(name, count, arguments)
+        except InputError as error:
+            raise InputError(f"pool {name}: {error}") from None
+
+    @staticmethod
+    def _checked(name: str, count: object, arguments: Mapping[str, object]) -> "Pool":
+        if type(count) is not int or not 0 <= count <= MAX_NODES:
+            raise InputError(f"count must be a number from 0 to {MAX_NODES}, not {count!r}")
+        for key in (key for key in arguments if key not in _ARGUMENTS):
+            hint = suggestion(str(key), _ARGUMENTS) or f". It takes {', '.join(_ARGUMENTS)}"
+            raise InputError(f"there is no argument {key!r}{hint}")
+        sizes = dict(_mapping("resources", arguments.get("resources")))
+        sizes |= {key: arguments[key] for key in _ARGUMENTS[:3] if arguments.get(key) is not None}
+        labels = _mapping("labels", arguments.get("labels"))
+        zones = _texts("zones", arguments.get("zones"))
+        for key in labels.keys() & {HOSTNAME, POOL, *[ZONE] * bool(zones)}:
+            raise InputError(f"the label {key} is set for each node, so leave it out of labels")
+        for zone in zones:
+            _label(ZONE, zone)
+        taints = _texts("taints", arguments.get("taints"))
+        for taint in map(parse_taint, taints):
+            _label(taint["key"], taint.get("value", ""))
+        return Pool(
+            name,
+            count,
+            tuple(sorted(_size(*pair) for pair in sizes.items())),
+            tuple(sorted(_label(*pair) for pair in labels.items())),
+            taints,
+            zones,
+        )
+
+    def zone_of(self, index: int) -> str | None:
+        return self.zones[index % len(self.zones)] if self.zones else None
+
+    def shape(self, node: Obj, zone: str | None) -> Obj:
+        """Make a plain worker one of this pool."""
+        labels = node["metadata"]["labels"]
+        labels |= {**dict(self.labels), POOL: self.name} | ({ZONE: zone} if zone else {})
+        for key in ("kubernetes.io/os", "kubernetes.io/arch"):
+            labels[f"beta.{key}"] = labels[key]
+        node["status"]["nodeInfo"] |= {
+            "operatingSystem": labels["kubernetes.io/os"],
+            "architecture": labels["kubernetes.io/arch"],
+        }
+        node["spec"]["taints"] = [parse_taint(taint) for taint in self.taints]
+        for part in ("capacity", "allocatable"):
+            node["status"][part] |= dict(self.sizes)
+        return node
+
+    def lacks(self, node: Obj, zone: str | None) -> Sequence[str]:
+        """What keeps a node that exists from standing for one of this pool."""
+        found = [f"zone {zone}"] if zone and domain_of(node, ZONE) != zone else []
+        for resource, size in self.sizes:
+            low, high = (
+                amount(resource, dig(node, "status", part, resource) or 0)
+                for part in ("allocatable", "capacity")
+            )
+            leeway = 0 if is_extended(resource) else _LEEWAY
+            if not low * (1 - leeway) <= amount(resource, size) <= high * (1 + leeway):
+                found.append(f"{resource} {size}")
+        found += [f"label {k}={v}" for k, v in self.labels if labels_of(node).get(k) != v]
+        taints = {taint_text(taint) for taint in taints_of(node)}
+        wanted = {taint_text(parse_taint(taint)) for taint in self.taints}
+        found += [f"taint {taint}" for taint in sorted(wanted - taints)]
+        hard = (
+            taint for taint in sorted(taints - wanted) if not taint.endswith(":PreferNoSchedule")
+        )
+        return found + [f"no taint {taint}" for taint in hard]
