@@ -73,6 +73,8 @@ def pytest_sessionfinish(session):
 
 
 def deschedule_without_strategy(arguments):
+    if arguments[1] == "version":
+        os.execv(arguments[0], arguments)
     file = Path(
         next(a for a in arguments if a.startswith("--policy-config-file=")).split("=", 1)[1]
     )
@@ -91,7 +93,7 @@ def script(path, *command, last=""):
 
 
 def main():
-    from pytest_k8s_sched._binaries import conda
+    from pytest_k8s_sched._binaries import control_plane
     from pytest_k8s_sched._binaries.descheduler import locate
     from pytest_k8s_sched._errors import SchedError
     from pytest_k8s_sched._settings import Settings
@@ -100,8 +102,8 @@ def main():
     parser.add_argument("--tries", type=int, default=5)
     options, extra = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as name:
-        folder, real = Path(name), conda.control_plane(Settings())
-        for program in conda.COMPONENTS:
+        folder, real = Path(name), control_plane.locate(Settings())
+        for program in control_plane.COMPONENTS:
             off = f"--controllers=-{CONTROLLER}" if program == "kube-controller-manager" else ""
             script(folder / program, real / program, last=off)
         try:

@@ -70,11 +70,11 @@ class Settings:
     descheduler: Path | None = _option(
         None, Path, "FILE", "descheduler program (default: from PATH, else from its image)"
     )
-    descheduler_image: str = _option(
-        "registry.k8s.io/descheduler/descheduler:v0.34.0",
-        str,
-        "IMAGE",
-        "image to take the descheduler from",
+    descheduler_version: str | None = _option(
+        None, str, "VERSION", "descheduler version (default: the one on PATH, else 0.34)"
+    )
+    descheduler_image: str | None = _option(
+        None, str, "IMAGE", "image to take the descheduler from (default: the official one)"
     )
     require_descheduler: bool = _option(
         False, bool, "", "fail rather than skip where there is no descheduler"
@@ -94,6 +94,8 @@ class Settings:
     )
     report: Path | None = _option(None, Path, "DIR", "write index.html and report.json there")
 
+    # Whether a damaged download is fetched again.
+    repair: bool = False
     # Inside this context, stderr reaches the user even while pytest captures it.
     terminal: Callable[[], AbstractContextManager[object]] = nullcontext
     # Ends the work because this cluster cannot do something, or cannot do it safely.

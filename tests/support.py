@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
-from pytest_k8s_sched._binaries import conda
+from pytest_k8s_sched._binaries import control_plane
 from pytest_k8s_sched._kube import kinds, kubeconfig
 from pytest_k8s_sched._kube.connection import Connection
 from pytest_k8s_sched._providers.workspace import Workspace
@@ -45,7 +45,7 @@ def checked(*arguments, **options):
 
 
 def binaries():
-    return conda.control_plane(Settings())
+    return control_plane.locate(Settings())
 
 
 def script(path, text):

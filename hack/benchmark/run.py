@@ -151,7 +151,7 @@ def unrelated(runs):
 
 
 def scores(runs):
-    from pytest_k8s_sched._binaries.conda import control_plane
+    from pytest_k8s_sched._binaries.control_plane import locate as control_plane
     from pytest_k8s_sched._settings import Settings
 
     with tempfile.TemporaryDirectory() as folder:

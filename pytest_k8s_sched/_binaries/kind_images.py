@@ -7,7 +7,7 @@ import yaml
 
 from .._errors import InputError
 from .._settings import Settings
-from .conda import parse_version
+from .control_plane import parse_version
 
 
 def node_image(kind_version: str, settings: Settings) -> tuple[str, str]:

@@ -1,13 +1,14 @@
-"""Fetch the programs ahead of time, and print the control plane's folder."""
+"""Fetch the programs ahead of time, or repair them, and print the control plane's folder."""
 
 import argparse
+from dataclasses import replace
 
-from .._binaries import conda
+from .._binaries import control_plane
 from . import shared
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    shared.add_settings(parser, "version", "descheduler_image")
+    shared.add_settings(parser, "version", "descheduler_version", "descheduler_image")
     parser.add_argument(
         "--descheduler",
         dest="with_descheduler",
@@ -19,8 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     from .._binaries.descheduler import locate
 
-    settings = shared.settings_of(options)
-    print(conda.control_plane(settings))
+    settings = replace(shared.settings_of(options), repair=True)
+    print(control_plane.locate(settings))
     if options.with_descheduler:
         settings.say(f"the descheduler is {locate(settings)}")
     return 0

@@ -162,10 +162,10 @@ def balanced_nodes(nodes: Nodes, request: pytest.FixtureRequest) -> Nodes:
 @pytest.fixture
 def descheduler(request: pytest.FixtureRequest) -> Descheduler:
     """The real descheduler, kept to this test's namespaces. Makes the test serial."""
-    from .._binaries.descheduler import locate_or_skip
     from ..descheduler._driver import Descheduler
+    from .descheduler import locate_or_skip
 
-    program = locate_or_skip(request.config.stash[SETTINGS])  # before any cluster starts
+    program = locate_or_skip(request.node)  # before any cluster starts
     return Descheduler(request.getfixturevalue("_sched_scope"), program)
 
 

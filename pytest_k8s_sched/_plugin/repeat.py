@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from typing import Any
 
 import pytest
 
@@ -10,34 +11,30 @@ from .options import SETTINGS
 _ROUND = re.compile(r"\[run\d+\]|-run\d+(?=\])")
 
 
-def _copy(item: pytest.Function, number: int) -> pytest.Function:
-    assert item.parent
-    callspec = getattr(item, "callspec", None)
-    copy: pytest.Function = type(item).from_parent(
-        item.parent,
-        name=item.name.removesuffix("]") + f"{'-' if callspec else '['}run{number}]",
-        callspec=callspec,
-        fixtureinfo=item._fixtureinfo,
-        originalname=item.originalname,
-    )
-    if copy.nodeid == item.nodeid:  # newer pytest derives it from the parameters, not the name
-        copy._id = item.parent.id.child(item.originalname).with_params(
-            copy.name.partition("[")[2][:-1]
-        )
-    for marker in item.own_markers:
-        if marker not in copy.own_markers:
-            copy.add_marker(
-                getattr(pytest.mark, marker.name).with_args(*marker.args, **marker.kwargs)
-            )
-    return copy
+def _later_rounds(config: pytest.Config) -> list[str]:
+    return [f"run{number}" for number in range(2, config.stash[SETTINGS].repeat + 1)]
+
+
+@pytest.fixture
+def _sched_round() -> None:
+    """Only a name to parametrize."""
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if later := _later_rounds(metafunc.config):
+        metafunc.fixturenames.append("_sched_round")
+        ids: list[Any] = [pytest.HIDDEN_PARAM, *later]  # the first keeps the test's own id
+        metafunc.parametrize("_sched_round", range(len(ids)), indirect=True, ids=ids)
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    # Copies rather than parameters, so that a test can still be selected by its own id.
-    functions = [item for item in items if isinstance(item, pytest.Function)]
-    for number in range(2, config.stash[SETTINGS].repeat + 1):
-        items += [_copy(item, number) for item in functions]
+def pytest_collection(session: pytest.Session) -> None:
+    """An id with parameters selects that test alone, so ask for its later rounds too."""
+    config = session.config
+    exact = [each for each in config.args if re.search(r"\.py::.*\]$", each)]
+    for name in (each for each in exact if not _ROUND.search(each)):
+        config.args += [f"{name[:-1]}-{later}]" for later in _later_rounds(config)]
 
 
 def pytest_terminal_summary(

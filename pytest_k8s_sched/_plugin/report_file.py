@@ -1,5 +1,6 @@
 """--sched-report: gathering every test's picture into one report."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,11 @@ import pytest
 
 from .._errors import SchedError
 from .options import SETTINGS
+
+
+def encodable(data: Any) -> Any:
+    """Without lone surrogates, which neither xdist nor a UTF-8 file can carry."""
+    return json.loads(json.dumps(data, ensure_ascii=False).encode(errors="replace"))
 
 
 class _Collector:
@@ -29,7 +35,7 @@ class _Collector:
                 "outcome": report.outcome,
                 "seconds": report.duration,
             }
-            self._tests[name] |= {"message": "", **details["picture"]}
+            self._tests[name] |= {"message": "", **details.get("picture", BLANK)}
         if report.failed:
             test = self._tests.setdefault(
                 name, {"name": name, "seconds": 0.0, "message": "", **BLANK}
@@ -37,15 +43,17 @@ class _Collector:
             message = getattr(report, "sched_message", report.longreprtext)
             test |= {"outcome": "failed", "message": f"{test['message']}\n{message}".strip()}
 
+    @pytest.hookimpl(trylast=True)  # after the JUnit file
     def pytest_sessionfinish(self) -> None:
         from .._explain.report import write
 
         try:
-            self._outcome = (
-                f"report: {write(self._folder, self._cluster, list(self._tests.values()))}"
-            )
+            file = write(self._folder, *encodable([self._cluster, list(self._tests.values())]))
+            self._outcome = f"report: {file}"
         except SchedError as error:
             self._outcome = str(error)
+        except Exception as error:  # no fault of ours may cost the run its results
+            self._outcome = f"no report, through a fault of pytest-k8s-sched: {error!a}"
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         terminalreporter.write_sep("-", self._outcome)

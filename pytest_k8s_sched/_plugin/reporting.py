@@ -1,14 +1,18 @@
 """Evidence on failures and in test reports, and the list of passes on retry."""
 
 from collections.abc import Generator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from .fixtures import scope_of
 from .frames import hide_our_frames
 from .options import SETTINGS
+from .report_file import encodable
+
+if TYPE_CHECKING:
+    from .._session.scope import Scope
 
 
 @contextmanager
@@ -34,7 +38,7 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None]:
     with _annotating(item):
         yield
         if scope := scope_of(item):
-            scope.api.transport.check_health()
+            scope.check()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -48,21 +52,31 @@ def pytest_runtest_makereport(
         report.longrepr = plain
     settings, scope = item.config.stash[SETTINGS], scope_of(item)
     if scope and (call.when == "call" or report.failed):
-        details: dict[str, Any] = {"cluster": scope.provider.label}
-        from .._explain.evidence import Evidence
-
-        if settings.report:
-            from .._explain.report import picture
-
-            details["picture"] = picture(Evidence.of(scope.view), failed=report.failed)
-        if settings.repeat > 1:
-            from .._explain.state import shapes
-
-            details["shape"] = shapes(Evidence.of(scope.view))
-        report.sched = details  # type: ignore[attr-defined]
+        report.sched = details = {"cluster": scope.provider.label}  # type: ignore[attr-defined]
+        try:
+            details |= encodable(_pictures(scope, report.failed))
+        except Exception as error:  # from this hook, it would end the whole run
+            report.sections.append(("k8s-sched", f"No picture of this test: {error!a}"))
     if settings.report and info and report.failed:
-        report.sched_message = f"{info.typename}: {info.value}"  # type: ignore[attr-defined]
+        with suppress(Exception):  # the test's own exception may fail to print
+            message = f"{info.typename}: {info.value}"
+            report.sched_message = encodable(message)  # type: ignore[attr-defined]
     return report
+
+
+def _pictures(scope: "Scope", failed: bool) -> dict[str, Any]:
+    from .._explain.evidence import Evidence
+
+    details: dict[str, Any] = {}
+    if scope.settings.report:
+        from .._explain.report import picture
+
+        details["picture"] = picture(Evidence.of(scope.view), failed=failed)
+    if scope.settings.repeat > 1:
+        from .._explain.state import shapes
+
+        details["shape"] = shapes(Evidence.of(scope.view))
+    return details
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:

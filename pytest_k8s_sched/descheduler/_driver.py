@@ -1,6 +1,7 @@
 """Running the real descheduler, one pass at a time."""
 
 import signal
+import socket
 import subprocess
 import threading
 from collections.abc import Iterator, Mapping
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import orjson
 
+from .._binaries.descheduler import Version, version_of
 from .._errors import EvictionLoop, InputError, SchedError, WaitTimeout
 from .._kube import limits
 from .._kube.informer import Informer
@@ -40,7 +42,7 @@ from ._policy import PolicySource, load
 
 _FLAGS = (
     *("-v=1", "--logging-format=json", "--disable-metrics"),
-    *("--bind-address=127.0.0.1", "--secure-port=0"),
+    "--bind-address=127.0.0.1",
     *("--client-connection-qps=1000", "--client-connection-burst=1000"),
     # Without an interval it exits after the pass, and often before its Events are sent.
     "--descheduling-interval=24h",
@@ -50,11 +52,12 @@ _FLAGS = (
 class Descheduler:
     def __init__(self, scope: Scope, program: Path) -> None:
         self._scope, self._program = scope, program
+        self._version = version_of(program, scope.settings)
         self._confinements: dict[Scope, Confinement] = {}
 
     def run(self, policy: PolicySource, dry_run: bool = False, timeout: float | None = None) -> Run:
         """Make one pass, and wait until the replacements have settled."""
-        loaded = load(policy)
+        loaded = load(policy, self._version)
         with self._limited(timeout):
             settle_all(self._scope.view, "the test's pods to settle")
             return self._pass(loaded, dry_run)
@@ -71,7 +74,7 @@ class Descheduler:
             raise InputError(f"max_passes must be at least 1, not {max_passes}")
         # Without a limit for the call, each pass has the default one.
         with nullcontext() if timeout is None else self._limited(timeout):
-            made = list(islice(self._passes(load(policy)), max_passes))
+            made = list(islice(self._passes(load(policy, self._version)), max_passes))
         if made[-1].run.evictions:
             raise EvictionLoop(complaint(made))
         return [each.run for each in made]
@@ -112,9 +115,10 @@ class Descheduler:
         what = "dry run" if dry_run else "pass"
         with (
             _replacements_held(scope),
-            guarded(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process,
+            _serving_flags(self._version, scope.provider.folder) as serving,
+            guarded(command + serving, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process,
         ):
-            lines = _read_pass(process, limits.current())
+            lines = _read_pass(process, limits.current(), self._version)
             # Elsewhere, a strategy late in the pass can meet the replacement of an earlier victim.
             scope.view.cache.refresh(POD)
             for life in list(scope.view.history.lives.values()):
@@ -132,6 +136,19 @@ class Descheduler:
             due = {uid_of(pods[namespace, each.pod]) for each in evictions}
             with cache.following(EVENT.path(namespace)) as events:
                 cache.wait("the descheduler's Events", partial(_missing, due, events), PATIENCE)
+
+
+@contextmanager
+def _serving_flags(version: Version | None, folder: Path) -> Iterator[list[str]]:
+    """Before 0.34 it panics without a port. All that it serves there is its health."""
+    if version and version.minor >= 34:
+        yield ["--secure-port=0"]
+        return
+    with socket.socket() as reservation:
+        reservation.bind(("127.0.0.1", 0))
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        port = reservation.getsockname()[1]
+        yield [f"--secure-port={port}", "--permit-port-sharing", f"--cert-dir={folder}"]
 
 
 @contextmanager
@@ -161,14 +178,16 @@ def _missing(due: set[str], events: Informer) -> str | None:
     return f"{plural(len(due - sent), 'Event')} missing" if due - sent else None
 
 
-def _read_pass(process: subprocess.Popen[bytes], limit: Limit) -> list[str]:
+def _read_pass(
+    process: subprocess.Popen[bytes], limit: Limit, version: Version | None
+) -> list[str]:
     lines: list[str] = []
     alarm = threading.Timer(limit.left_for_us(), process.kill)
     alarm.start()
     try:
         for line in process.stdout or ():
             lines.append(line.decode(errors="replace"))
-            if _log.ends_pass(_log.entry_of(lines[-1])):
+            if _log.ends_pass(_log.entry_of(lines[-1]), version):
                 return lines
         tail = "".join(f"  {line[:400].rstrip()}\n" for line in lines[-15:]) or "  (empty)"
         code = process.wait()

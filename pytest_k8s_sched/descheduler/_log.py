@@ -41,16 +41,17 @@ def entry_of(line: str) -> Obj:
     return entry if isinstance(entry, dict) else {"msg": line.strip()}
 
 
-def ends_pass(entry: Obj) -> bool:
+def ends_pass(entry: Obj, version: object = None) -> bool:
     """Raises where the descheduler carries on, and would exit with 0, though the policy did not run."""
     message, error = str(entry.get("msg")), entry.get("err", "")
-    if message.startswith("Skipping descheduling cycle"):
+    if message.startswith(("Skipping descheduling cycle", "The cluster size is 0 or 1")):
         raise SchedError(
             "The descheduler skipped its pass: it needs at least 2 Ready nodes that match the "
             "policy's nodeSelector."
         )
-    if message.startswith(("unable to create a profile", "command failed")):
-        raise InputError(f"The descheduler refuses the policy: {message}: {error}")
+    if message.startswith(("unable to create a profile", "command failed", "descheduler server")):
+        who = f"The descheduler {version}" if version else "The descheduler"
+        raise InputError(f"{who} refuses the policy: {message}: {error}")
     if "extension point failed with error" in message:
         raise SchedError(f"A strategy of the descheduler failed: {error}")
     return "totalEvicted" in entry

@@ -3,6 +3,7 @@
 import os
 from typing import TypeAlias
 
+from .._binaries.descheduler import Version
 from .._documents.sources import read_config
 from .._model.builder import camel
 from .._objects import Obj
@@ -16,7 +17,8 @@ from ._validation import HEADER, faults
 
 
 def _arguments(values: Obj) -> Obj:
-    return {camel(name): value for name, value in values.items() if value is not None}
+    given = {name: value for name, value in values.items() if value is not None}
+    return {camel(name).replace("Pdb", "PDB"): value for name, value in given.items()}
 
 
 class Policy:
@@ -29,6 +31,10 @@ class Policy:
         max_no_of_pods_to_evict_per_node: int | None = None,
         max_no_of_pods_to_evict_per_namespace: int | None = None,
         max_no_of_pods_to_evict_total: int | None = None,
+        grace_period_seconds: int | None = None,
+        eviction_failure_event_notification: bool | None = None,
+        metrics_collector: Obj | None = None,
+        metrics_providers: list[Obj] | None = None,
     ) -> None:
         for plugin in plugins:
             if not isinstance(plugin, Plugin):
@@ -39,6 +45,10 @@ class Policy:
             "max_no_of_pods_to_evict_per_node": max_no_of_pods_to_evict_per_node,
             "max_no_of_pods_to_evict_per_namespace": max_no_of_pods_to_evict_per_namespace,
             "max_no_of_pods_to_evict_total": max_no_of_pods_to_evict_total,
+            "grace_period_seconds": grace_period_seconds,
+            "eviction_failure_event_notification": eviction_failure_event_notification,
+            "metrics_collector": metrics_collector,
+            "metrics_providers": metrics_providers,
         }
 
     def to_dict(self) -> Obj:
@@ -51,6 +61,9 @@ class Policy:
         configs = [{"name": type(p).__name__, "args": _arguments(vars(p))} for p in self._plugins]
         profile = {"name": type(self).__name__, "pluginConfig": configs, "plugins": points}
         return {**HEADER, **_arguments(self._settings), "profiles": [profile]}
+
+    def _for(self, version: Version | None) -> Obj:
+        return self.to_dict()
 
 
 class SoftTopologyAndDuplicates(Policy):
@@ -65,19 +78,25 @@ class SoftTopologyAndDuplicates(Policy):
             DefaultEvictor(pod_protections={"extraEnabled": ["PodsWithPVC"]}),
         )
 
+    def _for(self, version: Version | None) -> Obj:
+        policy = self.to_dict()
+        if version and version.minor < 34:
+            policy["profiles"][0]["pluginConfig"][-1]["args"] = {"ignorePvcPods": True}
+        return policy
+
 
 PolicySource: TypeAlias = Policy | os.PathLike[str] | Obj
 
 
-def load(source: PolicySource) -> Obj:
+def load(source: PolicySource, version: Version | None = None) -> Obj:
     """Refuses a policy of which the descheduler would silently ignore a part."""
     if isinstance(source, Plugin):
         raise TypeError(f"expected a policy: write Policy({type(source).__name__}(...))")
     document = read_config(
-        source.to_dict() if isinstance(source, Policy) else source, HEADER["kind"]
+        source._for(version) if isinstance(source, Policy) else source, HEADER["kind"]
     )
     policy: Obj = HEADER | document.data
-    if found := list(faults(policy)):
+    if found := list(faults(policy, version)):
         raise document.error(
             "the descheduler would not run this policy as written: " + "; ".join(found)
         )

@@ -23,6 +23,14 @@ class DefaultEvictor(Plugin):
     min_pod_age: str | None = None
     no_eviction_policy: str | None = None
     pod_protections: Nested = None
+    namespace_label_selector: Nested = None
+    # What pod_protections has replaced since 0.34.
+    evict_local_storage_pods: bool | None = None
+    evict_daemon_set_pods: bool | None = None
+    evict_system_critical_pods: bool | None = None
+    evict_failed_bare_pods: bool | None = None
+    ignore_pvc_pods: bool | None = None
+    ignore_pods_without_pdb: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,10 +101,13 @@ class RemovePodsHavingTooManyRestarts(_Selective):
 
 @dataclass(frozen=True, kw_only=True)
 class PodLifeTime(_Selective):
-    max_pod_life_time_seconds: int
+    max_pod_life_time_seconds: int | None = None  # required before 0.35.1
     states: Names = None
     including_init_containers: bool | None = None
     including_ephemeral_containers: bool | None = None
+    owner_kinds: Nested = None
+    conditions: Sequence[Mapping[str, Any]] | None = None
+    exit_codes: Sequence[int] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

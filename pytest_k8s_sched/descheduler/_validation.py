@@ -3,15 +3,23 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from .._binaries.descheduler import Version
 from .._objects import Obj, suggestion
 from ._strategies import STRATEGIES
 
 HEADER = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy"}
 _EVICTOR = "DefaultEvictor"
+# The minor version that first knew each key.
+_SINCE = {
+    "maxNoOfPodsToEvictTotal": 31,
+    "evictionFailureEventNotification": 32,
+    "metricsCollector": 32,
+    "gracePeriodSeconds": 33,
+    "metricsProviders": 33,
+}
 _TOP = (
-    *(*HEADER, "metadata", "profiles", "nodeSelector", "gracePeriodSeconds"),
-    *(f"maxNoOfPodsToEvict{scope}" for scope in ("PerNode", "PerNamespace", "Total")),
-    *("evictionFailureEventNotification", "metricsCollector", "metricsProviders"),
+    *(*HEADER, "metadata", "profiles", "nodeSelector", *_SINCE),
+    *("maxNoOfPodsToEvictPerNode", "maxNoOfPodsToEvictPerNamespace"),
 )
 _POINTS = ("presort", "sort", "deschedule", "balance", "filter", "preevictionfilter")
 
@@ -68,13 +76,16 @@ def _profile(profile: Obj, path: str) -> Iterator[str]:
         yield f"{path}plugins has no strategy enabled"
 
 
-def faults(policy: Obj) -> Iterator[str]:
+def faults(policy: Obj, version: Version | None) -> Iterator[str]:
     if policy["apiVersion"] != HEADER["apiVersion"]:
         yield f"apiVersion must be {HEADER['apiVersion']}, not {policy['apiVersion']}"
     if "strategies" in policy:
         yield "the key strategies belongs to v1alpha1; v1alpha2 has profiles"
         return
     yield from _keys(policy, _TOP, "")
+    for key, since in _SINCE.items():
+        if key in policy and version and version.minor < since:
+            yield f"{key} came with 0.{since}, and {version} ignores it"
     yield from _keys(policy.get("metricsCollector") or {}, ["enabled"], "metricsCollector.")
     profiles = policy.get("profiles")
     if not profiles or not isinstance(profiles, list):

@@ -1,4 +1,5 @@
 import dataclasses
+import re
 
 import pytest
 from e2e.specs import budget
@@ -81,6 +82,9 @@ ARGUMENTS = {
     "namespaces": {"exclude": ["x"]},
     "evictable_namespaces": {"exclude": ["x"]},
     "label_selector": {"matchLabels": {"a": "b"}},
+    "namespace_label_selector": {"matchLabels": {"a": "b"}},
+    "owner_kinds": {"include": ["Job"]},
+    "conditions": [{"type": "Ready", "status": "False"}],
     "thresholds": {"cpu": 10},
     "target_thresholds": {"cpu": 20},
     "eviction_limits": {"node": 1},
@@ -99,13 +103,27 @@ ARGUMENTS = {
 }
 
 
-def test_the_real_binary_accepts_every_argument_of_every_builder(descheduler):
-    def value(field):
+# The version that brought each argument, of those that are newer than 0.32.
+SINCE = {
+    **dict.fromkeys(["eviction_limits", "eviction_modes"], (33, 0)),
+    **dict.fromkeys(["pod_protections", "no_eviction_policy"], (34, 0)),
+    "namespace_label_selector": (35, 0),
+    **dict.fromkeys(["owner_kinds", "conditions", "PodLifeTime.exit_codes"], (35, 1)),
+}
+
+
+@pytest.mark.parametrize("protections", ["pod_protections", "evict_|ignore_"])
+def test_the_real_binary_accepts_every_argument_of_every_builder(descheduler, protections):
+    def value(plugin, field):
+        since = SINCE.get(field.name) or SINCE.get(f"{plugin.__name__}.{field.name}", ())
+        # The two ways to name protections exclude each other.
+        if descheduler._version < since or re.match(protections, field.name):
+            return None
         by_type = True if "bool" in str(field.type) else 2 if "int" in str(field.type) else ["x"]
         return ARGUMENTS.get(field.name, by_type)
 
     plugins = [
-        each(**{field.name: value(field) for field in dataclasses.fields(each)})
+        each(**{field.name: value(each, field) for field in dataclasses.fields(each)})
         for each in (*STRATEGIES.values(), DefaultEvictor)
     ]
 

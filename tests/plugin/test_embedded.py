@@ -25,7 +25,7 @@ from support import (
 )
 
 from pytest_k8s_sched import SchedError
-from pytest_k8s_sched._binaries import conda
+from pytest_k8s_sched._binaries import control_plane
 from pytest_k8s_sched._providers.workspace import Workspace
 from pytest_k8s_sched._settings import Settings
 
@@ -60,7 +60,7 @@ def test_nothing_outlives_pytest(pytester, temp, ending, monkeypatch):
 
 def test_a_component_that_fails_at_start_gives_its_code_and_log(run, pytester, temp):
     folder = pytester.mkdir("bin")
-    for name in conda.COMPONENTS:
+    for name in control_plane.COMPONENTS:
         wrapper(folder / name, binaries() / name)
     script(folder / "kube-apiserver", "echo no such flag >&2; exit 7")
 
@@ -176,7 +176,7 @@ def test_up_does_not_overwrite_a_real_kubeconfig(tmp_path):
 
 INSTALL = """
 import os, sys
-from pytest_k8s_sched._binaries.conda import cached
+from pytest_k8s_sched._binaries.cache import cached
 from pytest_k8s_sched._settings import Settings
 
 def fill(folder):
@@ -211,4 +211,4 @@ def test_cached_binaries_need_no_network():
 def test_an_unsupported_platform_gets_the_ways_out(monkeypatch):
     monkeypatch.setattr(platform, "machine", lambda: "riscv64")
     with pytest.raises(SchedError, match=r"riscv64.*--sched-bin-dir.*kind.*existing"):
-        conda.control_plane(Settings())
+        control_plane.locate(Settings())

@@ -1,4 +1,5 @@
 import pytest
+from support import script
 
 
 def test_an_unrelated_run_imports_and_starts_nothing(run):
@@ -65,6 +66,12 @@ def test_ini_paths_start_at_the_ini_file_and_flags_win(pytester, monkeypatch):
     result.stdout.fnmatch_lines([f"k8s-sched: embedded cluster ({pytester.path / 'tools'})*"])
 
 
+def test_the_header_names_the_deschedulers_version(pytester):
+    program = script(pytester.path / "own", "echo Descheduler version {GitVersion:v0.32.2}")
+    result = pytester.runpytest(f"--sched-descheduler={program}")
+    result.stdout.fnmatch_lines(["k8s-sched: descheduler v0.32.2 (*own)"])
+
+
 def test_skips_name_what_is_missing(run, monkeypatch, pytester):
     monkeypatch.setenv("PATH", str(pytester.path))
     source = """
@@ -79,7 +86,10 @@ def test_skips_name_what_is_missing(run, monkeypatch, pytester):
     result.stdout.fnmatch_lines(
         [
             "*test_user.py*needs real kubelets*",
-            "*no descheduler*cannot be reached*Put a descheduler on PATH*",
+            "SKIPPED*: no descheduler",
         ]
+    )
+    result.stdout.fnmatch_lines(
+        ["*1 skipped for want of a descheduler*", "*cannot be reached*Put a descheduler on PATH*"]
     )
     run(source, unreachable, "--sched-require-descheduler").assert_outcomes(skipped=1, errors=1)

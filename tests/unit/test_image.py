@@ -1,20 +1,24 @@
 """The descheduler's download, against a real registry server on loopback."""
 
+import base64
 import hashlib
 import io
 import json
+import os
 import platform
 import shutil
 import socket
 import subprocess
 import tarfile
+from dataclasses import replace
 
 import pytest
 import requests
-from support import read_until, started
+import servers
+from support import read_until, script, started
 
 from pytest_k8s_sched import SchedError
-from pytest_k8s_sched._binaries.descheduler import locate
+from pytest_k8s_sched._binaries.descheduler import locate, source, version_of
 from pytest_k8s_sched._settings import Settings
 
 PROGRAM = b"#!/bin/sh\necho from the image\n"
@@ -102,6 +106,60 @@ def test_a_layer_that_differs_from_its_digest_is_refused(registry):
     with pytest.raises(SchedError, match="does not match its digest"):
         locate(Settings(descheduler_image=f"{registry.host}/descheduler:v1"))
     assert not list(registry.storage.glob("cache/**/descheduler"))
+
+
+@pytest.mark.parametrize(("scheme", "store"), [("Basic", "auths"), ("Bearer", "credHelpers")])
+def test_a_mirror_may_want_dockers_login_and_give_no_digest(
+    registry, tmp_path, monkeypatch, scheme, store
+):
+    registry.push(layer({"bin/descheduler": PROGRAM}))
+    script(tmp_path / "descheduler", "echo on PATH")
+    script(tmp_path / "docker-credential-x", """echo '{"Username": "me", "Secret": "hunter2"}'""")
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    login = base64.b64encode(b"me:hunter2").decode()
+
+    def mirror(request):
+        given = request.headers.get("Authorization")
+        if request.path == "/token?service=mirror&scope=repository%3Adescheduler%3Apull":
+            return (200, b'{"token": "t"}') if given == f"Basic {login}" else (401, b"")
+        if given != {"Basic": f"Basic {login}", "Bearer": "Bearer t"}[scheme]:
+            asks = (
+                f'realm="http://{host}/token",service="mirror",scope="repository:descheduler:pull"'
+            )
+            return 401, b"", {"WWW-Authenticate": f"{scheme} {asks}"}
+        accept = {"Accept": request.headers["Accept"]}
+        return 200, requests.get(f"http://{registry.host}{request.path}", headers=accept).content
+
+    with servers.http(mirror) as port:
+        host = f"127.0.0.1:{port}"
+        with pytest.raises(SchedError, match=f"docker login {host}"):
+            locate(Settings(descheduler_image=f"{host}/descheduler:v1"))
+        entry = {"auths": {"auth": login}, "credHelpers": "x"}[store]
+        (tmp_path / "config.json").write_text(json.dumps({store: {host: entry}}))
+        program = locate(Settings(descheduler_image=f"{host}/descheduler:v1", repeat=2))
+
+    assert program.read_bytes() == PROGRAM
+
+
+def test_the_version_is_read_from_the_program_and_chooses_the_source(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    says = (
+        "echo 'Descheduler version {{Major: Minor: GitVersion:{} GitBranch: GoVersion:go1.23.3}}'"
+    )
+    program = script(tmp_path / "descheduler", says.format("v20250211-v0.32.2"))
+    chart = script(tmp_path / "chart", says.format("v20250211-descheduler-helm-chart-0.33.0-2-g1"))
+    plain = script(tmp_path / "plain", says.format(""))
+    other = Settings(descheduler_version="0.35")
+
+    assert [version_of(p, Settings()) for p in (program, chart, plain)] == [(32, 2), (33, 0), None]
+    assert version_of(plain, other) == (35, 1)
+    assert source(Settings(descheduler_version="v0.32")) == program
+    assert source(other) == "registry.k8s.io/descheduler/descheduler:v0.35.1"
+    assert source(replace(other, descheduler_image="localhost:1/d")) == "localhost:1/d:v0.35.1"
+    with pytest.raises(SchedError, match=r"version is 0.35, and .*descheduler is v0.32.2"):
+        locate(replace(other, descheduler=program))
+    with pytest.raises(SchedError, match=r"0\.30 or later"):
+        source(Settings(descheduler_version="1.34"))
 
 
 def test_a_missing_tag_names_the_remedies(registry):
