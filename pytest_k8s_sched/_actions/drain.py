@@ -1,14 +1,19 @@
 """Evicting a node's pods, as far as disruption budgets allow."""
 
+from collections.abc import Callable
+
 from .._errors import ApiError, WaitTimeout
 from .._kube.api import unless_gone
 from .._kube.kinds import BUDGET, POD
 from .._kube.transport import is_budget_refusal
-from .._model.labels import selects
+from .._model.controllers import budget_lag, budgets_over
 from .._model.pods import describe, is_active, is_tied_to_node, node_of
-from .._objects import Obj, dig, labels_of, name_of, namespace_of, some, title_of
+from .._objects import Obj, dig, name_of, namespace_of, some, suffix, title_of
 from .._session.scope import Scope
 from .._sync.settling import first_of, settle_all
+from .launch import _await_adoptable
+
+_RECOUNT = "k8s-sched.io/recount"
 
 
 def _evict(scope: Scope, pod: Obj) -> bool:
@@ -23,17 +28,34 @@ def _evict(scope: Scope, pod: Obj) -> bool:
     return True
 
 
-def _budgets(scope: Scope, pod: Obj) -> list[Obj]:
-    budgets = scope.view.cache[BUDGET].all(namespace_of(pod))
-    return [each for each in budgets if selects(each["spec"].get("selector"), labels_of(pod))]
+def budgets_of(scope: Scope, pod: Obj) -> list[Obj]:
+    return budgets_over(scope.view.cache[BUDGET].all(namespace_of(pod)), pod)
 
 
 def _is_blocked(scope: Scope, pod: Obj) -> bool:
-    budgets = _budgets(scope, pod)
+    budgets = budgets_of(scope, pod)
     return len(budgets) > 1 or any(not dig(b, "status", "disruptionsAllowed") for b in budgets)
 
 
-def drain(scope: Scope, node: str, timeout: float | None) -> None:
+def freshen_budgets(scope: Scope) -> None:
+    """A pod's change reaches only one of the budgets over it. Any edit has the others counted."""
+    view = scope.view
+
+    def lagging() -> list[Obj]:
+        budgets = (each for name in view.namespaces for each in view.cache[BUDGET].all(name))
+        return [each for each in budgets if budget_lag(each, view.pods(namespace_of(each)))]
+
+    if late := lagging():
+        _await_adoptable(scope)
+        for budget in late:
+            scope.write.patch(budget, {"metadata": {"annotations": {_RECOUNT: suffix()}}})
+        view.expect("the disruption controller", lambda: some(map(title_of, lagging())) or None)
+
+
+def evict_all(
+    scope: Scope, node: str, timeout: float | None, settle: Callable[[str], None]
+) -> list[Obj]:
+    """Cordon the node and empty it. Returns the pods that budgets hold there for good."""
     view, goal = scope.view, f"{node} to drain"
 
     def residents() -> list[Obj]:
@@ -45,18 +67,25 @@ def drain(scope: Scope, node: str, timeout: float | None) -> None:
         view.barrier()
         refused: list[Obj] = []
         while left := [pod for pod in residents() if is_active(pod)]:
-            if any(_budgets(scope, pod) for pod in left):
-                settle_all(view, goal)  # budgets open up again as replacements become Ready
+            if any(budgets_of(scope, pod) for pod in left):
+                settle(goal)  # budgets open up again as replacements become Ready
+                freshen_budgets(scope)
             stuck = len(refused) == len(left) and all(_is_blocked(scope, pod) for pod in left)
             refused = [pod for pod in left if not _evict(scope, pod)]
-            if len(refused) == len(left) and (stuck or limit.left() <= 0):
-                budgets = sorted({title_of(b) for pod in left for b in _budgets(scope, pod)})
-                raise WaitTimeout(
-                    f"Gave up waiting for {goal}: {some(budgets)} will not let "
-                    f"{some(map(name_of, left))} go, and nothing else is moving."
-                )
+            if len(refused) == len(left) and stuck:
+                return left
             if limit.left_for_us() <= 0:
                 raise limit.exceeded(first_of(map(describe, left)))
             for namespace in set(map(namespace_of, left)):
                 view.cache.refresh(POD, namespace)
         view.cache.wait(goal, lambda: first_of(map(describe, residents())))
+    return []
+
+
+def drain(scope: Scope, node: str, timeout: float | None) -> None:
+    if left := evict_all(scope, node, timeout, lambda goal: settle_all(scope.view, goal)):
+        budgets = sorted({title_of(budget) for pod in left for budget in budgets_of(scope, pod)})
+        raise WaitTimeout(
+            f"Gave up waiting for {node} to drain: {some(budgets)} will not let "
+            f"{some(map(name_of, left))} go, and nothing else is moving."
+        )

@@ -1,6 +1,6 @@
 """Creating objects in an order in which no pod can overtake what it depends on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from .._documents.sources import Document
@@ -18,6 +18,9 @@ from .._sync.readiness import (
 )
 from .._sync.settling import await_budgets
 from . import volumes
+
+# Puts a document, with or without strict field validation. None if it was refused.
+Through = Callable[[Document, Callable[[bool], Obj]], Obj | None]
 
 
 @contextmanager
@@ -46,10 +49,10 @@ def put(scope: Scope, document: Document, *, strict: bool = True) -> Obj:
         return scope.write.apply(obj, strict=strict)
 
 
-def _prepare(scope: Scope, documents: Sequence[Document], *, strict: bool) -> list[Obj]:
+def _prepare(scope: Scope, objects: Iterable[Obj | None]) -> list[Obj]:
     created = []
-    for document in documents:
-        created.append(obj := put(scope, document, strict=strict))
+    for obj in filter(None, objects):
+        created.append(obj)
         if kinds.PRIORITY_CLASS.matches(obj):
             await_priority_class(scope.view, obj)
         elif kinds.QUOTA.matches(obj) or kinds.DEFINITION.matches(obj):
@@ -116,8 +119,21 @@ def _use_only_profile(scope: Scope, objects: Iterable[Obj]) -> None:
             template["spec"]["schedulerName"] = template["spec"].get("schedulerName") or profiles[0]
 
 
-def launch(scope: Scope, documents: Sequence[Document], *, strict: bool = True) -> list[Obj]:
-    """Returns the objects as created, except pods that one of the others adopts."""
+def launch(
+    scope: Scope,
+    documents: Sequence[Document],
+    *,
+    through: Through = lambda document, put: put(True),
+    started: Callable[[Obj], None] = lambda obj: None,
+) -> list[Obj]:
+    """Returns the objects as created, except pods that one of the others adopts.
+
+    `started` hears of each workload in turn, and the next starts only when it returns.
+    """
+
+    def send(document: Document) -> Obj | None:
+        return through(document, lambda strict: put(scope, document, strict=strict))
+
     objects = [document.data for document in documents]
     scope.view.sync()
     if guards := scope.write.gate.guards:  # before the first of them exists
@@ -130,11 +146,11 @@ def launch(scope: Scope, documents: Sequence[Document], *, strict: bool = True) 
         key=lambda d: d.data["kind"] not in (kinds.DEFINITION.name, kinds.STORAGE_CLASS.name)
     )
     disks = [d for d in support if kinds.VOLUME.matches(d.data)]
-    created = scope.api.each(lambda disk: put(scope, disk, strict=strict), disks)
+    created = list(filter(None, scope.api.each(send, disks)))
     # A claim that meets a volume before the controller has seen it waits for the next resync.
     await_in_force(scope.view, created)
     rest = [d for d in support if not kinds.VOLUME.matches(d.data)]
-    created += _prepare(scope, rest, strict=strict)
+    created += _prepare(scope, map(send, rest))
     if not bearers:
         return created
     _use_only_profile(scope, objects)
@@ -143,9 +159,7 @@ def launch(scope: Scope, documents: Sequence[Document], *, strict: bool = True) 
 
     pods = [d for d in bearers if kinds.POD.matches(d.data)]
     owners = [d for d in bearers if not kinds.POD.matches(d.data)]
-    placed = scope.api.each(
-        lambda d: put(scope, d, strict=strict), [d for d in pods if node_of(d.data)]
-    )
+    placed = list(filter(None, scope.api.each(send, [d for d in pods if node_of(d.data)])))
     namespaces = {namespace_of(document.data) for document in owners}
     orphans = [d.data for d in pods] + [
         p for n in namespaces for p in scope.view.pods(n) if not controller_of(p)
@@ -154,17 +168,22 @@ def launch(scope: Scope, documents: Sequence[Document], *, strict: bool = True) 
     for index, document in enumerate(owners):
         if _starts_empty(scope, document.data, orphans):
             empty = document.data | {"spec": document.data["spec"] | {"replicas": 0}}
-            staged[index] = put(scope, Document(empty, document.origin), strict=strict)
-    await_replica_sets(scope.view, list(staged.values()))
+            staged[index] = send(Document(empty, document.origin))
+    await_replica_sets(scope.view, list(filter(None, staged.values())))
     scope.view.barrier()
-    placed += [put(scope, d, strict=strict) for d in pods if not node_of(d.data)]
+    for pod in filter(None, (send(d) for d in pods if not node_of(d.data))):
+        placed.append(pod)
+        started(pod)
     if any(adopts(document.data, pod) for document in owners for pod in orphans):
         _await_adoptable(scope)
     for index, document in enumerate(owners):
-        if index in staged:
+        if index not in staged:
+            owner = send(document)
+        elif owner := staged[index]:
             with blamed(document):
                 size = {"spec": {"replicas": replicas_of(document.data)}}
-                created.append(scope.write.patch(staged[index], size, manifest=True))
-        else:
-            created.append(put(scope, document, strict=strict))
+                owner = scope.write.patch(owner, size, manifest=True)
+        if owner:
+            created.append(owner)
+            started(owner)
     return created + [pod for pod in placed if not any(adopts(d.data, pod) for d in owners)]

@@ -6,18 +6,24 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from string import ascii_lowercase
+from typing import TYPE_CHECKING
 
 import orjson
 
 from .._documents.sources import Document, read, read_stream
 from .._errors import ApiError, InputError, SchedError
+from .._kube.kinds import NODE
 from . import shared
 
+if TYPE_CHECKING:
+    from .._rehearse.input.inventory import Inventory
+
 _DISRUPTIONS = {
-    "lose_zones": "lose each zone in turn",
-    "drain_nodes": "drain each node in turn, within disruption budgets",
-    "restart": "make a rolling restart of every workload",
+    "lose_zones": ("zone", "lose each zone in turn"),
+    "drain_nodes": ("drain", "drain each node in turn, within disruption budgets"),
+    "restart": ("restart", "make a rolling restart of every workload"),
 }
+_SIZES = {"workers": "--nodes", "cpu": "--cpu", "memory": "--memory", "zones": "--zones"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,16 +40,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--policy", type=Path, metavar="FILE", help="a descheduler policy, run until it settles"
     )
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    for name, text in _DISRUPTIONS.items():
+    parser.add_argument("--strict", action="store_true", help="exit with 1 on warnings too")
+    parser.add_argument(
+        "--hpa",
+        choices=("min", "max"),
+        default="min",
+        help="the end of each autoscaler's range to try (default: min)",
+    )
+    for name, (_, text) in _DISRUPTIONS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
     shared.add_settings(parser, "report")
     parser.add_argument(
         "--zones",
-        default="3",
         metavar="N|A,B",
         help="the workers' zones, if the input has no nodes (default: 3)",
     )
     shared.add_embedded(parser)
+    parser.set_defaults(**dict.fromkeys(_SIZES))  # to tell whether they were given
     shared.add_settings(parser, "descheduler", "descheduler_image", "timeout")
 
 
@@ -56,9 +69,25 @@ def _zones(text: str) -> list[str]:
     return names
 
 
-def _documents(files: list[str]) -> Iterator[Document]:
-    for file in files:
-        yield from read_stream(sys.stdin.buffer, "<stdin>") if file == "-" else read(Path(file))
+def _read(files: list[str]) -> tuple[list[Document], list[str]]:
+    """The documents, and the files that have none."""
+    documents, empty = [], []
+    for file in dict.fromkeys(files):
+        found = list(read_stream(sys.stdin.buffer, "<stdin>") if file == "-" else read(Path(file)))
+        if not found and file == "-":
+            raise InputError("Standard input holds no objects. Did the command before the | fail?")
+        documents += found
+        empty += [] if found else [file]
+    return documents, empty
+
+
+def _unused(options: argparse.Namespace, taken: "Inventory", empty: list[str]) -> Iterator[str]:
+    yield from (f"{file} holds no objects" for file in empty)
+    given = [flag for name, flag in _SIZES.items() if getattr(options, name) is not None]
+    if given and taken.of(NODE):
+        yield f"{', '.join(given)} had no effect, because the input has Nodes"
+    if options.hpa == "max" and not taken.ranges:
+        yield "--hpa max had no effect, because no workload in the input has an autoscaler"
 
 
 def run(options: argparse.Namespace) -> int:
@@ -66,17 +95,27 @@ def run(options: argparse.Namespace) -> int:
     from .._connect import connected
     from .._explain import report
     from .._providers.embedded.node_specs import Workers
-    from .._rehearse import inventory
-    from .._rehearse.check import Rehearsal
+    from .._rehearse.check import Plan, Rehearsal
+    from .._rehearse.input.sorting import take
+    from .._rehearse.loading.filling import Setup
+    from .._rehearse.observer import Witness
     from .._rehearse.summary import summary
-    from .._rehearse.twin import require_objects
     from ..descheduler import _policy
 
     settings = shared.settings_of(options)
-    size, zones = Workers(options.workers, options.cpu, options.memory), _zones(options.zones)
+    sizes = {"count": options.workers, "cpu": options.cpu, "memory": options.memory}
+    size = Workers(**{name: value for name, value in sizes.items() if value is not None})
+    setup = Setup(size, _zones("3" if options.zones is None else options.zones), options.hpa)
     policy = _policy.load(options.policy) if options.policy else None
-    taken = require_objects(inventory.take(_documents(options.files)))
-    descheduler = (locate(settings), policy) if policy else None
+    documents, empty = _read(options.files)
+    taken = take(documents)
+    for message in _unused(options, taken, empty):
+        taken.warn("unused", None, message)
+    plan = Plan(
+        setup,
+        (locate(settings), policy) if policy else None,
+        [kind for name, (kind, _) in _DISRUPTIONS.items() if getattr(options, name)],
+    )
     with ExitStack() as stack:
         try:
             scope = stack.enter_context(connected(settings, size))
@@ -84,22 +123,21 @@ def run(options: argparse.Namespace) -> int:
             if settings.scheduler_config and str(error).startswith("kube-scheduler exited"):
                 raise InputError(f"{settings.scheduler_config}: {error}") from None
             raise
-        rehearsal = Rehearsal(scope, with_pictures=settings.report is not None)
+        witness = Witness(scope, with_pictures=settings.report is not None)
         try:
-            result = rehearsal.run(
-                taken, zones, descheduler, [name for name in _DISRUPTIONS if getattr(options, name)]
-            )
+            result = Rehearsal(scope).run(taken, plan, witness)
         except ApiError as error:
             if error.status in (400, 403, 404, 409, 413, 422):
                 raise InputError(str(error)) from None
             raise
+    data = result.as_json() | {"diagnoses": witness.diagnoses(result.findings)}
     print(
-        orjson.dumps(result, option=orjson.OPT_INDENT_2).decode()
-        if options.json
-        else summary(result)
+        orjson.dumps(data, option=orjson.OPT_INDENT_2).decode() if options.json else summary(data)
     )
     if settings.report:
         settings.say(
-            f"report: {report.write(settings.report, scope.provider.label, rehearsal.pictures)}"
+            f"report: {report.write(settings.report, scope.provider.label, witness.pictures)}"
         )
-    return 1 if result["findings"] else 0
+    if result.findings or (options.strict and result.warnings):
+        return 1
+    return 3 if result.timed_out else 0

@@ -27,7 +27,7 @@ _POD_SPEC = {
             "ephemeral": {"volumeClaimTemplate": {"spec": _CLAIM}},
         }
     ],
-    "tolerations": [dict],
+    **{key: [dict] for key in ("tolerations", "resourceClaims", "schedulingGates")},
     "topologySpreadConstraints": [{"labelSelector": _SELECTOR}],
     "affinity": {"*": dict},
     "nodeSelector": _TEXT,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -19,9 +19,29 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 
 
 @dataclass
+class Snapshot:
+    """What a snapshot says of itself."""
+
+    file: str
+    kinds: list[str]  # of which it holds all; the first ones did not say
+    count: object
+    found: int
+
+
+@dataclass
 class Document:
     data: Any
     origin: str
+    snapshot: Snapshot | None = None
+
+    @property
+    def file(self) -> str | None:
+        return self.origin.rpartition(":")[0] if self.line else None
+
+    @property
+    def line(self) -> int | None:
+        number = self.origin.rpartition(":")[2]
+        return int(number) if number.isdecimal() else None
 
     def error(self, cause: object) -> InputError:
         return InputError(f"{self.origin}: {cause}")
@@ -34,8 +54,7 @@ def read(source: Source) -> Iterator[Document]:
     elif isinstance(source, str):
         yield from read_stream(BytesIO(source.encode()), "<text>")
     elif isinstance(source, dict):
-        for item in _items(Document(deepcopy(source), "<dict>")):
-            yield Document(item, "<dict>")
+        yield from _items(Document(deepcopy(source), "<dict>"))
     elif isinstance(source, list | tuple):
         for part in source:
             yield from read(part)
@@ -47,19 +66,26 @@ def read_stream(stream: IO[bytes], name: str) -> Iterator[Document]:
     parser = Parser(stream, name)
     for data, line in parser.documents():
         for item in _items(Document(data, f"{name}:{line}")):
-            yield Document(item, f"{name}:{parser.line_of(item, line)}")
+            yield replace(item, origin=f"{name}:{parser.line_of(item.data, line)}")
+
+
+def _files_in(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """Links are followed, and what several of them lead to is read once."""
+    seen.add(folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.name.startswith(".") or (real := Path(os.path.realpath(path))) in seen:
+            continue
+        if path.is_dir():
+            yield from _files_in(path, seen)
+        elif path.suffix.lower() in _SUFFIXES and (path.is_file() or not path.exists()):
+            seen.add(real)
+            yield path  # a broken link is an error
 
 
 def _read_path(path: Path) -> Iterator[Document]:
     try:
         if path.is_dir():
-            files = [
-                file
-                for file in sorted(path.rglob("*"))
-                if file.suffix.lower() in _SUFFIXES
-                and file.is_file()
-                and not any(part.startswith(".") for part in file.relative_to(path).parts)
-            ]
+            files = list(_files_in(path, set()))
             if any(file.stem == "kustomization" for file in files):
                 raise InputError(
                     f"{path}: holds a kustomization. Give the output of `kustomize build`"
@@ -75,28 +101,28 @@ def _read_path(path: Path) -> Iterator[Document]:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def _items(document: Document) -> Iterator[Any]:
+def _items(document: Document) -> Iterator[Document]:
     data = items = document.data
     if isinstance(data, dict):
         kind = str(data.get("kind"))
         if SNAPSHOT["kind"] == kind and str(data.get("apiVersion")).startswith("k8s-sched.io/"):
-            _check_snapshot(document)
+            document = replace(document, snapshot=_snapshot(document))
         elif not (kind.endswith("List") and "items" in data):
-            yield data
+            yield document
             return
         items = data.get("items") or []
     if not isinstance(items, list):
-        yield items
+        yield replace(document, data=items)
         return
     for item in filter(None, items):
         if isinstance(item, dict) and isinstance(data, dict) and data["kind"] != "List":
             # The API server leaves the type out of the items of a PodList and its like.
             item.setdefault("kind", data["kind"].removesuffix("List"))
             item.setdefault("apiVersion", data.get("apiVersion"))
-        yield from _items(Document(item, document.origin))
+        yield from _items(replace(document, data=item))
 
 
-def _check_snapshot(document: Document) -> None:
+def _snapshot(document: Document) -> Snapshot:
     data = document.data
     if data.get("version") != SNAPSHOT["version"]:
         raise document.error(
@@ -105,6 +131,10 @@ def _check_snapshot(document: Document) -> None:
         )
     if "count" not in data:
         raise document.error("this snapshot is cut short: its last line, `count`, is missing")
+    kinds, items = data.get("kinds"), data.get("items")
+    file = document.file or document.origin
+    names = list(map(str, kinds)) if isinstance(kinds, list) else []
+    return Snapshot(file, names, data["count"], len(items) if isinstance(items, list) else 0)
 
 
 def read_config(source: Source, kind: str) -> Document:

@@ -4,7 +4,7 @@ Pods are counted directly, because a controller's status trails them.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from .._objects import (
@@ -116,7 +116,7 @@ def is_job_over(job: Obj) -> bool:
     return holds(job, "Complete") or holds(job, "Failed")
 
 
-def _wanted(family: Family, nodes: Sequence[Obj]) -> int:
+def wanted_pods(family: Family, nodes: Sequence[Obj]) -> int:
     owner, spec = family.owner, family.owner["spec"]
     if owner["kind"] == "DaemonSet":
         # Its status does not say whether it has seen the latest node change.
@@ -164,7 +164,7 @@ def shortfall(family: Family, nodes: Sequence[Obj]) -> str | None:
     title = title_of(owner)
     if is_terminating(owner):
         return f"{title} is being deleted"
-    have, want = len(family.active), _wanted(family, nodes)
+    have, want = len(family.active), wanted_pods(family, nodes)
     if have != want and not (owner["spec"].get("paused") and not _is_unseen(owner)):
         cause = refusal(family)
         return f"{title} has {have} pods and wants {want}" + (f": {cause}" if cause else "")
@@ -185,10 +185,12 @@ def _scaled(value: int | str, total: int, *, up: bool) -> int:
 def _rollout_is_held(family: Family) -> bool:
     """Whether maxSurge and maxUnavailable leave a Deployment no step to take."""
     limits, current = dig(family.owner, "spec", "strategy", "rollingUpdate"), current_set(family)
-    if not limits or not current:
+    if not current:
         return False
     want, new = replicas_of(family.owner), replicas_of(current.owner)
     total = sum(replicas_of(each.owner) for each in family.sets)
+    if not limits:
+        return total == new == want
     surge = _scaled(limits["maxSurge"], want, up=True)
     floor = want - (_scaled(limits["maxUnavailable"], want, up=False) or int(not surge))
     can_grow = new < want and total < want + surge
@@ -196,27 +198,58 @@ def _rollout_is_held(family: Family) -> bool:
     return not can_grow and not can_shrink and new <= want
 
 
-def next_move(family: Family, nodes: Sequence[Obj]) -> str | None:
+def lacks_set(family: Family) -> bool:
+    """Whether a Deployment has failed to create the ReplicaSet of its template."""
+    failed = condition(family.owner, "Progressing").get("reason") == "ReplicaSetCreateError"
+    return failed and not current_set(family) and not family.owner["spec"].get("paused")
+
+
+def lacks_pods(family: Family, nodes: Sequence[Obj]) -> bool:
+    """Whether the controller's next move is to create a pod."""
+    owner, spec = family.owner, family.owner["spec"]
+    if owner["kind"] in ("Pod", "Deployment") or is_terminating(owner):
+        return False
+    calm = all(map(is_ready, family.active))
+    if spec.get("podManagementPolicy") == "OrderedReady" and not calm:
+        return False
+    surges = dig(spec, "updateStrategy", "rollingUpdate", "maxSurge") not in (None, 0, "0%")
+    return len(family.active) < wanted_pods(family, nodes) or bool(
+        surges and calm and _outdated(family)
+    )
+
+
+def next_move(
+    family: Family, nodes: Sequence[Obj], refused: Callable[[Family], object] = refusal
+) -> str | None:
     """Like `shortfall`, but None also where the controller is stuck and will do no more."""
     missing = shortfall(family, nodes)
     owner = family.owner
+    if lacks_set(family) and refused(family):
+        return None
     if not missing or _is_unseen(owner) or is_terminating(owner):
         return missing
-    stuck: object
+    stuck: object = lacks_pods(family, nodes) and refused(family)
     waiting = sum(not is_ready(pod) for pod in family.active)
     if owner["kind"] == "Deployment":
-        sets_rest = not any(next_move(each, nodes) for each in family.sets)
-        stuck = sets_rest and (refusal(family) or _rollout_is_held(family))
+        sets_rest = not any(next_move(each, nodes, refused) for each in family.sets)
+        stuck = sets_rest and (owner["spec"].get("paused") or _rollout_is_held(family))
     elif owner["kind"] in ("StatefulSet", "DaemonSet"):
         in_order = owner["spec"].get("podManagementPolicy") == "OrderedReady"
-        stuck = bool(waiting) and (in_order or len(family.active) == _wanted(family, nodes))
-    else:
-        stuck = refusal(family)
+        stuck = stuck or (
+            waiting and (in_order or len(family.active) >= wanted_pods(family, nodes))
+        )
     return None if stuck else missing
 
 
-def budget_lag(budget: Obj, pods: Iterable[Obj]) -> str | None:
-    """Whether a disruption budget's status has yet to catch up with its pods."""
+def budgets_over(budgets: Iterable[Obj], pod: Obj) -> list[Obj]:
+    return [each for each in budgets if selects(each["spec"].get("selector"), labels_of(pod))]
+
+
+def budget_lag(budget: Obj, pods: Iterable[Obj], budgets: Sequence[Obj] = ()) -> str | None:
+    """Whether a disruption budget's status has yet to catch up with its pods.
+
+    It may never do so if it shares a pod with another of the `budgets`.
+    """
     covered = [p for p in pods if selects(budget["spec"].get("selector"), labels_of(p))]
     if condition(budget, "DisruptionAllowed").get("reason") == "SyncFailed":
         scalable = (None, "ReplicaSet", "ReplicationController", "StatefulSet")
@@ -224,4 +257,6 @@ def budget_lag(budget: Obj, pods: Iterable[Obj]) -> str | None:
     else:
         healthy = sum(is_ready(pod) and is_active(pod) for pod in covered)
         current = not _is_unseen(budget) and budget["status"].get("currentHealthy") == healthy
+    if not current and not _is_unseen(budget):
+        current = any(len(budgets_over(budgets, pod)) > 1 for pod in covered)
     return None if current else f"the status of {title_of(budget)} trails its pods"

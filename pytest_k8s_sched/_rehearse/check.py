@@ -1,145 +1,167 @@
-"""One rehearsal, from loaded input to findings."""
+"""Rehearsals, from input to findings. One control plane serves any number of them."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from .._explain import report
-from .._explain.diagnosis import diagnose
-from .._explain.evidence import Evidence
-from .._objects import Obj, name_of, some
+from .._errors import WaitTimeout
+from .._model.controllers import Family
+from .._objects import Obj, name_of
 from .._session.scope import Scope
-from ..descheduler import Descheduler
-from ..descheduler._passes import slowed, story
-from .findings import Finding, label, placement_of, survey
-from .inventory import Inventory
-from .trials import Trials
-from .twin import Twin
+from .findings import PLACEMENT, POLICY, Finding, Trial
+from .input.inventory import Inventory
+from .loading.clearing import clear
+from .loading.filling import Filling, Setup
+from .loading.settler import Settler
+from .trials.disruptions import KINDS, Trials
+from .trials.harm import preemptions
+from .trials.policy import deschedule
+from .trials.survey import label, placement_of, survey
 
 VERSION = 1
-_PASSES = 10  # not counting those that a budget or limit slows down
-_MAX_PASSES = 200
+
+# Gets a step's findings and warnings while the twin still shows them, and returns them as they
+# are to be kept. Placement comes last, after each hook or CronJob that had trouble.
+Observer = Callable[[Trial, list[Finding]], list[Finding]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    setup: Setup = field(default_factory=Setup)
+    descheduler: tuple[Path, Obj] | None = None  # the program, and its policy
+    trials: Collection[str | Trial] = ()  # all the trials of a kind, or a single one
 
 
 @dataclass
-class Rehearsal:
-    scope: Scope
-    with_pictures: bool
-    findings: list[Finding] = field(default_factory=list)
-    pictures: list[Obj] = field(default_factory=list)
-    diagnoses: list[str] = field(default_factory=list)
+class Result:
+    taken: Inventory
+    kubernetes: str
+    nodes: int = 0
+    workloads: list[Obj] = field(default_factory=list)
+    policy: Obj | None = None
+    trials: list[Obj] = field(default_factory=list)
+    told: list[Finding] = field(default_factory=list)  # findings and warnings
+    timed_out: bool = False  # something was left unchecked for lack of time
 
-    def _diagnose(self, workloads: Collection[str]) -> list[str]:
-        families = (each for each in self.scope.view.own_families() if label(each) in workloads)
-        return diagnose(
-            Evidence.of(self.scope.view), [pod for each in families for pod in each.pods]
-        )
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for finding in self.told if not finding.warning]
 
-    def _record_trial(self, name: str, findings: list[Finding]) -> None:
-        """Only a workload's first such finding is diagnosed: the next zone would repeat it."""
-        known = {(each.kind, each.workload) for each in self.findings}
-        new = {each.workload for each in findings if (each.kind, each.workload) not in known}
-        if new:
-            self.diagnoses += [f"After {name}: {text}" for text in self._diagnose(new)]
-        self._record(name, findings)
+    @property
+    def warnings(self) -> list[Finding]:
+        return [finding for finding in self.told if finding.warning]
 
-    def _record(self, name: str, findings: list[Finding]) -> None:
-        self.findings += findings
-        if self.with_pictures:
-            message = "\n".join(f"{each.workload} {each.message}".strip() for each in findings)
-            outcome = {"name": name, "outcome": "failed" if findings else "passed", "seconds": 0.0}
-            self.pictures.append(
-                outcome
-                | {"message": message}
-                | report.picture(Evidence.of(self.scope.view), failed=bool(findings))
+    def as_json(self) -> Obj:
+        return {
+            "version": VERSION,
+            "kubernetes": self.kubernetes,
+            "nodes": self.nodes,
+            "notes": self.taken.all_notes,
+            "workloads": self.workloads,
+            "policy": self.policy,
+            "trials": self.trials,
+            "findings": [finding.as_json() for finding in self.findings],
+            "warnings": [finding.as_json() for finding in self.warnings],
+            "unchecked": self.taken.unchecked,
+        }
+
+
+class _Run:
+    def __init__(self, scope: Scope, taken: Inventory, observer: Observer | None) -> None:
+        self._scope, self._taken, self._observer = scope, taken, observer
+        self._settle = Settler(scope, carry_on=True)
+        self.result = Result(taken, scope.view.version)
+
+    def _softened(self, finding: Finding) -> Finding:
+        if finding.workload in self._taken.operated and not finding.warning:
+            message = (
+                f"{finding.message.rstrip('.')}. Its owner does not run here, and may see to that"
             )
+            return replace(finding, message=message, warning=True)
+        return finding
+
+    def _record(self, trial: Trial, found: list[Finding]) -> None:
+        found = [self._taken.located(self._softened(finding)) for finding in found]
+        self.result.told += self._observer(trial, found) if self._observer else found
 
     def _placements(self) -> list[Obj]:
-        nodes = {name_of(node): node for node in self.scope.view.nodes()}
-        families = sorted(self.scope.view.own_families(), key=label)
+        nodes = {name_of(node): node for node in self._scope.view.nodes()}
         return [
-            placement_of(f, nodes)
-            for f in families
-            if f.active or f.owner["kind"] not in ("Pod", "Job")
+            placement_of(family, nodes)
+            for family in sorted(self._scope.view.own_families(), key=label)
+            if family.active or family.owner["kind"] not in ("Pod", "Job")
         ]
 
-    def _deschedule(self, program: Path, policy: Obj) -> Obj:
-        known = {(each.kind, each.workload) for each in survey(self.scope)}
-        passes = []
-        for each in Descheduler(self.scope, program)._passes(policy):
-            passes.append(each)
-            if len(passes) >= min(_PASSES + slowed(passes), _MAX_PASSES):
-                break
-            if len(passes) % _PASSES == 0:
-                self.scope.settings.say(f"the policy still evicts after {len(passes)} passes")
-        runs = [each.run for each in passes]
-        settles = not runs[-1].evictions
-        found = [
-            replace(f, after="the policy")
-            for f in survey(self.scope)
-            if (f.kind, f.workload) not in known and f.kind != "skew"
-        ]
-        if not settles:
-            names = sorted({f"{each.namespace}/{each.workload}" for each in runs[-1].evictions})
-            message = f"the policy loops: after {len(runs)} passes it still evicts {some(names)}"
-            found.append(Finding("loop", "", message))
-        self._record("the policy", found)
-        evicted = Counter(
-            f"{each.namespace}/{each.workload}" for run in runs for each in run.evictions
-        )
-        return {
-            "settles": settles,
-            "passes": [
-                {
-                    "evictions": list(map(asdict, run.evictions)),
-                    "refusals": list(map(asdict, run.refusals)),
-                }
-                for run in runs
-            ],
-            "evicted": dict(sorted(evicted.items())),
-            "story": story(passes),
-            "workloads": self._placements(),
-        }
+    def _survey(self) -> list[Finding]:
+        return survey(self._scope, self._settle.families())
 
-    def run(
-        self,
-        taken: Inventory,
-        zones: Sequence[str],
-        descheduler: tuple[Path, Obj] | None,
-        disruptions: Collection[str],
-    ) -> Obj:
-        scope, twin = self.scope, Twin(self.scope)
-        nodes = twin._load(taken, zones)
-        result = {"version": VERSION, "kubernetes": scope.view.version, "nodes": len(nodes)}
-        result |= {
-            "notes": twin.notes,
-            "workloads": self._placements(),
-            "policy": None,
-            "trials": [],
-        }
-        first = survey(scope)
-        self.diagnoses = self._diagnose({each.workload for each in first})
-        self._record("placement", first)
-        if descheduler:
-            result["policy"] = self._deschedule(*descheduler)
-            # What the policy mends is no finding.
-            left = {(each.kind, each.workload) for each in survey(scope)}
-            self.findings = [
-                f
-                for f in self.findings
-                if f.after or f.kind == "loop" or (f.kind, f.workload) in left
-            ]
-            if not set(first) & set(self.findings):
-                self.diagnoses = []
-        if disruptions:
-            trials = Trials(scope, self._record_trial)
-            for name, trial in (
-                ("lose_zones", trials.lose_zones),
-                ("drain_nodes", trials.drain_nodes),
-                ("restart", trials.restart),
-            ):
-                if name in disruptions:
-                    trial()
-            result["trials"] = trials.results
-        return result | {"diagnoses": self.diagnoses, "findings": list(map(asdict, self.findings))}
+    def place(self, setup: Setup) -> None:
+        scope, taken, since = self._scope, self._taken, self._scope.view.changes.step()
+        passed: list[str] = []
+
+        def on_passing(families: list[Family]) -> None:
+            passed.extend(map(label, families))
+            if found := [each for each in survey(scope, families) if each.kind != "skew"]:
+                self._record(PLACEMENT, found)
+
+        Filling(scope, taken, setup, self._settle, on_passing).run()
+        taken.note("tried one run of each of these, which then ended", passed)
+        self.result.nodes, self.result.workloads = len(scope.view.nodes()), self._placements()
+        found = [*taken.findings, *self._survey()]
+        found += preemptions(scope, self._settle.families(), since)
+        if not (found or passed or self.result.workloads):
+            message = "the input holds no workload that can be tried"
+            found.append(Finding("nothing", "", message, warning=True))
+        self._record(PLACEMENT, found)
+
+    def deschedule(self, program: Path, policy: Obj) -> None:
+        known = {(each.kind, each.workload) for each in self._survey()}
+        outcome, found = deschedule(self._scope, program, policy)
+        left = self._survey()
+        mended = known - {(each.kind, each.workload) for each in left}
+        self.result.policy = outcome | {"workloads": self._placements()}
+        self.result.told = [f for f in self.result.told if (f.kind, f.workload) not in mended]
+        new = (f for f in left if (f.kind, f.workload) not in known and f.kind != "skew")
+        self._record(POLICY, [*(replace(finding, trial=POLICY) for finding in new), *found])
+
+    def disrupt(self, wanted: Collection[str | Trial]) -> None:
+        trials = Trials(self._scope, self._taken, self._settle)
+        self.result.trials = trials.results
+        for kind in KINDS:
+            single = [each for each in wanted if isinstance(each, Trial) and each.kind == kind]
+            for trial in trials.of_kind(kind) if kind in wanted else single:
+                try:
+                    found = trials.run(trial)
+                except WaitTimeout as error:
+                    self._ran_out(f"{trial.name} ({error})")
+                else:
+                    self._record(trial, found)
+
+    def _ran_out(self, what: str) -> None:
+        self.result.timed_out = True
+        self._taken.leave("what did not come to rest in time (see --timeout)", what)
+
+    def finish(self) -> Result:
+        for workload, seen in self._settle.given_up.items():
+            self._ran_out(f"{workload} ({seen})")
+        return self.result
+
+
+class Rehearsal:
+    def __init__(self, scope: Scope) -> None:
+        """The scope must be doomed, and the outermost: a twin replaces the whole cluster."""
+        self.scope = scope
+        self._used = False
+
+    def run(self, taken: Inventory, plan: Plan, observer: Observer | None = None) -> Result:
+        """An inventory serves one run. The twin stays as the last trial left it, until the next."""
+        if self._used:
+            clear(self.scope)
+        self._used = True
+        run = _Run(self.scope, taken, observer)
+        run.place(plan.setup)
+        if plan.descheduler:
+            run.deschedule(*plan.descheduler)
+        if plan.trials:
+            run.disrupt(plan.trials)
+        return run.finish()

@@ -1,95 +1,74 @@
-"""What is wrong with the workloads as they stand."""
+"""What a rehearsal has to tell."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
-from .._model.controllers import Family, refusal, shortfall
-from .._model.labels import ZONE, domain_of, selector_text
-from .._model.pods import brief, constraints_of, node_of
-from .._model.spread import Spread, constraint_counts, is_hard, selected
-from .._objects import Obj, grouped, labels_of, name_of, namespace_of, plural, title_of
-from .._session.scope import Scope
-from .._sync.settling import current_verdict
+from .._objects import Obj, annotations_of, namespace_of, title_of
+
+# On an object that stands in for one which cannot run here: that one's title.
+STANDS_FOR = "k8s-sched.io/stands-for"
+
+_TRIAL_NAMES = {
+    "placement": "placement",
+    "policy": "the policy",
+    "zone": "losing zone {}",
+    "drain": "draining {}",
+    "restart": "a rolling restart",
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    kind: str
+    target: str = ""  # the zone or the node
+
+    @property
+    def name(self) -> str:
+        return _TRIAL_NAMES[self.kind].format(self.target)
+
+
+PLACEMENT, POLICY, RESTART = Trial("placement"), Trial("policy"), Trial("restart")
+
+
+@dataclass(frozen=True)
+class Cure:
+    text: str
+    patch: Any = None
+    tried: bool = False  # the twin showed that it works
 
 
 @dataclass(frozen=True)
 class Finding:
+    """It would break on a real cluster. A `warning` is only worth a look."""
+
     kind: str
-    workload: str
+    workload: str  # see label_of
     message: str
-    after: str = ""  # the disruption that brought it about
+    pods: int = 0  # how bad it is: the pods that are missing, held, or beyond the allowed skew
+    trial: Trial = PLACEMENT
+    warning: bool = False
+    file: str | None = None
+    line: int | None = None
+    cause: str | None = None
+    cure: Cure | None = None
+
+    @property
+    def after(self) -> str:
+        """The disruption that brought it about."""
+        return "" if self.trial == PLACEMENT or self.kind == "loop" else self.trial.name
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """Equal for the same trouble in another run, whatever the pods and nodes are called."""
+        return self.kind, self.workload, self.trial.kind
+
+    def as_json(self) -> Obj:
+        fields = asdict(self) | {"after": self.after, "trial": self.trial.kind}
+        del fields["warning"]
+        return fields
 
 
-def label(family: Family) -> str:
-    return f"{namespace_of(family.owner)}/{title_of(family.owner)}"
-
-
-def placement_of(family: Family, nodes: dict[str, Obj]) -> Obj:
-    placed = sorted(filter(None, map(node_of, family.active)))
-    zones = sorted(filter(None, (domain_of(nodes[name], ZONE) for name in placed if name in nodes)))
-    return {
-        "workload": label(family),
-        "pods": len(family.active),
-        "pending": len(family.active) - len(placed),
-        "nodes": dict(Counter(placed)),
-        "zones": dict(Counter(zones)),
-    }
-
-
-def stuck(scope: Scope, family: Family, nodes: list[Obj]) -> Iterator[Finding]:
-    waiting = [pod for pod in family.active if not node_of(pod)]
-    for reason, pods in grouped(
-        waiting, lambda pod: brief(current_verdict(scope.view, pod))
-    ).items():
-        share = f"{len(pods)} of {plural(len(family.active), 'pod')}"
-        yield Finding("pending", label(family), f"{share} Pending: {reason}")
-    if cause := refusal(family):
-        yield Finding("refused", label(family), f"cannot create its pods: {cause}")
-    elif not waiting and (missing := shortfall(family, nodes)):
-        yield Finding("stuck", label(family), missing)
-
-
-def broken_constraints(
-    family: Family, neighbours: list[Obj], nodes: list[Obj]
-) -> Iterator[Finding]:
-    if not family.active:
-        return
-    pod = max(
-        family.active, key=lambda each: (each["metadata"]["creationTimestamp"], name_of(each))
-    )
-    for constraint in constraints_of(pod):
-        key = constraint["topologyKey"]
-        if not selected(constraint, pod, neighbours):
-            text = selector_text(constraint.get("labelSelector"))
-            message = (
-                f"the labelSelector ({text}) of its spread constraint on {key} matches nothing"
-            )
-            yield Finding("matches-nothing", label(family), message)
-            continue
-        # A domain that the pods cannot enter does not count against them.
-        counts = constraint_counts(
-            constraint | {"nodeTaintsPolicy": "Honor"}, pod, neighbours, nodes
-        )
-        spread = Spread(dict(sorted(counts.items())))
-        if not any(key in labels_of(node) for node in nodes):
-            yield Finding(
-                "matches-nothing",
-                label(family),
-                f"no node has the label {key}, over which it spreads",
-            )
-        elif spread.skew > constraint["maxSkew"]:
-            message = (
-                f"is spread {spread} over {key}: skew {spread.skew}, and its "
-                f"{'hard' if is_hard(constraint) else 'soft'} constraint allows {constraint['maxSkew']}"
-            )
-            yield Finding("skew", label(family), message)
-
-
-def survey(scope: Scope) -> list[Finding]:
-    nodes, found = scope.view.nodes(), []
-    for namespace in sorted(scope.view.namespaces):
-        neighbours = scope.view.pods(namespace)
-        for family in sorted(scope.view.families(namespace), key=label):
-            found += [*stuck(scope, family, nodes), *broken_constraints(family, neighbours, nodes)]
-    return found
+def label_of(obj: Obj) -> str:
+    """How results name an object: "shop/deployment/web"."""
+    title = annotations_of(obj).get(STANDS_FOR) or title_of(obj)
+    return f"{namespace_of(obj)}/{title}".lstrip("/")

@@ -7,10 +7,25 @@ from typing import IO
 import yaml
 
 from .._documents.sources import SNAPSHOT
+from .._errors import ApiError
 from .._kube.connection import Connection
+from .._kube.kinds import Kind
 from .._model.labels import PROBE
 from .._objects import timestamp
-from .essentials import SHAPES, essentials
+from .input.essentials import FIRST_KINDS, SHAPES, essentials
+
+
+def _is_readable(connection: Connection, kind: Kind, say: Callable[[str], None]) -> bool:
+    """A cluster may be too old for it, and a role may be older than our need for it."""
+    try:
+        connection.api.get(kind.path(), {"limit": 1})
+    except ApiError as error:
+        if error.status not in (403, 404):
+            raise
+        if error.status == 403:
+            say(f"the snapshot lacks {kind.plural}, which this user may not list")
+        return False
+    return True
 
 
 def write(connection: Connection, out: IO[str], say: Callable[[str], None]) -> Counter[str]:
@@ -19,10 +34,12 @@ def write(connection: Connection, out: IO[str], say: Callable[[str], None]) -> C
     def dump(data: object) -> None:
         yaml.dump(data, out, Dumper=yaml.CSafeDumper, sort_keys=False, width=1_000_000)
 
-    dump(SNAPSHOT | {"kubernetes": connection.version, "taken": timestamp()})
+    held = [k for k in SHAPES if k.name in FIRST_KINDS or _is_readable(connection, k, say)]
+    about = {"kubernetes": connection.version, "taken": timestamp()}
+    dump(SNAPSHOT | about | {"kinds": [kind.name for kind in held]})
     out.write("items:\n")
     counts: Counter[str] = Counter()
-    for kind in SHAPES:
+    for kind in held:
         for page in connection.api.pages(kind.path(), {"labelSelector": f"!{PROBE}"}):
             if page["items"]:
                 dump([essentials(obj, kind) for obj in page["items"]])

@@ -63,25 +63,32 @@ def _trials(trials: list[Obj], failed: set[str]) -> Iterator[str]:
         yield f"After {some(calm)}: every workload has as many pods as before."
 
 
-def _findings(findings: list[Obj]) -> str:
+def _findings(findings: list[Obj], noun: str) -> str:
     """One line for a finding that several trials share."""
     lines = []
     alike = grouped(findings, lambda each: (bool(each["after"]), each["workload"], each["message"]))
     for (disrupted, workload, message), group in alike.items():
-        cause = f"After {some(each['after'] for each in group)}:" if disrupted else ""
-        lines.append(" ".join(filter(None, ("-", cause, workload, message))))
-    return "\n".join([f"{plural(len(findings), 'finding')}:", *lines]) if lines else "No findings."
+        file, line = group[0]["file"], group[0]["line"]
+        place = f"{file}:{line} " if line else ""
+        cause = f"After {some((e['after'] for e in group), joint=' or ')}:" if disrupted else ""
+        lines.append(" ".join(filter(None, ("-", place, cause, workload, message))))
+    return "\n".join([f"{plural(len(lines), noun)}:", *lines]) if lines else f"No {noun}s."
 
 
 def _parts(result: Obj) -> Iterator[str]:
     yield f"Kubernetes {result['kubernetes']}, {plural(result['nodes'], 'node')}"
-    if result["notes"]:
-        yield "\n".join(f"Note: {note}" for note in result["notes"])
+    if notes := [note for note in result["notes"] if not note.startswith("not checked: ")]:
+        yield "\n".join(f"Note: {note}" for note in notes)
     yield _placements(result["workloads"])
     if result["policy"]:
         yield from _policy(result["policy"], result["workloads"])
-    yield from _trials(result["trials"], {each["after"] for each in result["findings"]})
-    yield _findings(result["findings"])
+    told = {each["after"] for each in (*result["findings"], *result["warnings"])}
+    yield from _trials(result["trials"], told)
+    if result["unchecked"]:
+        yield "\n".join(["Not checked:", *(f"- {each}" for each in result["unchecked"])])
+    if result["warnings"]:
+        yield _findings(result["warnings"], "warning")
+    yield _findings(result["findings"], "finding")
     yield from result["diagnoses"]
 
 

@@ -6,6 +6,7 @@ from .._kube import kinds
 from .._kube.kinds import REPLICA_SET
 from .._kube.transport import PATIENCE
 from .._ledger import admission
+from .._model.controllers import Family, lacks_set
 from .._objects import (
     Obj,
     controller_of,
@@ -26,7 +27,7 @@ def await_priority_class(view: View, obj: Obj) -> None:
 
 def _is_in_force(obj: Obj) -> bool:
     if obj["kind"] == kinds.QUOTA.name:
-        return bool(dig(obj, "status", "used") or not dig(obj, "spec", "hard"))
+        return bool((dig(obj, "status", "hard") or {}) == (dig(obj, "spec", "hard") or {}))
     if obj["kind"] == kinds.VOLUME.name:
         return dig(obj, "status", "phase") not in (None, "Pending")
     if obj["kind"] == kinds.CLAIM.name:
@@ -57,6 +58,9 @@ def await_replica_sets(view: View, owners: Sequence[Obj]) -> None:
 
     def missing() -> str | None:
         late = wanted - {controller_of(each).get("uid") for each in view.cache[REPLICA_SET].all()}
+        if late:
+            deployments = view.cache[kinds.DEPLOYMENT].all()
+            late -= {uid_of(each) for each in deployments if lacks_set(Family(each))}
         return f"{len(late)} have no ReplicaSet yet" if late else None
 
     view.expect("new Deployments", missing)

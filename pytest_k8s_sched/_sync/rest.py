@@ -1,10 +1,10 @@
 """Pods that will stay as they are, though they look on their way, and the controllers behind them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .._kube.kinds import NODE
-from .._model.controllers import Family, next_move, replicas_of
+from .._model.controllers import Family, next_move, refusal, replicas_of
 from .._model.nodes import is_silent
 from .._model.pods import is_finished, lingers, node_of, phase_of, rejection_of, volume_wait_of
 from .._objects import Obj, dig, holds, is_terminating, name_of, title_of
@@ -54,9 +54,11 @@ def _waits_for(family: Family, leaving: Sequence[Obj]) -> bool:
     return bool(owner["kind"] == "DaemonSet")
 
 
-def move_of(view: View, family: Family, nodes: Sequence[Obj]) -> str | None:
+def move_of(
+    view: View, family: Family, nodes: Sequence[Obj], refused: Callable[[Family], object] = refusal
+) -> str | None:
     """`next_move`, but None also where the controller waits for a pod that will not go."""
-    if not (move := next_move(family, nodes)):
+    if not (move := next_move(family, nodes, refused)):
         return None
     leaving = [pod for pod in family.pods if is_terminating(pod) and is_parked(view, pod)]
     return None if leaving and _waits_for(family, leaving) else move

@@ -7,7 +7,7 @@ from itertools import islice
 from .._errors import ApiError, WaitTimeout
 from .._kube.kinds import BUDGET, NAMESPACE, POD
 from .._model.builder import PROBE_PREFIX
-from .._model.controllers import Family, budget_lag, size_of
+from .._model.controllers import Family, budget_lag, shortfall, size_of
 from .._model.labels import KEEP_STATUS, PROBE, is_control_plane
 from .._model.pods import (
     describe,
@@ -33,6 +33,7 @@ from .._objects import (
     suffix,
     uid_of,
 )
+from .refusals import Refusals
 from .rest import is_parked, move_of, runaway
 from .view import View
 
@@ -157,12 +158,13 @@ def settle(
     stand-in, we wait for the scheduler's own next try.
     """
     history, changes = view.history, view.changes
+    refusals = Refusals(view)
     fits: dict[str, int] = {}  # pods whose stand-in got a node, with the step at which it did
 
     def obstacles() -> Iterator[str | None]:
         nodes = view.nodes()
         for family in select():
-            yield move_of(view, family, nodes)
+            yield move_of(view, family, nodes, refusals.may_hold)
             for pod in family.pods:
                 if _restless(view, pod, started=started):
                     yield describe(pod)
@@ -208,6 +210,12 @@ def settle(
                     continue
                 step = changes.room
                 doubtful = [pod for family in select() for pod in family.pods if is_doubtful(pod)]
+                unasked = refusals.unasked(select())
+            if unasked:
+                if limit.left_for_us() <= 0:
+                    raise limit.exceeded(shortfall(unasked[0], view.nodes()))
+                refusals.ask(unasked)
+                continue
             if not doubtful:
                 return
             if limit.left_for_us() <= 0:
@@ -235,8 +243,8 @@ def settle_all(view: View, goal: str, timeout: float | None = None) -> None:
 def await_budgets(view: View) -> None:
     def lags() -> Iterator[str | None]:
         for namespace in view.namespaces:
-            for budget in view.cache[BUDGET].all(namespace):
-                yield budget_lag(budget, view.pods(namespace))
+            for budget in (budgets := view.cache[BUDGET].all(namespace)):
+                yield budget_lag(budget, view.pods(namespace), budgets)
 
     if view.changes.outsiders:
         view.cache.refresh(BUDGET)

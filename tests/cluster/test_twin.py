@@ -12,7 +12,7 @@ from pytest_k8s_sched import ZONE, SchedError, connect
 from pytest_k8s_sched._kube import api as api_module
 from pytest_k8s_sched._kube.transport import Transport
 from pytest_k8s_sched._rehearse import snapshot
-from pytest_k8s_sched._rehearse.essentials import SHAPES
+from pytest_k8s_sched._rehearse.input.essentials import SHAPES
 
 SECRET = "hunter2"
 

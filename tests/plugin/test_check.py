@@ -74,7 +74,9 @@ def test_untidy_real_input_just_works(tmp_path):
     assert landed["shop/deployment/web"]["zones"] == {"x": 3, "y": 3}
     assert landed["data/statefulset/db"]["pods"] == 3
     assert len(landed["kube-system/daemonset/agent"]["nodes"]) == 4
-    assert "1 Deployment, 1 ValidatingWebhookConfiguration" in " ".join(result["notes"])
+    assert "the pods that these webhooks would refuse" in result["unchecked"][0]
+    assert "deployment/not-ours" in result["unchecked"][1]
+    assert [each["kind"] for each in result["warnings"]] == ["missing"] * 3
     assert "not checked: the pods that an operator would make for: db/x" in result["notes"]
     assert "worker-3" in (tmp_path / "index.html").read_text()
 
@@ -129,8 +131,8 @@ def test_each_disruption_starts_from_the_same_placement():
     assert code == 1
     assert findings(result) == [
         ("a rolling restart", "pending", "apart"),
-        ("draining worker-0", "blocked", ""),
-        ("draining worker-1", "blocked", ""),
+        ("draining worker-0", "blocked", "apart"),
+        ("draining worker-1", "blocked", "apart"),
         ("losing zone a", "pending", "apart"),
         ("losing zone b", "pending", "apart"),
     ]

@@ -1,21 +1,20 @@
 """Creating the standing objects while scheduler and controllers are stopped."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 
-from .._actions import volumes
-from .._actions.launch import blamed, create_accounts
-from .._documents.sources import Document
-from .._errors import ApiError
-from .._kube import kinds
-from .._kube.api import MERGE
-from .._kube.transport import PATIENCE
-from .._model.controllers import replicas_of
-from .._model.exported import creatable, is_exported
-from .._model.labels import KEEP_STATUS, REVISION_HASH
-from .._model.pods import node_of, phase_of
-from .._objects import (
+from ..._actions import volumes
+from ..._actions.launch import blamed, create_accounts
+from ..._documents.sources import Document
+from ..._errors import ApiError
+from ..._kube import kinds
+from ..._kube.transport import PATIENCE
+from ..._model.controllers import replicas_of
+from ..._model.exported import creatable, is_exported
+from ..._model.labels import REVISION_HASH
+from ..._model.pods import node_of
+from ..._objects import (
     Obj,
-    annotations_of,
     controller_of,
     dig,
     labels_of,
@@ -25,64 +24,55 @@ from .._objects import (
     some,
     uid_of,
 )
-from .._session.scope import Scope
-from .._sync.readiness import await_in_force, await_priority_class
-from .inventory import Inventory, Key, key_of, owner_key
+from ..._session.scope import Scope
+from ..._sync.readiness import await_in_force, await_priority_class
+from ..input.adaptation import ENFORCE
+from ..input.essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS, DEVICE_SLICE
+from ..input.inventory import Inventory, Key, key_of, owner_key
+from .restoring import close_quota, recount, restore_claims, restore_pod
 
 # The control plane fills in fields of these that cannot be dropped again.
 _FILLED_IN = (kinds.CLAIM.name, kinds.VOLUME.name, kinds.JOB.name)
 
 
-def restore_pod(scope: Scope, pod: Obj, *, strict: bool = False) -> Obj:
-    """Create a pod as it was. Only a healthy one can leave its status to the kubelet."""
-    body = creatable(pod)
-    body["metadata"] |= {
-        "ownerReferences": pod["metadata"].get("ownerReferences"),
-        "finalizers": None,
-    }
-    # Admission works these out anew, and refuses a pod that brings other values.
-    body["spec"] = {
-        k: v
-        for k, v in body["spec"].items()
-        if k not in ("priority", "preemptionPolicy", "overhead")
-    }
-    keep = node_of(pod) and phase_of(pod) != "Unknown" and "status" in pod
-    status = pod.get("status") or {}
-    if phase_of(pod) == "Running" and not status.get("conditions"):
-        keep = False  # written by hand
-    if keep:
-        body["metadata"]["annotations"] = annotations_of(body) | {KEEP_STATUS: "true"}
-    created = scope.write.create(body, strict=strict)
-    if not keep:
-        return created
-    kept = (
-        "phase",
-        "reason",
-        "startTime",
-        "conditions",
-        "containerStatuses",
-        "initContainerStatuses",
-    )
-    patch = {"status": {key: status[key] for key in kept if key in status}}
-    return scope.write.request("PATCH", scope.api.path_of(created, "status"), patch, form=MERGE)
+def leniently(inventory: Inventory, document: Document, put: Callable[[bool], Obj]) -> Obj:
+    """An unknown field is an error in a manifest. An export may come from a newer Kubernetes."""
+    try:
+        return put(True)
+    except ApiError as error:
+        fields = re.findall(r'unknown field "([^"]*)"|(\S+): field not declared', str(error))
+        if not fields or not is_exported(document.data):
+            raise
+    names = some(sorted({"".join(field).lstrip(".") for field in fields}))
+    message = f"has fields that this Kubernetes does not know, and drops: {names}"
+    if not any(
+        each.message == message and controller_of(document.data) for each in inventory.findings
+    ):
+        inventory.warn("unknown-field", document.data, message)
+    return put(False)
 
 
 class Loader:
     def __init__(self, scope: Scope, inventory: Inventory) -> None:
         self._scope, self._inventory = scope, inventory
         self._created: dict[Key | None, Obj] = {}
+        self._pods: list[Obj] = []
+        self._enforced: dict[str, str] = {}  # the Pod Security level of namespaces that have one
         self._revisions: dict[str, dict[str, str]] = {}  # the labels of an owner's current pods
 
     def _create(self, document: Document, **spec: object) -> None:
         obj, scope = document.data, self._scope
-        strict = not is_exported(obj)
         owner = self._created.get(owner_key(obj))
         references = [reference_to(owner) | {"blockOwnerDeletion": True}] if owner else None
         with blamed(document):
             if obj["kind"] == "Pod":
                 labels = labels_of(obj) | self._revisions.get(uid_of(owner) if owner else "", {})
                 obj["metadata"] |= {"ownerReferences": references, "labels": labels}
-                restore_pod(scope, obj, strict=strict)
+                self._pods.append(
+                    leniently(
+                        self._inventory, document, lambda s: restore_pod(scope, obj, strict=s)
+                    )
+                )
                 return
             body = creatable(obj)
             body["metadata"] |= {"ownerReferences": references, "finalizers": None}
@@ -90,8 +80,12 @@ class Loader:
                 body["status"] = obj["status"]
             if spec:
                 body["spec"] = body["spec"] | spec
-            manifest = strict or obj["kind"] not in _FILLED_IN
-            self._created[key_of(obj)] = scope.write.create(body, strict=strict, manifest=manifest)
+            manifest = not is_exported(obj) or obj["kind"] not in _FILLED_IN
+            self._created[key_of(obj)] = leniently(
+                self._inventory,
+                document,
+                lambda strict: scope.write.create(body, strict=strict, manifest=manifest),
+            )
 
     def _create_all(self, documents: Iterable[Document], **spec: object) -> None:
         self._scope.api.each(lambda document: self._create(document, **spec), documents)
@@ -99,31 +93,28 @@ class Loader:
     def namespaces(self) -> None:
         scope, everything = self._scope, self._inventory.everything()
         given = {name_of(d.data): d for d in self._inventory.of(kinds.NAMESPACE)}
-        users = {namespace_of(obj): obj for obj in everything}
+        users = {namespace_of(d.data): d for d in self._inventory.documents()}
 
         def make(name: str) -> None:
-            source = (
-                given.get(name)
-                or self._inventory.standing.get(key_of(users[name]))
-                or self._inventory.new[key_of(users[name])]
-            )
-            metadata = given[name].data["metadata"] if name in given else {}
-            body = {
-                **kinds.NAMESPACE.header,
-                "metadata": {"name": name, "labels": metadata.get("labels")},
-            }
-            with blamed(source):
+            labels = dict(labels_of(given[name].data) if name in given else {})
+            if level := labels.pop(ENFORCE, None):
+                self._enforced[name] = level
+            body = {**kinds.NAMESPACE.header, "metadata": {"name": name, "labels": labels}}
+            with blamed(given.get(name) or users[name]):
                 try:
                     scope.write.create(body)
                 except ApiError as error:
                     if error.reason != "AlreadyExists":
                         raise
-                    scope.write.patch(body, body)
+                    earlier = dict.fromkeys(labels_of(scope.api.get(scope.api.path_of(body))))
+                    scope.write.patch(body, {"metadata": {"labels": earlier | labels}})
             scope.write.account(name)
 
         names = (given.keys() | users.keys()) - {""}
         for name in names:
-            scope.write.own(name, privileged=True)
+            scope.write.own(
+                name, privileged=name not in given or ENFORCE not in labels_of(given[name].data)
+            )
         scope.api.each(make, names)
         create_accounts(scope, everything)
 
@@ -168,31 +159,41 @@ class Loader:
         self._create_all(of(kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS, kinds.STORAGE_CLASS))
         for document in of(kinds.PRIORITY_CLASS):
             await_priority_class(scope.view, document.data)
-        if not of(kinds.POD, *kinds.CONTROLLERS):
-            self._surroundings(nodes)
-            self._create_all(of(kinds.LIMIT_RANGE))
-            fleet.await_nodes()
-            components.use_scheduler(components.current_config, len(nodes))
-        else:
+        waiting = [
+            d for d in of(kinds.POD) if not node_of(d.data) or dig(d.data, "spec", "resourceClaims")
+        ]
+        if waiting or of(*kinds.CONTROLLERS):
             self._learn_revisions()
             with components.frozen(len(nodes)):
                 self._surroundings(nodes)
-                for document in of(kinds.STATEFUL_SET):
-                    size = {"spec": {"replicas": replicas_of(document.data)}}
-                    scope.write.patch(self._created[key_of(document.data)], size)
-                self._create_all(of(kinds.DEPLOYMENT, kinds.JOB, kinds.REPLICATION_CONTROLLER))
-                self._create_all(of(kinds.REPLICA_SET))
-                self._create_all(of(kinds.POD))
-                # Only now, because the standing pods may not meet them. Their replacements must.
-                self._create_all(of(kinds.LIMIT_RANGE))
-        self._create_all(of(kinds.QUOTA))
-        volumes_given = {name_of(document.data) for document in of(kinds.VOLUME)}
-        pending = [
-            obj
-            for obj in self._created.values()
-            if obj["kind"] == kinds.QUOTA.name or dig(obj, "spec", "volumeName") in volumes_given
-        ]
-        await_in_force(scope.view, pending)
+                self._workloads()
+        else:  # nothing here that a controller or the scheduler would act on
+            self._surroundings(nodes)
+            fleet.await_nodes()
+            self._workloads()
+            components.use_scheduler(components.current_config, len(nodes))
+        given = {name_of(document.data) for document in of(kinds.VOLUME)}
+        bound = [o for o in self._created.values() if dig(o, "spec", "volumeName") in given]
+        await_in_force(scope.view, bound)
+        recount(scope, [self._created[key_of(document.data)] for document in of(kinds.QUOTA)])
+
+    def _workloads(self) -> None:
+        scope, of = self._scope, self._inventory.of
+        for document in of(kinds.STATEFUL_SET):
+            size = {"spec": {"replicas": replicas_of(document.data)}}
+            scope.write.patch(self._created[key_of(document.data)], size)
+        self._create_all(of(kinds.DEPLOYMENT, kinds.JOB, kinds.REPLICATION_CONTROLLER))
+        self._create_all(of(kinds.REPLICA_SET))
+        self._create_all(of(kinds.POD))
+        restore_claims(scope, [document.data for document in of(DEVICE_CLAIM)], self._pods)
+        # Only now, because the standing pods may not meet them. Their replacements must.
+        self._create_all(of(kinds.LIMIT_RANGE, kinds.QUOTA))
+        for document in of(kinds.NAMESPACE):
+            if level := self._enforced.get(name_of(document.data)):
+                with blamed(document):
+                    scope.write.patch(document.data, {"metadata": {"labels": {ENFORCE: level}}})
+        for document in of(kinds.QUOTA):
+            close_quota(scope, self._created[key_of(document.data)])
 
     def _surroundings(self, nodes: Sequence[Document]) -> None:
         scope, of = self._scope, self._inventory.of
@@ -210,4 +211,4 @@ class Loader:
         standing = [document.data for document in self._inventory.standing.values()]
         made = [Document(obj, "") for obj in volumes.stand_ins(scope, standing)]
         self._create_all([*made, *of(kinds.VOLUME, kinds.CSI_NODE, kinds.SERVICE, kinds.BUDGET)])
-        self._create_all(of(kinds.CLAIM))
+        self._create_all(of(kinds.CLAIM, DEVICE_CLASS, DEVICE_SLICE, DEVICE_CLAIM_TEMPLATE))

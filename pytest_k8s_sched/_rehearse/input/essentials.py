@@ -2,10 +2,20 @@
 
 from typing import Any
 
-from .._kube import kinds
-from .._objects import Obj
+from ..._kube import kinds
+from ..._objects import Obj
 
 ALL = True
+
+AUTOSCALER = kinds.Kind("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers")
+_DRA = "resource.k8s.io/v1"
+DEVICE_CLASS = kinds.Kind(_DRA, "DeviceClass", "deviceclasses", namespaced=False)
+DEVICE_SLICE = kinds.Kind(_DRA, "ResourceSlice", "resourceslices", namespaced=False)
+DEVICE_CLAIM = kinds.Kind(_DRA, "ResourceClaim", "resourceclaims")
+DEVICE_CLAIM_TEMPLATE = kinds.Kind(_DRA, "ResourceClaimTemplate", "resourceclaimtemplates")
+DEVICE_KINDS = {
+    kind.name: kind for kind in (DEVICE_CLASS, DEVICE_SLICE, DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE)
+}
 
 
 def _keep(names: str, **nested: Any) -> Obj:
@@ -20,6 +30,9 @@ _ANNOTATIONS = (
     "batch.kubernetes.io/job-completion-index",
     "storageclass.kubernetes.io/is-default-class",
     "kubernetes.io/config.source",
+    "resource.kubernetes.io/pod-claim-name",
+    "k8s-sched.io/accept",
+    "k8s-sched.io/topology",
 )
 
 
@@ -34,7 +47,15 @@ _METADATA = _keep(
 )
 _CLAIM = _keep("accessModes resources selector storageClassName volumeMode volumeName")
 _CLAIM_TEMPLATE = {"metadata": _keep("name labels"), "spec": _CLAIM}
-_CONTAINER = _keep("name image restartPolicy ports", resources=_keep("requests limits"))
+_SECURITY = _keep(  # what Pod Security judges
+    "allowPrivilegeEscalation appArmorProfile capabilities privileged procMount runAsNonRoot "
+    "runAsUser seLinuxOptions seccompProfile sysctls"
+)
+_CONTAINER = _keep(
+    "name image restartPolicy ports",
+    resources=_keep("requests limits claims"),
+    securityContext=_SECURITY,
+)
 _VOLUME = _keep(
     "name persistentVolumeClaim emptyDir hostPath",
     ephemeral={"volumeClaimTemplate": _CLAIM_TEMPLATE},
@@ -48,7 +69,8 @@ def _volumes(volumes: list[Obj]) -> list[Obj]:
 _POD_SPEC = _keep(
     "affinity hostNetwork hostname nodeName nodeSelector os overhead preemptionPolicy priority "
     "priorityClassName resources restartPolicy runtimeClassName schedulerName schedulingGates "
-    "subdomain tolerations topologySpreadConstraints",
+    "subdomain tolerations topologySpreadConstraints resourceClaims hostPID hostIPC hostUsers",
+    securityContext=_SECURITY,
     containers=_CONTAINER,
     initContainers=_CONTAINER,
     volumes=_volumes,
@@ -75,7 +97,10 @@ SHAPES: dict[kinds.Kind, Obj] = {
     },
     kinds.PRIORITY_CLASS: _keep("value globalDefault preemptionPolicy"),
     kinds.RUNTIME_CLASS: _keep("handler overhead scheduling"),
-    kinds.STORAGE_CLASS: _keep("provisioner volumeBindingMode allowedTopologies"),
+    kinds.STORAGE_CLASS: _keep(
+        "provisioner volumeBindingMode allowedTopologies",
+        parameters=_keep("replication-type skuName skuname storageaccounttype"),
+    ),
     kinds.CSI_NODE: {"spec": {"drivers": _keep("name topologyKeys allocatable")}},
     kinds.VOLUME: {
         "spec": _keep(
@@ -92,11 +117,29 @@ SHAPES: dict[kinds.Kind, Obj] = {
     kinds.POD: {
         "spec": _POD_SPEC,
         "status": _keep(
-            "phase reason startTime",
+            "phase reason startTime resourceClaimStatuses",
             conditions=_CONDITION,
             containerStatuses=_CONTAINER_STATUS,
             initContainerStatuses=_CONTAINER_STATUS,
         ),
+    },
+}
+# What a snapshot holds if it does not list its kinds.
+FIRST_KINDS = [kind.name for kind in SHAPES]
+# Without the configuration for drivers, which may hold anything.
+_DEVICE_REQUESTS = {"devices": _keep("requests constraints")}
+SHAPES |= {
+    kinds.QUOTA: _keep("spec"),
+    AUTOSCALER: {"spec": _keep("scaleTargetRef minReplicas maxReplicas")},
+    DEVICE_CLASS: {"spec": _keep("selectors extendedResourceName")},
+    DEVICE_SLICE: _keep("spec"),
+    DEVICE_CLAIM_TEMPLATE: {"spec": {"spec": _DEVICE_REQUESTS}},
+    DEVICE_CLAIM: {
+        "spec": _DEVICE_REQUESTS,
+        "status": {
+            "allocation": _keep("nodeSelector", devices=_keep("results")),
+            "reservedFor": _keep("apiGroup resource name"),
+        },
     },
 }
 

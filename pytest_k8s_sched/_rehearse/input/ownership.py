@@ -2,12 +2,12 @@
 
 from copy import deepcopy
 
-from .._documents.sources import Document
-from .._kube import kinds
-from .._model.controllers import replicas_of, selector_of
-from .._model.labels import FIXED, TEMPLATE_HASH, selects
-from .._model.pods import is_active, node_of
-from .._objects import (
+from ..._documents.sources import Document
+from ..._kube import kinds
+from ..._model.controllers import replicas_of, selector_of
+from ..._model.labels import FIXED, TEMPLATE_HASH, selects
+from ..._model.pods import is_active, node_of
+from ..._objects import (
     Obj,
     annotations_of,
     controller_of,
@@ -17,7 +17,11 @@ from .._objects import (
     name_of,
     namespace_of,
 )
+from ..findings import label_of
 from .inventory import Inventory, Key, key_of, owner_key
+
+# On a Deployment that we paused, as opposed to its user.
+HELD = "k8s-sched.io/held"
 
 
 def _set_owner(obj: Obj, kind: kinds.Kind, name: str) -> None:
@@ -55,9 +59,15 @@ def _hold_rollouts(inventory: Inventory, children: dict[Key | None, list[Obj]]) 
             # Without its environment, an old revision could pass for the current one.
             if old not in live:
                 del inventory.standing[key_of(old)]
-        if len(live) > 1:
+        if len(live) > 1 and not document.data["spec"].get("paused"):
             document.data["spec"]["paused"] = True
-            held.append(full_name(document.data))
+            document.data["metadata"]["annotations"] = annotations_of(document.data) | {
+                HELD: "true"
+            }
+            if successor := inventory.new.get(key_of(document.data)):
+                successor.data["spec"]["paused"] = bool(successor.data["spec"].get("paused"))
+            else:
+                held.append(full_name(document.data))
     inventory.note("paused these Deployments, which were in a rollout", held)
 
 
@@ -89,6 +99,7 @@ def reconcile(inventory: Inventory) -> None:
             del obj["spec"]["nodeName"]
             obj.pop("status", None)
         elif owner and not runs:
+            inventory.operated.add(label_of(obj))
             load.append(f"{namespace_of(obj)}/{name_of(obj)} ({owner.get('kind')})")
             # Like a DaemonSet's pods, static pods neither move nor hold up a drain.
             if owner.get("kind") in ("Node", "DaemonSet"):

@@ -1,0 +1,1 @@
+"""From documents to what a twin is to hold. Nothing here needs a cluster."""

@@ -1,0 +1,148 @@
+"""Names that point at nothing. They are told, and made up so that the rest can be tried."""
+
+from collections.abc import Sequence
+
+from ..._documents.sources import Document
+from ..._kube import kinds
+from ..._model.controllers import replicas_of
+from ..._model.exported import is_exported
+from ..._model.pods import node_of, template_of
+from ..._objects import Obj, controller_of, dig, full_name, namespace_of, suggestion
+from ..findings import Finding, label_of
+from .essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS
+from .inventory import Inventory, Key, key_of
+
+SYSTEM_CLASSES = ("system-node-critical", "system-cluster-critical")
+_CLAIM = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
+
+
+class _Resolver:
+    def __init__(self, inventory: Inventory, profiles: Sequence[str]) -> None:
+        self._inventory, self._profiles = inventory, profiles
+        self.made: dict[Key, Obj] = {}
+        self.redirected: list[str] = []
+        objects = inventory.everything()
+        self._seen_working = {
+            obj["spec"].get("schedulerName")
+            for obj in objects
+            if obj["kind"] == "Pod" and node_of(obj) and is_exported(obj)
+        }
+        # Volumes and claims can share a class name that no StorageClass has.
+        self._static = {
+            dig(obj, "spec", "storageClassName") for obj in objects if kinds.VOLUME.matches(obj)
+        }
+
+    def _tell(self, obj: Obj, message: str, *, sure: bool) -> None:
+        idle = is_exported(obj) and (obj["kind"] == "Pod" or not replicas_of(obj))
+        if not idle and not controller_of(obj):
+            finding = Finding("missing", label_of(obj), message, replicas_of(obj), warning=not sure)
+            if finding not in self._inventory.findings:
+                self._inventory.findings.append(finding)
+
+    def _lacks(self, obj: Obj, kind: kinds.Kind, name: str) -> bool:
+        inventory = self._inventory
+        key = kind.name, namespace_of(obj) if kind.namespaced else "", name
+        if inventory.has(key):
+            return False
+        known = [k[2] for k in (*inventory.standing, *inventory.new) if k[:2] == key[:2]]
+        sure = kind.name in inventory.whole
+        where = "the cluster does not have" if sure else "is not in the input"
+        hint = suggestion(name, known)
+        self._tell(obj, f"names the {kind.name} {name}, which {where}{hint}", sure=sure)
+        return True
+
+    def _supply(self, obj: Obj, kind: kinds.Kind, name: str, **fields: object) -> None:
+        if self._lacks(obj, kind, name):
+            metadata = {"name": name, "namespace": namespace_of(obj) if kind.namespaced else None}
+            made = {**kind.header, "metadata": metadata, **fields}
+            self.made.setdefault(key_of(made), made)
+
+    def _classes(self, obj: Obj, spec: Obj) -> None:
+        name = spec.get("priorityClassName")
+        if not name and spec.get("priority") and obj["kind"] == "Pod":
+            name = f"priority-{spec['priority']}".replace("--", "-minus-")
+            spec["priorityClassName"] = name
+        if name and name not in SYSTEM_CLASSES:
+            value, policy = spec.get("priority") or 0, spec.get("preemptionPolicy")
+            self._supply(obj, kinds.PRIORITY_CLASS, name, value=value, preemptionPolicy=policy)
+        if name := spec.get("runtimeClassName"):
+            overhead = {"podFixed": spec["overhead"]} if spec.get("overhead") else None
+            self._supply(obj, kinds.RUNTIME_CLASS, name, handler="stand-in", overhead=overhead)
+
+    def _scheduler(self, obj: Obj, spec: Obj) -> None:
+        if (name := spec.get("schedulerName") or "default-scheduler") in self._profiles:
+            return
+        self.redirected.append(name)
+        spec["schedulerName"] = self._profiles[0]
+        if name == "default-scheduler":
+            return
+        if name in self._seen_working:
+            self._inventory.leave("the choices of other schedulers", name)
+            return
+        sure = kinds.POD.name in self._inventory.whole
+        why = "has placed no pod of the cluster" if sure else "does not run here"
+        hint = suggestion(name, {*self._profiles, *filter(None, self._seen_working)})
+        self._tell(obj, f"names the scheduler {name}, which {why}{hint}", sure=sure)
+
+    def storage(self, obj: Obj, claim: Obj | None) -> None:
+        name = dig(claim, "storageClassName")
+        if name and name not in self._static and not dig(claim, "volumeName"):
+            self._lacks(obj, kinds.STORAGE_CLASS, name)
+
+    def _volumes(self, obj: Obj, spec: Obj) -> None:
+        templates = obj["spec"].get("volumeClaimTemplates") or ()
+        if not is_exported(obj):  # else its claims exist
+            for template in templates:
+                self.storage(obj, template.get("spec"))
+        own = {dig(each, "metadata", "name") for each in templates}
+        for volume in spec.get("volumes") or ():
+            self.storage(obj, dig(volume, "ephemeral", "volumeClaimTemplate", "spec"))
+            name = dig(volume, "persistentVolumeClaim", "claimName")
+            if name and volume.get("name") not in own:
+                self._supply(obj, kinds.CLAIM, name, spec=dict(_CLAIM))
+
+    def _can_claim(self, obj: Obj, reference: Obj) -> bool:
+        kind, name = DEVICE_CLAIM, reference.get("resourceClaimName")
+        if not name:
+            kind, name = DEVICE_CLAIM_TEMPLATE, reference.get("resourceClaimTemplateName")
+        if self._lacks(obj, kind, str(name)):
+            return False
+        key = kind.name, namespace_of(obj), str(name)
+        claim = (self._inventory.new.get(key) or self._inventory.standing[key]).data.get("spec")
+        requests = dig(dig(claim, "spec") or claim, "devices", "requests") or ()
+        names = filter(None, (dig(each, "exactly", "deviceClassName") for each in requests))
+        return not [name for name in names if self._lacks(obj, DEVICE_CLASS, name)]
+
+    def _devices(self, obj: Obj, spec: Obj) -> None:
+        """No device can be made up, so the pod is tried without."""
+        if not (given := spec.get("resourceClaims")):
+            return
+        spec["resourceClaims"] = [each for each in given if self._can_claim(obj, each)]
+        kept = {each.get("name") for each in spec["resourceClaims"]}
+        for container in (*spec["containers"], *(spec.get("initContainers") or ())):
+            if claims := dig(container, "resources", "claims"):
+                claims[:] = [each for each in claims if dig(each, "name") in kept]
+
+    def pods(self, obj: Obj, spec: Obj) -> None:
+        for part in (self._classes, self._scheduler, self._volumes, self._devices):
+            part(obj, spec)
+
+
+def resolve(inventory: Inventory, profiles: Sequence[str]) -> None:
+    resolver = _Resolver(inventory, profiles)
+    # Pods first: only they show the value of a priority class that is missing.
+    for obj in sorted(inventory.everything(), key=lambda obj: obj["kind"] != "Pod"):
+        told = len(inventory.findings)
+        if template := template_of(obj):
+            resolver.pods(obj, template["spec"])
+        elif kinds.CLAIM.matches(obj) and not is_exported(obj):
+            resolver.storage(obj, obj["spec"])
+        if is_exported(obj) and inventory.new.get(key_of(obj), Document(obj, "")).data is not obj:
+            del inventory.findings[told:]  # a manifest replaces it
+    for key, obj in resolver.made.items():
+        inventory.standing[key] = Document(obj, "")
+    made = (f"{obj['kind']} {full_name(obj)}" for obj in resolver.made.values())
+    inventory.note("made up what the input refers to and lacks", made)
+    inventory.note(
+        f"{profiles[0]} stands in for schedulers that do not run here", resolver.redirected
+    )

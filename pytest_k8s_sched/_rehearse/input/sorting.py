@@ -1,0 +1,156 @@
+"""From documents to an inventory."""
+
+from collections.abc import Iterable
+from copy import deepcopy
+from dataclasses import replace
+
+from ..._documents.shapes import checked
+from ..._documents.sources import Document
+from ..._errors import InputError
+from ..._kube import kinds
+from ..._model.controllers import adopts
+from ..._model.exported import is_exported
+from ..._model.pods import node_of
+from ..._objects import (
+    Obj,
+    controller_of,
+    dig,
+    grouped,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+    plural,
+    some,
+    title_of,
+)
+from ..findings import Finding, label_of
+from . import catalog, workloads
+from .essentials import AUTOSCALER, DEVICE_KINDS, FIRST_KINDS, SHAPES
+from .inventory import Inventory, key_of, owner_key
+
+LOADED = {kind.name: kind for kind in SHAPES if kind is not AUTOSCALER}
+
+
+def _loaded_as(document: Document) -> kinds.Kind | None:
+    obj = document.data
+    if not (kind := LOADED.get(obj["kind"])) or catalog.group_of(obj) != kind.group:
+        return None
+    if kind is kinds.SERVICE and not dig(obj, "spec", "selector"):
+        return None
+    if obj["apiVersion"] != kind.api_version:
+        if kind is not kinds.BUDGET:  # charts pick its old version when rendered without a cluster
+            raise document.error(
+                f"a {kind.name} needs apiVersion {kind.api_version}, not {obj['apiVersion']}"
+            )
+        obj["apiVersion"] = kind.api_version
+    return kind
+
+
+def _pass_over(inventory: Inventory, obj: Obj) -> None:
+    if what := catalog.untried(obj):
+        inventory.leave(what, title_of(obj))
+    else:
+        inventory.skipped["Service (no selector)" if obj["kind"] == "Service" else obj["kind"]] += 1
+
+
+def _identify(document: Document, index: int, namespace: str | None) -> None:
+    metadata = document.data["metadata"]
+    if not metadata.get("name"):
+        if not metadata.get("generateName"):
+            raise document.error(f"this {document.data['kind']} has no metadata.name")
+        metadata["name"] = f"{metadata['generateName']}{index}"  # the same in every run
+    metadata["namespace"] = namespace and (metadata.get("namespace") or namespace)
+    metadata.pop("managedFields", None)
+
+
+def _file(inventory: Inventory, document: Document) -> None:
+    obj = document.data
+    stands = obj["kind"] in ("Node", "Namespace") or (obj["kind"] == "Pod" and node_of(obj))
+    part = inventory.standing if stands or is_exported(obj) else inventory.new
+    if (earlier := part.get(key_of(obj))) and earlier.data != obj:
+        if is_exported(earlier.data) and not is_exported(obj) and obj["kind"] == "Namespace":
+            obj["metadata"]["labels"] = labels_of(earlier.data) | labels_of(obj)
+        elif is_exported(obj) and not is_exported(earlier.data) and obj["kind"] == "Namespace":
+            obj["metadata"]["labels"] = labels_of(obj) | labels_of(earlier.data)
+        else:
+            inventory.warn(
+                "unused", obj, f"is given twice, and replaces the one at {earlier.origin}"
+            )
+    part[key_of(obj)] = document
+
+
+def _read_snapshots(inventory: Inventory, documents: list[Document]) -> None:
+    for snapshot in {id(d.snapshot): d.snapshot for d in documents if d.snapshot}.values():
+        inventory.whole |= set(snapshot.kinds or FIRST_KINDS)
+        if snapshot.count != snapshot.found:
+            message = (
+                f"{snapshot.file} holds {plural(snapshot.found, 'object')}, and its count says "
+                f"{snapshot.count}: it was edited or damaged"
+            )
+            inventory.findings.append(
+                Finding("unused", "", message, warning=True, file=snapshot.file)
+            )
+
+
+def _settle_sides(inventory: Inventory) -> None:
+    """A controller stands if its pods do."""
+    pods = [document.data for document in inventory.of(kinds.POD)]
+    orphans = grouped((pod for pod in pods if not controller_of(pod)), namespace_of)
+    for key, document in list(inventory.new.items()):
+        near = orphans.get(key[1], ())
+        if key not in inventory.standing and any(adopts(document.data, pod) for pod in near):
+            inventory.standing[key] = inventory.new.pop(key)
+    if pods or inventory.whole:
+        return
+    # Exported without any pod, they are manifests like the others.
+    for document in inventory.of(*kinds.CONTROLLERS):
+        key, obj = key_of(document.data), document.data
+        if not controller_of(obj) and key not in inventory.new and not workloads.is_over(obj):
+            inventory.new[key] = inventory.standing.pop(key)
+        elif (owner := owner_key(obj)) and owner[0] == "Deployment" and inventory.has(owner):
+            del inventory.standing[key]
+
+
+def take(documents: Iterable[Document], namespace: str = "default") -> Inventory:
+    """The documents stay as they are, so they can be changed and taken again."""
+    given, inventory = list(map(checked, documents)), Inventory()
+    defined = {str(dig(d.data, "spec", "group")) for d in given if kinds.DEFINITION.matches(d.data)}
+    leaving, others, hooks = [], [], []
+    for index, source in enumerate(given):
+        catalog.require_spelling(source, defined)
+        document = replace(source, data=source.data | {"metadata": dict(source.data["metadata"])})
+        obj = document.data
+        if obj["kind"] in DEVICE_KINDS and obj["apiVersion"].startswith("resource.k8s.io/v1beta"):
+            inventory.leave("devices in a beta version of their API", title_of(obj))
+            continue
+        if not (kind := _loaded_as(document)) and not workloads.is_translated(obj):
+            _pass_over(inventory, obj)
+            continue
+        obj = document.data = deepcopy(obj)
+        _identify(document, index, None if kind and not kind.namespaced else namespace)
+        if not is_exported(obj) or label_of(obj) not in inventory.sources:
+            inventory.sources[label_of(obj)] = source
+        if not kind:
+            others.append(document)
+            if stand_in := workloads.as_deployment(inventory, document, given):
+                _file(inventory, stand_in)
+        elif kind is kinds.POD and is_terminating(obj):
+            leaving.append(name_of(obj))
+        elif not is_exported(obj) and workloads.is_hook(obj):
+            hooks.append(document)
+        else:
+            _file(inventory, document)
+    inventory.note(f"left out {plural(len(leaving), 'terminating pod')}", leaving)
+    _read_snapshots(inventory, given)
+    _settle_sides(inventory)
+    workloads.arrange_hooks(inventory, hooks)
+    workloads.arrange_runs(inventory, others)
+    workloads.apply_autoscalers(inventory, others)
+    if not inventory.documents():
+        names = [*inventory.skipped, *(n for each in inventory.untried.values() for n in each)]
+        found = f", only {some(names)}" if names else ""
+        raise InputError(
+            f"The input holds nothing that bears on scheduling and can be tried{found}."
+        )
+    return inventory

@@ -1,0 +1,1 @@
+"""Filling the embedded cluster with an input, and emptying it again."""

@@ -1,0 +1,106 @@
+"""Waiting for a twin, without letting one workload hold up the others for long."""
+
+import re
+from collections.abc import Collection
+from functools import partial
+
+from ..._errors import WaitTimeout
+from ..._kube.kinds import CLAIM, STORAGE_CLASS, VOLUME
+from ..._model.controllers import Family, size_of
+from ..._model.pods import node_of
+from ..._objects import Obj, dig, full_name, name_of, namespace_of, some, uid_of
+from ..._session.scope import Scope
+from ..._sync.settling import await_budgets, current_verdict, settle
+from ..findings import label_of
+
+_UNBOUND = re.compile(r"unbound immediate|persistentvolumeclaim .* not (found|bound)", re.I)
+_BINDING_SECONDS = 5  # several of the volume controller's rounds
+
+
+def _may_bind(claim: Obj, volumes: list[Obj], classes: list[Obj]) -> bool:
+    """Without waiting for a pod."""
+    spec, name = claim["spec"], claim["spec"].get("storageClassName") or ""
+    for volume in volumes:
+        reserved = {"metadata": dig(volume, "spec", "claimRef") or {}}
+        if spec.get("volumeName") == name_of(volume) or full_name(reserved) == full_name(claim):
+            return True
+    own = next((each for each in classes if name_of(each) == name), {})
+    if spec.get("volumeName") or own.get("volumeBindingMode") == "WaitForFirstConsumer":
+        return False
+    free = (v for v in volumes if not dig(v, "spec", "claimRef"))
+    provisioned = own.get("provisioner") not in (None, "kubernetes.io/no-provisioner")
+    return provisioned or any((v["spec"].get("storageClassName") or "") == name for v in free)
+
+
+class Settler:
+    def __init__(self, scope: Scope, *, carry_on: bool) -> None:
+        """With `carry_on`, a workload that outlasts the time limit is noted and left aside."""
+        self._scope, self._carry_on = scope, carry_on
+        self.given_up: dict[str, str] = {}  # with what was last seen
+        self._hopeless: set[str] = set()  # claims that found no volume
+
+    def families(self, owners: Collection[Obj] | None = None) -> list[Family]:
+        view = self._scope.view
+        if owners is None:
+            found = view.own_families()
+        else:
+            uids, namespaces = set(map(uid_of, owners)), set(map(namespace_of, owners))
+            found = [f for n in namespaces for f in view.families(n) if uid_of(f.owner) in uids]
+        if self.given_up:
+            return [family for family in found if label_of(family.owner) not in self.given_up]
+        return found
+
+    def _blame(self, goal: str, owners: Collection[Obj] | None, error: WaitTimeout) -> None:
+        known = len(self.given_up)
+        for owner in [family.owner for family in self.families(owners)]:
+            try:
+                settle(self._scope.view, goal, partial(self.families, [owner]), 0)
+            except WaitTimeout as own:
+                seen = str(own).partition("Last seen: ")[2]
+                self.given_up[label_of(owner)] = seen or str(own)
+        if len(self.given_up) == known and owners is None:
+            raise error
+
+    def await_claims(self) -> None:
+        """Until a claim is bound, the scheduler refuses its pod in the same words as for ever."""
+        view = self._scope.view
+        volumes, classes = (view.api.items(kind.path()) for kind in (VOLUME, STORAGE_CLASS))
+        with view.cache.following(CLAIM.path()) as claims:
+
+            def unbound() -> list[Obj]:
+                waiting = (c for c in claims.all() if dig(c, "status", "phase") == "Pending")
+                hopeful = (c for c in waiting if uid_of(c) not in self._hopeless)
+                return [claim for claim in hopeful if _may_bind(claim, volumes, classes)]
+
+            try:
+                patience = _BINDING_SECONDS + len(unbound()) / 20
+                view.cache.wait("claims", lambda: some(map(name_of, unbound())) or None, patience)
+            except WaitTimeout:
+                self._hopeless |= set(map(uid_of, unbound()))
+        view.changes.written(room=True)
+
+    def _settle(self, goal: str, owners: Collection[Obj] | None) -> None:
+        view, select = self._scope.view, partial(self.families, owners)
+        asked: set[str] = set()
+        while True:
+            settle(view, goal, select, None)
+            pods = (pod for family in select() for pod in family.active if not node_of(pod))
+            unbound = {uid_of(p) for p in pods if _UNBOUND.search(current_verdict(view, p))}
+            if unbound <= asked:
+                return
+            asked |= unbound
+            self.await_claims()
+
+    def __call__(self, goal: str, owners: Collection[Obj] | None = None) -> None:
+        """Wait for these workloads, or for all."""
+        view = self._scope.view
+        view.sync()
+        try:
+            with view.limited(goal, None, sum(map(size_of, self.families(owners)))):
+                self._settle(goal, owners)
+        except WaitTimeout as error:
+            if not self._carry_on:
+                raise
+            self._blame(goal, owners, error)
+        if owners is None:
+            await_budgets(view)

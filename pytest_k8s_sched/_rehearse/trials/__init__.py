@@ -1,0 +1,1 @@
+"""Disrupting a twin, and judging what becomes of its workloads."""

@@ -1,0 +1,221 @@
+"""Disruptions, each tried on the same starting placement."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+
+from ..._actions.drain import budgets_of, evict_all, freshen_budgets
+from ..._actions.outage import disconnect_nodes
+from ..._errors import InputError
+from ..._handles.workload import Workload
+from ..._kube.kinds import QUOTA
+from ..._model.controllers import ROLLING, Family
+from ..._model.feasibility import tolerations_for
+from ..._model.labels import ZONE, domain_of
+from ..._model.nodes import UNREACHABLE
+from ..._model.pods import is_active, is_tied_to_node, node_of
+from ..._objects import (
+    Obj,
+    annotations_of,
+    controller_of,
+    dig,
+    holds,
+    is_terminating,
+    name_of,
+    namespace_of,
+    plural,
+    some,
+    title_of,
+    uid_of,
+)
+from ..._session.scope import Scope
+from ..findings import RESTART, Finding, Trial
+from ..input.inventory import Inventory
+from ..input.ownership import HELD
+from ..loading.clearing import remove
+from ..loading.settler import Settler
+from .harm import keeps_budgets, preemptions
+from .rewinding import Start
+from .survey import label, serving, survey
+
+KINDS = ("zone", "drain", "restart")  # in the order in which they are tried
+_SHORTAGES = ("pending", "refused", "stuck", "cannot-start", "rejected")
+_SILENCE = (
+    "a lost zone means nodes that went silent ten minutes ago, and that nobody has deleted. "
+    "Their pods are away for about 6 minutes, or as their tolerations say, until they are evicted"
+)
+_NOTICED_SECONDS = 50  # the node controller's grace period
+
+
+@dataclass
+class Blow:
+    """What a disruption did directly."""
+
+    hit: Collection[str] = ()  # the nodes whose pods had to go
+    lost: Collection[str] = ()  # those of them that went silent
+    spared: dict[str, int] = field(default_factory=dict)  # pods that budgets held back at first
+    findings: list[Finding] = field(default_factory=list)
+
+
+def _minutes(family: Family) -> int:
+    """From a node's silence to the eviction of these pods."""
+    firsts = (each for pod in family.active for each in tolerations_for(pod, UNREACHABLE)[:1])
+    seconds = max((each.get("tolerationSeconds", 0) for each in firsts), default=0)
+    return round((_NOTICED_SECONDS + int(seconds)) / 60)
+
+
+def _movable(families: list[Family]) -> dict[str, Family]:
+    return {
+        label(family): family
+        for family in families
+        if not any(map(is_tied_to_node, family.pods)) and family.owner["kind"] != "DaemonSet"
+    }
+
+
+class Trials:
+    def __init__(self, scope: Scope, taken: Inventory, settle: Settler) -> None:
+        self.results: list[Obj] = []
+        self._scope, self._taken, self._settle = scope, taken, settle
+        self._start = Start(scope, settle)
+        self._known = {(f.kind, f.workload) for f in survey(scope, settle.families())}
+        self._nodes = scope.view.nodes()
+        self._used = {
+            node_of(pod)
+            for pod in scope.view.own_pods()
+            if is_active(pod) and not is_tied_to_node(pod)
+        }
+        self._dirty = False
+
+    def of_kind(self, kind: str) -> list[Trial]:
+        if kind == "restart":
+            return [RESTART]
+        if kind == "drain":
+            ready = (name_of(node) for node in self._nodes if holds(node, "Ready"))
+            return [Trial(kind, name) for name in ready if name in self._used]
+        zones = {domain_of(node, ZONE) for node in self._nodes}
+        if not any(zones):
+            raise InputError(f"--lose-zones needs nodes with the label {ZONE}.")
+        for node in self._nodes:
+            if not domain_of(node, ZONE):
+                self._taken.leave("the loss of nodes that have no zone", name_of(node))
+        return [Trial(kind, zone) for zone in sorted(filter(None, zones))]
+
+    def _lose_zone(self, zone: str) -> Blow:
+        nodes = [node for node in self._scope.view.nodes() if domain_of(node, ZONE) == zone]
+        scope, names = self._scope, set(map(name_of, nodes))
+        if _SILENCE not in self._taken.notes:
+            self._taken.notes.append(_SILENCE)
+        disconnect_nodes(scope, nodes)
+        # A quota stops counting a pod some minutes after its deletion, and we have no minutes.
+        limited = set(map(namespace_of, scope.api.items(QUOTA.path())))
+        evicted = (pod for name in limited for pod in scope.view.pods(name) if is_terminating(pod))
+        remove(scope, [pod for pod in evicted if controller_of(pod).get("kind") != "StatefulSet"])
+        return Blow(names, names)
+
+    def _drain(self, node: str) -> Blow:
+        scope, blow = self._scope, Blow({node})
+        freshen_budgets(scope)
+        families = _movable(self._settle.families())
+        for name, family in families.items():
+            here = [pod for pod in serving(family) if node_of(pod) == node]
+            budgets = (each for pod in here for each in budgets_of(scope, pod))
+            allowed = (dig(each, "status", "disruptionsAllowed") or 0 for each in budgets)
+            blow.spared[name] = max(0, len(here) - min(allowed, default=len(here)))
+        held = set(map(uid_of, evict_all(scope, node, None, self._settle)))
+        for name, family in _movable(self._settle.families()).items():
+            if pods := [pod for pod in family.pods if uid_of(pod) in held]:
+                blow.spared[name] = max(blow.spared.get(name, 0), len(pods))
+                titles = sorted({title_of(each) for pod in pods for each in budgets_of(scope, pod)})
+                overlap = any(len(budgets_of(scope, pod)) > 1 for pod in pods)
+                why = ", because they overlap" * overlap
+                message = f"blocks the drain: {some(titles)} will not let {plural(len(pods), 'pod')} go{why}"
+                blow.findings.append(Finding("blocked", name, message, len(pods)))
+        return blow
+
+    def _restart(self, _: str) -> Blow:
+        """One after the other, so that no two rollouts race for room."""
+        blow = Blow()
+        for family in sorted(self._settle.families(), key=label):
+            owner, spec, count = family.owner, family.owner["spec"], len(serving(family))
+            if owner["kind"] not in ROLLING:
+                continue
+            strategy = dig(spec, "strategy", "type") or dig(spec, "updateStrategy", "type")
+            if strategy == "OnDelete" or (spec.get("paused") and HELD not in annotations_of(owner)):
+                what = "a restart of workloads that are paused, or updated OnDelete"
+                self._taken.leave(what, label(family))
+                continue
+            Workload(self._scope, name_of(owner), namespace_of(owner), [owner]).restart()
+            self._settle(f"{label(family)} to restart", [owner])
+            if count and (
+                strategy == "Recreate" or (count == 1 and owner["kind"] == "StatefulSet")
+            ):
+                message = "has no pod at all for a moment"
+                blow.findings.append(Finding("away", label(family), message, count, warning=True))
+        return blow
+
+    def _losses(
+        self, before: dict[str, Family], after: dict[str, Family], blow: Blow, effects: list[Obj]
+    ) -> Iterator[Finding]:
+        for effect in effects:
+            name, size = effect["workload"], effect["before"]
+            if name not in after or (
+                before[name].owner["kind"] == "Pod" and not after[name].active
+            ):
+                yield Finding("lost", name, "has no controller to replace it", size)
+            elif effect["survived"] or not size or before[name].owner["kind"] == "Job":
+                continue
+            elif size > 1:
+                yield Finding("outage", name, f"loses all its {size} pods at once", size)
+            elif effect["after"]:
+                time = f"for about {_minutes(before[name])} minutes" if blow.lost else "briefly"
+                yield Finding(
+                    "away", name, f"has one replica, which is away {time}", 1, warning=True
+                )
+
+    def _judge(self, trial: Trial, action: Callable[[str], Blow]) -> list[Finding]:
+        scope, settle = self._scope, self._settle
+        before, since = _movable(settle.families()), scope.view.changes.step()
+        blow = action(trial.target)
+        settle(f"the twin to settle after {trial.name}")
+        families = settle.families()
+        after = _movable(families)
+        effects: list[Obj] = []
+        for name, family in sorted(before.items()):
+            size = len(serving(family))
+            survived = len(serving(family, blow.hit)) + blow.spared.get(name, 0)
+            left = len(serving(after[name], blow.lost)) if name in after else 0
+            if name not in settle.given_up and (survived != size or left != size):
+                effects.append(
+                    {"workload": name, "before": size, "survived": survived, "after": left}
+                )
+        self.results.append({"trial": trial.name, "workloads": effects})
+        preempted = list(preemptions(scope, families, since))
+        told = {finding.workload for finding in preempted}
+        losses = self._losses(before, after, blow, effects)
+        found = [*blow.findings, *preempted, *(f for f in losses if f.workload not in told)]
+        worse = {each["workload"] for each in effects if each["after"] < each["before"]}
+        for finding in survey(scope, families, blow.lost):
+            name, short = finding.workload, finding.kind in _SHORTAGES
+            if (finding.kind, name) in self._known and not (short and name in worse):
+                continue
+            if trial == RESTART:
+                # Which pods a rollout takes first is chance, and so is the skew that it leaves.
+                finding = replace(finding, warning=finding.warning or finding.kind == "skew")
+                ending = ". The rollout cannot finish." if short else ""
+                found.append(replace(finding, message=finding.message.rstrip(".") + ending))
+            elif short and name in after:  # skew is to be expected while nodes are away
+                pods = serving(after[name], blow.lost)
+                if name not in told and pods and keeps_budgets(scope, pods, blow.lost):
+                    message = f"stays within its disruption budget, with {finding.message}"
+                    finding = replace(finding, message=message, warning=True)
+                found.append(finding)
+        return found
+
+    def run(self, trial: Trial) -> list[Finding]:
+        """Leaves the twin as the trial left it. A restart cannot be rewound, so it comes last."""
+        if self._dirty:
+            self._start.rewind()
+        self._dirty = True
+        actions = {"zone": self._lose_zone, "drain": self._drain, "restart": self._restart}
+        return [
+            replace(finding, trial=trial) for finding in self._judge(trial, actions[trial.kind])
+        ]

@@ -1,0 +1,127 @@
+"""Whether the API server refuses what a controller would create next, and will go on refusing.
+
+Only some controllers report a refusal, and they keep the report after its cause has gone. So we
+show the server the same object, in a dry run.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from .._errors import ApiError
+from .._kube.kinds import CLAIM, POD, QUOTA, REPLICA_SET
+from .._kube.transport import retrying
+from .._model.controllers import Family, lacks_pods, lacks_set, refusal
+from .._model.labels import REVISION_HASH
+from .._model.quantity import amount
+from .._model.quotas import charged
+from .._objects import Obj, dig, labels_of, name_of, namespace_of, uid_of
+from .view import View
+
+_EXCEEDED = re.compile(r"exceeded quota: (\S+), requested: \S+, used: (\S+), limited")
+# How long a quota may go on counting pods that are gone, before we take its word.
+_RECOUNT_SECONDS = 10
+
+
+def _stateful(family: Family, pod: Obj) -> Iterator[Obj]:
+    owner, taken = family.owner, set(map(name_of, family.active))
+    first = dig(owner, "spec", "ordinals", "start") or 0
+    names = (f"{name_of(owner)}-{first + n}" for n in range(len(taken) + 1))
+    name = next(each for each in names if each not in taken)
+    volumes = {each["name"]: each for each in pod["spec"].get("volumes") or ()}
+    for template in owner["spec"].get("volumeClaimTemplates") or ():
+        claim = f"{name_of(template)}-{name}"
+        volumes[name_of(template)] = {
+            "name": name_of(template),
+            "persistentVolumeClaim": {"claimName": claim},
+        }
+        yield {**CLAIM.header, "metadata": {"name": claim}, "spec": template["spec"]}
+    labels = labels_of(pod) | {REVISION_HASH: dig(owner, "status", "updateRevision") or ""}
+    yield pod | {
+        "metadata": pod["metadata"] | {"name": name, "labels": labels},
+        "spec": pod["spec"] | {"hostname": name, "volumes": list(volumes.values())},
+    }
+
+
+def _next_objects(family: Family) -> Iterable[Obj]:
+    owner, template = family.owner, family.owner["spec"]["template"]
+    named = {"generateName": f"{name_of(owner)}-"}
+    if owner["kind"] == "Deployment":
+        spec = {key: owner["spec"][key] for key in ("selector", "template")}
+        return [{**REPLICA_SET.header, "metadata": named, "spec": spec}]
+    metadata = {key: dig(template, "metadata", key) for key in ("labels", "annotations")}
+    pod = {**POD.header, "metadata": metadata | named, "spec": template["spec"]}
+    return _stateful(family, pod) if owner["kind"] == "StatefulSet" else [pod]
+
+
+def _trails(view: View, namespace: str, error: BaseException) -> bool:
+    """Whether a quota refuses because it has not yet counted, or counts pods that are gone."""
+    if "status unknown for quota" in str(error):
+        return True
+    if not (found := _EXCEEDED.search(str(error))):
+        return False
+    quota = view.api.find(QUOTA.path(namespace, found[1]))
+    if not quota:
+        return True
+    pods = view.pods(namespace)
+    for resource, _, used in (each.partition("=") for each in found[2].split(",")):
+        real = charged(quota, resource, pods, view.minor)
+        if real is not None and amount(resource.rpartition(".")[2], used) > real:
+            return True
+    return False
+
+
+def _ask(view: View, family: Family) -> str | None:
+    namespace = namespace_of(family.owner)
+    patiently = retrying(lambda error: _trails(view, namespace, error), _RECOUNT_SECONDS)
+    for obj in _next_objects(family):
+        kind = view.api.kind_of(obj)
+        if name_of(obj) and view.api.find(kind.path(namespace, name_of(obj))):
+            continue
+        try:
+            patiently(view.api.dry_run, "POST", kind.path(namespace), obj)
+        except ApiError as error:
+            if not error.status:
+                raise
+            if "cannot create resource" in str(error):  # we may not, but the controller may
+                return refusal(family)
+            if error.reason != "AlreadyExists":
+                return str(error).removesuffix(f" (HTTP {error.status})")
+    return None
+
+
+def _creators(family: Family, nodes: Sequence[Obj]) -> list[Family]:
+    return [each for each in (*family.sets, family) if lacks_pods(each, nodes) or lacks_set(each)]
+
+
+def refusal_of(view: View, family: Family, nodes: Sequence[Obj]) -> str | None:
+    """Why the controller cannot create what it lacks, if it cannot."""
+    return next(filter(None, (_ask(view, each) for each in _creators(family, nodes))), None)
+
+
+class Refusals:
+    """The server's answers during one wait. Each holds until pods come or go."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._answers: dict[str, tuple[object, bool]] = {}
+
+    def _moment(self) -> object:
+        return self._view.changes.room, len(self._view.history.lives)
+
+    def _answer(self, family: Family) -> bool | None:
+        moment, refused = self._answers.get(uid_of(family.owner), (None, None))
+        return refused if moment == self._moment() else None
+
+    def may_hold(self, family: Family) -> bool:
+        """True as well while nobody has asked, so that the wait stops to ask."""
+        return self._answer(family) is not False
+
+    def unasked(self, families: Iterable[Family]) -> list[Family]:
+        nodes = self._view.nodes()
+        creators = (each for family in families for each in _creators(family, nodes))
+        return [each for each in creators if self._answer(each) is None]
+
+    def ask(self, families: Iterable[Family]) -> None:
+        moment = self._moment()
+        for family in families:
+            self._answers[uid_of(family.owner)] = moment, bool(_ask(self._view, family))
