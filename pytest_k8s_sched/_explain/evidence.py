@@ -11,6 +11,7 @@ from .._sync.history import History, Life
 from .._sync.view import View
 from . import scores
 from .causes.asking import ground_of
+from .causes.preemption import displaced
 from .ground import Ground
 
 
@@ -26,6 +27,7 @@ class Evidence:
     read_log: Callable[[], Iterable[str]]
     without_scores: str
     survey: Callable[[], Ground]
+    displaced: Callable[[], list[tuple[list[Obj], Obj | None]]]
     rehearsed: bool = False  # its reader has manifests, and no test
 
     @classmethod
@@ -42,6 +44,7 @@ class Evidence:
                 read_log=view.read_log,
                 without_scores=view.provider.without_scores(),
                 survey=partial(ground_of, view),
+                displaced=partial(displaced, view),
                 rehearsed=rehearsed,
             )
 

@@ -1,6 +1,5 @@
 """The report: versioned JSON, and one HTML page drawn from it."""
 
-import re
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -8,13 +7,13 @@ from pathlib import Path
 import orjson
 
 from .._errors import InputError
-from .._kube.secrecy import without_environment
 from .._model.labels import ZONE, domain_of
 from .._model.nodes import remarks
 from .._model.pods import is_active, node_of, workload_of
-from .._objects import TOKEN_PREFIX, Obj, grouped, name_of
+from .._objects import Obj, grouped, name_of
 from .diagnosis import diagnose
 from .evidence import Evidence
+from .secrets import redacted
 from .state import pending_reasons
 
 VERSION = 1
@@ -27,17 +26,6 @@ BLANK: Obj = {
 _MAX_MOMENTS = 300
 _MAX_SCORED_PODS = 30
 _MAX_SCORED_NODES = 12
-_CREDENTIALS = re.compile(
-    r"(?i:bearer) [\w.~+/=-]{12,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
-    rf"|{TOKEN_PREFIX}[\w-]+"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*"
-    r"|(?<=token)[\"']?: [\"']?[\w.~+/=-]{12,}|(?<=client-key-data)[\"']?: [\"']?[\w+/=]+"
-)
-
-
-def redacted(text: str) -> str:
-    """A test's own message may quote a kubeconfig or a header."""
-    return _CREDENTIALS.sub("<credential>", without_environment(text))
 
 
 def picture(evidence: Evidence, *, failed: bool) -> Obj:

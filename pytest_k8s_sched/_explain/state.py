@@ -13,10 +13,12 @@ from .._model.pods import brief, is_active, node_of, verdict_of, workload_of
 from .._model.spread import Spread
 from .._objects import Obj, dig, grouped, name_of, namespace_of, some, uid_of
 from .._sync.view import View
+from .causes.preemption import displacement
 from .causes.workload import paragraphs
 from .demands.volumes import claims_of, place_of
 from .diagnosis import diagnose
 from .evidence import Evidence
+from .secrets import redacted
 from .tables import MAX_ROWS, placement
 
 
@@ -59,6 +61,8 @@ def _inquiries(evidence: Evidence, explained: Collection[str]) -> Iterator[str]:
     yield from paragraphs(ground, (f for f in own if uid_of(f.owner) not in explained)).values()
     if rows := list(_claims(evidence)):
         yield "Claims:\n" + some(rows, MAX_ROWS, "\n")
+    if rows := [f"  {' '.join(displacement(ground, *each))}" for each in evidence.displaced()]:
+        yield "Preemptions:\n" + some(rows, MAX_ROWS, "\n")
 
 
 def state_note(
@@ -98,6 +102,9 @@ def annotate(error: BaseException, view: View) -> None:
     spread, explained = isinstance(error, SpreadError), getattr(error, "_sched_explained", ())
     if not moot and (note := state_note(evidence, after_spread_error=spread, explained=explained)):
         error.add_note(note)
+    for program in view.programs:
+        if (tail := redacted(program.tail())).strip() and tail not in str(error):
+            error.add_note(f"\nThe log of {program.name} ends:\n{tail}")
 
 
 def shapes(evidence: Evidence) -> str:

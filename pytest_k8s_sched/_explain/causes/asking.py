@@ -45,8 +45,9 @@ class Live:
     def __init__(self, view: View, *, probing: bool) -> None:
         self._view, self._probing = view, probing
         self._limit = limits.Limit("the cause", _SECONDS)
-        self.watched: bool = getattr(view, "watched", False)
-        self.foreign, self.schedulers = foreign_parts(view), view.provider.profiles
+        self.watched = view.watched
+        self.foreign = foreign_parts(view)
+        self.schedulers = [*view.provider.profiles, *sorted(view.schedulers.names)]
 
     def objects(self, kind: str, namespace: str = "") -> list[Obj]:
         api = self._view.api

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 
+from ..._kube import limits
 from ..._model.pods import node_of
-from ..._objects import Obj, controller_of, name_of, plural, uid_of
+from ..._objects import Obj, controller_of, grouped, name_of, namespace_of, plural, uid_of
+from ..._sync.preemptions import preemptions
+from ..._sync.view import View
 from ..demands.base import listed
 from ..ground import Ground, Subject
 from ..proposals import Cause, Cost, propose
 from .budgets import budgets_over, covered, rule_of
 from .pending import obstacles
 from .rollout import portion
+
+_SECONDS = 3
 
 
 def _rank(pod: Obj) -> str:
@@ -71,3 +76,15 @@ def why_preempted(victim: Subject, victims: Sequence[Obj], preemptor: Obj | None
 
 def _alive(pod: Obj) -> Obj:
     return {key: value for key, value in pod["metadata"].items() if key != "deletionTimestamp"}
+
+
+def displaced(view: View) -> list[tuple[list[Obj], Obj | None]]:
+    """The victims of each preemptor in our namespaces, with it, all as they were last seen."""
+    with limits.under(limits.Limit("the scheduler's Events", _SECONDS)):
+        told = {(each.namespace, each.victim): each.preemptor for each in preemptions(view)}
+    with view.cache.lock:
+        lives = list(view.history.lives.values())
+        known = {name_of(pod): pod for pod in (*view.pods(), *(life.pod for life in lives))}
+    victims = (life.pod for life in lives if life.cause == "preempted")
+    groups = grouped(victims, lambda pod: told.get((namespace_of(pod), name_of(pod)), ""))
+    return [(pods, known.get(name)) for name, pods in groups.items()]
