@@ -43,6 +43,8 @@ def _policy(policy: Obj, before: list[Obj]) -> Iterator[str]:
     yield f"The policy {'settles' if policy['settles'] else 'loops'}. Evictions in each pass: {counts}"
     if policy["evicted"]:
         yield policy["story"]
+    if policy["cause"]:
+        yield f"It evicts nothing.\n{policy['cause']}"
     if reasons := [each["reason"] for run in policy["passes"] for each in run["refusals"]]:
         yield f"Over all passes, {' and '.join(refused(reasons))}."
     if moved := [each for each in policy["workloads"] if each not in before]:

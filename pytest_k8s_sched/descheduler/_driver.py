@@ -41,7 +41,7 @@ from ._passes import Pass, complaint, outcome
 from ._policy import PolicySource, load
 
 _FLAGS = (
-    *("-v=1", "--logging-format=json", "--disable-metrics"),
+    *("-v=4", "--logging-format=json", "--disable-metrics"),
     "--bind-address=127.0.0.1",
     *("--client-connection-qps=1000", "--client-connection-burst=1000"),
     # Without an interval it exits after the pass, and often before its Events are sent.
@@ -123,8 +123,9 @@ class Descheduler:
             scope.view.cache.refresh(POD)
             for life in list(scope.view.history.lives.values()):
                 pods.setdefault((namespace_of(life.pod), name_of(life.pod)), life.pod)
-            run = _log.read(lines, pods)
-            scope.view.history.note("descheduler", f"the descheduler's {what} {outcome(run)}")
+            run = _log.read(lines, pods, policy)
+            story = [f"the descheduler's {what} {outcome(run)}", *run._idleness]
+            scope.view.history.note("descheduler", "\n    ".join(story))
             if not dry_run:
                 self._await_events(run, pods)
         settle_all(scope.view, "the evicted pods' replacements")
@@ -186,6 +187,8 @@ def _read_pass(
     alarm.start()
     try:
         for line in process.stdout or ():
+            if b"Pod does not fit on node" in line:  # one for each pod and node
+                continue
             lines.append(line.decode(errors="replace"))
             if _log.ends_pass(_log.entry_of(lines[-1]), version):
                 return lines

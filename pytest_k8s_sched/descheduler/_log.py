@@ -8,6 +8,7 @@ import orjson
 from .._errors import InputError, SchedError
 from .._model.pods import node_of, workload_of
 from .._objects import Obj, dig
+from . import _reasons
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Run:
     evictions: list[Eviction]
     refusals: list[Refusal]
     log: str = field(repr=False)
+    spared: dict[str, str] = field(default_factory=dict)  # pod name to why it could not be evicted
+    _idleness: list[str] = field(default_factory=list, repr=False)  # why nothing was evicted
 
 
 def entry_of(line: str) -> Obj:
@@ -57,12 +60,15 @@ def ends_pass(entry: Obj, version: object = None) -> bool:
     return "totalEvicted" in entry
 
 
-def read(lines: Iterable[str], pods: Mapping[tuple[str, str], Obj]) -> Run:
+def read(
+    lines: Iterable[str], pods: Mapping[tuple[str, str], Obj], policy: Obj | None = None
+) -> Run:
     """`pods` are the test's, by namespace and name. A dry run also lists others, who are left out."""
     lines = list(lines)
     evictions: dict[tuple[str, str], Eviction] = {}
     refusals = []
-    for entry in map(entry_of, lines):
+    entries = list(map(entry_of, lines))
+    for entry in entries:
         message, error = str(entry.get("msg")), str(entry.get("err"))
         namespace, name = key = dig(entry, "pod", "namespace"), dig(entry, "pod", "name")
         if name and key not in pods:
@@ -79,4 +85,11 @@ def read(lines: Iterable[str], pods: Mapping[tuple[str, str], Obj]) -> Run:
             refusals.append(Refusal("budget", error, name))
         elif message == "Error evicting pod" and "not found" not in error:
             raise SchedError(f"The descheduler could not evict {name}: {error}")
-    return Run(list(evictions.values()), list(dict.fromkeys(refusals)), "".join(lines))
+    spared = {k: why for k, why in _reasons.spared(entries, pods).items() if k not in evictions}
+    return Run(
+        list(evictions.values()),
+        list(dict.fromkeys(refusals)),
+        "".join(line for line, e in zip(lines, entries, strict=True) if e.get("v", 0) <= 1),
+        {name: why for (_, name), why in sorted(spared.items())},
+        [] if evictions else _reasons.idleness(entries, policy or {}, spared, pods),
+    )

@@ -39,4 +39,6 @@ def deschedule(scope: Scope, program: Path, policy: Obj) -> tuple[Obj, list[Find
         ],
         "evicted": dict(sorted(evicted.items())),
         "story": story(passes),
+        "spared": runs[-1].spared,
+        "cause": "\n".join(runs[0]._idleness) or None,
     }, found
