@@ -1,14 +1,16 @@
 """The official client, with its writes led through the scope's gate."""
 
 import re
+from contextlib import suppress
+from io import BytesIO
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 import orjson
+import urllib3
 
 from .._documents.sources import read
 from .._errors import ApiError
-from .._kube import kubeconfig
 from .._kube.api import APPLY
 from .._ledger.admission import is_rule
 from .._objects import Obj
@@ -18,38 +20,52 @@ from .._session.scope import Scope
 _LEADS_TO_PODS = re.compile(r"/(pods|replicationcontrollers|apis/apps|apis/batch)\b")
 
 
-def _form(headers: Any, body: Any) -> str:
-    """The content type, as the client settles it just before it sends."""
-    form = str((headers or {}).get("Content-Type", ""))
-    guessed = form == "application/json-patch+json" and not isinstance(body, list)
-    return "application/strategic-merge-patch+json" if guessed else form
+def _decoded(content: str | bytes | None, form: str) -> Any:
+    if not content or not ("json" in form or form == APPLY):
+        return content
+    with suppress(ValueError):
+        content = orjson.loads(content)
+    if form == APPLY and isinstance(content, str | bytes):
+        return next(read(content if isinstance(content, str) else content.decode())).data
+    return content
 
 
 def api_client(scope: Scope) -> Any:
-    connection = scope.session.connection
-    client = kubeconfig.client(connection.kubeconfig)
-    scope.exits.callback(client.close)
-    official, prefix = client.rest_client.request, urlsplit(client.configuration.host).path
+    from .._kube.access import official  # the client is slow to import
 
-    def request(method: str, url: str, headers: Any = None, body: Any = None, **rest: Any) -> Any:
-        parts = urlsplit(url)
-        path = parts.path.removeprefix(prefix)
-        query = dict(parse_qsl(parts.query)) | dict(rest.get("query_params") or ())
+    connection = scope.session.connection
+    access = connection.api.transport.access
+
+    def request(method: str, url: str, headers: Any, **rest: Any) -> urllib3.BaseHTTPResponse:
+        path, _, text = url.partition("?")
+        query, form = dict(parse_qsl(text)), headers.get("Content-Type", "application/json")
+        body = _decoded(rest.get("body"), form)
         dry = "dryRun" in query or (isinstance(body, dict) and body.get("dryRun"))
         if str(query.get("watch")).lower() in ("true", "1"):
             scope.view.watchers.add(scope.mark)
         if method in ("GET", "HEAD", "OPTIONS") or dry or "/proxy" in path:
-            return official(method, url, headers=headers, body=body, **rest)
-        form, responses = _form(headers, body), []
-        if form == APPLY and isinstance(body, str | bytes):
-            body = next(read(body if isinstance(body, str) else body.decode())).data
+            return access.urlopen(method, url, headers, **rest)
+        replies: list[urllib3.BaseHTTPResponse] = []
+
+        def reply(status: int, reason: str | None, fields: Any, content: bytes) -> None:
+            """Still unread, for the client to make its own result or error of."""
+            eager = rest.get("preload_content", True)
+            replies.append(
+                urllib3.HTTPResponse(
+                    BytesIO(content), fields, status, reason=reason, preload_content=eager
+                )
+            )
 
         def send(checked: Request) -> Obj:
-            response = official(method, url, headers=headers, body=checked.body, **rest)
-            responses.append(response)
+            if isinstance(checked.body, dict | list):
+                rest["body"] = orjson.dumps(checked.body)
+            response = access.urlopen(method, url, headers, **rest)
+            content, fields = response.data, response.headers.copy()
+            for name in ("Content-Encoding", "Content-Length"):  # of what was sent, not of this
+                fields.discard(name)
+            reply(response.status, response.reason, fields, content)
             if not 200 <= response.status < 300:
                 raise ApiError("", response.status)
-            content = response.read()
             return connection.api.wrote(orjson.loads(content)) if content.startswith(b"{") else {}
 
         if not is_rule(path):
@@ -59,16 +75,12 @@ def api_client(scope: Scope) -> Any:
         try:
             scope.write.gate.let_through(Request(method, path, body, query, form), send)
         except ApiError as error:
-            if not responses:  # its dry run was refused, and the caller expects the client's error
-                raise _official(error) from None
-        return responses[-1]
+            if not replies:  # its dry run was refused
+                status = {"kind": "Status", "message": str(error), "reason": error.reason}
+                content = orjson.dumps(status | {"code": error.status})
+                reply(error.status, error.reason, {"Content-Type": "application/json"}, content)
+        return replies[-1]
 
-    client.rest_client.request = request
+    client = official.client(access, request)
+    scope.exits.callback(client.close)
     return client
-
-
-def _official(error: ApiError) -> Exception:
-    from kubernetes.client import ApiException
-
-    refusal: Exception = ApiException(error.status, error.reason, body=str(error))
-    return refusal

@@ -108,9 +108,3 @@ def extract(source: Path | None, context: str | None, target: Path) -> str:
     name, cluster, user = chosen(source, context)
     write(target, name, cluster, user)
     return f"{name} ({cluster['server']})"
-
-
-def client(path: Path) -> Any:
-    from .access import Access, official
-
-    return official.client(Access(path, lambda _: None))

@@ -1,5 +1,6 @@
 """The official client, on our connections and credentials."""
 
+from collections.abc import Callable
 from typing import Any
 
 import urllib3
@@ -8,17 +9,20 @@ from kubernetes.client import ApiClient, Configuration
 from ..kubeconfig import write_private
 from . import Access
 
+# Takes what `Access.urlopen` takes. Unlike the client's own methods, that is alike in every release.
+Send = Callable[..., urllib3.BaseHTTPResponse]
+
 
 class _Borrowed(urllib3.PoolManager):
-    def __init__(self, access: Access) -> None:
+    def __init__(self, server: str, send: Send) -> None:
         super().__init__()
-        self._access = access
+        self._server, self._send = server, send
 
     def urlopen(self, method: str, url: str, redirect: bool = True, **options: Any) -> Any:  # type: ignore[override]
-        if not url.startswith(f"{self._access.route.server}/"):
+        if not url.startswith(f"{self._server}/"):
             raise ValueError(f"{url} is not on the cluster under test")
-        path = url.removeprefix(self._access.route.server)
-        return self._access.urlopen(method, path, options.pop("headers", None) or {}, **options)
+        path = url.removeprefix(self._server)
+        return self._send(method, path, options.pop("headers", None) or {}, **options)
 
 
 def _configuration(access: Access) -> Any:
@@ -45,8 +49,8 @@ def _configuration(access: Access) -> Any:
     return settings
 
 
-def client(access: Access) -> Any:
+def client(access: Access, send: Send | None = None) -> Any:
     official = ApiClient(_configuration(access))
     official.configuration.proxy = access.route.proxy and access.route.proxy.url
-    official.rest_client.pool_manager = _Borrowed(access)
+    official.rest_client.pool_manager = _Borrowed(access.route.server, send or access.urlopen)
     return official
