@@ -116,10 +116,13 @@ class Cluster:
         argv: Sequence[str | PathLike[str] | int],
         env: Mapping[str, str | PathLike[str] | int] | None = None,
         ready: str | int | None = None,
+        *,
+        mounts: Mapping[str, Path] | None = None,
     ) -> Process:
         """Run your program against this cluster, until the scope ends. Its death is a failure.
 
-        `ready` is a text to await in its output, or a loopback port.
+        `ready` is a text to await in its output, or a loopback port. `mounts` shows it a file or
+        folder at a path that is built into it.
         """
         if isinstance(argv, str | PathLike) or not argv:
             raise TypeError(f"argv is a list of the program and its arguments, not {argv!r}")
@@ -130,9 +133,8 @@ class Cluster:
         scope = self._scope.innermost
         scope.view.sync()
         variables = {"KUBECONFIG": scope.kubeconfig(), **(env or {})}
-        program = scope.outsiders.start(
-            list(map(str, argv)), {k: str(v) for k, v in variables.items()}
-        )
+        environment = {name: str(value) for name, value in variables.items()}
+        program = scope.outsiders.start(list(map(str, argv)), environment, mounts or {})
         scope.view.history.note("change", f"started {program.name}")
         if ready is not None:
             with scope.view.limited(f"{program.name} to be ready", None) as limit:
@@ -170,6 +172,7 @@ class Cluster:
         unique = f"{name}-{self._scope.innermost.mark}"
         body = {**PRIORITY_CLASS.header, "metadata": {"name": unique}, "value": value}
         launch(self._scope, [Document(body | {camel(k): v for k, v in fields.items()}, "")])
+        self._scope.view.renamed[name] = unique
         return unique
 
     def explain(self, pod: Pod | Workload) -> Explanation:

@@ -1,6 +1,6 @@
 """A namespace of the test's own, and the things that it can make there."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any
 
@@ -17,6 +17,7 @@ from .._model.exported import creatable
 from .._model.pods import template_of
 from .._objects import Obj, controller_of, dig, name_of, namespace_of, revision_of, some, title_of
 from .._session.scope import Scope
+from .._sync import objects
 from .._sync.preemptions import Preemption, preemptions
 from .pod import Pod
 from .workload import Workload
@@ -46,6 +47,12 @@ class Namespace:
         return f"<Namespace {self.name}>"
 
     def _template(self, name: str, arguments: Mapping[str, Any]) -> Obj:
+        view, wanted = self._scope.view, str(arguments.get("priority_class_name"))
+        if wanted in view.renamed and not view.api.find(kinds.PRIORITY_CLASS.path(name=wanted)):
+            raise InputError(
+                f"priority_class({wanted!r}, ...) named the class {view.renamed[wanted]}, so that "
+                "tests cannot clash. Give priority_class_name the name that it returned."
+            )
         privileged = self.name in self._scope.view.privileged
         template = builder.template(name, arguments, self._scope.settings, privileged=privileged)
         prepare_for(self._scope, self.name, arguments)
@@ -190,6 +197,15 @@ class Namespace:
         return [
             Pod(self._scope, pod) for pod in sorted(self._scope.view.pods(self.name), key=name_of)
         ]
+
+    def wait_for(
+        self,
+        reference: str,
+        predicate: Callable[[dict[str, Any]], object] = bool,
+        timeout: float | None = None,
+    ) -> dict[str, Any]:
+        """Wait until "kind/name", or any object of "kind", exists and satisfies the predicate."""
+        return objects.wait_for(self._scope.view, self.name, reference, predicate, timeout)
 
     def preemptions(self) -> list[Preemption]:
         """Its pods that the scheduler has displaced so far, in that order."""

@@ -226,6 +226,41 @@ class Workload:
 
                 view.cache.wait(goal, unchanged)
 
+    def wait_gated(self, timeout: float | None = None) -> list[Pod]:
+        """Wait until the scheduler has dealt with all its pods, and return those behind a gate."""
+
+        def gated() -> list[Obj]:
+            return [p for p in self._pods() if is_active(p) and p["spec"].get("schedulingGates")]
+
+        def none() -> str | None:
+            return None if gated() else first_of(map(describe, self._pods())) or "it has no pods"
+
+        goal = f"{self._name} to be gated"
+        settle(self._scope.view, goal, self._families, timeout, started=False, also=none)
+        return self._wrap(gated())
+
+    def wait_until(
+        self, predicate: Callable[[list[Pod]], object], timeout: float | None = None
+    ) -> list[Pod]:
+        """Wait until the predicate holds for its pods, once its controllers have made them."""
+        view = self._scope.view
+        result: list[Pod] = []
+
+        def obstacle() -> str | None:
+            nodes = view.nodes()
+            for family in self._families():  # or all(...) would hold for the first few
+                if len(family.pods) < size_of(family) and (move := move_of(view, family, nodes)):
+                    return move
+            result[:] = self._wrap(pods := self._pods())
+            if predicate(list(result)):
+                return None
+            return first_of(map(describe, pods)) or "it has no pods"
+
+        goal = f"{self._name} to satisfy {getattr(predicate, '__name__', 'the predicate')}"
+        with explaining(view, self._families):
+            view.wait(goal.replace("<lambda>", "the predicate"), obstacle, timeout)
+        return result
+
     def wait_gone(self, timeout: float | None = None) -> None:
         """Wait until none of its pods exists, not even terminating."""
         self._wait_gone(timeout, lambda _: False)

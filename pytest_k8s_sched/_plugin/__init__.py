@@ -7,7 +7,16 @@ from importlib.machinery import ModuleSpec, PathFinder
 
 import pytest
 
-_MODULES = ("options", "markers", "fixtures", "reporting", "report_file", "repeat", "descheduler")
+_MODULES = (
+    "options",
+    "markers",
+    "fixtures",
+    "reporting",
+    "debugging",
+    "report_file",
+    "repeat",
+    "descheduler",
+)
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:

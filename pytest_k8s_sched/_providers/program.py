@@ -24,13 +24,13 @@ def _is_listening(port: int) -> bool:
 class Program:
     def __init__(
         self,
+        name: str,
         command: Sequence[str],
         env: Mapping[str, str],
         log: Path,
         on_exit: Callable[[], None],
     ) -> None:
-        self.name = " ".join(Path(word).name for word in command[:2] if not word.startswith("-"))
-        self.log, self.stopped = log, False
+        self.name, self.log, self.stopped = name, log, False
         self._output = threading.Condition()
         self._stack = ExitStack()
         log.touch(0o600)

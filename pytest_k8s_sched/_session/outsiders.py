@@ -1,10 +1,12 @@
 """A scope's other clients: a kubeconfig that it handed out, and programs that it started."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from .._kube import kinds, paths
 from .._ledger import census, journal
 from .._objects import Obj, name_of, namespace_of, suffix
+from .._providers.mounts import mounted
 from .._providers.program import Program
 from .._sync.view import View
 from .gate import Gate
@@ -36,10 +38,16 @@ class Outsiders:
                 self._earlier = self._session.journal.entries
         self.ungated = True
 
-    def start(self, command: Sequence[str], env: Mapping[str, str]) -> Program:
+    def start(
+        self, command: Sequence[str], env: Mapping[str, str], mounts: Mapping[str, Path]
+    ) -> Program:
         view = self._view
-        log = self._session.provider.folder / f"process-{suffix()}.log"
-        program = Program(command, env, log, view.cache.alarm)
+        folder = self._session.provider.folder
+        name = " ".join(Path(word).name for word in command[:2] if not word.startswith("-"))
+        if mounts:
+            command = mounted(command, mounts, folder / "mounts", view.settings.skip)
+        log = folder / f"process-{suffix()}.log"
+        program = Program(name, command, env, log, view.cache.alarm)
         self.programs.append(program)
         view.programs.append(program)
         view.cache.watchdogs = [each.check for each in view.programs]

@@ -48,6 +48,7 @@ class View:
         self.history = History(self.namespaces, changes, self._owner)
         self.verified: dict[str, tuple[int, str]] = {}  # see settling.py
         self.read_log = provider.scheduler_log()
+        self.renamed: dict[str, str] = {}  # the name that each priority class got, by the one given
         self.programs: list[Program] = []  # the user's, of all the open scopes
         self.watchers: set[str] = set()  # scopes in which the user's code may be watching pods
         self.rules, self.schedulers, self._barrier = rules, Schedulers(barrier), barrier

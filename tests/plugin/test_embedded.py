@@ -41,7 +41,14 @@ def temp(monkeypatch):
 @pytest.mark.parametrize("ending", [None, signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_nothing_outlives_pytest(pytester, temp, ending, monkeypatch):
     pytester.makepyfile(
-        "def test_waits(namespace):\n    namespace.pod('p')\n    print('READY')\n    input()"
+        """
+        def test_waits(cluster, namespace):
+            namespace.pod("p")
+            forks = 'cd "$TMPDIR"; sleep 600 & echo forked; wait'
+            cluster.process(["sh", "-c", forks], ready="forked")
+            print("READY")
+            input()
+        """
     )
     with started(*PYTEST, "-s") as process:
         read_until(process, "READY")
@@ -49,7 +56,7 @@ def test_nothing_outlives_pytest(pytester, temp, ending, monkeypatch):
         process.send_signal(ending) if ending else print(file=process.stdin, flush=True)
         process.wait(60)
 
-    assert len(children) == 4
+    assert len(children) == 4 + 2  # with the user's program and its child
     assert all(map(has_ended, children))
     if ending == signal.SIGKILL:
         assert list(temp.glob("k8s-sched-*"))

@@ -51,7 +51,7 @@ def test_the_python_examples_pass(pytester, pytestconfig):
     examples = [each for each in blocks("python") if "def test_" in each[1]]
     pytester.makepyfile(**{f"test_{index}": text for index, (_, text) in enumerate(examples)})
 
-    result = pytester.runpytest_subprocess("-rs")
+    result = pytester.runpytest_subprocess("-rs", "-n2")
 
     outcomes = result.parseoutcomes()
     assert result.ret == 0

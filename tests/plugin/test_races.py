@@ -3,10 +3,12 @@
 With the answer, the hold ends by itself. Without, it lasts until the harm is done.
 """
 
+import json
 from contextlib import ExitStack, nullcontext
 
 import pytest
 from proxy import proxied
+from support import binaries
 
 from pytest_k8s_sched import connect
 from pytest_k8s_sched._actions import launch
@@ -18,6 +20,7 @@ from pytest_k8s_sched._ledger.removal import Remover
 from pytest_k8s_sched._providers.embedded.provider import Embedded
 from pytest_k8s_sched._sync.barrier import Barrier
 from pytest_k8s_sched._sync.changes import Changes
+from pytest_k8s_sched._sync.schedulers import Schedulers
 from pytest_k8s_sched.descheduler import Descheduler, Policy, RemoveDuplicates, _driver
 
 NEW_POD = r"kube-controller-manager POST \S+/pods\b\S*"
@@ -79,6 +82,26 @@ def test_no_pod_overtakes_a_cordon(race):
     with race.holding(watch("kube-scheduler", "nodes")):
         race.nodes[0].cordon()
         (pod,) = race.namespace.pod("p", node=race.nodes[0])._settled()
+
+    assert bool(pod.node) == race.lost
+
+
+def test_nor_in_a_second_scheduler(race, tmp_path):
+    config = {
+        "apiVersion": "kubescheduler.config.k8s.io/v1",
+        "kind": "KubeSchedulerConfiguration",
+        "clientConnection": {"kubeconfig": str(race.kubeconfig)},
+        "leaderElection": {"leaderElect": False},
+        "profiles": [{"schedulerName": "second"}],
+    }
+    (file := tmp_path / "config.json").write_text(json.dumps(config))
+    (program := tmp_path / "second").symlink_to(binaries() / "kube-scheduler")  # its user agent
+    race.cluster.process([program, f"--config={file}", "--secure-port=0"], ready="Starting Kube")
+    race.namespace.pod("first", scheduler_name="second").wait_running()
+    race.without(Schedulers, "wait")
+    with race.holding(watch("second", "nodes"), seconds=1):
+        race.nodes[0].cordon()
+        (pod,) = race.namespace.pod("p", node=race.nodes[0], scheduler_name="second")._settled()
 
     assert bool(pod.node) == race.lost
 
