@@ -26,6 +26,7 @@ class Snapshot:
     kinds: list[str]  # of which it holds all; the first ones did not say
     count: object
     found: int
+    kubernetes: str
 
 
 @dataclass
@@ -134,7 +135,8 @@ def _snapshot(document: Document) -> Snapshot:
     kinds, items = data.get("kinds"), data.get("items")
     file = document.file or document.origin
     names = list(map(str, kinds)) if isinstance(kinds, list) else []
-    return Snapshot(file, names, data["count"], len(items) if isinstance(items, list) else 0)
+    found = len(items) if isinstance(items, list) else 0
+    return Snapshot(file, names, data["count"], found, str(data.get("kubernetes")))
 
 
 def read_config(source: Source, kind: str) -> Document:

@@ -7,25 +7,38 @@ from typing import IO
 import yaml
 
 from .._documents.sources import SNAPSHOT
-from .._errors import ApiError
+from .._errors import ApiError, SchedError
 from .._kube.connection import Connection
 from .._kube.kinds import Kind
 from .._model.labels import PROBE
-from .._objects import timestamp
+from .._objects import grouped, timestamp
 from .input.essentials import FIRST_KINDS, SHAPES, essentials
 
 
-def _is_readable(connection: Connection, kind: Kind, say: Callable[[str], None]) -> bool:
-    """A cluster may be too old for it, and a role may be older than our need for it."""
-    try:
-        connection.api.get(kind.path(), {"limit": 1})
-    except ApiError as error:
-        if error.status not in (403, 404):
-            raise
-        if error.status == 403:
-            say(f"the snapshot lacks {kind.plural}, which this user may not list")
-        return False
-    return True
+def _readable(connection: Connection, say: Callable[[str], None]) -> list[Kind]:
+    """A cluster may be too old for a kind, and a role may be older than our need for it."""
+
+    def status(kind: Kind) -> int:
+        try:
+            connection.api.get(kind.path(), {"limit": 1})
+        except ApiError as error:
+            if error.status not in (403, 404):
+                raise
+            return error.status
+        return 200
+
+    statuses = dict(zip(SHAPES, connection.api.each(status, SHAPES), strict=True))
+    refused = [kind for kind in SHAPES if statuses[kind] == 403]
+    if any(kind.name in FIRST_KINDS for kind in refused):
+        groups = grouped(refused, lambda kind: kind.group or "core").items()
+        lines = (f"\n  {group}: {', '.join(k.plural for k in each)}" for group, each in groups)
+        raise SchedError(
+            f"A snapshot needs the verb list, cluster-wide, and this user lacks it on:{''.join(lines)}"
+            "\nThe docs on rehearsals have a read-only ClusterRole that grants it."
+        )
+    for kind in refused:
+        say(f"the snapshot lacks {kind.plural}, which this user may not list")
+    return [kind for kind in SHAPES if statuses[kind] == 200 or kind.name in FIRST_KINDS]
 
 
 def write(connection: Connection, out: IO[str], say: Callable[[str], None]) -> Counter[str]:
@@ -34,7 +47,7 @@ def write(connection: Connection, out: IO[str], say: Callable[[str], None]) -> C
     def dump(data: object) -> None:
         yaml.dump(data, out, Dumper=yaml.CSafeDumper, sort_keys=False, width=1_000_000)
 
-    held = [k for k in SHAPES if k.name in FIRST_KINDS or _is_readable(connection, k, say)]
+    held = _readable(connection, say)
     about = {"kubernetes": connection.version, "taken": timestamp()}
     dump(SNAPSHOT | about | {"kinds": [kind.name for kind in held]})
     out.write("items:\n")

@@ -33,6 +33,7 @@ class Inventory:
     ranges: dict[Key, tuple[int, int]] = field(default_factory=dict)  # of the autoscalers
     sources: dict[str, Document] = field(default_factory=dict)  # as given, by label_of
     whole: set[str] = field(default_factory=set)  # the kinds of which a snapshot shows all
+    versions: dict[str, str] = field(default_factory=dict)  # of Kubernetes, by snapshot
     operated: set[str] = field(default_factory=set)  # pods whose owner does not run here
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)

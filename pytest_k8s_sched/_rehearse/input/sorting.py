@@ -83,6 +83,7 @@ def _file(inventory: Inventory, document: Document) -> None:
 def _read_snapshots(inventory: Inventory, documents: list[Document]) -> None:
     for snapshot in {id(d.snapshot): d.snapshot for d in documents if d.snapshot}.values():
         inventory.whole |= set(snapshot.kinds or FIRST_KINDS)
+        inventory.versions[snapshot.file] = snapshot.kubernetes
         if snapshot.count != snapshot.found:
             message = (
                 f"{snapshot.file} holds {plural(snapshot.found, 'object')}, and its count says "

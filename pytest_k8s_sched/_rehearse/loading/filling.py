@@ -20,6 +20,7 @@ from ..findings import Finding, label_of
 from ..input import ownership
 from ..input.adaptation import adapt
 from ..input.inventory import Inventory, key_of
+from ..input.versions import mismatches
 from .clearing import remove_workloads
 from .loader import Loader, leniently
 from .settler import Settler
@@ -137,6 +138,7 @@ class Filling:
         self._pass(self.taken.after)
 
     def run(self) -> None:
+        self.taken.findings += mismatches(self.taken, self.scope.view.version)
         scope, taken = self.scope, self.taken
         version, size = scope.view.version, self.setup.workers or scope.workers
         ownership.reconcile(taken)

@@ -1,0 +1,46 @@
+"""A snapshot is rehearsed on its own minor version of Kubernetes, or else with a warning."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ..._binaries import control_plane
+from ..._binaries.cache import Damaged
+from ..._errors import SchedError
+from ..._settings import Settings
+from ..findings import Finding
+from .inventory import Inventory
+
+_OLDEST = 21  # that the embedded cluster runs
+
+
+def _minor(version: str) -> int | None:
+    found = re.match(r"v?1\.(\d+)", version)
+    return int(found[1]) if found else None
+
+
+def on_own_version(settings: Settings, taken: Inventory) -> Settings:
+    """Unless the user chose the programs, or those of that version cannot be had."""
+    minor = max(filter(None, map(_minor, taken.versions.values())), default=0)
+    chosen = settings.version_is_given or settings.bin_dir or settings.scheduler_bin
+    if chosen or minor < _OLDEST or minor == _minor(settings.version):
+        return settings
+    own = replace(settings, version=f"1.{minor}")
+    try:
+        control_plane.locate(own)
+    except Damaged:
+        raise
+    except SchedError as error:
+        settings.say(str(error).partition("\n")[0])
+        return settings
+    return own
+
+
+def mismatches(taken: Inventory, running: str) -> Iterator[Finding]:
+    for file, version in taken.versions.items():
+        if (minor := _minor(version)) and minor != _minor(running):
+            message = (
+                f"{file} is of Kubernetes 1.{minor} and was rehearsed on {running}, whose scheduler "
+                f"may place pods differently. Use --version 1.{minor}, or its programs in --bin-dir"
+            )
+            yield Finding("version", "", message, warning=True, file=file)
