@@ -22,6 +22,6 @@ def run(options: argparse.Namespace) -> int:
 
     settings = replace(shared.settings_of(options), repair=True)
     print(control_plane.locate(settings))
-    if options.with_descheduler:
+    if options.with_descheduler or settings.descheduler_version or settings.descheduler_image:
         settings.say(f"the descheduler is {locate(settings)}")
     return 0
