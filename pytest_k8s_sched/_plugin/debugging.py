@@ -43,5 +43,8 @@ def pytest_runtest_makereport(
     verbose = report.failed and item.config.get_verbosity() > 0
     if verbose and (command := _command(item, to_use_now=False)):
         text = f"{command}\n--pdb keeps the cluster as the test left it, for as long as you look."
-        report.sections.append(("The cluster", text))
+        if add_section := getattr(report.longrepr, "addsection", None):
+            add_section("The cluster", text)
+        else:
+            report.longrepr = f"{report.longrepr}\n\n{text}"
     return report
