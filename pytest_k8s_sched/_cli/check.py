@@ -47,6 +47,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default="min",
         help="the end of each autoscaler's range to try (default: min)",
     )
+    parser.add_argument(
+        "--cure-time",
+        type=float,
+        default=30,
+        metavar="SECONDS",
+        help="how long to try cures on the twin; 0 leaves them untried (default: 30)",
+    )
     for name, (_, text) in _DISRUPTIONS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
     shared.add_settings(parser, "report")
@@ -57,7 +64,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     shared.add_embedded(parser)
     parser.set_defaults(**dict.fromkeys(_SIZES))  # to tell whether they were given
-    shared.add_settings(parser, "descheduler", "descheduler_image", "timeout")
+    shared.add_settings(
+        parser, "descheduler", "descheduler_image", "descheduler_version", "timeout"
+    )
 
 
 def _zones(text: str) -> list[str]:
@@ -96,7 +105,9 @@ def run(options: argparse.Namespace) -> int:
     from .._explain import report
     from .._providers.embedded.node_specs import Workers
     from .._rehearse.check import Plan, Rehearsal
+    from .._rehearse.cures.search import Search, rehearse
     from .._rehearse.input.sorting import take
+    from .._rehearse.input.versions import on_own_version
     from .._rehearse.loading.filling import Setup
     from .._rehearse.observer import Witness
     from .._rehearse.summary import summary
@@ -109,6 +120,7 @@ def run(options: argparse.Namespace) -> int:
     policy = _policy.load(options.policy) if options.policy else None
     documents, empty = _read(options.files)
     taken = take(documents)
+    settings = on_own_version(settings, taken)
     for message in _unused(options, taken, empty):
         taken.warn("unused", None, message)
     plan = Plan(
@@ -125,7 +137,8 @@ def run(options: argparse.Namespace) -> int:
             raise
         witness = Witness(scope, with_pictures=settings.report is not None)
         try:
-            result = Rehearsal(scope).run(taken, plan, witness)
+            search = Search(Rehearsal(scope), documents, plan, options.strict, options.cure_time)
+            result = rehearse(search, taken, witness)
         except ApiError as error:
             if error.status in (400, 403, 404, 409, 413, 422):
                 raise InputError(str(error)) from None

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from .._model.pods import brief, is_active, node_of, verdict_of
 from .._objects import Obj, grouped, name_of, some, uid_of
-from .causes.workload import why_waiting
+from .causes.workload import guarded, why_waiting
 from .evidence import Evidence
 from .rejections import rejections
 from .scores import EXTENDERS
@@ -78,7 +78,7 @@ def explain(evidence: Evidence, pod: Obj) -> Explanation:
     cause = ""
     if not node and is_active(pod):
         subject = evidence.ground.subject(pod)
-        cause = why_waiting(subject).text(subject.ref)
+        cause = guarded(why_waiting, subject).text(subject.ref)
         lines += ["", cause]
     if rejected:
         reasons = grouped(sorted(rejected), rejected.__getitem__)

@@ -125,6 +125,11 @@ class Subject:
         return [pod for pod in self.family.active if node_of(pod)]
 
     @property
+    def missing(self) -> int:
+        """How many pods still need a node, this one at least."""
+        return max(max(len(self.family.active), self.replicas or 0) - len(self.running), 1)
+
+    @property
     def is_rolling(self) -> bool:
         return any(controller_of(p) != controller_of(self.pod) for p in self.running)
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import yaml
 
-from .._objects import Obj, name_of, namespace_of, plural
+from .._model.labels import STANDS_FOR
+from .._objects import Obj, annotations_of, name_of, namespace_of, plural
 
 Path = tuple[str | int, ...]
 APPEND = "-"  # as the last step of a path
@@ -33,7 +34,12 @@ class Ref:
 
     @classmethod
     def to(cls, obj: Obj) -> "Ref":
-        return cls(obj["kind"], namespace_of(obj), name_of(obj))
+        kind, _, name = annotations_of(obj).get(STANDS_FOR, "").partition("/")
+        return cls(kind or obj["kind"], namespace_of(obj), name or name_of(obj))
+
+    @property
+    def label(self) -> str:
+        return f"{self.namespace}/{self}".lstrip("/")
 
     def __str__(self) -> str:
         return f"{self.kind.lower()}/{self.name}"
@@ -51,12 +57,18 @@ class Edit:
         if self.path == COPIES:
             return f"add {plural(self.value, 'node')} like {self.target.name}"
         if not self.path:
-            return f"remove {self.target}" if self.value is None else f"add {self.target}"
+            gone = self.value is None
+            return f"remove {self.target}" if gone else f"add {value_text(self.value)}"
         if self.value is None:
             return f"remove {path_text(self.path)}"
         if self.path[-1] == APPEND:
             return f"add to {path_text(self.path[:-1])}: {value_text(self.value)}"
         return f"{path_text(self.path)}: {value_text(self.value)}"
+
+    def text(self, about: Ref | None) -> str:
+        """With the object's name, unless that goes without saying."""
+        plain = self.path in ((), COPIES) or (about and about.label == self.target.label)
+        return str(self) if plain else f"{self.target}: {self}"
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,9 @@ class Proposal:
     cost: Cost
     edits: tuple[Edit, ...]
     remark: str = ""  # what it gives up; or, with no edits, what to do by hand
+
+    def __bool__(self) -> bool:
+        return bool(self.edits or self.remark)
 
     def __add__(self, other: "Proposal") -> "Proposal":
         remark = " ".join(dict.fromkeys(filter(None, (self.remark, other.remark))))
@@ -73,9 +88,7 @@ class Proposal:
         return Proposal(max(self.cost, other.cost), (*kept, *other.edits), remark)
 
     def lines(self, about: Ref | None) -> Iterator[str]:
-        for edit in self.edits:
-            is_field = edit.path not in ((), COPIES)
-            yield f"{edit.target}: " * (is_field and edit.target != about) + str(edit)
+        yield from (edit.text(about) for edit in self.edits)
         if self.remark:
             yield self.remark
 
@@ -90,7 +103,7 @@ def propose(cost: Cost, *edits: Edit, remark: str = "") -> Proposal:
 
 
 def ranked(proposals: Iterable[Proposal]) -> list[Proposal]:
-    distinct = {repr(each.edits or each.remark): each for each in proposals}
+    distinct = {repr(each.edits or each.remark): each for each in proposals if each}
     return sorted(distinct.values(), key=lambda each: each.cost)
 
 

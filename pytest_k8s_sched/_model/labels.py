@@ -19,6 +19,8 @@ PROBE = "k8s-sched.io/probe"
 BARRIER = "k8s-sched.io/barrier"
 SIMULATED = "k8s-sched.io/simulated"
 KEEP_STATUS = "k8s-sched.io/keep-status"
+# On an object of a twin that stands in for one which cannot run there: that one's title.
+STANDS_FOR = "k8s-sched.io/stands-for"
 FIXED = "k8s-sched.io/fixed"
 STANDING = "k8s-sched.io/standing"  # a pod that its kubelet admitted long ago
 LINGER = "k8s-sched.io/linger"

@@ -3,10 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from .._model.labels import STANDS_FOR as STANDS_FOR
 from .._objects import Obj, annotations_of, namespace_of, title_of
-
-# On an object that stands in for one which cannot run here: that one's title.
-STANDS_FOR = "k8s-sched.io/stands-for"
 
 _TRIAL_NAMES = {
     "placement": "placement",

@@ -35,7 +35,9 @@ class Witness:
                 pod for each in view.own_families() if label(each) in names for pod in each.pods
             ]
             prefix = "" if trial == PLACEMENT else f"After {trial.name}: "
-            self._diagnosed += [(new, prefix + text) for text in diagnose(Evidence.of(view), pods)]
+            self._diagnosed += [
+                (new, prefix + text) for text in diagnose(Evidence.of(view, rehearsed=True), pods)
+            ]
         if self.with_pictures:
             message = "\n".join(f"{each.workload} {each.message}".strip() for each in found)
             outcome = {
@@ -43,6 +45,6 @@ class Witness:
                 "outcome": "failed" if found else "passed",
                 "seconds": 0.0,
             }
-            picture = report.picture(Evidence.of(view), failed=bool(found))
+            picture = report.picture(Evidence.of(view, rehearsed=True), failed=bool(found))
             self.pictures.append(outcome | {"message": message} | picture)
         return told

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from .._explain.tables import table
-from .._objects import Obj, grouped, plural, some
+from .._objects import Obj, plural, some
 from ..descheduler._passes import refused
+from .cures.wording import section
 
 _MAX_WORKLOADS = 40
 
@@ -62,19 +63,7 @@ def _trials(trials: list[Obj], failed: set[str]) -> Iterator[str]:
         rows.sort(key=lambda row: row[2] == row[4])
         yield _capped(["after", "workload", "pods", "lost at once", "in the end"], rows)
     if calm := [t["trial"] for t in trials if not t["workloads"] and t["trial"] not in failed]:
-        yield f"After {some(calm)}: every workload has as many pods as before."
-
-
-def _findings(findings: list[Obj], noun: str) -> str:
-    """One line for a finding that several trials share."""
-    lines = []
-    alike = grouped(findings, lambda each: (bool(each["after"]), each["workload"], each["message"]))
-    for (disrupted, workload, message), group in alike.items():
-        file, line = group[0]["file"], group[0]["line"]
-        place = f"{file}:{line} " if line else ""
-        cause = f"After {some((e['after'] for e in group), joint=' or ')}:" if disrupted else ""
-        lines.append(" ".join(filter(None, ("-", place, cause, workload, message))))
-    return "\n".join([f"{plural(len(lines), noun)}:", *lines]) if lines else f"No {noun}s."
+        yield f"Every workload keeps its pods in each of these trials: {some(calm, joint='; ')}."
 
 
 def _parts(result: Obj) -> Iterator[str]:
@@ -89,9 +78,8 @@ def _parts(result: Obj) -> Iterator[str]:
     if result["unchecked"]:
         yield "\n".join(["Not checked:", *(f"- {each}" for each in result["unchecked"])])
     if result["warnings"]:
-        yield _findings(result["warnings"], "warning")
-    yield _findings(result["findings"], "finding")
-    yield from result["diagnoses"]
+        yield section(result["warnings"], "warning")
+    yield section(result["findings"], "finding")
 
 
 def summary(result: Obj) -> str:

@@ -59,8 +59,8 @@ def test_fragmented_room_names_its_holders_and_not_the_control_plane(cause, node
 
     text = cause(namespace.deployment("web", 1, requests={"cpu": 4}))
 
-    says(text, "request for 4 cpu", "free is 3", "deployment/db holds 5", "9 is free in all")
-    says(text, "fragmented", "Confirmed", "passes 3 nodes", "requests.cpu: 3")
+    says(text, "request for 4 cpu", "free is 3", "deployment/db holds 5", "have 9 free")
+    says(text, "fragmented", "Confirmed", "passes 3 nodes", "Cure, untried")
     assert "control-plane" not in text
 
 

@@ -7,7 +7,7 @@ from ..._model.labels import HOSTNAME
 from ..._model.pods import node_of, rejection_of, start_failure_of, volume_wait_of
 from ..._objects import dig, namespace_of, uid_of
 from ..demands import amounts
-from ..demands.base import capital, listed
+from ..demands.base import capital, listed, near
 from ..demands.volumes import claims_of
 from ..ground import Subject
 from ..proposals import APPEND, Cause, Cost, Edit, propose
@@ -32,6 +32,16 @@ def why_rejected(subject: Subject) -> Cause:
     lacking = obstacles(subject.with_spec(spec).on(there))
     cures = [each for each in lacking.proposals if all(e.target.kind != "Node" for e in each.edits)]
     return Cause([line], [unpinned]) + Cause(lacking.lines, cures)
+
+
+def why_homeless(subject: Subject) -> Cause:
+    name, nodes = subject.written.get("nodeName"), subject.ground.nodes
+    if not name or name in nodes:
+        return Cause()
+    meant = near(name, nodes)
+    cures = [propose(Cost.SLIP, subject.edit("nodeName", to=meant))] * bool(meant)
+    cures.append(propose(Cost.SETTING, subject.edit("nodeName", to=None)))
+    return Cause([f"Its nodeName is {name}, and there is no such node."], cures)
 
 
 def _one_disk(subject: Subject) -> Cause:

@@ -63,13 +63,14 @@ def _cures(conflict: Conflict) -> list[Proposal]:
 
 
 def told(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
-    lines = []
+    lines: list[str] = []
     for index, conflict in enumerate(conflicts):
-        first, *rest = _sentences(conflict, tail)
-        lines += ["Besides that: " * bool(index) + first, *rest]
+        first, *rest = [each for each in _sentences(conflict, tail) if each not in lines] or [""]
+        lines += ["Besides that: " * bool(index) + first, *rest] * bool(first)
     options = [cures for conflict in conflicts if (cures := _cures(conflict))]
     if len(options) > 1:  # each conflict needs its own cure
-        options = [[p for p in cures if p.edits][:3] or cures[:1] for cures in options]
+        by_hand = [cures[:1] for cures in options if not any(each.edits for each in cures)]
+        options = by_hand or [[each for each in cures if each.edits][:3] for cures in options]
     combined = (reduce(add, each) for each in islice(product(*options), 20) if each)
     return Cause(lines, ranked(combined))
 

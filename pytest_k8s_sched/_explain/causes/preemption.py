@@ -1,6 +1,7 @@
 """Who displaced whom, and what the newcomer lacked."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..._kube import limits
 from ..._model.pods import node_of
@@ -61,8 +62,11 @@ def why_preempted(victim: Subject, victims: Sequence[Obj], preemptor: Obj | None
     away = {uid_of(pod) for pod in (preemptor, *victims, *heirs)}
     back = [pod | {"status": {"phase": "Running"}, "metadata": _alive(pod)} for pod in victims]
     before = ground.supposing([pod for pod in ground.pods if uid_of(pod) not in away] + back)
-    newcomer = ground.subject(preemptor).on(before)
-    if lacked := obstacles(newcomer.with_spec(preemptor["spec"] | {"nodeName": None})):
+    unbound = preemptor | {"spec": preemptor["spec"] | {"nodeName": None}}
+    family = ground.family_of(preemptor)
+    pods = [unbound, *(pod for pod in family.pods if uid_of(pod) != uid_of(preemptor))]
+    newcomer = Subject(before, replace(family, pods=pods), unbound)
+    if lacked := obstacles(newcomer):
         cause += Cause(
             [f"{name_of(preemptor)} had no other place.", *lacked.lines], lacked.proposals
         )

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from typing import ParamSpec
 
 from ..._errors import SchedError, WaitTimeout
 from ..._model.controllers import Family, refusal
@@ -17,7 +19,16 @@ from .pending import obstacles, why_pending
 from .refusals import why_refused
 from .rollout import old_pods, why_held
 
+P = ParamSpec("P")
 _MAX_WORKLOADS = 5
+
+
+def guarded(why: Callable[P, Cause], *args: P.args, **kwargs: P.kwargs) -> Cause:
+    """An object that we misread must not cost the user the failure itself."""
+    try:
+        return why(*args, **kwargs)
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        return Cause([f"We failed to work out the cause, which is a bug of ours: {error!r}"])
 
 
 def why_waiting(subject: Subject) -> Cause:
@@ -74,11 +85,8 @@ def paragraphs(ground: Ground, families: Iterable[Family], draining: str = "") -
     """One for each workload that is stuck, by its UID."""
     found: dict[str, str] = {}
     for family in families:
-        if (
-            cause := why_blocked(ground, family, draining)
-            if draining
-            else why_stuck(ground, family)
-        ):
+        why = partial(why_blocked, node=draining) if draining else why_stuck
+        if cause := guarded(why, ground, family):
             if len(found) == _MAX_WORKLOADS:
                 return found | {"": "More workloads are stuck. See cluster.explain(pod).cause."}
             ref, state = Ref.to(family.owner), "stays" if draining else _state(family)

@@ -154,7 +154,7 @@ def lowered(subject: Subject, resource: str, target: int) -> list[Edit]:
 def _meant(resource: str, text: str, largest: int) -> str | None:
     value = amount(resource, text)
     if resource == "cpu":
-        if value > largest and value >= 50_000:
+        if value > largest and value >= 100_000:
             mega = re.fullmatch(r"(\d+)Mi?", text)
             return f"{mega[1] if mega else value // 1000}m"
     elif is_bytes(resource):

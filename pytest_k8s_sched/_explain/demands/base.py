@@ -59,10 +59,10 @@ class Demand:
     def more_nodes(self, model: str, each: int) -> Iterator[Proposal]:
         """Nodes like that one, each of which would take `each` of the pods."""
         subject = self.subject
-        missing = max(len(subject.family.active), subject.replicas or 1) - len(subject.running)
         if subject.ref.kind != "DaemonSet":
-            number = math.ceil(max(missing, 1) / each)
-            yield propose(Cost.RESIZE, Edit(Ref("Node", "", model), COPIES, number))
+            number = math.ceil(subject.missing / each)
+            cost = Cost.RESIZE if number <= len(self.ground.nodes) else Cost.DELETE
+            yield propose(cost, Edit(Ref("Node", "", model), COPIES, number))
 
     def pod_name(self, pod: Obj) -> str:
         return name_of(pod) if namespace_of(pod) == self.subject.namespace else full_name(pod)

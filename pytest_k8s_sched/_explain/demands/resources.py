@@ -4,14 +4,15 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from ..._kube.kinds import PRIORITY_CLASS
 from ..._model.feasibility import exclusion
 from ..._model.harm import host_ports
 from ..._model.pods import is_tied_to_node, node_of
 from ..._model.quantity import is_extended, quantity
 from ..._model.requests import pod_requests
-from ..._objects import Obj, dig, grouped, is_terminating, plural, some, uid_of
+from ..._objects import Obj, controller_of, dig, grouped, is_terminating, plural, some, uid_of
 from ..ground import Subject
-from ..proposals import Cost, Proposal, Ref, propose
+from ..proposals import Cost, Edit, Proposal, Ref, propose
 from . import amounts
 from .amounts import shown
 from .base import Demand, listed, near, pin_of, verb
@@ -106,9 +107,11 @@ class Room(Demand):
             holders = self._holders(best)
             yield most + f", where {holders} of its {size(self._size(best))}" * bool(holders)
             if total >= self.wanted:
-                yield f"{size(total)} is free in all, so the room is fragmented."
+                yield f"Together they have {size(total)} free, so the room is fragmented."
+                if (missing := self.subject.missing) * self.wanted > total:
+                    yield f"But its {missing} missing pods need {size(missing * self.wanted)}."
             elif len(nodes) > 1 and total:
-                yield f"Only {size(total)} is free in all."
+                yield f"Together they have only {size(total)} free."
             yield from self._priorities(nodes)
         if self._source:
             yield self._source
@@ -143,6 +146,18 @@ class Room(Demand):
 
         return bisect_left(range(1, self.wanted), True, key=too_large)
 
+    def _precedence(self) -> Iterator[Proposal]:
+        subject = self.subject
+        if not subject.spec.get("priority"):
+            metadata = {"name": f"{subject.ref.name}-first"}
+            kind = {**PRIORITY_CLASS.header, "metadata": metadata, "value": 1}
+            yield propose(
+                Cost.SETTING,
+                Edit(Ref.to(kind), (), kind),
+                subject.edit("priorityClassName", to=metadata["name"]),
+                remark="It then preempts smaller pods, which start again in the gaps.",
+            )
+
     def _moves(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         """Pods that could leave the emptiest node for the gaps on the others."""
         best = max(nodes, key=self._free)
@@ -151,11 +166,12 @@ class Room(Demand):
         for pod in sorted(self.ground.residents[best], key=self._held, reverse=True):
             size = self._held(pod)
             target = next((node for node, gap in gaps.items() if gap >= size), None)
-            if lacking > 0 and size and target and not is_tied_to_node(pod):
+            if lacking > 0 and size and target and controller_of(pod) and not is_tied_to_node(pod):
                 gaps[target] -= size
                 lacking -= size
                 moved.append(self.pod_name(pod))
-        if lacking <= 0:
+        if lacking <= 0 and sum(map(self._free, nodes)) >= self.wanted * self.subject.missing:
+            yield from self._precedence()
             remark = (
                 f"Move {listed(moved)} from {best} to the gaps on other nodes. The scheduler's "
                 "MostAllocated scoring keeps such gaps from forming."

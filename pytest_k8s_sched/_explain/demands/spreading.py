@@ -97,8 +97,9 @@ class Spreading(Demand):
             yield self._edit("labelSelector", {"matchLabels": own}, Cost.SETTING, remark)
         remark = "The constraint becomes a preference."
         if self.counts:
-            missing = max((subject.replicas or 0) - len(subject.running), 1)
-            wider = self._skew - (-missing // max(len(self.ground.values(self.key, nodes)), 1))
+            wider = self._skew - (
+                -subject.missing // max(len(self.ground.values(self.key, nodes)), 1)
+            )
             yield self._edit("maxSkew", wider, Cost.WEAKEN)
         yield self._edit("whenUnsatisfiable", "ScheduleAnyway", Cost.WEAKEN, remark)
 

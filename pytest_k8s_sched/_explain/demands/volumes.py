@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..._model.feasibility import REQUIRED, mismatch
-from ..._model.labels import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, domain_of, selects
+from ..._model.feasibility import REQUIRED, is_cordoned, mismatch
+from ..._model.labels import HOSTNAME, LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, domain_of, selects
+from ..._model.nodes import is_open
 from ..._model.quantity import amount
 from ..._objects import Obj, dig, is_terminating, labels_of, name_of, namespace_of, some
 from ..ground import Subject
@@ -196,12 +197,17 @@ class Claim(Demand):
         yield from self._cures
         if not self._volume:
             return
+        reached = {n: node for n, node in self.ground.nodes.items() if n not in self.closed}
+        is_local = HOSTNAME in place_of(self._volume) or "metadata.name" in place_of(self._volume)
+        if not is_local and (drained := [n for n, node in reached.items() if is_cordoned(node)]):
+            yield from self.more_nodes(drained[0], self.subject.missing)
         name = self._claim["spec"].get("storageClassName")
         kind = self.ground.named("StorageClass").get(name or "")
         remark = (
             f"That makes claim {self._claim_name} anew where the pod runs: copy its data first."
         )
-        if kind and kind["provisioner"] != _STATIC and kind.get("volumeBindingMode") != _LATE:
+        early = kind and kind["provisioner"] != _STATIC and kind.get("volumeBindingMode") != _LATE
+        if kind and early and any(map(is_open, reached.values())):
             yield propose(
                 Cost.WEAKEN,
                 Edit(Ref.to(kind), ("volumeBindingMode",), _LATE),

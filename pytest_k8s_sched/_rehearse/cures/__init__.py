@@ -1,0 +1,1 @@
+"""Each finding's cause, and a cure that was tried on the twin."""

@@ -1,0 +1,186 @@
+"""Trying cures on the twin, the least drastic first, within a number of tries and a time."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from ..._documents.sources import Document
+from ..._errors import ApiError, InputError, WaitTimeout
+from ..._explain.proposals import Cause, Proposal, Ref, ranked
+from ..._kube import limits
+from ..check import Plan, Rehearsal, Result
+from ..findings import PLACEMENT, Cure, Finding, Trial
+from ..input.inventory import Inventory
+from ..input.sorting import take
+from .causes import Causes, Trouble, ref_of, trouble_of
+from .patching import Patched, Patcher, Unpatchable
+
+SECONDS = 30
+TRIES = 24
+_TRIES_EACH = 6
+_STEPS = 3  # a cure may bring the next trouble to light, whose cure is then added to it
+
+
+class _Failed(Exception):
+    def __init__(self, further: Sequence[Proposal] = ()) -> None:
+        self.further = further
+
+
+@dataclass
+class _Case:
+    finding: Finding
+    cause: Cause
+    queue: list[tuple[Proposal, int]]  # each with the number of steps that it is made of
+    refuted: list[Proposal] = field(default_factory=list)
+    cure: Cure | None = None
+    winner: Proposal | None = None
+
+    @property
+    def about(self) -> Ref | None:
+        return ref_of(self.finding.workload) if self.finding.workload else None
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.queue and not self.cure)
+
+
+@dataclass
+class Search:
+    rehearsal: Rehearsal
+    documents: Sequence[Document]
+    plan: Plan
+    strict: bool = False  # warnings fail the check too
+    seconds: float = SECONDS
+    take: Callable[[Sequence[Document]], Inventory] = take
+
+    def _counts(self, finding: Finding) -> bool:
+        return self.strict or not finding.warning
+
+    def _try(self, case: _Case, patched: Patched, plan: Plan) -> set[Trouble]:
+        """Returns the troubles that are left. Stops at the first that is the case's own, or new."""
+        taken, own = self.take(patched.documents), trouble_of(case.finding)
+
+        def judge(told: list[Finding], *, live: bool) -> None:
+            for finding in filter(self._counts, told):
+                trouble = trouble_of(finding)
+                if trouble == own or finding.pods > self._before.get(trouble, -1):
+                    causes = Causes(self.rehearsal.scope, taken, probing=False)
+                    causes(finding.trial, [finding] * live)
+                    raise _Failed(causes.known.get(trouble, Cause()).proposals)
+
+        def watch(trial: Trial, told: list[Finding]) -> list[Finding]:
+            if not (plan.descheduler and trial == PLACEMENT):  # the policy may mend it
+                judge(told, live=True)
+            if self._limit.left() <= 0:
+                raise self._limit.exceeded("more trials")
+            return told
+
+        result = self.rehearsal.run(taken, replace(plan, setup=patched.setup), watch)
+        judge(result.told, live=False)
+        if result.timed_out:
+            raise _Failed
+        return {trouble_of(finding) for finding in result.told if self._counts(finding)}
+
+    def _advance(self, case: _Case, cases: list[_Case], plan: Plan) -> bool:
+        """Whether that took a try."""
+        proposal, steps = case.queue[0]
+        try:
+            patched = self._patcher.patched(proposal, case.about)
+        except Unpatchable:
+            del case.queue[0]
+            return False
+        try:
+            left = self._try(case, patched, plan)
+        except (InputError, ApiError, _Failed) as error:
+            if isinstance(error, ApiError) and not 400 <= error.status < 500:
+                raise
+            del case.queue[0]
+            case.refuted.append(proposal)
+            further = error.further if isinstance(error, _Failed) and steps < _STEPS else ()
+            seen = [*case.refuted, *(each for each, _ in case.queue)]
+            longer = [proposal + each for each in further if each.edits][:2]
+            case.queue += [(each, steps + 1) for each in longer if each not in seen]
+            case.queue.sort(key=lambda each: each[0].cost)
+            if len(case.refuted) == _TRIES_EACH and case.queue:
+                case.queue.clear()
+                self._bound = f"{_TRIES_EACH} tries for one finding"
+            return True
+        for other in cases:
+            same = other.finding.workload == case.finding.workload and plan is self.plan
+            if other is case or (same and not other.cure and trouble_of(other.finding) not in left):
+                other.cure, other.winner = patched.cure(tried=True), proposal
+        return True
+
+    def _untried(self, case: _Case) -> Cure | None:
+        """The best proposal that the twin has not shown to fail."""
+        for proposal in (each for each in case.cause.proposals if each not in case.refuted):
+            with suppress(Unpatchable):
+                return self._patcher.patched(proposal, case.about).cure(tried=False)
+            return Cure("\n".join(proposal.lines(case.about)), [], False)
+        return None
+
+    def _final(self, case: _Case) -> Cure | None:
+        if not case.cure or not case.winner:
+            return self._untried(case)
+        # What cannot be tried here may still be the better way.
+        gentler = (p for p in case.cause.proposals if not p.edits and p.cost < case.winner.cost)
+        if other := next(gentler, None):
+            return replace(case.cure, text=f"{case.cure.text}\nOr, untried: {other.remark}")
+        return case.cure
+
+    def cure(self, result: Result, causes: Causes, took: float = 0) -> None:
+        """Give each of the result's findings its cure. The twin is left as the last try left it.
+
+        `took` is how long the rehearsal did. If it was slow, a try has only its finding's trial.
+        """
+        self._patcher = Patcher(self.documents, result.taken, self.plan.setup)
+        self._limit, self._bound = limits.Limit("the search for cures", self.seconds), ""
+        self._before: Counter[Trouble] = Counter()
+        cases: dict[Trouble, _Case] = {}
+        for finding in sorted(result.told, key=lambda each: each.warning):
+            trouble = trouble_of(finding)
+            if self._counts(finding):
+                self._before[trouble] = max(self._before[trouble], finding.pods)
+            cause = causes.known.get(trouble, Cause())
+            wanted = self._counts(finding) and self.seconds > 0
+            queue = [(each, 1) for each in ranked(cause.proposals) if each.edits and wanted]
+            cases.setdefault(trouble, _Case(finding, cause, queue))
+        every, tries = list(cases.values()), 0
+        while case := min(
+            (c for c in every if c.is_open), key=lambda c: len(c.refuted), default=None
+        ):
+            if tries == TRIES or self._limit.left() <= 0:
+                self._bound = f"{TRIES} tries" if tries == TRIES else f"{self.seconds:g} s"
+                break
+            plan, trial = self.plan, case.finding.trial
+            if took * 3 > self.seconds:
+                plan = replace(plan, trials=[trial])
+            try:
+                tries += self._advance(case, every, plan)
+            except WaitTimeout:
+                self._bound = f"{self.seconds:g} s" if self._limit.left() <= 0 else "a time-out"
+                break
+        if self._bound:
+            note = f"the search for cures stopped at {self._bound}, so some may be untried"
+            result.taken.notes.append(note + " (see --cure-time)" * self._bound.endswith(" s"))
+        cures = {trouble: self._final(case) for trouble, case in cases.items()}
+        result.told = [replace(each, cure=cures[trouble_of(each)]) for each in result.told]
+
+
+def rehearse(
+    search: Search, taken: Inventory, also: Callable[[Trial, list[Finding]], object] | None = None
+) -> Result:
+    """One rehearsal, with causes and cures. `also` sees each step of the first run."""
+    causes, start = Causes(search.rehearsal.scope, taken), time.monotonic()
+
+    def observer(trial: Trial, told: list[Finding]) -> list[Finding]:
+        told = causes(trial, told)
+        if also:
+            also(trial, told)
+        return told
+
+    result = search.rehearsal.run(taken, search.plan, observer)
+    search.cure(result, causes, time.monotonic() - start)
+    return result
