@@ -12,7 +12,17 @@ from .._model.controllers import replicas_of
 from .._model.labels import TEMPLATE_HASH
 from .._model.nodes import is_simulated, remarks
 from .._model.pods import describe, node_of, rejection_of, volume_wait_of
-from .._objects import Obj, dig, is_terminating, name_of, namespace_of, suffix, title_of, uid_of
+from .._objects import (
+    Obj,
+    dig,
+    is_terminating,
+    name_of,
+    namespace_of,
+    some,
+    suffix,
+    title_of,
+    uid_of,
+)
 from .._session.scope import Scope
 from .._sync.rest import is_parked
 from .._sync.settling import first_of
@@ -23,6 +33,11 @@ from .launch import launch
 def prepare_for(scope: Scope, namespace: str, arguments: Mapping[str, Any]) -> None:
     if arguments.get("linger") and not all(map(is_simulated, scope.view.nodes())):
         scope.settings.skip("linger=True needs simulated nodes, and these have real kubelets")
+    if arguments.get("node") is not None:
+        scope.view.sync()
+        name, known = builder.node_name(arguments["node"]), list(map(name_of, scope.view.nodes()))
+        if name not in known:
+            raise InputError(f"There is no node {name!r}. The cluster has: {some(known, 10)}")
     prepare_claims(scope, namespace, arguments.get("devices"))
 
 

@@ -32,7 +32,10 @@ from .workload import Workload
 
 
 class Version(str):
-    """Text such as "1.34.3" that is ordered as a version: `cluster.version >= "1.30"`."""
+    """Text such as "1.34.3" that is ordered as a version: `cluster.version >= "1.30"`.
+
+    Only as many numbers count as the other side has, so 1.34.3 is neither above nor below "1.34".
+    """
 
     @staticmethod
     def _numbers(version: "str | tuple[int, ...]") -> tuple[int, ...]:
@@ -41,10 +44,10 @@ class Version(str):
         )
 
     def __lt__(self, other: str | tuple[int, ...]) -> bool:
-        return self._numbers(self) < self._numbers(other)
+        return self._numbers(self)[: len(self._numbers(other))] < self._numbers(other)
 
     def __gt__(self, other: str | tuple[int, ...]) -> bool:
-        return self._numbers(self) > self._numbers(other)
+        return self._numbers(self)[: len(self._numbers(other))] > self._numbers(other)
 
     def __le__(self, other: str | tuple[int, ...]) -> bool:
         return not self > other

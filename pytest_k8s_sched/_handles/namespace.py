@@ -18,6 +18,7 @@ from .._model.pods import template_of
 from .._objects import Obj, controller_of, dig, name_of, namespace_of, revision_of, some, title_of
 from .._session.scope import Scope
 from .._sync import objects
+from .._sync.events import events
 from .._sync.preemptions import Preemption, preemptions
 from .pod import Pod
 from .workload import Workload
@@ -212,11 +213,10 @@ class Namespace:
         return preemptions(self._scope.view, self.name)
 
     def events(self) -> list[dict[str, Any]]:
-        """Its `events.k8s.io/v1` Events as they are now, oldest first."""
-        events = self._scope.api.items(kinds.EVENT.path(self.name))
+        """Its `events.k8s.io/v1` Events, oldest first, with those about what a wait has seen."""
         visible = [
             e
-            for e in events
+            for e in events(self._scope.view, self.name)
             if not str(dig(e, "regarding", "name")).startswith(builder.PROBE_PREFIX)
         ]
         return sorted(visible, key=revision_of)

@@ -6,12 +6,31 @@ from .._errors import SpreadError
 from .._explain.diagnosis import diagnose
 from .._explain.evidence import Evidence
 from .._explain.tables import placement
+from .._model.controllers import Family, wanted_pods
 from .._model.labels import ZONE
 from .._model.pods import describe, is_active, node_of, workload_of
 from .._model.spread import Spread, census
-from .._objects import labels_of, plural, some
+from .._objects import Obj, labels_of, namespace_of, plural, some, title_of, uid_of
+from .._sync.refusals import refusal_of
+from .._sync.view import View
 from .pod import Pod
 from .workload import Workload
+
+
+def _wholly_among(view: View, pods: list[Obj]) -> list[Family]:
+    uids = set(map(uid_of, pods))
+    families = (f for name in set(map(namespace_of, pods)) for f in view.families(name))
+    return [f for f in families if f.active and uids.issuperset(map(uid_of, f.active))]
+
+
+def _missing(view: View, families: list[Family]) -> str | None:
+    """Pods that were refused, and so would be counted nowhere."""
+    nodes = view.nodes()
+    for family in families:
+        if cause := refusal_of(view, family, nodes):
+            counts = f"{plural(len(family.active), 'pod')} and wants {wanted_pods(family, nodes)}"
+            return f"{title_of(family.owner)} has {counts}: {cause}"
+    return None
 
 
 def assert_spread(
@@ -28,6 +47,10 @@ def assert_spread(
     given = subject._settled() if isinstance(subject, Workload) else list(subject)
     pods = [pod._raw for pod in dict.fromkeys(given) if is_active(pod._raw)]
     if not pods:
+        if isinstance(subject, Workload) and (
+            missing := _missing(subject._scope.view, subject._families())
+        ):
+            raise SpreadError(f"There are no pods to count: {missing}")
         raise SpreadError("There are no pods to count. Terminating and finished ones are left out.")
     scope = given[0]._scope
     scope.view.sync()
@@ -36,6 +59,8 @@ def assert_spread(
     name = some(sorted({labels_of(pod).get("app") or workload_of(pod) for pod in pods}), 3)
     if unscheduled := [describe(pod) for pod in pods if not node_of(pod)]:
         problem = f"{name} has {plural(len(unscheduled), 'unscheduled pod')}: {some(unscheduled, 2, '; ')}"
+    elif missing := _missing(scope.view, _wholly_among(scope.view, pods)):
+        problem = f"{name} is not complete: {missing}"
     elif counted.unlabelled:
         problem = f"{name} has pods on {some(counted.unlabelled)}, without the topology label {by}"
         if by == ZONE:

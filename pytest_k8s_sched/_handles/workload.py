@@ -1,5 +1,6 @@
 """The pods that some objects lead to, and the waits for them."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -7,7 +8,7 @@ from typing import Any
 
 from .._actions.placement import prepare_for
 from .._actions.usage import report_usage
-from .._errors import InputError, SchedError, WaitTimeout
+from .._errors import InputError, SchedError, SchedWarning, WaitTimeout
 from .._explain.causes.workload import explaining
 from .._kube import kinds
 from .._kube.api import JSON_PATCH
@@ -19,6 +20,7 @@ from .._model.controllers import (
     is_job_over,
     shortfall,
     size_of,
+    wanted_pods,
 )
 from .._model.pods import (
     brief,
@@ -31,6 +33,7 @@ from .._model.pods import (
     start_failure_of,
     verdict_of,
 )
+from .._model.verdicts import about_workers
 from .._objects import (
     Obj,
     condition,
@@ -39,12 +42,15 @@ from .._objects import (
     is_terminating,
     name_of,
     namespace_of,
+    plural,
     title_of,
     uid_of,
 )
 from .._session.scope import Scope
+from .._sync.refusals import await_creation, refusal_of
 from .._sync.rest import is_parked, move_of, runaway
 from .._sync.settling import current_verdict, first_of, settle
+from .._sync.view import View
 from .pod import Pod
 
 _MANY = 100  # pods, of which a few examples no longer show the progress
@@ -59,6 +65,10 @@ def _require_unfailed(goal: str, owner: Obj) -> None:
             )
 
 
+def _verdict(view: View, nodes: list[Obj], pod: Obj) -> str:
+    return about_workers(current_verdict(view, pod), pod, nodes)
+
+
 def _may_own(root: Obj) -> bool:
     """Whether it is a CronJob or a custom resource."""
     group = root["apiVersion"].rpartition("/")[0]
@@ -71,6 +81,7 @@ class Workload:
         self._given = {uid_of(root): root for root in roots if namespace_of(root)}
         # Something that we do not watch may lie between such a root and its pods.
         self._deep = any(_may_own(root) and not kinds.makes_pods(root) for root in roots)
+        self._awaited = False
 
     def __repr__(self) -> str:
         return f"<Workload {self._name}>"
@@ -102,9 +113,28 @@ class Workload:
         return [Pod(self._scope, pod) for pod in sorted(pods, key=name_of)]
 
     def pods(self) -> list[Pod]:
-        """The pods that exist now, terminating and finished ones too, sorted by name."""
-        self._scope.view.sync()
+        """The pods that exist now, terminating and finished ones too, sorted by name.
+
+        Before any wait, it first lets the controllers create them.
+        """
+        view = self._scope.view
+        view.sync()
+        if not self._awaited:  # or a test would judge the first few, or none
+            await_creation(view, f"{self._name} to get its pods", self._families)
+            self._awaited = bool(self._pods())
+            if not self._awaited and self._wants_pods():
+                warnings.warn(f"{self._name} has no pod yet{self._why_empty()}", SchedWarning, 2)
         return self._wrap(self._pods())
+
+    def _wants_pods(self) -> bool:
+        nodes = self._scope.view.nodes()
+        owners = (family for family in self._families() if family.owner["kind"] != "Pod")
+        return any(wanted_pods(family, nodes) for family in owners)
+
+    def _why_empty(self) -> str:
+        view = self._scope.view
+        causes = (refusal_of(view, family, view.nodes()) for family in self._families())
+        return next((f": {cause}" for cause in causes if cause), "")
 
     def created(self) -> list[Pod]:
         """Every pod that it ever had, as last seen, oldest first."""
@@ -115,22 +145,25 @@ class Workload:
     # Waiting
 
     def _wait(
-        self, state: str, reached: Callable[[Obj], object], timeout: float | None
+        self, state: str, reached: Callable[[Obj], object], timeout: float | None, count: int | None
     ) -> list[Pod]:
-        goal = f"{self._name} to be {state}"
+        if count is not None and (type(count) is not int or count < 0):
+            raise InputError(f"count must be a whole number from 0 up, not {count!r}")
+        goal = f"{self._name} to be {state}" + (f" with {plural(count, 'pod')}" if count else "")
         result: list[Obj] = []
 
         def obstacles() -> Iterator[str | None]:
             families, nodes = self._families(), self._scope.view.nodes()
             self._require_roots(goal, families)
             result.clear()
+            spare = []  # those that the scheduler has refused, which a count may leave out
             for family in families:
                 _require_unfailed(goal, family.owner)
                 if loop := runaway(self._scope.view, family):
                     raise WaitTimeout(f"Gave up waiting for {goal}: {loop}.")
                 yield (short := shortfall(family, nodes))
                 if len(family.pods) > _MANY and (
-                    late := sum(not reached(p) for p in family.active)
+                    late := count is None and sum(not reached(p) for p in family.active)
                 ):
                     yield f"{late} of {len(family.active)} pods are not {state}"
                 alone, verdicts = family.owner["kind"] == "Pod", set()
@@ -144,6 +177,9 @@ class Workload:
                         continue
                     if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
                         raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
+                    if count is not None and verdict_of(pod) and is_active(pod):
+                        spare.append(pod)
+                        continue
                     if (verdict := verdict_of(pod)) and verdict in verdicts:
                         continue  # its replicas would only repeat it
                     verdicts.add(verdict)
@@ -151,11 +187,21 @@ class Workload:
                         yield describe(pod)
                     elif reached(pod):
                         result.append(pod)
+            if count not in (None, len(result)):
+                yield f"it has {plural(len(result), 'pod')} {state}, not {count}"
+                yield from map(describe, spare[:1])
 
         self._scope.view.sync()
         size = sum(map(size_of, self._families()))
         with explaining(self._scope.view, self._families):
             self._scope.view.wait(goal, lambda: first_of(obstacles()), timeout, size)
+        self._awaited = True
+        if not result and count is None:
+            text = (
+                f"{self._name} has no pod, so wait_{state}() had nothing to wait for. Give count=N "
+                "to wait for pods that come later, or count=0 if none is expected."
+            )
+            warnings.warn(text, SchedWarning, stacklevel=3)
         return self._wrap(result)
 
     def _require_roots(self, goal: str, families: list[Family]) -> None:
@@ -166,13 +212,20 @@ class Workload:
                 fate = life.cause if life and life.cause != "finished" else "deleted"
                 raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(root)} was {fate}")
 
-    def wait_scheduled(self, timeout: float | None = None) -> list[Pod]:
+    def wait_scheduled(
+        self, timeout: float | None = None, *, count: int | None = None
+    ) -> list[Pod]:
         """Wait until the current generation has nodes and old pods are gone."""
-        return self._wait("scheduled", node_of, timeout)
+        return self._wait("scheduled", node_of, timeout, count)
 
-    def wait_running(self, timeout: float | None = None) -> list[Pod]:
-        """Wait until the current generation is Running and Ready and old pods are gone."""
-        return self._wait("running", lambda p: is_ready(p) or phase_of(p) == "Succeeded", timeout)
+    def wait_running(self, timeout: float | None = None, *, count: int | None = None) -> list[Pod]:
+        """Wait until the current generation is Running and Ready and old pods are gone.
+
+        With a `count`, until exactly that many are, and the scheduler has refused any others.
+        """
+        return self._wait(
+            "running", lambda p: is_ready(p) or phase_of(p) == "Succeeded", timeout, count
+        )
 
     def wait_succeeded(self, timeout: float | None = None) -> list[Pod]:
         """Wait until each Job is complete and each other pod has succeeded."""
@@ -198,7 +251,7 @@ class Workload:
     ) -> list[Pod]:
         """Wait until the scheduler has placed what it can and refused the rest, and return those.
 
-        `reason` is text that its verdict on each of them must contain.
+        `reason` is text that its verdict on each of them must contain, about the workers.
         """
         view = self._scope.view
 
@@ -215,7 +268,7 @@ class Workload:
             while True:
                 settle(view, goal, self._families, None, started=False, also=none_left)
                 step = view.changes.room
-                verdicts = grouped(left(), lambda pod: current_verdict(view, pod))
+                verdicts = grouped(left(), partial(_verdict, view, view.nodes()))
                 wrong = [verdict for verdict in verdicts if reason and reason not in verdict]
                 if verdicts and not wrong:
                     return self._wrap([pod for pods in verdicts.values() for pod in pods])

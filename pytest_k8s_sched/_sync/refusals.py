@@ -5,19 +5,21 @@ show the server the same object, in a dry run.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from .._errors import ApiError
 from .._kube.kinds import CLAIM, POD, QUOTA, REPLICA_SET
 from .._kube.transport import retrying
-from .._model.controllers import Family, lacks_pods, lacks_set, refusal
+from .._model.controllers import Family, lacks_pods, lacks_set, refusal, size_of, wanted_pods
 from .._model.labels import REVISION_HASH
 from .._model.quantity import amount
 from .._model.quotas import charged
 from .._objects import Obj, dig, labels_of, name_of, namespace_of, uid_of
+from .rest import move_of
 from .view import View
 
 _EXCEEDED = re.compile(r"exceeded quota: (\S+), requested: \S+, used: (\S+), limited")
+_ANY_POD = re.compile(r'^pods "[^"]*" is forbidden: ')  # the name is new each time
 # How long a quota may go on counting pods that are gone, before we take its word.
 _RECOUNT_SECONDS = 10
 
@@ -85,7 +87,7 @@ def _ask(view: View, family: Family) -> str | None:
             if "cannot create resource" in str(error):  # we may not, but the controller may
                 return refusal(family)
             if error.reason != "AlreadyExists":
-                return str(error).removesuffix(f" (HTTP {error.status})")
+                return _ANY_POD.sub("", str(error).removesuffix(f" (HTTP {error.status})"))
     return None
 
 
@@ -125,3 +127,21 @@ class Refusals:
         moment = self._moment()
         for family in families:
             self._answers[uid_of(family.owner)] = moment, bool(_ask(self._view, family))
+
+
+def await_creation(view: View, goal: str, select: Callable[[], list[Family]]) -> None:
+    """Return once these controllers have made their pods, or as many as they can for now."""
+    refusals = Refusals(view)
+
+    def obstacle() -> str | None:
+        nodes = view.nodes()
+        short = (
+            f for f in select() if f.owner["kind"] != "Pod" and len(f.pods) < wanted_pods(f, nodes)
+        )
+        return next(filter(None, (move_of(view, f, nodes, refusals.may_hold) for f in short)), None)
+
+    with view.limited(goal, None, sum(map(size_of, select()))):
+        view.cache.wait(goal, obstacle)
+        while unasked := refusals.unasked(select()):
+            refusals.ask(unasked)
+            view.cache.wait(goal, obstacle)

@@ -17,7 +17,7 @@ _REJECTIONS = 10
 def is_parked(view: View, pod: Obj) -> bool:
     """Whether a bound pod stays Terminating or Pending until the test changes something."""
     if not (node := view.cache[NODE].get(node_of(pod) or "")):
-        return False
+        return bool(node_of(pod) and not is_terminating(pod) and phase_of(pod) == "Pending")
     if is_terminating(pod):
         return bool(pod["metadata"].get("deletionGracePeriodSeconds")) and (
             lingers(pod) or is_silent(node)

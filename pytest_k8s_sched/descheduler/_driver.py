@@ -4,6 +4,7 @@ import signal
 import socket
 import subprocess
 import threading
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
@@ -13,7 +14,7 @@ from pathlib import Path
 import orjson
 
 from .._binaries.descheduler import Version, version_of
-from .._errors import EvictionLoop, InputError, SchedError, WaitTimeout
+from .._errors import EvictionLoop, InputError, SchedError, SchedWarning, WaitTimeout
 from .._kube import limits
 from .._kube.informer import Informer
 from .._kube.kinds import EVENT, POD
@@ -39,6 +40,7 @@ from ._confinement import Confinement
 from ._log import Run
 from ._passes import Pass, complaint, outcome
 from ._policy import PolicySource, load
+from ._validation import doubts
 
 _FLAGS = (
     *("-v=4", "--logging-format=json", "--disable-metrics"),
@@ -55,9 +57,15 @@ class Descheduler:
         self._version = version_of(program, scope.settings)
         self._confinements: dict[Scope, Confinement] = {}
 
+    def _load(self, policy: PolicySource) -> Obj:
+        loaded = load(policy, self._version)
+        for doubt in doubts(loaded):
+            warnings.warn(doubt, SchedWarning, stacklevel=3)
+        return loaded
+
     def run(self, policy: PolicySource, dry_run: bool = False, timeout: float | None = None) -> Run:
         """Make one pass, and wait until the replacements have settled."""
-        loaded = load(policy, self._version)
+        loaded = self._load(policy)
         with self._limited(timeout):
             settle_all(self._scope.view, "the test's pods to settle")
             return self._pass(loaded, dry_run)
@@ -74,7 +82,7 @@ class Descheduler:
             raise InputError(f"max_passes must be at least 1, not {max_passes}")
         # Without a limit for the call, each pass has the default one.
         with nullcontext() if timeout is None else self._limited(timeout):
-            made = list(islice(self._passes(load(policy, self._version)), max_passes))
+            made = list(islice(self._passes(self._load(policy)), max_passes))
         if made[-1].run.evictions:
             raise EvictionLoop(complaint(made))
         return [each.run for each in made]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from .._binaries.descheduler import Version
-from .._objects import Obj, suggestion
+from .._objects import Obj, dig, suggestion
 from ._strategies import STRATEGIES
 
 HEADER = {"apiVersion": "descheduler/v1alpha2", "kind": "DeschedulerPolicy"}
@@ -95,3 +95,17 @@ def faults(policy: Obj, version: Version | None) -> Iterator[str]:
         path = f"profiles[{index}]."
         unknown = list(_keys(profile, ("name", "pluginConfig", "plugins"), path))
         yield from unknown or _profile(profile, path)
+
+
+def doubts(policy: Obj) -> Iterator[str]:
+    """What the descheduler runs as written, though it was hardly meant so."""
+    configs = (each for p in policy["profiles"] for each in p.get("pluginConfig") or ())
+    for config in configs:
+        for key in ("thresholds", "targetThresholds"):
+            given = dig(config, "args", key)
+            for resource, value in given.items() if isinstance(given, dict) else ():
+                if isinstance(value, float) and 0 < value < 1:
+                    yield (
+                        f"{config.get('name')}: {key}.{resource} is a percentage, so {value:g} "
+                        f"means {value:g}%. For {value:.0%}, write {value * 100:g}"
+                    )

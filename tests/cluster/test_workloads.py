@@ -171,7 +171,7 @@ def test_apply_takes_a_definition_and_its_objects(namespace):
             names: {kind: Gadget, plural: gadgets}
             versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
     """)
-    assert applied.wait_running() == []
+    assert applied.wait_running(count=0) == []
     with pytest.raises(SchedError, match="<text>:1: the cluster serves no Widget"):
         namespace.apply("{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}")
 

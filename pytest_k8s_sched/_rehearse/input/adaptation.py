@@ -6,7 +6,7 @@ from copy import deepcopy
 from ..._actions import volumes
 from ..._kube import kinds
 from ..._model.exported import is_exported
-from ..._model.labels import HOSTNAME, SIMULATED, UNSAFE_SYSCTLS
+from ..._model.labels import UNSAFE_SYSCTLS
 from ..._model.pods import phase_of, template_of
 from ..._objects import (
     Obj,
@@ -32,21 +32,6 @@ _INJECTION = (
     *("vault.hashicorp.com/agent-inject", "consul.hashicorp.com/connect-inject"),
     *("dapr.io/enabled", "sidecar.opentelemetry.io/inject", "kuma.io/sidecar-injection"),
 )
-
-
-def _node(node: Obj, index: int, version: str, size: node_specs.Workers) -> None:
-    usual = node_specs.node(name_of(node), index, version, size)
-    status = node["status"] = node.get("status") or {}
-    given = status.get("allocatable") or status.get("capacity") or {}
-    defaults = usual["status"]["allocatable"] if not is_exported(node) else {}
-    status["allocatable"] = defaults | given
-    status["capacity"] = status["allocatable"] | (status.get("capacity") or {})
-    status["conditions"] = status.get("conditions") or usual["status"]["conditions"]
-    status["addresses"] = usual["status"]["addresses"]  # the API server must not dial a real node
-    known = {HOSTNAME: name_of(node)} if is_exported(node) else labels_of(usual)
-    labels = {key: value for key, value in known.items() if not key.startswith("beta.")}
-    node["metadata"]["labels"] = labels | labels_of(node)
-    node["metadata"]["annotations"] = annotations_of(node) | {SIMULATED: "true"}
 
 
 def _adapt(obj: Obj) -> None:
@@ -143,7 +128,7 @@ def adapt(
     lists = (dig(pod, "spec", "securityContext", "sysctls") or () for pod in running)
     sysctls = ",".join(sorted({str(dig(each, "name")) for found in lists for each in found}))
     for index, document in enumerate(inventory.of(kinds.NODE)):
-        _node(document.data, index, version, size)
+        node_specs.complete(document.data, index, version, size)
         if sysctls:
             document.data["metadata"]["annotations"].setdefault(UNSAFE_SYSCTLS, sysctls)
     for name in SYSTEM_CLASSES:

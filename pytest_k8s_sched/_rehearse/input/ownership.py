@@ -1,10 +1,12 @@
 """Making standing pods and their owners agree, so that loading causes no churn."""
 
+import re
 from copy import deepcopy
 
 from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._model.controllers import replicas_of, selector_of
+from ..._model.exported import is_exported
 from ..._model.labels import FIXED, TEMPLATE_HASH, selects
 from ..._model.pods import is_active, node_of
 from ..._objects import (
@@ -16,12 +18,14 @@ from ..._objects import (
     labels_of,
     name_of,
     namespace_of,
+    suggestion,
 )
-from ..findings import label_of
+from ..findings import Finding, label_of
 from .inventory import Inventory, Key, key_of, owner_key
 
 # On a Deployment that we paused, as opposed to its user.
 HELD = "k8s-sched.io/held"
+_WORKER = re.compile(r"worker-\d+")  # the nodes of an input that has none
 
 
 def _set_owner(obj: Obj, kind: kinds.Kind, name: str) -> None:
@@ -94,7 +98,16 @@ def reconcile(inventory: Inventory) -> None:
         obj["metadata"]["ownerReferences"] = [owner] if runs else []
         if obj["kind"] != "Pod":
             continue
-        if node_of(obj) and node_of(obj) not in nodes:
+        name = node_of(obj) or ""
+        if name and name not in nodes and (nodes or not _WORKER.fullmatch(name)):
+            if not is_exported(obj):
+                message = (
+                    f"names the node {name}, which is not in the input{suggestion(name, nodes)}"
+                )
+                sure = kinds.NODE.name in inventory.whole
+                inventory.findings.append(
+                    Finding("missing", label_of(obj), message, 1, warning=not sure)
+                )
             homeless.append(full_name(obj))
             del obj["spec"]["nodeName"]
             obj.pop("status", None)

@@ -1,13 +1,24 @@
 """Names that point at nothing. They are told, and made up so that the rest can be tried."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._model.controllers import replicas_of
 from ..._model.exported import is_exported
+from ..._model.labels import selector_text, selects
 from ..._model.pods import node_of, template_of
-from ..._objects import Obj, controller_of, dig, full_name, namespace_of, suggestion
+from ..._objects import (
+    Obj,
+    controller_of,
+    dig,
+    full_name,
+    grouped,
+    labels_of,
+    namespace_of,
+    suggestion,
+)
 from ..findings import Finding, label_of
 from .essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS
 from .inventory import Inventory, Key, key_of
@@ -128,7 +139,22 @@ class _Resolver:
             part(obj, spec)
 
 
+def _idle_budgets(inventory: Inventory) -> None:
+    templates = grouped((obj for obj in inventory.everything() if template_of(obj)), namespace_of)
+    for document in inventory.new.values():
+        if kinds.BUDGET.matches(budget := document.data):
+            selector = budget["spec"].get("selector")
+            near = (template_of(obj) or {} for obj in templates.get(namespace_of(budget), ()))
+            with suppress(
+                LookupError, TypeError, AttributeError
+            ):  # the server will say what is amiss
+                if not any(selects(selector, labels_of(each)) for each in near):
+                    message = f"covers no pod of the input ({selector_text(selector)})"
+                    inventory.warn("matches-nothing", budget, message)
+
+
 def resolve(inventory: Inventory, profiles: Sequence[str]) -> None:
+    _idle_budgets(inventory)
     resolver = _Resolver(inventory, profiles)
     # Pods first: only they show the value of a priority class that is missing.
     for obj in sorted(inventory.everything(), key=lambda obj: obj["kind"] != "Pod"):

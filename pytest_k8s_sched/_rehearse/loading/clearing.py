@@ -17,13 +17,13 @@ from ..._objects import (
     plural,
 )
 from ..._session.scope import Scope
+from ..input.essentials import SHAPES
 from ..input.references import SYSTEM_CLASSES
-from ..input.sorting import LOADED
 
 _ATTACHMENT = kinds.Kind("storage.k8s.io/v1", "VolumeAttachment", "volumeattachments", False)
 # Namespaces stay, because one takes seconds to go, and some cannot.
 _SEPARATE = (kinds.NAMESPACE, kinds.NODE, kinds.POD, *kinds.CONTROLLERS)
-_BEFORE_VOLUMES = [k for k in LOADED.values() if k not in (*_SEPARATE, kinds.VOLUME)]
+_BEFORE_VOLUMES = [k for k in SHAPES if k not in (*_SEPARATE, kinds.VOLUME)]
 
 
 def remove(scope: Scope, objects: Iterable[Obj]) -> None:

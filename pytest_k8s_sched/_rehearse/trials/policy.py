@@ -8,6 +8,7 @@ from ..._objects import Obj, some
 from ..._session.scope import Scope
 from ...descheduler import Descheduler
 from ...descheduler._passes import slowed, story
+from ...descheduler._validation import doubts
 from ..findings import POLICY, Finding
 
 _PASSES = 10  # not counting those that a budget or limit slows down
@@ -22,7 +23,10 @@ def deschedule(scope: Scope, program: Path, policy: Obj) -> tuple[Obj, list[Find
             break
         if len(passes) % _PASSES == 0:
             scope.settings.say(f"the policy still evicts after {len(passes)} passes")
-    runs, found = [each.run for each in passes], []
+    runs = [each.run for each in passes]
+    found = [
+        Finding("threshold", "", doubt, trial=POLICY, warning=True) for doubt in doubts(policy)
+    ]
     if last := runs[-1].evictions:
         names = sorted({f"{each.namespace}/{each.workload}" for each in last})
         message = f"the policy loops: after {len(runs)} passes it still evicts {some(names)}"

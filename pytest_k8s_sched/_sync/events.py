@@ -1,0 +1,46 @@
+"""Events, which their senders write a moment after what they tell of."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from .._errors import WaitTimeout
+from .._kube.kinds import EVENT
+from .._model.pods import verdict_of
+from .._objects import Obj, dig, holds, namespace_of, uid_of
+from .view import View
+
+# Senders drop events when there are many, and a binder of the user's need not send any.
+_PATIENCE = 3
+
+
+def _due(view: View, namespace: str) -> Iterator[tuple[str, str]]:
+    for uid, life in view.history.lives.items():
+        ours = life.pod["spec"].get("schedulerName") in view.provider.profiles
+        if namespace_of(life.pod) != namespace or not ours:
+            continue
+        if life.scheduled and life.bound:
+            yield uid, "Scheduled"
+        elif (verdict_of(life.pod) or "").startswith("Unschedulable"):
+            yield uid, "FailedScheduling"
+        if life.cause == "preempted":
+            yield uid, "Preempted"
+    for family in view.families(namespace):
+        for each in family.sets or [family]:
+            if holds(each.owner, "ReplicaFailure"):
+                yield uid_of(each.owner), "FailedCreate"
+
+
+def events(view: View, namespace: str) -> list[Obj]:
+    """With those about every binding, verdict, preemption and refusal that we have seen."""
+    view.sync()
+    with view.cache.lock:
+        due = set(_due(view, namespace))
+    with view.cache.following(EVENT.path(namespace)) as live:
+
+        def untold() -> str | None:
+            told = {(dig(each, "regarding", "uid"), each.get("reason")) for each in live.all()}
+            return f"{len(due - told)} are missing" if due - told else None
+
+        with suppress(WaitTimeout):
+            view.expect("events", untold, _PATIENCE)
+        return live.all()

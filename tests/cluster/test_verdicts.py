@@ -1,0 +1,472 @@
+"""What a rehearsal finds, warns of and leaves unchecked. One control plane serves all cases."""
+
+import io
+import json
+from copy import deepcopy
+
+import pytest
+import yaml
+from e2e.specs import budget
+from support import DATA, node, owner, pod, pod_spec
+
+from pytest_k8s_sched import HOSTNAME, ZONE
+from pytest_k8s_sched._connect import connected
+from pytest_k8s_sched._documents.sources import read
+from pytest_k8s_sched._providers.embedded.node_specs import Workers
+from pytest_k8s_sched._rehearse import snapshot
+from pytest_k8s_sched._rehearse.check import Plan, Rehearsal
+from pytest_k8s_sched._rehearse.findings import Trial
+from pytest_k8s_sched._rehearse.input.sorting import take
+from pytest_k8s_sched._rehearse.loading.filling import Setup
+from pytest_k8s_sched._settings import Settings
+from pytest_k8s_sched._sync.settling import settle_all
+
+DRA = "resource.k8s.io/v1"
+DISK = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+ONE_BY_ONE = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
+
+
+@pytest.fixture(scope="module")
+def rehearsal():
+    with connected(Settings()) as scope:
+        yield Rehearsal(scope)
+
+
+@pytest.fixture
+def check(rehearsal):
+    def check(*source, trials=(), **setup):
+        result = rehearsal.run(take(read(list(source))), Plan(Setup(**setup), trials=trials))
+        assert not result.timed_out, result.taken.unchecked
+        return result
+
+    return check
+
+
+@pytest.fixture
+def snapshot_of(check, rehearsal):
+    def snapshot_of(*source, then=None):
+        check(*source)
+        if then:
+            then(rehearsal.scope)
+        snapshot.write(rehearsal.scope.session.connection, out := io.StringIO(), print)
+        return out.getvalue()
+
+    return snapshot_of
+
+
+def told(findings):
+    return {(f.workload.rpartition("/")[2], f.kind, f.trial.kind): f.pods for f in findings}
+
+
+def at_rest(findings):
+    return {(name, kind): pods for (name, kind, _), pods in told(findings).items()}
+
+
+def sizes(result):
+    return {each["workload"].rpartition("/")[2]: each["pods"] for each in result.workloads}
+
+
+def obj(version, kind, name, namespace=None, annotations=None, **fields):
+    metadata = {"name": name, "namespace": namespace, "annotations": annotations}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, **fields}
+
+
+def cores(count, **fields):
+    return pod_spec(requests={"cpu": str(count)}, **fields)
+
+
+def job_spec(cpu, **spec):
+    return {"template": {"spec": cores(cpu, restartPolicy="Never")}, **spec}
+
+
+def job(name, cpu, hook=None, namespace=None, **spec):
+    notes = {"helm.sh/hook": hook} if hook else None
+    return obj("batch/v1", "Job", name, namespace, notes, spec=job_spec(cpu, **spec))
+
+
+def cron(name, cpu, schedule, **spec):
+    spec |= {"schedule": schedule, "jobTemplate": {"spec": job_spec(cpu)}}
+    return obj("batch/v1", "CronJob", name, spec=spec)
+
+
+def quota(namespace, **hard):
+    return obj("v1", "ResourceQuota", "limit", namespace, spec={"hard": hard})
+
+
+def autoscaler(name, least, most, kind="Deployment"):
+    target = {"apiVersion": "apps/v1", "kind": kind, "name": name}
+    spec = {"scaleTargetRef": target, "minReplicas": least, "maxReplicas": most}
+    return obj("autoscaling/v2", "HorizontalPodAutoscaler", name, spec=spec)
+
+
+def secured(name, level):
+    labels = {"pod-security.kubernetes.io/enforce": level}
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}
+
+
+def rule(kind, app):
+    term = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": app}}}
+    return {kind: {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+def devices(*nodes):
+    request = {"name": "one", "exactly": {"deviceClassName": "fpga"}}
+    claim = {"spec": {"devices": {"requests": [request]}}}
+    slices = [
+        obj(DRA, "ResourceSlice", name, spec={
+            "driver": "fpga.example.org",
+            "nodeName": name,
+            "pool": {"name": name, "generation": 1, "resourceSliceCount": 1},
+            "devices": [{"name": "card"}],
+        })
+        for name in nodes
+    ]  # fmt: skip
+    template = obj(DRA, "ResourceClaimTemplate", "card", spec=claim)
+    return [obj(DRA, "DeviceClass", "fpga", spec={}), template, *slices]
+
+
+def with_card(name, replicas):
+    claims = [{"name": "card", "resourceClaimTemplateName": "card"}]
+    return owner("Deployment", name, replicas, pods=pod_spec(resourceClaims=claims))
+
+
+@pytest.mark.parametrize(
+    ("hpa", "counts", "missing"),
+    [("min", (4, 2, 2), 1), ("max", (7, 2, 3), 4)],
+)
+def test_autoscalers_set_the_number_of_pods(check, hpa, counts, missing):
+    rollout = owner("Rollout", "canary") | {"apiVersion": "argoproj.io/v1alpha1"}
+
+    result = check(
+        *(owner("Deployment", "wide", pods=cores(6)), autoscaler("wide", 4, 7)),
+        *(owner("StatefulSet", "capped", 9), autoscaler("capped", 1, 2, "StatefulSet")),
+        *(rollout, autoscaler("canary", 2, 3, "Rollout"), autoscaler("nobody", 1, 2)),
+        hpa=hpa,
+    )
+
+    assert sizes(result) == dict(zip(("wide", "capped", "canary"), counts, strict=True))
+    assert at_rest(result.findings) == {("wide", "pending"): missing}
+    assert list(at_rest(result.warnings)) == [("nobody", "missing")]
+
+
+def test_hooks_and_runs_must_fit_in_their_phase_and_then_end(check):
+    result = check(
+        job("before", 7, "pre-install"),
+        job("giant", 9, "pre-install"),
+        job("after", 7, "post-install"),
+        job("smoke", 99, "test"),
+        owner("Deployment", "app", 3, pods=cores(2)),
+        *(cron(name, 4, f"{minute} * * * *") for minute, name in enumerate("abcd")),
+        cron("report", 7, "@daily"),
+        cron("retired", 99, "@daily", suspend=True),
+    )
+
+    assert {each.workload for each in result.findings} == {
+        *("default/job/giant", "default/job/after", "default/cronjob/report")
+    }
+    assert sizes(result) == {"app": 3}
+    assert [each.rpartition(" ")[2] for each in result.taken.unchecked] == [
+        *("job/smoke", "cronjob/retired")
+    ]
+
+
+def test_a_refusal_of_any_kind_is_a_finding_and_costs_the_others_nothing(check):
+    host = pod_spec(hostPID=True)
+    claims = [{"metadata": {"name": "data"}, "spec": DISK}]
+
+    result = check(
+        secured("strict", "baseline"),
+        *(owner(k, k.lower(), 2, "strict", host) for k in ("Deployment", "StatefulSet")),
+        owner("DaemonSet", "daemons", namespace="strict", pods=host),
+        pod("bare", "strict", hostPID=True),
+        quota("few", pods="1"),
+        job("batch", 0, namespace="few", parallelism=3),
+        quota("diskless", persistentvolumeclaims="1"),
+        owner("StatefulSet", "disks", 4, "diskless", volumeClaimTemplates=claims),
+        quota("setless", **{"count/replicasets.apps": "0"}),
+        owner("Deployment", "sets", 2, "setless"),
+        owner("StatefulSet", "x" * 60, 1),
+        owner("Deployment", "fine", 2, "strict"),
+    )
+
+    missing = {"deployment": 2, "statefulset": 2, "daemons": 3, "bare": 1, "batch": 2, "disks": 3}
+    missing |= {"sets": 2, "x" * 60: 1}
+    assert at_rest(result.findings) == {(name, "refused"): n for name, n in missing.items()}
+    assert sizes(result)["fine"] == 2
+
+
+def test_pods_that_never_run_are_counted_against_what_was_asked_for(check):
+    starved = pod_spec()
+    starved["containers"][0]["resources"] = {"limits": {"memory": "512m"}}
+
+    result = check(
+        owner("StatefulSet", "ordered", 4, pods=cores(9)),
+        owner("Deployment", "pinned", 2, pods=cores(9, nodeName="worker-1")),
+        pod("forced", requests={"cpu": "9"}, nodeName="worker-2"),
+        owner("Deployment", "astray", 2, pods=pod_spec(nodeName="wroker-1")),
+        owner("Deployment", "starved", 3, pods=starved),
+    )
+
+    assert at_rest(result.findings) == {
+        ("ordered", "pending"): 4,
+        ("pinned", "rejected"): 2,
+        ("forced", "rejected"): 1,
+        ("astray", "cannot-start"): 2,
+        ("starved", "cannot-start"): 3,
+    }
+
+
+def test_what_is_only_worth_a_look_is_a_warning(check):
+    exported = owner("Deployment", "exported", 2, replicaz=5)
+    exported["metadata"]["uid"] = "1"
+
+    result = check(
+        owner("DaemonSet", "nowhere", pods=pod_spec(nodeSelector={"os": "plan9"})),
+        owner("Deployment", "paused", 2, paused=True),
+        owner("Deployment", "gated", 2, pods=pod_spec(schedulingGates=[{"name": "a.b/c"}])),
+        *(owner("Deployment", "twice", count) for count in (1, 2)),
+        budget("tpyo", minAvailable=1),
+        exported,
+    )
+
+    assert result.findings == []
+    assert set(at_rest(result.warnings)) == {
+        *(("nowhere", "no-node"), ("paused", "paused"), ("gated", "gated")),
+        *(("twice", "unused"), ("tpyo", "matches-nothing"), ("exported", "unknown-field")),
+    }
+
+
+def test_a_name_that_points_at_nothing_is_a_finding_only_beside_a_snapshot(check):
+    claims = [{"metadata": {"name": "data"}, "spec": DISK | {"storageClassName": "fats"}}]
+    volumes = [{"name": "v", "persistentVolumeClaim": {"claimName": "absent"}}]
+    objects = [
+        owner("Deployment", "priority", pods=pod_spec(priorityClassName="absent")),
+        owner("Deployment", "runtime", pods=pod_spec(runtimeClassName="absent")),
+        owner("Deployment", "scheduler", pods=pod_spec(schedulerName="absent")),
+        owner("Deployment", "claim", pods=pod_spec(volumes=volumes)),
+        owner("StatefulSet", "class", volumeClaimTemplates=claims),
+    ]
+    wanted = {(each["metadata"]["name"], "missing") for each in objects}
+
+    alone = check(objects, with_card("card", 1))
+    beside = check(DATA / "snapshot-v1.yaml", objects, with_card("card", 1))
+
+    assert (alone.findings, set(at_rest(alone.warnings))) == ([], wanted | {("card", "missing")})
+    assert {key for key in at_rest(beside.findings) if key[1] == "missing"} == wanted
+    assert ("card", "missing") in at_rest(beside.warnings)  # that snapshot shows no devices
+
+
+def test_workloads_go_in_the_order_of_the_input_after_the_daemons(check):
+    small, large = (
+        owner("Deployment", "small", 3, pods=cores(2)),
+        owner("Deployment", "large", 1, pods=cores(7)),
+    )
+    daemons = owner("DaemonSet", "daemons", pods=cores(1))
+
+    assert at_rest(check(small, large, daemons).findings) == {("large", "pending"): 1}
+    assert check(large, small, daemons).findings == []
+
+
+def test_a_preemption_is_a_finding_if_it_loses_a_pod_or_breaks_a_budget(check):
+    names = ("bare", "guarded", "homeless", "moved")
+
+    def on(name, **fields):
+        return cores(5, nodeSelector={"for": name}, **fields)
+
+    result = check(
+        [node(name, {"for": name, "first": "yes"}) for name in names],
+        obj("scheduling.k8s.io/v1", "PriorityClass", "high", value=100),
+        pod("bare", nodeName="bare", requests={"cpu": "5"}),
+        [node(f"{name}-spare", {"for": name}, cpu="5") for name in ("guarded", "moved")],
+        [owner("Deployment", name, 1, pods=on(name)) for name in names[1:]],
+        budget("guarded", minAvailable=1),
+        owner(
+            *("Deployment", "urgent", 4),
+            pods=cores(6, priorityClassName="high", nodeSelector={"first": "yes"}),
+        ),
+    )
+
+    assert set(at_rest(result.findings)) == {
+        *((name, "preempted") for name in names[:3]),
+        ("homeless", "pending"),
+    }
+    assert set(at_rest(result.warnings)) == {("moved", "preempted")}
+
+
+def test_volumes_that_the_input_binds_are_bound_before_the_verdict(check):
+    def pair(name, volume, claim):
+        spec = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"]}
+        spec |= {"hostPath": {"path": "/data"}, **volume}
+        mount = [{"name": "v", "persistentVolumeClaim": {"claimName": name}}]
+        return [
+            owner("Deployment", name, pods=pod_spec(volumes=mount)),
+            obj("v1", "PersistentVolumeClaim", name, spec=DISK | {"storageClassName": ""} | claim),
+            obj("v1", "PersistentVolume", name, spec=spec),
+        ]
+
+    def reserved(name):
+        return {"claimRef": {"namespace": "default", "name": name}}
+
+    eager = obj("storage.k8s.io/v1", "StorageClass", "eager", provisioner="nfs.example.org")
+    claims = [{"metadata": {"name": "data"}, "spec": DISK | {"storageClassName": "eager"}}]
+
+    result = check(
+        pair("both", reserved("both"), {"volumeName": "both"}),
+        pair("claim", {"storageClassName": "x"}, {"volumeName": "claim", "storageClassName": "x"}),
+        pair("volume", reserved("volume"), {}),
+        pair("neither", {}, {}),
+        *(eager, owner("StatefulSet", "made", 1, volumeClaimTemplates=claims)),
+    )
+
+    assert result.told == []
+
+
+def test_drains_and_lost_zones_are_judged_by_each_workloads_budget(check):
+    def apart(kind, name):
+        return owner(kind, name, 2, pods=pod_spec(affinity=rule("podAntiAffinity", name)))
+
+    def together(name):
+        return owner("Deployment", name, 2, pods=pod_spec(affinity=rule("podAffinity", name)))
+
+    forever = [{"key": "node.kubernetes.io/unreachable", "operator": "Exists"}]
+    second = budget("covered", maxUnavailable=1)
+    second["metadata"]["name"] = "second"
+
+    result = check(
+        *(apart("StatefulSet", "quorum"), budget("quorum", maxUnavailable=1)),
+        apart("StatefulSet", "unguarded"),
+        together("huddle"),
+        owner("Deployment", "single", 1),
+        owner("Deployment", "stubborn", 1, pods=pod_spec(tolerations=forever)),
+        *(owner("Deployment", "covered", 2), budget("covered", maxUnavailable=1), second),
+        *(pod("bare"), job("batch", 0), owner("DaemonSet", "daemons")),
+        trials=["zone", "drain"],
+        workers=Workers(2),
+    )
+
+    assert told(result.findings) == {
+        ("unguarded", "stuck", "zone"): 1,
+        ("unguarded", "pending", "drain"): 1,
+        ("huddle", "outage", "zone"): 2,
+        ("huddle", "pending", "zone"): 2,  # their affinity holds them to the Terminating ones
+        ("huddle", "outage", "drain"): 2,
+        ("stubborn", "stuck", "zone"): 1,
+        ("covered", "blocked", "drain"): 1,
+        ("bare", "lost", "zone"): 1,
+        ("bare", "lost", "drain"): 1,
+    }
+    assert set(told(result.warnings)) == {
+        *(("quorum", "stuck", "zone"), ("quorum", "pending", "drain")),
+        *(("single", "away", "zone"), ("single", "away", "drain"), ("stubborn", "away", "drain")),
+    }
+    assert any("away for about 6 minutes" in each.message for each in result.warnings)
+
+
+def test_a_budget_keeps_a_drain_from_taking_all_and_one_trial_can_be_run_alone(check):
+    name = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": ["worker-1"]}]}
+    here = {
+        "preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference": name}]
+    }
+    spec = pod_spec(affinity={"nodeAffinity": here})
+    webs = [owner("Deployment", name, 2, pods=spec) for name in ("kept", "loose")]
+
+    result = check(webs, budget("kept", minAvailable=1), trials=[Trial("drain", "worker-1")])
+
+    assert [each["nodes"] for each in result.workloads] == [{"worker-1": 2}] * 2
+    assert [each["trial"] for each in result.trials] == ["draining worker-1"]
+    assert told(result.told) == {("loose", "outage", "drain"): 2}
+
+
+def test_a_full_quota_refuses_for_good_only_what_needs_more(check):
+    result = check(
+        quota("calm", **{"pods": "2", "requests.cpu": "2"}),
+        owner("Deployment", "calm", 2, "calm", cores(1), strategy=ONE_BY_ONE),
+        *(quota("surge", pods="2"), owner("Deployment", "surge", 2, "surge")),
+        trials=["zone", "drain", "restart"],
+        workers=Workers(2),
+    )
+
+    assert told(result.told) == {("surge", "refused", "restart"): 1}
+    assert len(result.trials) == 5
+
+
+def test_pods_that_stood_need_not_meet_todays_rules_but_their_replacements_must(check):
+    labels = {"app": "old"}
+    ceiling = {"limits": [{"type": "Container", "min": {"cpu": "2"}}]}
+
+    result = check(
+        [node(f"n{index}", {ZONE: "z"}) for index in range(2)],
+        *(secured("team", "baseline"), obj("v1", "LimitRange", "min", "team", spec=ceiling)),
+        [
+            pod(f"old-{i}", "team", labels, nodeName=f"n{i}", **cores(1, hostPID=True))
+            for i in (0, 1)
+        ],
+        owner("ReplicaSet", "old", 2, "team", cores(1, hostPID=True)),
+        trials=["drain"],
+    )
+
+    assert [(f.kind, f.trial.target, f.pods) for f in result.told] == [
+        ("refused", name, 1) for name in ("n0", "n1")
+    ]
+
+
+def test_a_snapshot_keeps_quotas_autoscalers_and_who_holds_which_device(check, snapshot_of):
+    def scale(scope):
+        scope.write.create(
+            autoscaler("web", 1, 5) | {"metadata": {"name": "web", "namespace": "default"}}
+        )
+
+    text = snapshot_of(
+        *(devices("worker-0", "worker-1"), with_card("holder", 2)),
+        *(quota("default", pods="6"), owner("Deployment", "web", 1)),
+        then=scale,
+    )
+    drained = check(text, trials=["drain"])
+    grown = check(text, with_card("late", 1), hpa="max")
+
+    assert [(f.workload, f.kind, f.trial.target) for f in drained.findings] == [
+        ("default/deployment/holder", "pending", name) for name in ("worker-0", "worker-1")
+    ]
+    assert at_rest(grown.findings) == {("late", "pending"): 1, ("web", "refused"): 2}
+
+
+@pytest.mark.parametrize(("cpu", "found"), [(64, {("web", "pending")}), (2, set())])
+def test_a_manifest_resumes_a_rollout_that_the_snapshot_caught(check, snapshot_of, cpu, found):
+    def break_rollout(scope):
+        web = owner("Deployment", "web", 2, "default", cores(99))
+        scope.write.apply(web)
+        settle_all(scope.view, "the rollout to stall")
+
+    text = snapshot_of(owner("Deployment", "web", 2, pods=cores(1)), then=break_rollout)
+
+    result = check(text, owner("Deployment", "web", pods=cores(cpu)))
+
+    assert set(at_rest(result.told)) == found
+    assert sizes(result) == {"web": 3 if found else 2}
+
+
+def test_the_manifests_that_made_a_cluster_can_be_applied_to_its_snapshot(check, snapshot_of):
+    claims = [{"metadata": {"name": "data", "annotations": {"backup": "daily"}}, "spec": DISK}]
+    spec = pod_spec(
+        securityContext={"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+    )
+    spec["containers"][0] |= {
+        "env": [{"name": "MODE", "value": "fast"}],
+        "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+    }
+    objects = [
+        secured("safe", "restricted"),
+        owner("Deployment", "web", 2, "safe", spec),
+        owner("StatefulSet", "db", 1, volumeClaimTemplates=claims, revisionHistoryLimit=2),
+        *(job("batch", 1), pod("bare"), owner("DaemonSet", "daemons")),
+    ]
+    text = snapshot_of(objects)
+    first = yaml.safe_load(text)
+    del first["kinds"]
+    for item in first["items"]:
+        pod_part = (item.get("spec") or {}).get("template", item).get("spec") or {}
+        for part in (pod_part, *pod_part.get("containers", ())):
+            part.pop("securityContext", None)
+
+    assert check(text, deepcopy(objects)).told == []
+    assert check(json.dumps(first), trials=["restart"]).findings == []
