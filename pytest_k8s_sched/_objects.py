@@ -1,5 +1,6 @@
 """Kubernetes objects stay plain dicts. These read the parts that every layer needs."""
 
+import re
 import secrets
 from collections.abc import Callable, Hashable, Iterable
 from datetime import UTC, datetime
@@ -118,3 +119,9 @@ def plural(count: int, noun: str) -> str:
 def suggestion(word: str, known: Iterable[str]) -> str:
     close = get_close_matches(word, list(known), n=1)
     return f" (did you mean {close[0]!r}?)" if close else ""
+
+
+def printable(text: str) -> str:
+    """With escapes for what could steer a terminal, or has no place in XML."""
+    controls = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+    return re.sub(controls, lambda found: ascii(found[0])[1:-1], text)

@@ -5,8 +5,9 @@ import sys
 from importlib.metadata import version
 
 from .._errors import InputError, SchedError, WaitTimeout
+from .._objects import printable
 from .._providers.process import interrupt_on_sigterm
-from . import check, clean, install, snapshot, suite, up
+from . import check, clean, headroom, install, size, snapshot, suite, up
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -17,7 +18,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=version("pytest-k8s-sched"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("suite", help=suite.__doc__)
-    for module in (check, snapshot, up, install, clean):
+    for module in (check, headroom, size, snapshot, up, install, clean):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
@@ -27,7 +28,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         return int(options.run(options))
     except (SchedError, WaitTimeout) as error:
-        print(f"k8s-sched: {error}", file=sys.stderr)
+        print(printable(f"k8s-sched: {error}"), file=sys.stderr)
         return 2 if isinstance(error, InputError) else 3
     except KeyboardInterrupt:
         return 130

@@ -1,5 +1,6 @@
 """Rehearsals, from input to findings. One control plane serves any number of them."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,7 +9,9 @@ from .._errors import WaitTimeout
 from .._model.controllers import Family
 from .._objects import Obj, name_of
 from .._session.scope import Scope
+from .capacity.usage import capacity
 from .findings import PLACEMENT, POLICY, Finding, Trial
+from .gate.accept import accepted, stale
 from .input.inventory import Inventory
 from .loading.clearing import clear
 from .loading.filling import Filling, Setup
@@ -19,6 +22,10 @@ from .trials.policy import deschedule
 from .trials.survey import label, placement_of, survey
 
 VERSION = 1
+AUTOSCALING = (
+    "no node autoscaler is modelled. If the cluster has one, it may add a node for a Pending pod"
+)
+_CROWDED = re.compile("Insufficient|Too many pods|anti-affinity|free ports|spread|volume count")
 
 # Gets a step's findings and warnings while the twin still shows them, and returns them as they
 # are to be kept. Placement comes last, after each hook or CronJob that had trouble.
@@ -30,6 +37,7 @@ class Plan:
     setup: Setup = field(default_factory=Setup)
     descheduler: tuple[Path, Obj] | None = None  # the program, and its policy
     trials: Collection[str | Trial] = ()  # all the trials of a kind, or a single one
+    surge: int = 0  # the nodes that an upgrade adds ahead
 
 
 @dataclass
@@ -38,6 +46,7 @@ class Result:
     kubernetes: str
     nodes: int = 0
     workloads: list[Obj] = field(default_factory=list)
+    capacity: Obj = field(default_factory=dict)  # once it has settled, before any trial
     policy: Obj | None = None
     trials: list[Obj] = field(default_factory=list)
     told: list[Finding] = field(default_factory=list)  # findings and warnings
@@ -51,22 +60,30 @@ class Result:
     def warnings(self) -> list[Finding]:
         return [finding for finding in self.told if finding.warning]
 
+    @property
+    def notes(self) -> list[str]:
+        verdicts = [each.message for each in self.told if each.kind == "pending"]
+        dormant = any(not pool.count for pool in self.taken.pools.values())
+        crowded = any(dormant or _CROWDED.search(verdict) for verdict in verdicts)
+        return [*self.taken.all_notes, *stale(self.taken, self.told), *[AUTOSCALING] * crowded]
+
     def as_json(self) -> Obj:
         return {
             "version": VERSION,
             "kubernetes": self.kubernetes,
             "nodes": self.nodes,
-            "notes": self.taken.all_notes,
+            "notes": self.notes,
             "workloads": self.workloads,
             "policy": self.policy,
             "trials": self.trials,
             "findings": [finding.as_json() for finding in self.findings],
             "warnings": [finding.as_json() for finding in self.warnings],
             "unchecked": self.taken.unchecked,
+            "capacity": self.capacity,
         }
 
 
-class _Run:
+class Run:
     def __init__(self, scope: Scope, taken: Inventory, observer: Observer | None) -> None:
         self._scope, self._taken, self._observer = scope, taken, observer
         self._settle = Settler(scope, carry_on=True)
@@ -81,7 +98,8 @@ class _Run:
         return finding
 
     def _record(self, trial: Trial, found: list[Finding]) -> None:
-        found = [self._taken.located(self._softened(finding)) for finding in found]
+        taken = self._taken
+        found = [taken.located(accepted(taken, self._softened(finding))) for finding in found]
         self.result.told += self._observer(trial, found) if self._observer else found
 
     def _placements(self) -> list[Obj]:
@@ -91,6 +109,10 @@ class _Run:
             for family in sorted(self._scope.view.own_families(), key=label)
             if family.active or family.owner["kind"] not in ("Pod", "Job")
         ]
+
+    def _measure(self) -> None:
+        view = self._scope.view
+        self.result.capacity = capacity(view.nodes(), view.pods(), view.minor)
 
     def _survey(self) -> list[Finding]:
         return survey(self._scope, self._settle.families())
@@ -106,7 +128,13 @@ class _Run:
 
         Filling(scope, taken, setup, self._settle, on_passing).run()
         taken.note("tried one run of each of these, which then ended", passed)
+        self.look(since, passed)
+
+    def look(self, since: int, passed: Collection[str] = ()) -> None:
+        """Judge the placement as it stands, with the preemptions after that step."""
+        scope, taken = self._scope, self._taken
         self.result.nodes, self.result.workloads = len(scope.view.nodes()), self._placements()
+        self._measure()
         found = [*taken.findings, *self._survey()]
         found += preemptions(scope, self._settle.families(), since)
         if not (found or passed or self.result.workloads):
@@ -118,24 +146,29 @@ class _Run:
         known = {(each.kind, each.workload) for each in self._survey()}
         outcome, found = deschedule(self._scope, program, policy)
         left = self._survey()
+        self._measure()
         mended = known - {(each.kind, each.workload) for each in left}
         self.result.policy = outcome | {"workloads": self._placements()}
         self.result.told = [f for f in self.result.told if (f.kind, f.workload) not in mended]
         new = (f for f in left if (f.kind, f.workload) not in known and f.kind != "skew")
         self._record(POLICY, [*(replace(finding, trial=POLICY) for finding in new), *found])
 
-    def disrupt(self, wanted: Collection[str | Trial]) -> None:
-        trials = Trials(self._scope, self._taken, self._settle)
+    def disrupt(self, wanted: Collection[str | Trial], surge: int) -> Trials:
+        trials = Trials(self._scope, self._taken, self._settle, surge)
         self.result.trials = trials.results
         for kind in KINDS:
             single = [each for each in wanted if isinstance(each, Trial) and each.kind == kind]
-            for trial in trials.of_kind(kind) if kind in wanted else single:
+            whole = kind in wanted or (
+                single and kind == "upgrade"
+            )  # its steps build on each other
+            for trial in trials.of_kind(kind) if whole else single:
                 try:
                     found = trials.run(trial)
                 except WaitTimeout as error:
                     self._ran_out(f"{trial.name} ({error})")
                 else:
                     self._record(trial, found)
+        return trials
 
     def _ran_out(self, what: str) -> None:
         self.result.timed_out = True
@@ -158,10 +191,10 @@ class Rehearsal:
         if self._used:
             clear(self.scope)
         self._used = True
-        run = _Run(self.scope, taken, observer)
+        run = Run(self.scope, taken, observer)
         run.place(plan.setup)
         if plan.descheduler:
             run.deschedule(*plan.descheduler)
         if plan.trials:
-            run.disrupt(plan.trials)
+            run.disrupt(plan.trials, plan.surge)
         return run.finish()

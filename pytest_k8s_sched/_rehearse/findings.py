@@ -11,6 +11,9 @@ _TRIAL_NAMES = {
     "policy": "the policy",
     "zone": "losing zone {}",
     "drain": "draining {}",
+    "lose": "losing the nodes with {}",
+    "remove": "removing {}",
+    "upgrade": "replacing {}",
     "restart": "a rolling restart",
 }
 
@@ -18,11 +21,17 @@ _TRIAL_NAMES = {
 @dataclass(frozen=True)
 class Trial:
     kind: str
-    target: str = ""  # the zone or the node
+    target: str = ""  # a zone, a node, several with commas, or a selector
 
     @property
     def name(self) -> str:
         return _TRIAL_NAMES[self.kind].format(self.target)
+
+
+def trial_kind(name: str) -> str:
+    """The reverse of `Trial.name`."""
+    starts = ((kind, form.partition("{")[0]) for kind, form in _TRIAL_NAMES.items())
+    return next((kind for kind, start in starts if name.startswith(start)), name or "placement")
 
 
 PLACEMENT, POLICY, RESTART = Trial("placement"), Trial("policy"), Trial("restart")
@@ -49,6 +58,7 @@ class Finding:
     line: int | None = None
     cause: str | None = None
     cure: Cure | None = None
+    accepted: bool = False  # a warning only because its workload's annotation says so
 
     @property
     def after(self) -> str:

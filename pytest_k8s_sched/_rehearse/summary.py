@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from .._explain.tables import table
 from .._objects import Obj, plural, some
 from ..descheduler._passes import refused
+from .capacity.usage import usage_text
 from .cures.wording import section
+from .gate import baseline, repeat
 
 _MAX_WORKLOADS = 40
 
@@ -73,6 +75,7 @@ def _parts(result: Obj) -> Iterator[str]:
     yield _placements(result["workloads"])
     if result["policy"]:
         yield from _policy(result["policy"], result["workloads"])
+    yield usage_text(result["capacity"])
     told = {each["after"] for each in (*result["findings"], *result["warnings"])}
     yield from _trials(result["trials"], told)
     if result["unchecked"]:
@@ -80,6 +83,10 @@ def _parts(result: Obj) -> Iterator[str]:
     if result["warnings"]:
         yield section(result["warnings"], "warning")
     yield section(result["findings"], "finding")
+    if "runs" in result:
+        yield "\n".join(repeat.lines(result))
+    if "baseline" in result:
+        yield "\n".join(baseline.lines(result))
 
 
 def summary(result: Obj) -> str:

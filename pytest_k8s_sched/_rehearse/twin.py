@@ -1,20 +1,29 @@
 """The embedded cluster as a copy of another."""
 
+from dataclasses import fields, replace
+from typing import Any
+
+from .._binaries.descheduler import locate
 from .._documents.sources import Source, read
-from .._errors import InputError, SchedError
+from .._errors import InputError, SchedError, WaitTimeout
 from .._handles.namespace import Namespace
 from .._handles.nodes import Nodes
-from .._objects import name_of, some
+from .._objects import name_of, some, suggestion
 from .._session.scope import Scope
+from ..descheduler import _policy
+from .check import Result, Run
+from .input.inventory import Inventory
 from .input.sorting import take
 from .loading.filling import Filling, Setup
 from .loading.settler import Settler
+from .trials.targets import Flags, require_targets
 
 
 class Twin:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._loaded = False
+        self._taken: Inventory | None = None
+        self._since = 0  # the step at which it was loaded
         self.notes: list[str] = []  # where the twin differs from its input
 
     def load(self, source: Source) -> Nodes:
@@ -26,11 +35,11 @@ class Twin:
                 "A twin replaces the whole cluster, so it cannot be loaded inside another scope, "
                 "such as module_cluster. Move this test to a module of its own."
             )
-        if self._loaded or scope.view.pods() or scope.write.edited_nodes():
+        if self._taken or scope.view.pods() or scope.write.edited_nodes():
             raise SchedError(
                 "Call twin.load() once, before the test creates pods or changes nodes."
             )
-        self._loaded = True
+        self._taken, self._since = taken, scope.view.changes.step()
         scope.doom()
         Filling(scope, taken, Setup(), Settler(scope, carry_on=False)).run()
         if refused := [each for each in taken.findings if each.kind == "refused"]:
@@ -38,6 +47,40 @@ class Twin:
         told = [f"{each.workload} {each.message}".strip() for each in taken.findings]
         self.notes = taken.all_notes + told
         return Nodes(scope, map(name_of, scope.view.nodes()))
+
+    def check(self, *, policy: Any = None, hpa: str = "min", **flags: Any) -> Result:
+        """The trials of `k8s-sched check`, on the twin as it stands. Keywords are its flags.
+
+        What a policy, `hpa="max"` or a restart changes stays. Other trials are undone.
+        """
+        known = [each.name for each in fields(Flags)]
+        for name in flags.keys() - known:
+            hint = suggestion(name, known) or f". It takes policy, hpa, {', '.join(known)}"
+            raise TypeError(f"check() has no flag {name!r}{hint}")
+        if hpa not in ("min", "max"):
+            raise InputError(f'hpa is "min" or "max", not {hpa!r}')
+        if not self._taken:
+            raise SchedError("Call twin.load() before twin.check().")
+        scope, wanted, settle = self._scope, Flags(**flags), Settler(self._scope, carry_on=False)
+        settle("the twin to settle")
+        require_targets(trials := wanted.trials(), scope.view.nodes())
+        untried = {what: list(names) for what, names in self._taken.untried.items()}
+        taken = replace(self._taken, notes=list(self._taken.notes), untried=untried)
+        if hpa == "max":
+            Filling(scope, taken, Setup(hpa=hpa), settle).autoscale()
+        run = Run(scope, taken, None)
+        run.look(self._since)
+        if policy is not None:
+            run.deschedule(locate(scope.settings), _policy.load(policy))
+        if trials:
+            scope.write.keep_nodes()  # the test's own cordons and failures are part of the start
+            failed = dict(scope.failed)
+            run.disrupt(trials, wanted.surge or 0).rewind()
+            scope.failed |= failed
+        self._since = scope.view.changes.step()
+        if (result := run.finish()).timed_out:
+            raise WaitTimeout(f"Gave up waiting for the twin: {some(result.taken.unchecked)}")
+        return result
 
     def namespace(self, name: str = "default") -> Namespace:
         """One of the loaded namespaces."""

@@ -127,6 +127,10 @@ class Writer:
         )
         steps.check()
 
+    def keep_nodes(self) -> None:
+        """On a doomed cluster: the edits so far are no longer for `restore_nodes` to take back."""
+        self._session.journal.undone(self.edited_nodes())
+
     def await_rules(self) -> None:
         """Return once admission enforces the policies and webhooks as they now are."""
         with self._view.step("admission"):

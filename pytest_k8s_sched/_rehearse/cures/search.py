@@ -54,6 +54,7 @@ class Search:
     strict: bool = False  # warnings fail the check too
     seconds: float = SECONDS
     take: Callable[[Sequence[Document]], Inventory] = take
+    excused: Callable[[Finding], bool] = lambda finding: False  # it is worth no try
 
     def _counts(self, finding: Finding) -> bool:
         return self.strict or not finding.warning
@@ -144,7 +145,7 @@ class Search:
             if self._counts(finding):
                 self._before[trouble] = max(self._before[trouble], finding.pods)
             cause = causes.known.get(trouble, Cause())
-            wanted = self._counts(finding) and self.seconds > 0
+            wanted = self._counts(finding) and self.seconds > 0 and not self.excused(finding)
             queue = [(each, 1) for each in ranked(cause.proposals) if each.edits and wanted]
             cases.setdefault(trouble, _Case(finding, cause, queue))
         every, tries = list(cases.values()), 0

@@ -54,13 +54,25 @@ def cure_title(cure: Obj) -> str:
     return "Cure, tried on the twin:" if cure["tried"] else "Cure, untried:"
 
 
-def _lines(finding: Obj) -> Iterator[str]:
-    what, evidence = headline(finding)
-    subject = f"{finding['workload']}: " * bool(finding["workload"])
-    prose = [*(finding["cause"] or "").splitlines(), evidence, likewise(finding)]
-    # A pipe gets whole lines, which can be searched.
-    width = min(shutil.get_terminal_size().columns, _WIDTH) if sys.stdout.isatty() else sys.maxsize
-    for index, line in enumerate([f"{place(finding)}  {subject}{what}".lstrip(), *prose]):
+def _standing(finding: Obj) -> Iterator[str]:
+    if finding["accepted"]:
+        yield "Accepted by its annotation."
+    if "rate" in finding:
+        yield f"In {finding['rate']:.0%} of the runs."
+    if finding.get("baseline") == "worse":
+        yield f"Worse than in the baseline, which had {plural(finding['pods_before'], 'such pod')}."
+    elif finding.get("baseline") == "known":
+        yield "Also in the baseline."
+
+
+def title(finding: Obj) -> str:
+    return f"{finding['workload']}: " * bool(finding["workload"]) + headline(finding)[0]
+
+
+def _lines(finding: Obj, width: int) -> Iterator[str]:
+    prose = [*(finding["cause"] or "").splitlines(), headline(finding)[1], likewise(finding)]
+    prose += _standing(finding)
+    for index, line in enumerate([f"{place(finding)}  {title(finding)}".lstrip(), *prose]):
         yield from textwrap.wrap(
             line,
             width,
@@ -74,7 +86,14 @@ def _lines(finding: Obj) -> Iterator[str]:
         yield from (f"    {line}" for line in cure["text"].splitlines())
 
 
+def paragraph(finding: Obj, width: int = sys.maxsize) -> str:
+    """For one of the `distinct` findings."""
+    return "\n".join(_lines(finding, width))
+
+
 def section(findings: Sequence[Obj], noun: str) -> str:
     if not (told := distinct(findings)):
         return f"No {noun}s."
-    return "\n\n".join([f"{plural(len(told), noun)}:", *("\n".join(_lines(f)) for f in told)])
+    # A pipe gets whole lines, which can be searched.
+    width = min(shutil.get_terminal_size().columns, _WIDTH) if sys.stdout.isatty() else sys.maxsize
+    return "\n\n".join([f"{plural(len(told), noun)}:", *(paragraph(f, width) for f in told)])

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._objects import Obj, controller_of, name_of, namespace_of, some
+from ..._providers.embedded.pools import Pool
 from ..findings import Finding, label_of
 
 Key = tuple[str, str, str]  # kind, namespace, name
@@ -32,6 +33,7 @@ class Inventory:
     after: list[list[Document]] = field(default_factory=list)
     ranges: dict[Key, tuple[int, int]] = field(default_factory=dict)  # of the autoscalers
     sources: dict[str, Document] = field(default_factory=dict)  # as given, by label_of
+    pools: dict[str, Pool] = field(default_factory=dict)  # whose nodes are among the standing
     whole: set[str] = field(default_factory=set)  # the kinds of which a snapshot shows all
     versions: dict[str, str] = field(default_factory=dict)  # of Kubernetes, by snapshot
     operated: set[str] = field(default_factory=set)  # pods whose owner does not run here

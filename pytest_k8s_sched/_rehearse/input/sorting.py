@@ -25,7 +25,7 @@ from ..._objects import (
     title_of,
 )
 from ..findings import Finding, label_of
-from . import catalog, workloads
+from . import catalog, pools, workloads
 from .essentials import AUTOSCALER, DEVICE_KINDS, FIRST_KINDS, SHAPES
 from .inventory import Inventory, key_of, owner_key
 
@@ -119,6 +119,9 @@ def take(documents: Iterable[Document], namespace: str = "default") -> Inventory
     defined = {str(dig(d.data, "spec", "group")) for d in given if kinds.DEFINITION.matches(d.data)}
     leaving, others, hooks = [], [], []
     for index, source in enumerate(given):
+        if pools.is_pool(source):
+            inventory.sources[label_of(source.data)] = source
+            continue
         catalog.require_spelling(source, defined)
         document = replace(source, data=source.data | {"metadata": dict(source.data["metadata"])})
         obj = document.data
@@ -143,12 +146,13 @@ def take(documents: Iterable[Document], namespace: str = "default") -> Inventory
         else:
             _file(inventory, document)
     inventory.note(f"left out {plural(len(leaving), 'terminating pod')}", leaving)
+    pools.add_pools(inventory, filter(pools.is_pool, given))
     _read_snapshots(inventory, given)
     _settle_sides(inventory)
     workloads.arrange_hooks(inventory, hooks)
     workloads.arrange_runs(inventory, others)
     workloads.apply_autoscalers(inventory, others)
-    if not inventory.documents():
+    if not inventory.documents() and not inventory.pools:
         names = [*inventory.skipped, *(n for each in inventory.untried.values() for n in each)]
         found = f", only {some(names)}" if names else ""
         raise InputError(

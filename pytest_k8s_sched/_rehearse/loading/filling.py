@@ -43,10 +43,10 @@ def _needs_volume(obj: Obj) -> bool:
     return unbound or bool(dig(obj, "spec", "volumeClaimTemplates") and not is_exported(obj))
 
 
-def _nodes(
+def nodes_of(
     taken: Inventory, setup: Setup, version: str, size: node_specs.Workers
 ) -> list[Document]:
-    if nodes := taken.of(kinds.NODE):
+    if (nodes := taken.of(kinds.NODE)) or taken.pools:
         return nodes
     for node, zone in zip(node_specs.workers(version, size), cycle(setup.zones)):
         node["metadata"]["labels"][ZONE] = zone
@@ -104,7 +104,7 @@ class Filling:
                 remove_workloads(self.scope, made)
                 self.settle(_GOAL)
 
-    def _autoscale(self) -> None:
+    def autoscale(self) -> None:
         for (kind, namespace, name), (least, most) in self.taken.ranges.items():
             found = (k for k in kinds.CONTROLLERS if k.name == kind)
             owners = (self.scope.view.cache[k].get(name, namespace) for k in found)
@@ -132,7 +132,7 @@ class Filling:
         self._pass(self.taken.before)
         self._make_way(workloads)
         self._launch(workloads)
-        self._autoscale()
+        self.autoscale()
         self.scope.view.barrier()
         self.settle(_GOAL)
         self._pass(self.taken.after)
@@ -143,7 +143,7 @@ class Filling:
         version, size = scope.view.version, self.setup.workers or scope.workers
         ownership.reconcile(taken)
         adapt(taken, version, size, scope.provider.profiles)
-        nodes = _nodes(taken, self.setup, version, size)
+        nodes = nodes_of(taken, self.setup, version, size)
         if taken.skipped:
             listed = ", ".join(f"{count} {kind}" for kind, count in sorted(taken.skipped.items()))
             taken.notes.append(f"skipped, as they have no bearing on scheduling: {listed}")

@@ -8,6 +8,7 @@ from ..._actions.outage import disconnect_nodes
 from ..._errors import InputError
 from ..._handles.workload import Workload
 from ..._kube.kinds import QUOTA
+from ..._ledger.fields import Edits
 from ..._model.controllers import ROLLING, Family
 from ..._model.feasibility import tolerations_for
 from ..._model.labels import ZONE, domain_of
@@ -36,13 +37,24 @@ from ..loading.settler import Settler
 from .harm import keeps_budgets, preemptions
 from .rewinding import Start
 from .survey import label, serving, survey
+from .targets import named
+from .upgrade import UPGRADED, Upgrade
 
-KINDS = ("zone", "drain", "restart")  # in the order in which they are tried
+KINDS = (
+    "zone",
+    "lose",
+    "drain",
+    "remove",
+    "upgrade",
+    "restart",
+)  # in the order in which they are tried
 _SHORTAGES = ("pending", "refused", "stuck", "cannot-start", "rejected")
 _SILENCE = (
     "a lost zone means nodes that went silent ten minutes ago, and that nobody has deleted. "
     "Their pods are away for about 6 minutes, or as their tolerations say, until they are evicted"
 )
+_GONE = "nodes that --lose takes are gone at once, without a drain, and their Nodes are deleted"
+_NO_SURGE = "the upgrade drains each node before its successor exists. --surge 1 adds that first"
 _NOTICED_SECONDS = 50  # the node controller's grace period
 
 
@@ -53,6 +65,7 @@ class Blow:
     hit: Collection[str] = ()  # the nodes whose pods had to go
     lost: Collection[str] = ()  # those of them that went silent
     spared: dict[str, int] = field(default_factory=dict)  # pods that budgets held back at first
+    fewest: dict[str, int] = field(default_factory=dict)  # pods up at the worst of several steps
     findings: list[Finding] = field(default_factory=list)
 
 
@@ -72,7 +85,7 @@ def _movable(families: list[Family]) -> dict[str, Family]:
 
 
 class Trials:
-    def __init__(self, scope: Scope, taken: Inventory, settle: Settler) -> None:
+    def __init__(self, scope: Scope, taken: Inventory, settle: Settler, surge: int) -> None:
         self.results: list[Obj] = []
         self._scope, self._taken, self._settle = scope, taken, settle
         self._start = Start(scope, settle)
@@ -83,11 +96,18 @@ class Trials:
             for pod in scope.view.own_pods()
             if is_active(pod) and not is_tied_to_node(pod)
         }
-        self._dirty = False
+        self._upgrade = Upgrade(self._start.fleet, self._nodes, surge)
+        self._last: Trial | None = None
 
     def of_kind(self, kind: str) -> list[Trial]:
         if kind == "restart":
             return [RESTART]
+        if kind == "upgrade":
+            for name in self._upgrade.left_out:
+                self._taken.leave("the upgrade of control-plane nodes and of unready ones", name)
+            if not self._upgrade.surge:
+                self._taken.notes.append(_NO_SURGE)
+            return self._upgrade.steps
         if kind == "drain":
             ready = (name_of(node) for node in self._nodes if holds(node, "Ready"))
             return [Trial(kind, name) for name in ready if name in self._used]
@@ -110,6 +130,35 @@ class Trials:
         evicted = (pod for name in limited for pod in scope.view.pods(name) if is_terminating(pod))
         remove(scope, [pod for pod in evicted if controller_of(pod).get("kind") != "StatefulSet"])
         return Blow(names, names)
+
+    def _lose(self, selector: str) -> Blow:
+        names = named(Trial("lose", selector), self._nodes)
+        if _GONE not in self._taken.notes:
+            self._taken.notes.append(_GONE)
+        self._start.fleet.remove(names)
+        return Blow(names)
+
+    def _remove(self, target: str) -> Blow:
+        """Cordon all, so that no pod moves twice. Then each is drained, and deleted if it is empty."""
+        names = named(Trial("remove", target), self._nodes)
+        cordon: Edits = {("spec", "unschedulable"): True}
+        self._scope.write.edit_nodes(dict.fromkeys(names, cordon), f"cordoned {some(names)}")
+        whole = Blow()
+        for name in names:
+            before = _movable(self._settle.families())
+            blow = self._drain(name)
+            if not blow.findings:
+                self._start.fleet.remove([name])
+            self._settle(f"the twin to settle after removing {name}")
+            whole.findings += blow.findings
+            for workload, family in before.items():
+                up = len(serving(family, [name])) + blow.spared.get(workload, 0)
+                whole.fewest[workload] = min(up, whole.fewest.get(workload, up))
+        whole.findings = list({each.workload: each for each in whole.findings}.values())
+        return whole
+
+    def _replace(self, node: str) -> Blow:
+        return Blow() if node == UPGRADED.target else self._drain(node)
 
     def _drain(self, node: str) -> Blow:
         scope, blow = self._scope, Blow({node})
@@ -182,6 +231,7 @@ class Trials:
         for name, family in sorted(before.items()):
             size = len(serving(family))
             survived = len(serving(family, blow.hit)) + blow.spared.get(name, 0)
+            survived = min(survived, blow.fewest.get(name, size))
             left = len(serving(after[name], blow.lost)) if name in after else 0
             if name not in settle.given_up and (survived != size or left != size):
                 effects.append(
@@ -193,6 +243,7 @@ class Trials:
         losses = self._losses(before, after, blow, effects)
         found = [*blow.findings, *preempted, *(f for f in losses if f.workload not in told)]
         worse = {each["workload"] for each in effects if each["after"] < each["before"]}
+        lasting = trial.kind == "remove" or trial == UPGRADED  # no budget excuses that
         for finding in survey(scope, families, blow.lost):
             name, short = finding.workload, finding.kind in _SHORTAGES
             if (finding.kind, name) in self._known and not (short and name in worse):
@@ -204,18 +255,35 @@ class Trials:
                 found.append(replace(finding, message=finding.message.rstrip(".") + ending))
             elif short and name in after:  # skew is to be expected while nodes are away
                 pods = serving(after[name], blow.lost)
-                if name not in told and pods and keeps_budgets(scope, pods, blow.lost):
+                passing = not lasting and name not in told
+                if passing and pods and keeps_budgets(scope, pods, blow.lost):
                     message = f"stays within its disruption budget, with {finding.message}"
                     finding = replace(finding, message=message, warning=True)
                 found.append(finding)
+            elif lasting and finding.kind == "skew":
+                found.append(replace(finding, warning=True))
         return found
+
+    def rewind(self) -> None:
+        if self._last and self._last != RESTART:
+            self._start.rewind()
+            self._upgrade.reset()
+        self._last = None
 
     def run(self, trial: Trial) -> list[Finding]:
         """Leaves the twin as the trial left it. A restart cannot be rewound, so it comes last."""
-        if self._dirty:
-            self._start.rewind()
-        self._dirty = True
-        actions = {"zone": self._lose_zone, "drain": self._drain, "restart": self._restart}
-        return [
-            replace(finding, trial=trial) for finding in self._judge(trial, actions[trial.kind])
-        ]
+        if not (self._last and self._last.kind == trial.kind == "upgrade"):
+            self.rewind()
+        self._last = trial
+        actions = {
+            "zone": self._lose_zone,
+            "lose": self._lose,
+            "drain": self._drain,
+            "remove": self._remove,
+            "upgrade": self._replace,
+            "restart": self._restart,
+        }
+        if trial.kind == "upgrade":
+            self._upgrade.advance(trial, self._settle)
+        found = [replace(each, trial=trial) for each in self._judge(trial, actions[trial.kind])]
+        return self._upgrade.fresh(found) if trial.kind == "upgrade" else found

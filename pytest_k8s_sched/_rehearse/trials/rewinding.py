@@ -18,6 +18,7 @@ from ..input.essentials import DEVICE_CLAIM
 from ..loading.clearing import remove
 from ..loading.restoring import close_quota, recount, restore_claims, restore_pod
 from ..loading.settler import Settler
+from .fleet import Fleet
 from .survey import cannot_start
 
 
@@ -39,6 +40,7 @@ class Start:
 
     def __init__(self, scope: Scope, settle: Settler) -> None:
         self._scope, self._settle = scope, settle
+        self.fleet = Fleet(scope)
         self._quotas, self._ranges, self._namespaces = scope.api.each(
             lambda kind: scope.api.items(kind.path()),
             (kinds.QUOTA, kinds.LIMIT_RANGE, kinds.NAMESPACE),
@@ -125,6 +127,8 @@ class Start:
         scope, components = self._scope, self._scope.components("a trial")
         scope.write.restore_nodes()
         scope.failed.clear()
+        if self.fleet.restore():
+            self._settle("the nodes to return")
         wanted = _placement(self._pods.values())
         if not self._with_devices:
             with components.controllers_paused():

@@ -1,0 +1,29 @@
+"""Find how many more replicas of a workload fit, displacing nobody."""
+
+import argparse
+
+from . import rehearsing
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "Exit code: 0 an answer, also if it is none, 2 bad input, 3 it could not be run."
+    )
+    parser.add_argument(
+        "--workload",
+        required=True,
+        metavar="NAME",
+        help="such as web, shop/web or shop/deployment/web",
+    )
+    rehearsing.add_input(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    from .._rehearse.capacity.headroom import find_workload, headroom, lines
+
+    job = rehearsing.Job(options)
+    workload = find_workload(job.taken, options.workload)
+    with job.rehearsal() as rehearsal:
+        result = headroom(rehearsal, job.taken, job.plan, workload)
+    job.show(result, lines(result))
+    return 0

@@ -1,0 +1,28 @@
+"""Find the fewest nodes of a pool with no finding, under the trials given."""
+
+import argparse
+
+from . import rehearsing
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "Exit code: 0 an answer, 1 no size would do, 2 bad input, 3 it could not be run."
+    )
+    parser.add_argument(
+        "--pool", required=True, metavar="NAME", help="a Pool document, or a pool of real nodes"
+    )
+    rehearsing.add_input(parser)
+    rehearsing.add_trials(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    from .._rehearse.capacity.resizing import Resizer
+    from .._rehearse.capacity.size import lines, size
+
+    job = rehearsing.Job(options)
+    resizer = Resizer(job.documents, job.take, options.pool)
+    with job.rehearsal() as rehearsal:
+        result = size(rehearsal, resizer, job.plan, strict=options.strict)
+    job.show(result, lines(result))
+    return int(result["count"] is None)

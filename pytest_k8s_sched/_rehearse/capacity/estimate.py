@@ -1,0 +1,98 @@
+"""Where a search for a pool's size starts. Arithmetic, which decides nothing."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from ..._kube import kinds
+from ..._model.controllers import replicas_of
+from ..._model.feasibility import exclusion
+from ..._model.labels import HOSTNAME, ZONE, domain_of, selects
+from ..._model.pods import is_active, is_tied_to_node, required_terms, template_of
+from ..._model.quantity import amounts
+from ..._model.requests import pod_requests
+from ..._objects import Obj, controller_of, dig, labels_of
+from ..input.inventory import Inventory, owner_key
+
+_ANY_VERSION = 0
+
+
+def _demands(taken: Inventory, hpa: str) -> Iterator[tuple[Obj, int | None]]:
+    """Each kind of pod with its number, or None for one on each node."""
+    for key, document in (taken.standing | taken.new).items():
+        obj = document.data
+        if kinds.POD.matches(obj):
+            owner = owner_key(obj)
+            if is_active(obj) and not is_tied_to_node(obj) and not (owner and taken.has(owner)):
+                yield obj, 1
+        elif kinds.makes_pods(obj) and not controller_of(obj) and (pod := template_of(obj)):
+            most = taken.ranges[key][1] if hpa == "max" and key in taken.ranges else 0
+            yield pod, None if kinds.DAEMON_SET.matches(obj) else most or replicas_of(obj)
+
+
+def _needs(pod: Obj) -> Counter[str]:
+    def defaulted(container: Obj) -> Obj:
+        resources = container.get("resources") or {}
+        requests = (resources.get("limits") or {}) | (resources.get("requests") or {})
+        return {"name": "", **container, "resources": {"requests": requests}}
+
+    lists = ("containers", "initContainers")
+    spec = pod["spec"] | {key: list(map(defaulted, pod["spec"].get(key) or ())) for key in lists}
+    return Counter(pod_requests({"spec": spec}, _ANY_VERSION) | {"pods": 1})
+
+
+def _is_solitary(pod: Obj) -> bool:
+    return any(
+        term.get("topologyKey") == HOSTNAME and selects(term.get("labelSelector"), labels_of(pod))
+        for term in required_terms(pod, "podAntiAffinity")
+    )
+
+
+def estimate(
+    taken: Inventory,
+    own: Sequence[Obj],
+    others: Sequence[Obj],
+    hpa: str,
+    trials: Collection[object],
+) -> int:
+    """`own` are samples of the pool's nodes, one for each of its zones."""
+    demands = list(_demands(taken, hpa))
+
+    def room(node: Obj) -> Counter[str]:
+        free = Counter(amounts(dig(node, "status", "allocatable")))
+        for pod, count in demands:
+            if count is None and not exclusion(node, pod):
+                free -= _needs(pod)
+        return free
+
+    # One node stands for all that differ only in their names.
+    alike: dict[str, list[Obj]] = {}
+    for node in others:
+        likeness = (
+            labels_of(node) | {HOSTNAME: ""},
+            node.get("spec"),
+            dig(node, "status", "allocatable"),
+        )
+        alike.setdefault(repr(likeness), []).append(node)
+    bound: Counter[str] = Counter()  # of the pods that can go nowhere else
+    shared: Counter[str] = Counter()
+    helpful: set[str] = set()
+    fewest = 0.0
+    for pod, count in demands:
+        if not count or all(exclusion(node, pod) for node in own):
+            continue
+        homes = [key for key, nodes in alike.items() if not exclusion(nodes[0], pod)]
+        helpful.update(homes)
+        needs = Counter({name: value * count for name, value in _needs(pod).items()})
+        shared += needs
+        bound += Counter() if homes else needs
+        if _is_solitary(pod):
+            fewest = max(fewest, count - sum(len(alike[key]) for key in homes))
+    for key in helpful:
+        shared -= Counter({n: value * len(alike[key]) for n, value in room(alike[key][0]).items()})
+    each = room(own[0])
+    fewest = max([fewest, *(n / each[name] for name, n in (shared | bound).items() if each[name])])
+    zones = len({domain_of(node, ZONE) for node in own})
+    if "zone" in trials and zones > 1:
+        return math.ceil(math.ceil(fewest) * zones / (zones - 1))
+    return math.ceil(fewest) + bool(fewest and ("drain" in trials or "upgrade" in trials))

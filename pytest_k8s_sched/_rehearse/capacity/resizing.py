@@ -1,0 +1,98 @@
+"""An input with another number of nodes in one pool."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from itertools import count as counting
+
+from ..._documents.sources import Document
+from ..._errors import InputError
+from ..._kube import kinds
+from ..._model.labels import ZONE, domain_of
+from ..._model.pods import is_active, is_tied_to_node, node_of
+from ..._objects import Obj, controller_of, dig, grouped, name_of, some, suggestion
+from ..input.inventory import Inventory, key_of
+from ..input.pools import is_pool, pool_of
+from ..trials.fleet import belongs_to, renamed
+
+
+def _in_turn(nodes: Sequence[Obj], load: Counter[str | None]) -> list[Obj]:
+    """Zone by zone, the fullest first, so that any first few are spread over the zones."""
+    zones = grouped(sorted(nodes, key=lambda n: -load[name_of(n)]), lambda n: domain_of(n, ZONE))
+    ranked = [(rank, node) for group in zones.values() for rank, node in enumerate(group)]
+    return [node for _, node in sorted(ranked, key=lambda pair: pair[0])]
+
+
+class Resizer:
+    """A Pool document gets another count. Real nodes are left out, or copied."""
+
+    def __init__(
+        self,
+        documents: Sequence[Document],
+        take: Callable[[Iterable[Document]], Inventory],
+        pool: str,
+    ) -> None:
+        self._documents, self._take, self.pool = documents, take, pool
+        taken = take(documents)
+        nodes = [document.data for document in taken.of(kinds.NODE)]
+        if pool not in (known := sorted({*taken.pools, *map(pool_of, nodes)})):
+            hint = suggestion(pool, known) or (
+                f". It has: {some(known, 10)}" if known else ". Describe one in a Pool document"
+            )
+            raise InputError(f"The input has no pool {pool!r}{hint}")
+        self.described = taken.pools.get(pool)
+        members = [node for node in nodes if pool_of(node) == pool]
+        pods = (document.data for document in taken.of(kinds.POD))
+        load = Counter(node_of(pod) for pod in pods if is_active(pod))
+        self._members = _in_turn(members, load)
+        self.given = self.described.count if self.described else len(members)
+
+    def left_out(self, count: int) -> list[str]:
+        return [] if self.described else sorted(map(name_of, self._members[count:]))
+
+    def take(self, count: int) -> Inventory:
+        def resized(document: Document) -> Document:
+            if not is_pool(document) or name_of(document.data) != self.pool:
+                return document
+            spec = document.data["spec"] | {"count": count}
+            return replace(document, data=document.data | {"spec": spec})
+
+        taken = self._take(map(resized, self._documents))
+        if not self.described:
+            self._shrink(taken, set(self.left_out(count)))
+            self._extend(taken, count - self.given)
+        return taken
+
+    def _shrink(self, taken: Inventory, gone: set[str]) -> None:
+        """Their pods need another node, as after a drain."""
+        for key, document in list(taken.standing.items()):
+            obj = document.data
+            if kinds.POD.matches(obj) and node_of(obj) in gone:
+                if is_active(obj) and not is_tied_to_node(obj):
+                    del obj["spec"]["nodeName"]
+                    obj["status"] = {"phase": "Pending"}
+                else:
+                    del taken.standing[key]
+            elif belongs_to(obj) in gone:
+                del taken.standing[key]
+
+    def _extend(self, taken: Inventory, extra: int) -> None:
+        models = list({domain_of(node, ZONE): node for node in reversed(self._members)}.values())
+        sizes = Counter(domain_of(node, ZONE) for node in self._members)
+        names = (f"{name_of(models[0])[:50].rstrip('-.')}-copy-{index}" for index in counting())
+        parts = grouped(taken.standing.values(), lambda document: belongs_to(document.data))
+        for _ in range(extra):
+            model, name = min(models, key=lambda n: sizes[domain_of(n, ZONE)]), next(names)
+            sizes[domain_of(model, ZONE)] += 1
+            for document in parts[name_of(model)]:
+                # A DaemonSet that is in the input makes its own pod.
+                owner = controller_of(document.data)
+                key = (
+                    "DaemonSet",
+                    dig(document.data, "metadata", "namespace"),
+                    owner.get("name", ""),
+                )
+                if not taken.has(key):
+                    copy = renamed(deepcopy(document.data), name)
+                    taken.standing[key_of(copy)] = replace(document, data=copy)

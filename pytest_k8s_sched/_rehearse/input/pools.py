@@ -1,0 +1,78 @@
+"""Pool documents, and the pools that real nodes fall into."""
+
+from collections.abc import Iterable
+from itertools import count
+
+from ..._documents.sources import Document
+from ..._errors import InputError
+from ..._model.labels import POOL, is_control_plane
+from ..._objects import Obj, labels_of, name_of, suggestion
+from ..._providers.embedded import node_specs
+from ..._providers.embedded.pools import MAX_NODES, Pool
+from .catalog import group_of
+from .inventory import Inventory, key_of
+
+HEADER = {"apiVersion": "k8s-sched.io/v1", "kind": "Pool"}
+_LABELS = (
+    POOL,
+    "eks.amazonaws.com/nodegroup",
+    "alpha.eksctl.io/nodegroup-name",
+    "cloud.google.com/gke-nodepool",
+    "karpenter.sh/nodepool",  # before AKS's label, which Karpenter's nodes there carry too
+    "karpenter.sh/provisioner-name",
+    "kubernetes.azure.com/agentpool",
+    "agentpool",
+)
+_TYPES = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type")
+
+
+def pool_of(node: Obj) -> str:
+    labels = labels_of(node)
+    own = "control-plane" if is_control_plane(node) else None
+    return next(filter(None, (*map(labels.get, _LABELS), own, *map(labels.get, _TYPES))), "worker")
+
+
+def is_pool(document: Document) -> bool:
+    """Nothing else of our group belongs in an input, so a misspelt one is refused."""
+    obj = document.data
+    if group_of(obj) != group_of(HEADER):
+        return False
+    if obj["kind"] != HEADER["kind"]:
+        hint = suggestion(obj["kind"], ["Pool", "Snapshot"])
+        raise document.error(f"{obj['apiVersion']} has no kind {obj['kind']}{hint}")
+    if obj["apiVersion"] != HEADER["apiVersion"]:
+        raise document.error(f"a Pool needs apiVersion {HEADER['apiVersion']}")
+    return True
+
+
+def _parsed(document: Document) -> Pool:
+    obj = document.data
+    for key in obj.keys() - {*HEADER, "metadata", "spec"}:
+        raise document.error(f"Pool: there is no field {key!r}. Does it belong under spec?")
+    if not isinstance(spec := obj.get("spec"), dict) or "count" not in spec:
+        raise document.error("Pool: spec.count is missing")
+    try:
+        rest = {key: value for key, value in spec.items() if key != "count"}
+        return Pool.of(obj["metadata"].get("name"), spec["count"], rest)
+    except InputError as error:
+        raise document.error(error) from None
+
+
+def add_pools(inventory: Inventory, documents: Iterable[Document]) -> None:
+    """Their nodes join those of the input, under names that are still free."""
+    given: dict[str, Document] = {}
+    for document in documents:
+        pool, name = _parsed(document), name_of(document.data)
+        if inventory.pools.get(name, pool) != pool:
+            message = f"is given twice, and replaces the one at {given[name].origin}"
+            inventory.warn("unused", document.data, message)
+        inventory.pools[name], given[name] = pool, document
+    if (total := sum(pool.count for pool in inventory.pools.values())) > MAX_NODES:
+        raise InputError(f"the pools have {total} nodes in all, and the most is {MAX_NODES}")
+    for pool in inventory.pools.values():
+        names = (f"{pool.name}-{index}" for index in count())
+        free = (name for name in names if not inventory.has(("Node", "", name)))
+        for index in range(pool.count):
+            node = pool.shape(node_specs.node(next(free), 0, ""), pool.zone_of(index))
+            del node["status"]["nodeInfo"]["kubeletVersion"]
+            inventory.standing[key_of(node)] = Document(node, given[pool.name].origin)
