@@ -18,8 +18,9 @@ from collections import defaultdict
 from pathlib import Path
 
 HERE = Path(__file__).resolve()
-CONTROLLER = "taint-eviction-controller"
+CONTROLLERS = ("taint-eviction-controller", "horizontal-pod-autoscaler-controller")
 AVOID = "NodePreferAvoidPods"  # exists only in old schedulers, which have no multiPoint
+GROUPS = dict.fromkeys(CONTROLLERS, "controllers") | {AVOID: AVOID}
 outcomes = defaultdict(list)
 
 
@@ -35,12 +36,13 @@ def pytest_collection_modifyitems(items):
 
     group = os.environ["PROVE_GROUP"]
     items[:] = [
-        item
-        for item in items
-        if (name := proven(item)) and group == (name if name in (CONTROLLER, AVOID) else "rest")
+        item for item in items if (name := proven(item)) and group == GROUPS.get(name, "rest")
     ]
     for item in items:
-        if (name := proven(item)) != CONTROLLER and not hasattr(descheduler, name):
+        name, gates = proven(item), item.get_closest_marker("feature_gates")
+        if gates and name in gates.kwargs:
+            item.add_marker(pytest.mark.feature_gates(**{name: not gates.kwargs[name]}), False)
+        elif name not in CONTROLLERS and not hasattr(descheduler, name):
             point = "score" if name == AVOID else "multiPoint"
             config = {"profiles": [{"plugins": {point: {"disabled": [{"name": name}]}}}]}
             item.add_marker(pytest.mark.scheduler(config))
@@ -86,14 +88,13 @@ def deschedule_without_strategy(arguments):
     os.execv(arguments[0], arguments)
 
 
-def script(path, *command, last=""):
-    path.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@" {last}\n')
+def script(path, *command):
+    path.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
     path.chmod(0o755)
     return path
 
 
 def main():
-    from pytest_k8s_sched._binaries import control_plane
     from pytest_k8s_sched._binaries.descheduler import locate
     from pytest_k8s_sched._errors import SchedError
     from pytest_k8s_sched._settings import Settings
@@ -102,10 +103,7 @@ def main():
     parser.add_argument("--tries", type=int, default=5)
     options, extra = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as name:
-        folder, real = Path(name), control_plane.locate(Settings())
-        for program in control_plane.COMPONENTS:
-            off = f"--controllers=-{CONTROLLER}" if program == "kube-controller-manager" else ""
-            script(folder / program, real / program, last=off)
+        folder, off = Path(name), ",-".join(("*", "nodeipam", *CONTROLLERS))
         try:
             stand_in = script(
                 folder / "descheduler", sys.executable, "-S", HERE, "--as", locate(Settings())
@@ -116,7 +114,7 @@ def main():
             rest = ["--ignore=tests/e2e/descheduler"]
         groups = {
             "rest": rest,
-            CONTROLLER: [f"--sched-bin-dir={folder}"],
+            "controllers": [f"--sched-flag=controller-manager:controllers={off}"],
             AVOID: ["--sched-version=1.21"],
         }
         common = [

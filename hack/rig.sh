@@ -9,14 +9,15 @@ source "$rig_code/workspace.sh"
 
 usage() {
   cat <<'TEXT'
-usage: hack/rig.sh [--nodes N] [--] COMMAND...
+usage: hack/rig.sh [--nodes N] [--tight] [--] COMMAND...
        hack/rig.sh --check
 
 Runs COMMAND against a throwaway cluster of real kubelets and exits with its code.
 COMMAND can reach the cluster and nothing else on the network.
 
-  --nodes N  number of workers, 1 to 32 (default 3), besides the control-plane node
-  --check    exit 0 if the rig can run here, else 77 with what is missing
+  --nodes N    number of workers, 1 to 32 (default 3), besides the control-plane node
+  --tight      nodes take 12 pods, and a silent one is found after 10 s instead of never
+  --check      exit 0 if the rig can run here, else 77 with what is missing
 
 Reads  K8S_BIN   folder of the Kubernetes binaries (default: what `k8s-sched install` prints)
        RIG_LOGS  folder that receives the components' logs at the end
@@ -50,13 +51,14 @@ finish() {
   remove_workspace "$rig_dir" || true
 }
 
-rig_workers=3
+rig_workers=3 rig_tight=
 while (($#)); do
   case $1 in
     --check) exec "$rig_code/check.sh" ;;
     -h | --help) usage; exit ;;
     --nodes) rig_workers=${2:-}; shift; shift || true ;;
     --nodes=*) rig_workers=${1#*=}; shift ;;
+    --tight) rig_tight=1; shift ;;
     --) shift; break ;;
     -*) refuse "unknown option $1" ;;
     *) break ;;
@@ -87,7 +89,7 @@ if in_terminal_foreground; then rig_session=(); fi
 setpriv --pdeathsig KILL "${rig_session[@]}" \
   unshare --net --mount --pid --fork --kill-child --mount-proc \
   env --default-signal=INT,QUIT,TERM \
-  "$rig_code/init.sh" "$rig_dir" "$rig_bin" "$rig_workers" "$@" <&0 {rig_lock}<&- &
+  "$rig_code/init.sh" "$rig_dir" "$rig_bin" "$rig_workers" "$rig_tight" "$@" <&0 {rig_lock}<&- &
 rig_pid=$!
 
 trap 'forward TERM' TERM HUP

@@ -1,53 +1,83 @@
 """Where scripts, the plugin and the commands all start: from settings to an open scope."""
 
+import re
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ._actions import workers as choice
-from ._errors import SchedError
+from ._errors import ApiError, InputError, SchedError
 from ._handles.cluster import Cluster, annotating
 from ._objects import Obj, suggestion
 from ._providers.embedded.node_specs import Workers
 from ._providers.kind import KindRun
 from ._session.scope import Scope
-from ._session.session import Session
-from ._settings import OPTIONS, Settings, chosen, parsed
+from ._session.session import PROVIDERS, Session
+from ._settings import OPTIONS, Blueprint, Settings, chosen, parsed
+from ._tuning import Gates, gates_text
 
 _FOR_PYTEST = ("repeat", "report")
+_MAX_SESSIONS = 3  # each holds half a gigabyte
+_GATE = re.compile(r'^kubernetes_feature_enabled{name="(\w+)".*} (\d)$', re.M)
 
 
 class Runtime:
-    """The cluster of this process: started on first use, and replaced once it is spent."""
+    """The clusters of this process: started on first use, and replaced once they are spent."""
 
     def __init__(self, settings: Settings, kind_folder: Path | None = None) -> None:
         self._settings, self._kind_folder = settings, kind_folder
-        self._session: Session | None = None
-        self._failure: str | None = None
+        self._sessions: dict[Blueprint, Session] = {}  # the one used last is last
+        self._failures: dict[Blueprint, str] = {}
         self._open: list[Scope] = []
 
-    def _usable_session(self) -> Session:
-        if self._failure:  # one failed start is enough
-            raise SchedError(self._failure)
-        if self._session and not self._session.is_usable():
+    def _usable_session(self, settings: Settings) -> Session:
+        blueprint, sessions = settings.blueprint, self._sessions
+        if blueprint in self._failures:  # one failed start is enough
+            raise SchedError(self._failures[blueprint])
+        if (session := sessions.get(blueprint)) and not session.is_usable():
             while self._open:
-                self._open.pop().abandon(self._session.spent)
-            self.close()
-        if not self._session:
+                self._open.pop().abandon(session.spent)
+            sessions.pop(blueprint).close()
+        if blueprint not in sessions:
+            if len(sessions) == _MAX_SESSIONS:
+                sessions.pop(next(iter(sessions))).close()
             try:
-                self._session = Session(self._settings, self._kind_folder)
+                sessions[blueprint] = Session(settings, self._kind_folder)
             except SchedError as error:
-                self._failure = str(error)
+                self._failures[blueprint] = str(error)
                 raise
-        return self._session
+        sessions[blueprint] = sessions.pop(blueprint)
+        return sessions[blueprint]
+
+    def _session_with(self, gates: Gates) -> Session:
+        settings = self._open[0].settings if self._open else self._settings
+        if not self._open and not PROVIDERS[settings.cluster].shared:
+            both = tuple(sorted((dict(settings.feature_gates) | dict(gates)).items()))
+            return self._usable_session(replace(settings, feature_gates=both))
+        session = self._usable_session(settings)
+        if unmet := gates_text(_unmet(session, gates)):
+            if not session.provider.shared:
+                raise InputError(
+                    f"This test needs {unmet}, but runs inside a module's or class's cluster that "
+                    "has started without. Put the feature_gates marker on that module or class."
+                )
+            way_out = f": give --sched-feature-gates {unmet}" * (settings.cluster == "kind")
+            settings.skip(f"needs the feature gates {unmet}, which this cluster lacks{way_out}")
+        return session
 
     @contextmanager
     def scope(
-        self, *, serial: bool = True, workers: Workers | None = None, scheduler: Obj | None = None
+        self,
+        *,
+        serial: bool = True,
+        workers: Workers | None = None,
+        scheduler: Obj | None = None,
+        gates: Gates = (),
     ) -> Iterator[Scope]:
         """It nests inside the one that is open, if any."""
-        session = self._usable_session()
+        session = self._session_with(gates)
         scope = Scope(
             session, self._open[-1] if self._open else None, serial=serial, workers=workers
         )
@@ -64,9 +94,19 @@ class Runtime:
             scope.close()
 
     def close(self) -> None:
-        session, self._session = self._session, None
-        if session:
-            session.close()
+        with ExitStack() as stack:
+            while self._sessions:
+                stack.callback(self._sessions.popitem()[1].close)
+
+
+def _unmet(session: Session, gates: Gates) -> Gates:
+    """Those that we did not set, and that the API server does not report to be in that state."""
+    others = [gate for gate in gates if gate not in session.settings.feature_gates]
+    reported: dict[str, str] = {}
+    if others:
+        with suppress(ApiError):  # it may not tell us
+            reported = dict(_GATE.findall(session.connection.api.text("/metrics")))
+    return tuple((name, state) for name, state in others if reported.get(name) != str(int(state)))
 
 
 @contextmanager

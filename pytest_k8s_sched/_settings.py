@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from . import _tuning
 from ._errors import InputError, Unsupported
 
 
@@ -23,6 +24,22 @@ class Option(NamedTuple):
     metavar: str
     help: str
     only: tuple[str, ...]  # the providers on which it has an effect
+
+    @property
+    def repeats(self) -> bool:
+        return self.kind is _tuning.flags
+
+
+class Blueprint(NamedTuple):
+    """All that is fixed once a control plane has started. One that is equal can stand in."""
+
+    cluster: str
+    version: str
+    bin_dir: Path | None
+    scheduler_bin: Path | None
+    scheduler_config: Path | None
+    feature_gates: _tuning.Gates
+    flag: tuple[_tuning.Flag, ...]
 
 
 def _option(
@@ -67,6 +84,16 @@ class Settings:
         None, Path, "FILE", "your own KubeSchedulerConfiguration", only="embedded kind"
     )
     scheduler_bin: Path | None = _option(None, Path, "FILE", "your own scheduler", only="embedded")
+    feature_gates: _tuning.Gates = _option(
+        (), _tuning.gates, "A=true,...", "feature gates of all components", only="embedded kind"
+    )
+    flag: tuple[_tuning.Flag, ...] = _option(
+        (),
+        _tuning.flags,
+        "COMPONENT:NAME=VALUE",
+        "a flag for the apiserver, scheduler or controller-manager; may be repeated",
+        only="embedded kind",
+    )
     descheduler: Path | None = _option(
         None, Path, "FILE", "descheduler program (default: from PATH, else from its image)"
     )
@@ -104,6 +131,10 @@ class Settings:
     @property
     def version_is_given(self) -> bool:
         return not isinstance(self.version, _Default)
+
+    @property
+    def blueprint(self) -> Blueprint:
+        return Blueprint(*(getattr(self, name) for name in Blueprint._fields))
 
     def say(self, message: str) -> None:
         with self.terminal():

@@ -24,8 +24,11 @@ start_controllers() {
     --leader-elect=false --secure-port=0)
   start kube-scheduler "$RIG_BIN/kube-scheduler" "${client[@]}" --vmodule=schedule_one=10
   # The long grace period keeps a kubelet that is short of CPU from being marked unreachable.
+  local grace=1h
+  [[ -z ${RIG_TIGHT:-} ]] || grace=10s
   start kube-controller-manager "$RIG_BIN/kube-controller-manager" "${client[@]}" \
-    --controllers='*,-nodeipam' --node-monitor-grace-period=1h --node-startup-grace-period=1h \
+    --controllers='*,-nodeipam' --node-monitor-grace-period="$grace" --node-startup-grace-period=1h \
+    --node-monitor-period=1s \
     --root-ca-file="$state/ca.crt" --service-account-private-key-file="$state/service-accounts.key" \
     --flex-volume-plugin-dir="$state/volume-plugins"
 }

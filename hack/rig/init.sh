@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # PID 1 of the rig: brings the cluster up, then runs the command. Its exit kills everything.
-# usage: init.sh WORKSPACE BINARIES WORKERS COMMAND...
+# usage: init.sh WORKSPACE BINARIES WORKERS TIGHT COMMAND...
 set -euo pipefail
 
-rig_dir=$1 rig_bin=$2 rig_workers=$3
-shift 3
+rig_dir=$1 rig_bin=$2 rig_workers=$3 rig_tight=$4
+shift 4
 
 trap 'exit 130' INT USR1
 trap 'exit 143' TERM
@@ -12,7 +12,7 @@ trap 'exit 143' TERM
 
 # A session of its own keeps Ctrl-C away from the cluster, which the command's teardown still needs.
 # An empty environment keeps the caller's proxy settings away from it.
-setsid env -i PATH="$PATH" RIG_DIR="$rig_dir" RIG_BIN="$rig_bin" \
+setsid env -i PATH="$PATH" RIG_DIR="$rig_dir" RIG_BIN="$rig_bin" RIG_TIGHT="$rig_tight" \
   "$(dirname "$0")/up.sh" "$rig_workers" >&2 &
 wait $!
 

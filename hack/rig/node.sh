@@ -37,6 +37,10 @@ configure_kubelet() {
 tlsCertFile: $state/$name.crt
 tlsPrivateKeyFile: $state/$name.key
 EOT
+  if [[ -n ${RIG_TIGHT:-} ]]; then
+    echo 'nodeLeaseDurationSeconds: 4' >>/run/kubelet.yaml # renewed every second
+    echo 'maxPods: 12' >>/run/kubelet.yaml
+  fi
   if [[ $name == control-plane ]]; then
     echo 'registerWithTaints: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]' >>/run/kubelet.yaml
   fi

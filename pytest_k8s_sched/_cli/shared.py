@@ -21,12 +21,15 @@ def add_settings(parser: argparse.ArgumentParser, *names: str, text: str = "") -
     for name in names:
         option = OPTIONS[name]
         form: Any = {"action": "store_true"} if option.kind is bool else {"metavar": option.metavar}
+        if option.repeats:
+            form["action"] = "append"
         spellings = flag(name).replace("sched-", ""), flag(name)
         parser.add_argument(*spellings, default=None, help=text or option.help, **form)
 
 
 def add_embedded(parser: argparse.ArgumentParser) -> None:
     add_settings(parser, "version", "bin_dir", "scheduler_config", "scheduler_bin")
+    add_settings(parser, "feature_gates", "flag")
     parser.add_argument(
         "--workers",
         "--nodes",

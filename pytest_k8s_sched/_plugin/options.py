@@ -17,6 +17,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         switch = option.kind is bool
         form: Any = {"action": "store_true"} if switch else {"metavar": option.metavar}
         ini: Any = {"type": "bool"} if switch else {}
+        if option.repeats:
+            form["action"], ini["type"] = "append", "linelist"
         group.addoption(flag(name), default=None, help=option.help, **form)
         parser.addini(f"sched_{name}", option.help, **ini)
 

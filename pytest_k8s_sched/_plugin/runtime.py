@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from .. import _tuning
 from .._actions.workers import claim
 from .._connect import Runtime
 from .._errors import InputError
@@ -61,6 +62,13 @@ def _workers(item: pytest.Item) -> Workers | None:
         raise InputError("the marker is workers(count, cpu='8', memory='32Gi')") from None
 
 
+def _gates(item: pytest.Item) -> _tuning.Gates:
+    markers = list(item.iter_markers("feature_gates"))
+    if any(marker.args for marker in markers):
+        raise InputError("the marker takes keywords: feature_gates(PodLevelResources=False)")
+    return _tuning.gates({k: v for marker in markers[::-1] for k, v in marker.kwargs.items()})
+
+
 def _scheduler(item: pytest.Item) -> Obj | None:
     if not (marker := item.get_closest_marker("scheduler")):
         return None
@@ -79,7 +87,9 @@ def scope_for(runtime: Runtime, node: pytest.Item, *, lasting: bool) -> Iterator
     if real_kubelet and not PROVIDERS[node.config.stash[SETTINGS].cluster].runs_containers:
         pytest.skip(_NO_KUBELET)
     serial = lasting or node.get_closest_marker("serial") is not None
-    with runtime.scope(serial=serial, workers=_workers(node), scheduler=_scheduler(node)) as scope:
+    with runtime.scope(
+        serial=serial, workers=_workers(node), scheduler=_scheduler(node), gates=_gates(node)
+    ) as scope:
         if real_kubelet and any(map(is_simulated, scope.view.nodes())):
             pytest.skip(_NO_KUBELET)
         if scope.workers.pools:

@@ -19,7 +19,8 @@ from .._kube.kinds import NODE
 from .._kube.kubeconfig import write_private
 from .._model.nodes import mirrors_lag
 from .._objects import Obj, condition, holds, name_of, some, suffix
-from .._settings import Settings
+from .._settings import Settings, flag
+from .._tuning import COMPONENTS, flags_for
 from . import scheduler_config
 from .base import VERBOSITY
 from .existing import Existing
@@ -27,12 +28,13 @@ from .process import ending, guarded
 from .workspace import KIND_RECORD, Workspace
 
 _CONFIG_IN_NODE = "/etc/kubernetes/k8s-sched-scheduler.yaml"
+_AT_CREATION = ("scheduler_config", "feature_gates", "flag")
 _IN_USE = "in-use"
 _TIME_LIMIT = 900
 _NODE_LIMIT = 300
 
 
-def cluster_config(scheduler_file: Path | None) -> Obj:
+def cluster_config(scheduler_file: Path | None, settings: Settings) -> Obj:
     config: Obj = yaml.safe_load(Path(__file__).with_name("kind.yaml").read_bytes())
     rate = {"kube-api-qps": "500", "kube-api-burst": "500"}
     scheduler: Obj = {"extraArgs": {"vmodule": VERBOSITY, **rate}}
@@ -49,11 +51,18 @@ def cluster_config(scheduler_file: Path | None) -> Obj:
             "extraVolumes": [volume | {"readOnly": True, "pathType": "File"}],
         }
     # No apiVersion: kind picks kubeadm's by the Kubernetes version.
-    patch = {
+    patch: Obj = {
         "kind": "ClusterConfiguration",
         "scheduler": scheduler,
         "controllerManager": {"extraArgs": dict(rate)},
     }
+    for component, key in zip(
+        COMPONENTS, ("apiServer", "scheduler", "controllerManager"), strict=True
+    ):
+        if flags := flags_for(component, settings.flag):
+            patch.setdefault(key, {"extraArgs": {}})["extraArgs"] |= flags
+    if settings.feature_gates:
+        config["featureGates"] = dict(settings.feature_gates)
     return config | {"kubeadmConfigPatches": [yaml.safe_dump(patch)]}
 
 
@@ -103,7 +112,7 @@ def _create(settings: Settings, folder: Path, name: str) -> None:
         )
         scheduler_file = folder / "scheduler.yaml"
         scheduler_file.write_text(yaml.safe_dump(config))
-    (folder / "kind.yaml").write_text(yaml.safe_dump(cluster_config(scheduler_file)))
+    (folder / "kind.yaml").write_text(yaml.safe_dump(cluster_config(scheduler_file, settings)))
     if not settings.keep:
         (folder / KIND_RECORD).write_text(name)  # first, so that a half-made cluster goes too
     (folder / _IN_USE).write_text(name)
@@ -150,15 +159,17 @@ def _ensure(settings: Settings, folder: Path) -> str:
                     raise InputError(f"--sched-kind-name: kind does not accept {name!r}")
                 if new := name not in _clusters(settings):
                     _create(settings, folder, name)
-                elif settings.scheduler_config:
+                elif given := [n for n in _AT_CREATION if getattr(settings, n)]:
                     raise InputError(
-                        f"The kind cluster {name} exists, so --sched-scheduler-config cannot "
+                        f"The kind cluster {name} exists, so {flag(given[0])} cannot "
                         "take effect. Delete the cluster, or leave the option out."
                     )
                 (folder / _IN_USE).write_text(name)
                 text = _kind(settings, "get", "kubeconfig", f"--name={name}")
                 write_private(config, text.encode())
-                _await_nodes(settings, config, len(cluster_config(None)["nodes"]) if new else 1)
+                _await_nodes(
+                    settings, config, len(cluster_config(None, settings)["nodes"]) if new else 1
+                )
             except SchedError as error:
                 failure.write_text(str(error))
                 raise

@@ -73,7 +73,7 @@ def read(
         namespace, name = key = dig(entry, "pod", "namespace"), dig(entry, "pod", "name")
         if name and key not in pods:
             continue
-        if message.startswith("Evicted pod"):
+        if message in ("Evicted pod", "Evicted pod in dry run mode"):
             # Two strategies can both evict one pod before either hears of the other.
             node, workload = entry.get("node") or node_of(pods[key]) or "", workload_of(pods[key])
             evictions.setdefault(key, Eviction(name, node, entry["strategy"], namespace, workload))

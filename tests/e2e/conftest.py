@@ -5,7 +5,8 @@ from .specs import RACK
 
 def pytest_configure(config):
     config.addinivalue_line(
-        "markers", "proves(*names): the plugin, controller or strategy without which it must fail"
+        "markers",
+        "proves(*names): the plugin, controller, gate or strategy without which it must fail",
     )
 
 

@@ -13,6 +13,17 @@ def _keys(pod: Obj) -> list[Key]:
     return [(namespace_of(pod), name) for name in claims_of(pod)]
 
 
+def _mounted(pod: Obj) -> Obj:
+    """The pod with only the volumes that a container uses."""
+    spec = pod["spec"]
+    used = {
+        each["name"]
+        for container in (*spec["containers"], *spec.get("initContainers", ()))
+        for each in (*container.get("volumeMounts", ()), *container.get("volumeDevices", ()))
+    }
+    return pod | {"spec": {"volumes": [each for each in spec["volumes"] if each["name"] in used]}}
+
+
 class Attachments:
     def __init__(self) -> None:
         self.news = 0  # how often a claim has changed
@@ -34,6 +45,8 @@ class Attachments:
 
     def _obstacle(self, pod: Obj, key: Key, claim: Obj | None) -> str | None:
         if not claim or dig(claim, "status", "phase") != "Bound":
+            if key[1] not in claims_of(_mounted(pod)):
+                return None
             state = "is not bound" if claim else "does not exist"
             return f"Unable to attach or mount volumes: the claim {key[1]} {state}"
         if SHARED_MODES & {*(claim["status"].get("accessModes") or claim["spec"]["accessModes"])}:

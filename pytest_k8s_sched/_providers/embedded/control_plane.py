@@ -14,11 +14,12 @@ from pathlib import Path
 import orjson
 from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
 
-from ..._binaries import conda
+from ..._binaries.control_plane import locate
 from ..._errors import SchedError
 from ..._kube import kubeconfig
 from ..._objects import TOKEN_PREFIX, Obj
 from ..._settings import Settings
+from ..._tuning import COMPONENTS, flags_for, gates_text
 from .. import scheduler_config
 from ..base import VERBOSITY
 from ..process import Server
@@ -37,8 +38,8 @@ class ControlPlane:
         self.folder = folder
         self.kubeconfig = folder / "kubeconfig"
         self.on_exit: Callable[[], None] = lambda: None
-        self._binaries = conda.control_plane(settings)
-        self._scheduler_bin = settings.scheduler_bin
+        self._binaries = locate(settings)
+        self._settings = settings
         self._servers: dict[str, Server] = {}
         self._period = ""
         self._token = TOKEN_PREFIX + secrets.token_urlsafe(32)
@@ -49,6 +50,9 @@ class ControlPlane:
         self._port = self._reservation.getsockname()[1]
 
     def _start(self, name: str, flags: Mapping[str, object], program: Path | None = None) -> None:
+        flags = {**flags, **flags_for(name, self._settings.flag)}
+        if name in COMPONENTS and self._settings.feature_gates:
+            flags["feature-gates"] = gates_text(self._settings.feature_gates)
         command = [program or self._binaries / name, *(f"--{k}={v}" for k, v in flags.items())]
         # etcd refuses to start if a variable of the user's shadows one of our flags.
         env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
@@ -219,7 +223,9 @@ class ControlPlane:
         )
         flags = self._client_flags(minor) | {"config": file}
         self._start(
-            SCHEDULER, flags | ({"vmodule": VERBOSITY} if scores else {}), self._scheduler_bin
+            SCHEDULER,
+            flags | ({"vmodule": VERBOSITY} if scores else {}),
+            self._settings.scheduler_bin,
         )
 
     def is_running(self, name: str) -> bool:

@@ -141,7 +141,15 @@ class Kubelet:
         if node and is_silent(node):
             return
         if is_terminating(pod):
-            if not lingers(pod):
+            # The taint controller can be quicker to delete a pod than we are to reject it.
+            unseen = pending and uid not in host.room.holders and holds(node or {}, "Ready")
+            if (
+                node
+                and unseen
+                and (why := admission.refusal(node, host.room, pod, self._needs(pod)))
+            ):
+                self._report(pod, pod_status.rejected(why, held=False))
+            elif not lingers(pod):
                 self._crew.do(partial(self._stop, pod))
         elif kept or not node or not holds(node, "Ready"):
             return
