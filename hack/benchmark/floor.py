@@ -14,8 +14,9 @@ from contextlib import closing
 import orjson
 
 from pytest_k8s_sched._model import builder
-from pytest_k8s_sched._providers.embedded import node_specs, pod_status
+from pytest_k8s_sched._providers.embedded import node_specs
 from pytest_k8s_sched._providers.embedded.control_plane import ControlPlane
+from pytest_k8s_sched._providers.embedded.node import pod_status
 from pytest_k8s_sched._providers.workspace import Workspace
 from pytest_k8s_sched._settings import DEFAULT_VERSION, Settings
 

@@ -7,7 +7,7 @@ from .._errors import InputError
 from .._kube.kinds import SERVICE, Kind
 from .._model.quantity import amount
 from .._objects import Obj, condition, holds, name_of
-from .._providers.embedded import metrics
+from .._providers.embedded.node import metrics
 from .._session.scope import Scope
 
 _API_SERVICE = Kind("apiregistration.k8s.io/v1", "APIService", "apiservices", namespaced=False)

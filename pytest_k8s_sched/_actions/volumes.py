@@ -7,8 +7,8 @@ from .._errors import SchedWarning
 from .._kube.kinds import CLAIM, STORAGE_CLASS, VOLUME
 from .._model.pods import template_of
 from .._objects import Obj, annotations_of, dig, name_of, suggestion, title_of
-from .._providers.embedded import storage_classes
-from .._providers.embedded.storage_classes import DEFAULT, DRIVER
+from .._providers.embedded.node import storage_classes
+from .._providers.embedded.node.storage_classes import DEFAULT, DRIVER
 from .._session.scope import Scope
 
 __all__ = ["DRIVER", "stand_ins"]

@@ -11,7 +11,7 @@ from .._kube.kinds import NODE, POD
 from .._model.nodes import is_simulated
 from .._model.pods import describe, node_of, phase_of
 from .._objects import Obj, dig, is_terminating, name_of, namespace_of, uid_of
-from .._providers.embedded import pod_status
+from .._providers.embedded.node import pod_status
 from .._session.scope import Scope
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from .._kube import kinds
 from .._kube.api import Api, unless_gone
 from .._objects import Obj, dig, is_terminating, name_of, namespace_of, revision_of, uid_of
-from .._providers.embedded.storage_classes import PROVISIONED
+from .._providers.embedded.node.storage_classes import PROVISIONED
 from . import entries, fields
 
 Census = dict[str, Obj]  # by path

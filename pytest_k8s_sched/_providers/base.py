@@ -11,7 +11,7 @@ from .._kube.api import Api
 from .._kube.connection import Connection
 from .._kube.kinds import POD
 from .._objects import Obj, name_of
-from .embedded.metrics import Metrics
+from .embedded.node.metrics import Metrics
 from .embedded.node_specs import Workers
 
 # Reads the lines that the scheduler has logged since the reader was made.

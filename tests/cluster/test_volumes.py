@@ -5,7 +5,7 @@ from support import owner, pod_spec
 
 from pytest_k8s_sched import HOSTNAME, ZONE, InputError, SchedWarning, WaitTimeout
 from pytest_k8s_sched._kube.kinds import VOLUME
-from pytest_k8s_sched._providers.embedded import storage_classes
+from pytest_k8s_sched._providers.embedded.node import storage_classes
 
 
 def claim_spec(storage_class=None, mode="ReadWriteOnce"):

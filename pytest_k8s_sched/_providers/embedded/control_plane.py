@@ -23,7 +23,7 @@ from ..._tuning import COMPONENTS, flags_for, gates_text
 from .. import scheduler_config
 from ..base import VERBOSITY
 from ..process import Server
-from .metrics import NAMESPACE, SERVICE
+from .node.metrics import NAMESPACE, SERVICE
 
 SCHEDULER, CONTROLLERS = "kube-scheduler", "kube-controller-manager"
 _START_LIMIT = 90

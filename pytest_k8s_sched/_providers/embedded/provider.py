@@ -16,11 +16,11 @@ from ..base import Components, Fleet, LogReader
 from ..workspace import Workspace
 from . import node_specs
 from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane
-from .crew import Crew
-from .kubelet import Kubelet
-from .metrics import Metrics
+from .node.crew import Crew
+from .node.kubelet import Kubelet
+from .node.metrics import Metrics
+from .node.provisioner import Provisioner
 from .node_specs import Workers
-from .provisioner import Provisioner
 
 # The log grows by about six lines for each pod and node.
 MAX_SCORED_NODES = 50

@@ -9,12 +9,12 @@ import threading
 from contextlib import ExitStack
 from functools import partial
 
-from ..._kube.api import unless_gone, unless_present
-from ..._kube.connection import Connection
-from ..._kube.informer import Informer, Listener
-from ..._kube.kinds import CLAIM, NODE, POD, STORAGE_CLASS, VOLUME
-from ..._model.pods import claims_of
-from ..._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of, uid_of
+from ...._kube.api import unless_gone, unless_present
+from ...._kube.connection import Connection
+from ...._kube.informer import Informer, Listener
+from ...._kube.kinds import CLAIM, NODE, POD, STORAGE_CLASS, VOLUME
+from ...._model.pods import claims_of
+from ...._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of, uid_of
 from . import storage_classes
 from .crew import Crew
 

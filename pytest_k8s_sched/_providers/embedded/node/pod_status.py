@@ -1,8 +1,8 @@
 """The statuses that a kubelet would report, as patches."""
 
-from ..._model.pods import REJECTED
-from ..._model.quantity import amount
-from ..._objects import Obj, condition, dig, holds, name_of, namespace_of, timestamp, uid_of
+from ...._model.pods import REJECTED
+from ...._model.quantity import amount
+from ...._objects import Obj, condition, dig, holds, name_of, namespace_of, timestamp, uid_of
 from .admission import Refusal
 
 RESIZE = "PodResizePending"

@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..._model.feasibility import mismatch, taints_of, tolerations_for
-from ..._model.labels import UNSAFE_SYSCTLS
-from ..._model.quantity import amount, is_extended
-from ..._model.requests import Amounts
-from ..._objects import Obj, annotations_of, dig, labels_of
+from ...._model.feasibility import mismatch, taints_of, tolerations_for
+from ...._model.labels import UNSAFE_SYSCTLS
+from ...._model.quantity import amount, is_extended
+from ...._model.requests import Amounts
+from ...._objects import Obj, annotations_of, dig, labels_of
 
 _OS = "kubernetes.io/os"
 _ANY_ADDRESS = "0.0.0.0"

@@ -4,8 +4,8 @@ import queue
 import threading
 from collections.abc import Callable
 
-from ..._errors import ApiError
-from ..._kube.cache import Cache
+from ...._errors import ApiError
+from ...._kube.cache import Cache
 
 _THREADS = 4
 

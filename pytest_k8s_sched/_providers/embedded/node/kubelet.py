@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from functools import partial
 from ipaddress import IPv4Address
 
-from ..._kube.connection import Connection
-from ..._kube.kinds import CLAIM, NODE, POD
-from ..._model.labels import KEEP_STATUS, STANDING
-from ..._model.nodes import address_of, is_silent
-from ..._model.pods import claims_of, is_finished, is_probe, lingers, node_of, phase_of
-from ..._model.quantity import is_extended
-from ..._model.requests import pod_requests
-from ..._objects import (
+from ...._kube.connection import Connection
+from ...._kube.kinds import CLAIM, NODE, POD
+from ...._model.labels import KEEP_STATUS, STANDING
+from ...._model.nodes import address_of, is_silent
+from ...._model.pods import claims_of, is_finished, is_probe, lingers, node_of, phase_of
+from ...._model.quantity import is_extended
+from ...._model.requests import pod_requests
+from ...._objects import (
     Obj,
     annotations_of,
     condition,

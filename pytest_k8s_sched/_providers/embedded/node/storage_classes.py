@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from ..._errors import InputError
-from ..._kube.kinds import STORAGE_CLASS
-from ..._model.labels import HOSTNAME, ZONE, domain_of, is_control_plane
-from ..._objects import Obj, annotations_of, dig, labels_of, name_of
+from ...._errors import InputError
+from ...._kube.kinds import STORAGE_CLASS
+from ...._model.labels import HOSTNAME, ZONE, domain_of, is_control_plane
+from ...._objects import Obj, annotations_of, dig, labels_of, name_of
 from .attachments import SHARED_MODES
 
 DRIVER = "stand-in.k8s-sched.io"

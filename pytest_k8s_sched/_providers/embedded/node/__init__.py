@@ -1,0 +1,1 @@
+"""What real nodes do, simulated: kubelets, storage and metrics."""
