@@ -5,18 +5,23 @@ a node graph many times the input's size, overflows the C stack on deep nesting,
 dates and `12:30` as Kubernetes does not.
 """
 
+import json
+import math
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import lru_cache
+from io import BytesIO
 from typing import IO, Any
 
 import yaml
 
 from .._errors import InputError
+from . import helm, json_text
 
 MAX_BYTES = 2 * 1024**3
 MAX_DEPTH = 100
 MAX_ALIASED = 1_000_000
+_HEAD = 4096
 
 
 class _Limited:
@@ -24,12 +29,28 @@ class _Limited:
 
     def __init__(self, stream: IO[bytes], name: str) -> None:
         self._stream, self._name, self._size = stream, name, 0
+        self.head = self._unread = stream.read(_HEAD)
 
-    def read(self, size: int = -1, /) -> bytes:
-        data = self._stream.read(size)
+    def read(self, size: int, /) -> bytes:
+        data, self._unread = self._unread or self._stream.read(size), b""
         self._size += len(data)
         check_size(self._size, self._name)
         return data
+
+
+def _opened(stream: IO[bytes], name: str) -> Any:
+    limited = _Limited(stream, name)
+    encoding = json.detect_encoding(limited.head)
+    head = limited.head.decode(encoding, "replace")
+    if chatter := helm.chatter_in(head):
+        raise InputError(f"{name}:{chatter[0]}: {chatter[1]}")
+    if not json_text.START.match(head):
+        return limited
+    data = b"".join(iter(lambda: limited.read(1024**2), b""))
+    try:
+        return BytesIO(json_text.as_yaml(data.decode(encoding)).encode())
+    except UnicodeError:
+        return BytesIO(data)  # the parser says where
 
 
 def check_size(size: int, name: str) -> None:
@@ -45,14 +66,22 @@ def _scalar(text: str, plain: bool) -> Any:
     if not plain or ":" in text:
         return text
     tag = _RESOLVER.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
-    if tag.endswith((":null", ":bool", ":int", ":float")):
-        return _RESOLVER.yaml_constructors[tag](_RESOLVER, yaml.ScalarNode(tag, text))
-    return text
+    if not tag.endswith((":null", ":bool", ":int", ":float")):
+        return text
+    value = _RESOLVER.yaml_constructors[tag](_RESOLVER, yaml.ScalarNode(tag, text))
+    return _number(value) if tag.endswith((":int", ":float")) else value
+
+
+def _number(value: float) -> float:
+    """As kubectl has it: 6.0 is whole, and what 64 bits cannot hold is not."""
+    if not math.isfinite(value):
+        raise ValueError
+    return int(value) if value == int(value) and -(2**63) <= value < 2**63 else float(value)
 
 
 class Parser:
     def __init__(self, stream: IO[bytes], name: str) -> None:
-        self._next: Any = yaml.CSafeLoader(_Limited(stream, name)).get_event
+        self._next: Any = yaml.CSafeLoader(_opened(stream, name)).get_event
         self._name = name
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._values = self._aliased = self._deepest = 0
@@ -97,8 +126,8 @@ class Parser:
         if kind is yaml.ScalarEvent:
             try:
                 value = _scalar(event.value, event.implicit[0])
-            except ValueError:
-                raise self._error(event, f"{event.value[:40]!r} is not a usable number") from None
+            except (ValueError, OverflowError):
+                raise self._error(event, "this is not a usable number; put it in quotes") from None
         elif depth >= MAX_DEPTH:
             raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
         elif kind is yaml.MappingStartEvent:
@@ -120,8 +149,11 @@ class Parser:
         merged: dict[str, Any] = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
             if type(event) is not yaml.ScalarEvent:
-                raise self._error(event, "a key must be text (is this an unrendered template?)")
+                hint = "is this an unrendered template? Give the output of `helm template`"
+                raise self._error(event, f"a key must be text ({hint})")
             key = _scalar(event.value, False)
+            if depth == 1 and key in helm.CHATTER:
+                raise self._error(event, helm.CHATTER[key])
             value = self._value(self._next(), depth)
             if key == "<<" and event.implicit[0]:
                 for part in value if isinstance(value, list) else [value]:
@@ -130,7 +162,7 @@ class Parser:
                     merged = part | merged
             elif own.setdefault(key, value) != value:
                 raise self._error(
-                    event, f"{key!r} is given twice, with different values (is a --- missing?)"
+                    event, f"{key[:63]!r} is given twice, with different values (is a --- missing?)"
                 )
         return merged | own if merged else own
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from .sources import Document
+from . import helm
+from .sources import Document, nature_of
 
 _NAMES = {dict: "a mapping", list: "a list", str: "text", int: "a whole number"}
 
@@ -57,7 +58,7 @@ def _fault(value: Any, shape: Any, path: str) -> str | None:
     expected: Any = shape if isinstance(shape, type) else type(shape)
     if not isinstance(value, expected):
         hint = "; put it in quotes" if expected is str and isinstance(value, int | float) else ""
-        return f"{path} must be {_NAMES[expected]}, not {repr(value)[:40]}{hint}"
+        return f"{path} must be {_NAMES[expected]}, not {nature_of(value)}{hint}"
     parts: list[tuple[Any, Any, str]] = []
     if isinstance(shape, list):
         parts = [(item, shape[0], f"{path}[{index}]") for index, item in enumerate(value)]
@@ -74,10 +75,11 @@ def checked(document: Document) -> Document:
     data = document.data
     if not isinstance(data, dict):
         hint = " (give a file as a Path)" if document.origin.startswith("<text>") else ""
-        raise document.error(f"expected a Kubernetes object, found {repr(data)[:60]}{hint}")
+        raise document.error(f"expected a Kubernetes object, found {nature_of(data)}{hint}")
     for key in ("apiVersion", "kind"):
         if not data.get(key) or not isinstance(data[key], str):
-            raise document.error(f"not a Kubernetes object: it has no {key}")
+            hint = "" if "metadata" in data else helm.values_advice(document.file)
+            raise document.error(f"not a Kubernetes object: it has no {key}{hint}")
     data["metadata"] = data.get("metadata") or {}
     kind, shape = data["kind"], {"metadata": _METADATA}
     built_in = "." not in data["apiVersion"]

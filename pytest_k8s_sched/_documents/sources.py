@@ -10,6 +10,7 @@ from typing import IO, Any, TypeAlias
 
 from .._errors import InputError
 from .._objects import Obj, some
+from . import helm
 from .parser import Parser, check_size
 
 Source: TypeAlias = os.PathLike[str] | str | Obj | Sequence["Source"]
@@ -48,6 +49,14 @@ class Document:
         return InputError(f"{self.origin}: {cause}")
 
 
+def nature_of(value: object) -> str:
+    """For an error, which must not quote a file: it may hold secrets."""
+    if isinstance(value, float):
+        return "a decimal number" if abs(value) < 2**63 else "so large a number"
+    names = {dict: "a mapping", list: "a list", str: "text", int: "a number", bool: "true or false"}
+    return names.get(type(value), "nothing" if value is None else type(value).__name__)
+
+
 def read(source: Source) -> Iterator[Document]:
     """Every document in the source, with lists unpacked."""
     if isinstance(source, os.PathLike):
@@ -70,8 +79,14 @@ def read_stream(stream: IO[bytes], name: str) -> Iterator[Document]:
             yield replace(item, origin=f"{name}:{parser.line_of(item.data, line)}")
 
 
+def _require_rendered(path: Path) -> None:
+    if advice := helm.unrendered(path):
+        raise InputError(f"{path}: {advice}")
+
+
 def _files_in(folder: Path, seen: set[Path]) -> Iterator[Path]:
     """Links are followed, and what several of them lead to is read once."""
+    _require_rendered(folder)
     seen.add(folder.resolve())
     for path in sorted(folder.iterdir()):
         if path.name.startswith(".") or (real := Path(os.path.realpath(path))) in seen:
@@ -96,8 +111,12 @@ def _read_path(path: Path) -> Iterator[Document]:
             yield from read(files)
         else:
             check_size(path.stat().st_size, str(path))
+            _require_rendered(path)
             with path.open("rb") as stream:
-                yield from read_stream(stream, str(path))
+                try:
+                    yield from read_stream(stream, str(path))
+                except InputError as error:
+                    raise InputError(f"{error}{helm.template_advice(path)}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
@@ -163,7 +182,7 @@ def read_config(source: Source, kind: str) -> Document:
         raise InputError(f"{name} is empty; expected a {kind}")
     if isinstance(source, str) and isinstance(documents[0].data, str):
         raise InputError(f"{source[:60]!r} is no {kind}. A str is YAML text; give a file as a Path")
-    kinds = some(sorted({str(_kind(d) or repr(d.data)[:60]) for d in documents}))
+    kinds = some(sorted({str(_kind(d) or nature_of(d.data)) for d in documents}))
     raise InputError(f"{name} holds no {kind}, on its own or in a ConfigMap; found {kinds}")
 
 

@@ -11,7 +11,7 @@ from pytest_k8s_sched._documents.parser import MAX_BYTES
 from pytest_k8s_sched._documents.shapes import checked
 from pytest_k8s_sched._documents.sources import read, read_config
 
-OBJECTS = [pod("a", "ns", {"k": "ünï"}), owner("Deployment", "b", 2, "ns")]
+OBJECTS = [pod("a", "ns", {"k": "ünï 😀 }{ \\ud83d"}), owner("Deployment", "b", 2, "ns")]
 CLEAN = yaml.safe_dump_all(OBJECTS, allow_unicode=True)
 LIST = {"apiVersion": "v1", "kind": "List", "items": OBJECTS}
 
@@ -30,19 +30,34 @@ def data(source):
         json.dumps(LIST, indent="\t").encode(),
         json.dumps(OBJECTS).encode(),
         yaml.safe_dump(LIST).encode(),
+        "".join(map(json.dumps, OBJECTS)).encode(),
+        "\r\n ".join(json.dumps(each, indent=2) for each in OBJECTS).encode("utf-16"),
+        CLEAN.replace("replicas: 2", "replicas: 2.0").encode(),
     ],
-    ids=["crlf", "bom", "utf-16", "empty documents", "json with tabs", "json array", "list"],
+    ids=[
+        "crlf",
+        "bom",
+        "utf-16",
+        "empty documents",
+        "json with tabs",
+        "json array",
+        "list",
+        "json in a row",
+        "json from PowerShell",
+        "2.0",
+    ],
 )
 def test_a_file_as_really_saved_reads_like_a_clean_one(tmp_path, content):
     (file := tmp_path / "input").write_bytes(content)
     assert data(file) == OBJECTS
+    assert type(data(file)[1]["spec"]["replicas"]) is int
 
 
 TEXT = st.text(st.characters(codec="utf-8"), max_size=8) | st.sampled_from(
     ["1e3", "12:30", "on", "0755", "2024-01-01", "="]
 )
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | TEXT,
+    st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | TEXT,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXT, inner, max_size=3),
 )
 
@@ -73,6 +88,19 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for i i
         ("[" * 100_000, "deep|depth"),
         (BOMB, "aliases expand past the limit"),
         ("a: \0", "not UTF-8"),
+        ("a: .inf", "bad.yaml:1: this is not a usable number"),
+        (CLEAN.replace("replicas: 2", "replicas: " + "9" * 30), "replicas .* so large a number"),
+        ('{"kind": "A", "apiVersion": "v1"}\n\n{"kind": "B"}', "bad.yaml:3: .*no apiVersion"),
+        ("replicaCount: 2", r"values, give .*`helm template NAME CHART -f \S+bad.yaml`"),
+        (
+            f"Pulled: r/c:1\nDigest: sha256:0\n---\n{CLEAN}",
+            "bad.yaml:1: .*helm pull.*helm template",
+        ),
+        (
+            "Happy Helming!\nNAME: a\nLAST DEPLOYED: now\n",
+            "bad.yaml:3: .*`helm template NAME CHART`",
+        ),
+        (f"#{' ' * 5000}\n{CLEAN}NOTES:\n1. Run: a: b", "NOTES. Give the output of `helm template"),
         ("just words", "bad.yaml:1: expected a Kubernetes object"),
         (
             "kind: List\nitems:\n- {kind: A, apiVersion: v1}\n- {kind: B}",
@@ -116,3 +144,24 @@ def test_a_configuration_is_found_in_its_config_map_and_must_be_the_only_one():
     assert read_config([{"kind": "Secret"}, wrapped], "Wanted").data["value"] == 1
     with pytest.raises(SchedError, match="more than one Wanted"):
         read_config([wrapped, {"kind": "Wanted"}], "Wanted")
+
+
+@pytest.mark.parametrize("given", ["", "web", "web/Chart.yaml", "web/templates", "web/values.yaml"])
+def test_any_part_of_a_chart_names_the_command_that_renders_it(tmp_path, given):
+    (tmp_path / "web" / "templates").mkdir(parents=True)
+    (tmp_path / "web" / "Chart.yaml").write_text("apiVersion: v2\nname: web")
+    (tmp_path / "web" / "values.yaml").write_text("replicaCount: 1")
+    (tmp_path / "web" / "templates" / "a.yaml").write_text("{{- if .Values.a }}\nkind: Pod")
+    with pytest.raises(SchedError, match=f"`helm template NAME {tmp_path / 'web'}[ `]"):
+        list(map(checked, read(tmp_path / given)))
+
+
+@pytest.mark.parametrize(
+    "text", ["TOKEN=hunter2", "[hunter2]", "apiVersion: v1\nkind: Secret\nmetadata: hunter2"]
+)
+def test_an_error_does_not_quote_the_file(tmp_path, text):
+    (file := tmp_path / "input").write_text(text)
+    for reading in (lambda: list(map(checked, read(file))), lambda: read_config(file, "Wanted")):
+        with pytest.raises(SchedError) as caught:
+            reading()
+        assert "hunter2" not in str(caught.value)

@@ -1,0 +1,56 @@
+"""What people give in place of a rendered chart, and the command that would render it."""
+
+import re
+import shlex
+from pathlib import Path
+
+_PULLED = (
+    "these are Helm's messages about a download. Fetch the chart first, and render the copy: "
+    "`helm pull oci://... --untar`, then `helm template NAME ./CHART`"
+)
+_INSTALL = (
+    "this is the report of `helm install`, `upgrade` or `get`, with its NOTES. "
+    "Give the output of `helm template NAME CHART`"
+)
+# Top-level keys, as which a YAML parser reads Helm's own lines.
+CHATTER = {"Pulled": _PULLED, "NOTES": _INSTALL, "LAST DEPLOYED": _INSTALL, "MANIFEST": _INSTALL}
+_LINE = re.compile(rf"^({'|'.join(CHATTER)}):\s", re.M)
+
+
+def chatter_in(head: str) -> tuple[int, str] | None:
+    """The line and the advice. Such text is often no YAML at all."""
+    found = _LINE.search(head)
+    return (head.count("\n", 0, found.start()) + 1, CHATTER[found[1]]) if found else None
+
+
+def _is_chart(folder: Path) -> bool:
+    return (folder / "Chart.yaml").is_file()
+
+
+def _command(chart: Path | None, values: Path | None = None) -> str:
+    words = ["helm", "template", "NAME", str(chart or "CHART")]
+    return f"`{shlex.join(words + ['-f', str(values)] * bool(values))}`"
+
+
+def unrendered(path: Path) -> str | None:
+    """For a chart, or a part of one that is never a manifest."""
+    chart = path.parent if path.name == "Chart.yaml" else path
+    if path.name == "NOTES.txt":
+        return _INSTALL
+    if _is_chart(chart) or path.suffix == ".tgz":
+        return f"is a Helm chart. Give the output of {_command(chart)}"
+    return None
+
+
+def template_advice(path: Path) -> str:
+    """For a file that could not be parsed."""
+    folders = (each.parent for each in path.parents if each.name == "templates")
+    chart = next(filter(_is_chart, folders), None)
+    return f". It is a chart's template: give the output of {_command(chart)}" if chart else ""
+
+
+def values_advice(file: str | None) -> str:
+    """For a mapping that is no Kubernetes object."""
+    path = Path(file if file and not file.startswith("<") else "FILE")
+    chart = path.parent if path.is_file() and _is_chart(path.parent) else None
+    return f". If these are a Helm chart's values, give the output of {_command(chart, path)}"
