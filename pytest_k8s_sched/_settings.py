@@ -115,6 +115,9 @@ class Settings:
     helper_labels: tuple[tuple[str, str], ...] = _option(
         (), _labels, "K=V,...", "labels for our helper pods and namespaces, if admission wants any"
     )
+    warm: bool = _option(
+        False, bool, "", "keep the control plane running for the next run", only="embedded"
+    )
     keep: bool = _option(False, bool, "", "keep the kind cluster that this run creates")
     repeat: int = _option(
         1, int, "N", "run each test N times, and end with failure rates and placements"

@@ -7,7 +7,7 @@ from importlib.metadata import version
 from .._errors import InputError, SchedError, WaitTimeout
 from .._objects import printable
 from .._providers.process import interrupt_on_sigterm
-from . import check, clean, headroom, install, size, snapshot, suite, up
+from . import check, clean, down, headroom, install, size, snapshot, suite, up
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -18,7 +18,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=version("pytest-k8s-sched"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("suite", help=suite.__doc__)
-    for module in (check, headroom, size, snapshot, up, install, clean):
+    for module in (check, headroom, size, snapshot, up, down, install, clean):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)

@@ -56,7 +56,7 @@ def add_input(parser: argparse.ArgumentParser) -> None:
     )
     shared.add_embedded(parser)
     parser.set_defaults(**dict.fromkeys(_SIZES))  # to tell whether they were given
-    shared.add_settings(parser, "timeout")
+    shared.add_settings(parser, "timeout", "warm")
 
 
 def add_trials(parser: argparse.ArgumentParser) -> None:

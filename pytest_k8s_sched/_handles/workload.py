@@ -47,6 +47,7 @@ from .._objects import (
     uid_of,
 )
 from .._session.scope import Scope
+from .._sync.finality import wait_or_give_up
 from .._sync.refusals import await_creation, refusal_of
 from .._sync.rest import is_parked, move_of, runaway
 from .._sync.settling import current_verdict, first_of, settle
@@ -150,9 +151,12 @@ class Workload:
         if count is not None and (type(count) is not int or count < 0):
             raise InputError(f"count must be a whole number from 0 up, not {count!r}")
         goal = f"{self._name} to be {state}" + (f" with {plural(count, 'pod')}" if count else "")
+        view, refused = self._scope.view, False
         result: list[Obj] = []
 
         def obstacles() -> Iterator[str | None]:
+            nonlocal refused
+            refused = False
             families, nodes = self._families(), self._scope.view.nodes()
             self._require_roots(goal, families)
             result.clear()
@@ -177,10 +181,11 @@ class Workload:
                         continue
                     if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
                         raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
-                    if count is not None and verdict_of(pod) and is_active(pod):
+                    refused |= bool(verdict := verdict_of(pod))
+                    if count is not None and verdict and is_active(pod):
                         spare.append(pod)
                         continue
-                    if (verdict := verdict_of(pod)) and verdict in verdicts:
+                    if verdict and verdict in verdicts:
                         continue  # its replicas would only repeat it
                     verdicts.add(verdict)
                     if is_terminating(pod) or not (reached(pod) or phase_of(pod) == "Failed"):
@@ -193,8 +198,8 @@ class Workload:
 
         self._scope.view.sync()
         size = sum(map(size_of, self._families()))
-        with explaining(self._scope.view, self._families):
-            self._scope.view.wait(goal, lambda: first_of(obstacles()), timeout, size)
+        with explaining(view, self._families), view.limited(goal, timeout, size):
+            wait_or_give_up(view, goal, lambda: first_of(obstacles()), lambda: refused)
         self._awaited = True
         if not result and count is None:
             text = (

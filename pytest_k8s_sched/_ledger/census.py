@@ -4,7 +4,17 @@ from collections.abc import Callable, Iterator
 
 from .._kube import kinds
 from .._kube.api import Api, unless_gone
-from .._objects import Obj, dig, is_terminating, name_of, namespace_of, revision_of, uid_of
+from .._objects import (
+    Obj,
+    annotations_of,
+    dig,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+    revision_of,
+    uid_of,
+)
 from .._providers.embedded.node.storage_classes import PROVISIONED
 from . import entries, fields
 
@@ -20,20 +30,24 @@ _NOTES = (
 )
 
 
-def _is_derived(obj: Obj) -> bool:
-    labels = obj["metadata"].get("labels") or {}
-    return (
-        bool(dig(obj, "metadata", "ownerReferences") and namespace_of(obj))
-        or (obj["kind"], name_of(obj)) in _STANDARD
-        or "apiserver.kubernetes.io/identity" in labels
-        or PROVISIONED in (obj["metadata"].get("annotations") or {})
-    )
+def _is_standard(obj: Obj) -> bool:
+    identity = "apiserver.kubernetes.io/identity" in labels_of(obj)
+    return identity or (obj["kind"], name_of(obj)) in _STANDARD
 
 
-def take(api: Api) -> Census:
+def _is_owned(obj: Obj) -> bool:
+    """It goes when its owner or its claim does."""
+    dependent = dig(obj, "metadata", "ownerReferences") and namespace_of(obj)
+    return bool(dependent) or PROVISIONED in annotations_of(obj)
+
+
+def take(api: Api, *, owned: bool = False) -> Census:
+    def counts(obj: Obj) -> bool:
+        return not _is_standard(obj) and (owned or not _is_owned(obj))
+
     def listed(kind: kinds.Kind) -> list[tuple[str, Obj]]:
         objects = unless_gone(lambda: api.items(kind.path())) or []
-        return [(kind.path(namespace_of(o), name_of(o)), o) for o in objects if not _is_derived(o)]
+        return [(kind.path(namespace_of(o), name_of(o)), o) for o in objects if counts(o)]
 
     served = (kind for kind in api.served() if kind.resource not in _DERIVED)
     return {path: obj for found in api.each(listed, served) for path, obj in found}

@@ -76,6 +76,7 @@ class Gate:
         return replace(request, body=labelled(request.body, self._view.settings.helper_labels))
 
     def _announce(self, target: Target, request: Request) -> None:
+        self._view.written.add(target.resource)
         # Pods tell of themselves through their watch, and controllers through their pods.
         if target.resource != "pods" or target.name:
             self._view.changes.written(room=target.resource not in _OWNERS)

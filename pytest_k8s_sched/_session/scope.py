@@ -249,6 +249,8 @@ class Scope:
             undo(session.connection, late, steps, self._circumstances())
         if self.provider.fleet:
             steps.attempt("removing volumes", self.provider.fleet.tidy)
+        if not self.provider.shared:
+            session.forget_events(self._writer.gate.namespaces)
         view.history.succeed(successors)
         if not self.parent:
             session.rules.unseen.clear()

@@ -1,5 +1,7 @@
 """One process's use of one cluster, from its first scope to its last."""
 
+from collections import deque
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -25,6 +27,7 @@ from .._sync.rules import Rules
 WATCHED = (kinds.NODE, kinds.POD, *kinds.CONTROLLERS, kinds.BUDGET)
 PROVIDERS: dict[str, type[Provider]] = {"embedded": Embedded, "kind": Kind, "existing": Existing}
 _ALIVE_SECONDS = 10
+_KEPT_EVENTS = 100  # namespaces
 
 
 def _provider(settings: Settings, kind_folder: Path | None) -> Provider:
@@ -39,6 +42,7 @@ class Session:
         self.settings = settings
         self.spent = ""  # why a cluster of our own is to be replaced rather than cleaned
         self.contents: dict[str, set[str]] = {}  # the resources that we put in each namespace
+        self._finished: deque[str] = deque()
         with ExitStack() as stack:
             self.provider = provider = _provider(settings, kind_folder)
             stack.callback(provider.close)
@@ -63,6 +67,12 @@ class Session:
             api.create(labelled(body, self.settings.helper_labels))
         metadata = {"name": "default", "namespace": name}  # pods are refused until it exists
         unless_present(lambda: api.create({**kinds.SERVICE_ACCOUNT.header, "metadata": metadata}))
+
+    def forget_events(self, namespaces: Iterable[str]) -> None:
+        """Events outlive a namespace that we finish ourselves. A short run need not pay for that."""
+        self._finished.extend(namespaces)
+        while len(self._finished) > _KEPT_EVENTS:
+            self.connection.api.call("DELETE", kinds.EVENT.path(self._finished.popleft()))
 
     def is_usable(self) -> bool:
         if not self.spent and (components := self.provider.components):

@@ -1,6 +1,7 @@
 """That the cluster has changed, and when. Whatever we know of it holds as of some step."""
 
 import itertools
+import threading
 
 from .._kube.cache import Cache
 from .._kube.kinds import NODE, POD
@@ -17,6 +18,7 @@ class Changes:
         self.node = ""  # and its name
         self.room = 0  # the last that could have made room for a Pending pod
         self.outsiders = 0  # how many open scopes have handed out a kubeconfig or a client
+        self.early_threads = set(threading.enumerate())  # too early to be a test's
         with cache.lock:
             cache[NODE].listeners.append(self._node_changed)
             cache[POD].listeners.append(self._pod_changed)

@@ -66,7 +66,7 @@ def wait_stable(view: View, timeout: float | None) -> None:
                 if is_terminating(pod):
                     moving = own or is_fresh(pod, "deletionTimestamp")
                 elif node_of(pod):  # a simulated kubelet may yet reject it
-                    moving = bool(view.provider.fleet) and _restless(view, pod, started=True)
+                    moving = bool(view.provider.fleet) and is_restless(view, pod)
                 else:
                     moving = own or (not verdict_of(pod) and is_fresh(pod, "creationTimestamp"))
                 if moving:
@@ -81,7 +81,7 @@ def wait_stable(view: View, timeout: float | None) -> None:
         view.cache.wait("a stable cluster", lambda: first_of(obstacles()))
 
 
-def _restless(view: View, pod: Obj, *, started: bool) -> bool:
+def is_restless(view: View, pod: Obj, *, started: bool = True) -> bool:
     if is_finished(pod) or is_parked(view, pod):
         return False
     if is_terminating(pod):
@@ -166,7 +166,7 @@ def settle(
         for family in select():
             yield move_of(view, family, nodes, refusals.may_hold)
             for pod in family.pods:
-                if _restless(view, pod, started=started):
+                if is_restless(view, pod, started=started):
                     yield describe(pod)
                 elif fits.get(uid_of(pod)) == changes.room:
                     yield f"{name_of(pod)} fits now, and waits for the scheduler's next try"

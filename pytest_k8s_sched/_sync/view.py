@@ -49,6 +49,7 @@ class View:
         self.verified: dict[str, tuple[int, str]] = {}  # see settling.py
         self.read_log = provider.scheduler_log()
         self.renamed: dict[str, str] = {}  # the name that each priority class got, by the one given
+        self.written: set[str] = set()  # the resources that the scopes have written to
         self.programs: list[Program] = []  # the user's, of all the open scopes
         self.watchers: set[str] = set()  # scopes in which the user's code may be watching pods
         self.rules, self.schedulers, self._barrier = rules, Schedulers(barrier), barrier

@@ -39,7 +39,7 @@ class ControlPlane:
         self.kubeconfig = folder / "kubeconfig"
         self.on_exit: Callable[[], None] = lambda: None
         self._binaries = locate(settings)
-        self._settings = settings
+        self._settings, self.scheduler = settings, settings.scheduler_bin
         self._servers: dict[str, Server] = {}
         self._period = ""
         self._token = TOKEN_PREFIX + secrets.token_urlsafe(32)
@@ -79,6 +79,7 @@ class ControlPlane:
                 "unsafe-no-fsync": "true",
                 "heartbeat-interval": 10,
                 "election-timeout": 50,
+                "snapshot-count": 2000,  # it keeps that many of the last writes in memory
                 "quota-backend-bytes": 8 * 1024**3,
             },
         )
@@ -110,6 +111,7 @@ class ControlPlane:
                 "allow-privileged": "true",
                 "endpoint-reconciler-type": "none",
                 "enable-priority-and-fairness": "false",
+                "etcd-compaction-interval": "10s",
                 "delete-collection-workers": 16,
                 "profiling": "false",
             },
@@ -225,7 +227,7 @@ class ControlPlane:
         self._start(
             SCHEDULER,
             flags | ({"vmodule": VERBOSITY} if scores else {}),
-            self._settings.scheduler_bin,
+            self.scheduler,
         )
 
     def is_running(self, name: str) -> bool:

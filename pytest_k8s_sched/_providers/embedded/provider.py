@@ -1,8 +1,8 @@
 """The embedded cluster: a control plane, a kubelet, and nodes to each test's order."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import ClassVar
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING, ClassVar
 
 from ..._errors import SchedError
 from ..._kube.api import unless_gone
@@ -22,6 +22,9 @@ from .node.metrics import Metrics
 from .node.provisioner import Provisioner
 from .node_specs import Workers
 
+if TYPE_CHECKING:
+    from .warm import WarmPlane
+
 # The log grows by about six lines for each pod and node.
 MAX_SCORED_NODES = 50
 _MAX_LOG = 16 * 1024**2
@@ -33,6 +36,18 @@ def _shape(node: Obj) -> object:
     annotations = metadata.get("annotations", {}) | {"node.alpha.kubernetes.io/ttl": ""}
     ending = finalizers_of(node), is_terminating(node)
     return metadata.get("labels"), annotations, node.get("spec"), status, ending
+
+
+def _plane_for(settings: Settings, undo: ExitStack) -> "ControlPlane | WarmPlane":
+    if settings.warm:
+        from .warm import WarmPlane
+
+        return undo.enter_context(closing(WarmPlane(settings)))
+    folder = undo.enter_context(closing(Workspace())).path
+    plane = undo.enter_context(closing(ControlPlane(settings, folder)))
+    plane.start_api()
+    plane.await_api()
+    return plane
 
 
 class Embedded:
@@ -51,13 +66,8 @@ class Embedded:
         self._crew: Crew | None = None
         self._metrics: Metrics | None = None
         with ExitStack() as undo:
-            workspace = Workspace()
-            undo.callback(workspace.close)
-            self.folder = workspace.path
-            self._plane = plane = ControlPlane(settings, self.folder)
-            undo.callback(plane.close)
-            plane.start_api()
-            plane.await_api()
+            self._plane = plane = _plane_for(settings, undo)
+            self.folder = plane.folder
             self.connection = connection = Connection(plane.kubeconfig, settings, self.check_health)
             undo.callback(connection.close)
             plane.on_exit = connection.cache.alarm
@@ -97,7 +107,8 @@ class Embedded:
     def use_scheduler(self, config: Obj, nodes: int) -> bool:
         wanted = config, nodes <= MAX_SCORED_NODES
         if wanted != self._scheduler:
-            self._plane.stop(SCHEDULER)
+            if self._plane.is_running(SCHEDULER):  # a warm one may already be what we want
+                self._plane.stop(SCHEDULER)
             self._scheduler, self.profiles = wanted, scheduler_config.profiles_of(config)
         if self._plane.is_running(SCHEDULER):
             return False

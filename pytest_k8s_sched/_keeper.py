@@ -1,0 +1,168 @@
+"""The process that keeps a control plane warm between runs. See _providers/embedded/warm.py."""
+
+import fcntl
+import os
+import pickle
+import shutil
+import signal
+import socket
+import sys
+import threading
+from contextlib import ExitStack, closing, suppress
+from multiprocessing.connection import Connection as Line
+from pathlib import Path
+from typing import Any
+
+from ._errors import SchedError, WaitTimeout
+from ._kube import kinds, limits
+from ._kube.connection import Connection
+from ._ledger import census
+from ._ledger.undo import Circumstances, Steps, undo
+from ._objects import Obj, namespace_of
+from ._providers.embedded.control_plane import SCHEDULER, ControlPlane
+from ._providers.workspace import Workspace
+from ._session.session import WATCHED
+from ._settings import Settings
+
+IDLE_SECONDS = float(os.environ.get("K8S_SCHED_WARM_SECONDS") or 15 * 60)
+_CLEANING_SECONDS = 10  # beyond that, a new control plane is quicker
+_LAST_NAMESPACE = "kube-node-lease"
+
+
+class Keeper:
+    def __init__(self, settings: Settings, plane: ControlPlane) -> None:
+        self._settings, self._plane = settings, plane
+        self._scheduler: object = None
+        self._pause = ExitStack()
+        self._sending = threading.Lock()
+        plane.start_api()
+        plane.await_api()
+        with closing(self._connect()) as connection:
+            self._minor = connection.minor
+            plane.start_controllers(self._minor, 0)
+            with connection.cache.following(kinds.CONFIG_MAP.path(_LAST_NAMESPACE)) as made:
+                connection.cache.wait(
+                    "the controllers", lambda: None if made.all() else "no sign", 90
+                )
+            self._clean = census.take(connection.api, owned=True)
+        self._files = {*plane.folder.iterdir(), plane.folder / f"{SCHEDULER}.log"}
+
+    def _connect(self) -> Connection:
+        return Connection(self._plane.kubeconfig, self._settings, self._plane.check_health)
+
+    # What a run may ask for
+
+    def start_scheduler(
+        self, minor: int, config: Obj, *, scores: bool, program: tuple[Path, str]
+    ) -> None:
+        if self._scheduler != (config, scores, program) or not self._plane.is_running(SCHEDULER):
+            self._plane.stop(SCHEDULER)
+            self._plane.scheduler = program[0]
+            self._plane.start_scheduler(minor, config, scores=scores)
+            self._scheduler = config, scores, program
+
+    def pause(self, name: str) -> None:
+        self._pause.enter_context(self._plane.paused(name))
+
+    def resume(self) -> None:
+        self._pause.close()
+
+    def serve(self, line: Line) -> None:
+        """Raises EOFError if the run is killed."""
+
+        def send(*message: object) -> None:
+            with self._sending:
+                line.send(message)
+
+        def report_death() -> None:
+            try:
+                self._plane.check_health()
+            except SchedError as error:
+                with suppress(OSError):
+                    send("died", str(error))
+
+        self._plane.on_exit = report_death
+        line.send(self._plane.folder)
+        while (request := line.recv())[0] != "done":
+            method, arguments, named = request
+            target: Any = self if hasattr(self, method) else self._plane
+            try:
+                send("result", getattr(target, method)(*arguments, **named))
+            except SchedError as error:
+                send("error", str(error))
+        with suppress(OSError):  # it need not wait for that
+            send("bye")
+
+    # Between runs
+
+    def is_well(self) -> bool:
+        self._plane.check_health()
+        return not self._plane.stopped()
+
+    def clean(self) -> bool:
+        """Whether every object is again as it was before the first run."""
+        with closing(self._connect()) as connection:
+            api, steps = connection.api, Steps()
+            self._plane.start_controllers(self._minor, 0)
+            connection.cache.start(WATCHED)
+
+            def differences() -> list[Obj]:
+                now = census.take(api, owned=True)
+                return list(census.compare(self._clean, now, lambda *_: False))
+
+            for _ in range(2):  # a controller may add something while its owner goes
+                undo(connection, differences(), steps, Circumstances(True, 0.0))
+                if clean := not differences():
+                    break
+            for namespace in set(map(namespace_of, api.items(kinds.EVENT.path()))):
+                api.delete(kinds.EVENT.path(namespace))
+        for file in set(self._plane.folder.iterdir()) - self._files:
+            if file.name not in ("scheduler.json", "flex"):
+                shutil.rmtree(file) if file.is_dir() else file.unlink()
+        return clean
+
+
+def _keep(keeper: Keeper, listener: socket.socket) -> None:
+    listener.settimeout(IDLE_SECONDS)
+    with suppress(TimeoutError, EOFError, OSError, SchedError, WaitTimeout):
+        while True:
+            client = listener.accept()[0]
+            client.setblocking(True)
+            with Line(client.detach()) as line:
+                if not keeper.is_well():
+                    return
+                keeper.serve(line)
+            with limits.under(limits.Limit("a clean cluster", _CLEANING_SECONDS)):
+                if not (keeper.is_well() and keeper.clean()):
+                    return
+
+
+def main(address: Path) -> None:
+    settings = pickle.load(sys.stdin.buffer)
+    if os.fork():  # so that the run which started us has no child to wait for
+        return
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        try:
+            folder = stack.enter_context(closing(Workspace())).path
+            keeper = Keeper(settings, stack.enter_context(closing(ControlPlane(settings, folder))))
+        except (SchedError, WaitTimeout) as error:
+            print(error)
+            return
+        listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+        for file in (address, record := address.with_suffix(".pid")):
+            file.unlink(missing_ok=True)
+            stack.callback(file.unlink, missing_ok=True)  # before a waiting run sees us go
+        listener.bind(str(address))
+        listener.listen()
+        # `k8s-sched down` trusts this id for as long as the file is locked.
+        held = os.open(record, os.O_WRONLY | os.O_CREAT, 0o600)
+        os.write(held, str(os.getpid()).encode())
+        fcntl.flock(held, fcntl.LOCK_EX)
+        for stream in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
+        _keep(keeper, listener)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,172 @@
+"""A control plane that a keeper process holds between runs, from the side of a run.
+
+A run locks a slot, so two at once get a keeper each. It ends with "done", and the keeper then
+cleans up. If the line closes without that word, the keeper ends, and its control plane with it.
+"""
+
+import fcntl
+import hashlib
+import os
+import pickle
+import queue
+import stat
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
+from multiprocessing.connection import Client, Connection
+from pathlib import Path
+from typing import Any
+
+from ..._binaries.control_plane import COMPONENTS, locate
+from ..._errors import SchedError
+from ..._objects import Obj
+from ..._settings import Settings
+
+_KEEPER = "pytest_k8s_sched._keeper"
+_MAX_SOCKET_PATH = 103
+
+
+def home() -> Path:
+    """Whoever can enter it can reach the clusters, so only its owner may."""
+    folder = Path(tempfile.gettempdir(), f"k8s-warm-{os.getuid()}")
+    folder.mkdir(0o700, exist_ok=True)
+    found = folder.lstat()
+    if found.st_uid != os.getuid() or found.st_mode & 0o077 or not stat.S_ISDIR(found.st_mode):
+        raise SchedError(f"{folder} is not a private folder of yours. Remove it, or set TMPDIR.")
+    return folder
+
+
+def stamp(*files: Path | None) -> str:
+    """Differs once any of these files has been replaced."""
+    found = [(str(file), (s := file.stat()).st_mtime_ns, s.st_size) for file in files if file]
+    return hashlib.sha256(repr(found).encode()).hexdigest()
+
+
+def _key(settings: Settings) -> str:
+    """The scheduler is not in it: a run names its own, and that alone is then restarted."""
+    programs = (locate(settings) / name for name in COMPONENTS if name != "kube-scheduler")
+    code = sorted(Path(__file__).parent.glob("*.py"))  # which holds our own flags
+    parts = stamp(*programs, *code), settings.feature_gates, settings.flag
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _reach(address: Path) -> tuple[Connection, Path] | None:
+    """The line to its keeper, and the control plane's folder, once that is clean."""
+    with suppress(OSError, EOFError):
+        line = Client(str(address), "AF_UNIX")
+        return line, line.recv()
+    return None
+
+
+def _start_keeper(settings: Settings, address: Path) -> None:
+    needed = Settings(
+        bin_dir=locate(settings), feature_gates=settings.feature_gates, flag=settings.flag
+    )
+    keeper = subprocess.run(  # returns once the keeper has detached, and listens
+        [sys.executable, "-P", "-m", _KEEPER, address],
+        input=pickle.dumps(needed),
+        capture_output=True,
+        cwd="/",
+        start_new_session=True,
+    )
+    if keeper.stdout:
+        raise SchedError(keeper.stdout.decode(errors="replace"))
+
+
+class WarmPlane:
+    """Stands in for a ControlPlane whose API server is up."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.on_exit: Callable[[], None] = lambda: None
+        self._scheduler = settings.scheduler_bin or locate(settings) / "kube-scheduler"
+        self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self._failure, self._turn = "", threading.Lock()
+        self._claimed: set[str] = set()
+        with ExitStack() as stack:
+            address = self._take_slot(stack, f"{home()}/{_key(settings)}")
+            if not (reached := _reach(address)):
+                _start_keeper(settings, address)
+                reached = _reach(address)
+            if not reached:
+                raise SchedError(
+                    "The warm control plane ended as it started. Try without --sched-warm."
+                )
+            self._line, self.folder = reached
+            self._slot = stack.pop_all()
+        self.kubeconfig = self.folder / "kubeconfig"
+        threading.Thread(target=self._listen, name="k8s-sched-keeper", daemon=True).start()
+
+    @staticmethod
+    def _take_slot(stack: ExitStack, stem: str) -> Path:
+        if len(stem) + len("-99.sock") > _MAX_SOCKET_PATH:
+            raise SchedError(
+                f"{stem} is too long a path for a socket. Set TMPDIR to a shorter one."
+            )
+        for slot in count():
+            lock = stack.enter_context(open(f"{stem}-{slot}.lock", "w"))  # noqa: SIM115
+            with suppress(BlockingIOError):
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+        return Path(f"{stem}-{slot}.sock")
+
+    def _listen(self) -> None:
+        with suppress(OSError, EOFError), self._line:
+            while (message := self._line.recv())[0] != "bye":
+                if message[0] == "died":
+                    self._failure = message[1]
+                    self.on_exit()
+                else:
+                    self._replies.put(message)
+        self._failure = self._failure or "The warm control plane has ended, as by `k8s-sched down`."
+        self._replies.put(("error", self._failure))
+        self.on_exit()
+
+    def _call(self, method: str, *arguments: object, **named: object) -> Any:
+        with self._turn:
+            try:
+                self._line.send((method, arguments, named))
+            except OSError:
+                raise SchedError(self._failure or "The warm control plane has ended.") from None
+            outcome, value = self._replies.get()
+        if outcome == "error":
+            raise SchedError(value)
+        return value
+
+    def start_controllers(self, minor: int, nodes: int) -> None:
+        self._call("start_controllers", minor, nodes)
+
+    def start_scheduler(self, minor: int, config: Obj, *, scores: bool) -> None:
+        """The keeper leaves the one that runs, if that is the same."""
+        program = self._scheduler, stamp(self._scheduler)
+        self._call("start_scheduler", minor, config, scores=scores, program=program)
+        self._claimed.add("kube-scheduler")
+
+    def is_running(self, name: str) -> bool:
+        return name in self._claimed
+
+    @contextmanager
+    def paused(self, name: str) -> Iterator[None]:
+        self._call("pause", name)
+        try:
+            yield
+        finally:
+            self._call("resume")
+
+    def stopped(self) -> list[str]:
+        return list(self._call("stopped"))
+
+    def stop(self, name: str) -> None:
+        self._claimed.discard(name)
+        self._call("stop", name)
+
+    def check_health(self) -> None:
+        if self._failure:
+            raise SchedError(self._failure)
+
+    def close(self) -> None:
+        with self._slot, suppress(OSError):
+            self._line.send(("done", (), {}))

@@ -1,0 +1,89 @@
+"""A control plane that stays between runs."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import pytest
+from support import PYTEST, checked, command, has_ended, owner, processes_in, read_until, started
+
+SOURCE = """
+import os
+from kubernetes.client import CoreV1Api, SchedulingV1Api
+from kubernetes.config import new_client_from_config
+
+def test_it(cluster, nodes, namespace):
+    api = new_client_from_config(str(cluster._scope.session.connection.kubeconfig))
+    assert len(SchedulingV1Api(api).list_priority_class().items) == 2
+    assert CoreV1Api(api).list_pod_for_all_namespaces().items == []
+    assert [node.name for node in nodes] == ["worker-0", "worker-1", "worker-2"]
+    assert namespace.replica_set("web", 3).wait_running()
+    SchedulingV1Api(api).create_priority_class({"metadata": {"name": "unseen"}, "value": 1})
+    print("SERVER", api.configuration.host, flush=True)
+    input()
+"""
+
+
+@pytest.fixture
+def temp(monkeypatch):
+    with tempfile.TemporaryDirectory() as name:
+        monkeypatch.setenv("TMPDIR", name)
+        yield Path(name)
+        command("down")
+
+
+def test_it_is_reused_while_clean_shared_with_no_other_run_and_replaced_after_a_kill(
+    pytester, temp
+):
+    pytester.makepyfile(SOURCE)
+
+    def start():
+        return started(*PYTEST, "-s", "--sched-warm")
+
+    def server(process):
+        return read_until(process, "SERVER").split()[-1]
+
+    def finish(process):
+        assert "1 passed" in process.communicate("\n")[0]
+
+    assert (
+        checked("-", "--warm", "--nodes=2", input=json.dumps(owner("Deployment", "web", 4)))[0] == 0
+    )
+    plane = set(processes_in(temp))
+    with start() as first:
+        address = server(first)
+        assert set(processes_in(temp)) == plane
+        finish(first)
+    with start() as second:
+        assert server(second) == address
+        with start() as beside:
+            assert server(beside) != address
+            finish(beside)
+        second.kill()
+    assert all(map(has_ended, plane))
+    with start() as third:
+        server(third)
+        finish(third)
+
+    assert len(left := processes_in(temp)) == 8
+    assert next(temp.glob("k8s-warm-*")).stat().st_mode & 0o077 == 0
+    assert command("down").stdout == "Stopped 2 warm control planes.\n"
+    assert all(has_ended(pid, 0) for pid in left)
+    assert not list(temp.glob("k8s-sched-*"))
+
+
+def test_other_flags_get_another_which_ends_when_idle(run, temp, monkeypatch):
+    monkeypatch.setenv("K8S_SCHED_WARM_SECONDS", "1")
+    source = """
+        def test_pids(cluster):
+            print("FOLDER", cluster.scheduler_log.parent)
+    """
+    outputs = [
+        run(source, "-s", "--sched-warm", *more).stdout.str()
+        for more in ([], ["--sched-flag=apiserver:v=0"])
+    ]
+
+    assert len({output.split("FOLDER ")[1].split()[0] for output in outputs}) == 2
+    keepers = [int(file.read_text()) for file in temp.glob("*/*.pid")]
+    assert all(map(has_ended, keepers))
+    assert not processes_in(temp)
