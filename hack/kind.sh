@@ -23,4 +23,4 @@ if [[ $suite == flaky && $status == 5 ]]; then exit 0; fi
 # What three real workers cannot run. kind's own DNS and storage pods may sit on a worker.
 python hack/check_skips.py "artifacts/$suite/junit.xml" \
     "and the cluster has 3 usable" "needs the embedded cluster" "simulated node" "needs GPU nodes" \
-    "foreign pods" "NodePreferAvoidPods" "needs Kubernetes 1."
+    "foreign pods" "NodePreferAvoidPods" "needs Kubernetes 1." "needs the feature gates"
