@@ -53,9 +53,3 @@ def install(name: str, specs: list[str], settings: Settings, remedy: str) -> Pat
         return cached(name, lambda prefix: fetch(specs, prefix, settings), settings) / "bin"
     except SchedError as error:
         raise SchedError(f"{error} {remedy}".strip()) from None
-
-
-def control_plane(settings: Settings) -> Path:
-    from .control_plane import locate
-
-    return locate(settings)
