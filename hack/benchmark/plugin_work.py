@@ -13,7 +13,7 @@ from pytest_k8s_sched import assert_spread
 
 WORKERS, COUNT = int(os.environ["WORKERS"]), int(os.environ["COUNT"])
 pytestmark = pytest.mark.workers(WORKERS)
-figures = {"starts": [], "resident": []}
+figures = {"starts": [], "resident": [], "etcd": [], "kube-apiserver": []}
 
 
 @atexit.register
@@ -33,15 +33,22 @@ def repeated(work):
     return pytest.mark.parametrize("number", range(COUNT if os.environ["WORK"] == work else 0))
 
 
+def resident(process):
+    pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])
+    return pages * resource.getpagesize() / 1024**2
+
+
 def sample():
     figures["starts"].append(time.perf_counter())
-    pages = int(Path("/proc/self/statm").read_text().split()[1])
-    figures["resident"].append(pages * resource.getpagesize() / 1024**2)
+    figures["resident"].append(resident("self"))
 
 
 @repeated("tests")
 def test_tests(nodes, namespace, number):
     sample()
+    if number % 10 == 9:
+        for name in ("etcd", "kube-apiserver"):
+            figures[name].append(resident(nodes._scope.provider._plane._servers[name]._process.pid))
     spread(nodes, namespace, 15)
 
 
@@ -49,6 +56,13 @@ def test_tests(nodes, namespace, number):
 def test_empty(monkeypatch, record_property, number):
     """What pytest itself keeps of a test with two fixtures."""
     sample()
+
+
+def test_hopeless(namespace):
+    start = time.perf_counter()
+    with pytest.raises(AssertionError, match="cpu"):
+        namespace.pod("huge", requests={"cpu": 99}).wait_running()
+    figures["seconds"] = time.perf_counter() - start
 
 
 def test_large(nodes, namespace):

@@ -16,6 +16,7 @@ import time
 from functools import cache
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
 HERE = Path(__file__).resolve().parent
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider"]
@@ -114,26 +115,67 @@ def balance(runs):
     against_floor("`balance()` on 1,000 nodes", 1.3, runs, "balance", 1000, 0)
 
 
+def warm(runs):
+    """Each follows a run of the floor, in which the keeper cleans up as it would during an edit."""
+    check = [
+        sys.executable,
+        "-m",
+        "pytest_k8s_sched",
+        "check",
+        "--warm",
+        "../../docs/examples/shop.yaml",
+    ]
+    works = {
+        "A test run again, with `--sched-warm`": lambda: plugin("tests", 3, 1, "--sched-warm"),
+        "A small `check --warm`": lambda: timed(check),
+    }
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, TMPDIR=folder):
+        try:
+            for title, work in works.items():
+                work()
+                low, ours = zip(
+                    *[(floor("tests", 3, 1), work()) for _ in range(runs + 2)], strict=True
+                )
+                row(
+                    title,
+                    f"floor from cold {spread(low)}",
+                    spread(ours),
+                    middle(ours) / middle(low),
+                    0.4,
+                )
+        finally:
+            timed([sys.executable, "-m", "pytest_k8s_sched", "down"])
+
+
+def hopeless(runs):
+    ours = [plugin("hopeless", 3, 0) for _ in range(runs)]
+    row("`wait_running()` on a pod that never fits", "", spread(ours), middle(ours), 1, " s")
+
+
 def session(_):
-    result = plugin("tests", 3, 1000)
+    result = plugin("tests", 3, 2000)
     starts, resident = result["starts"], result["resident"]
     first, last = starts[100] - starts[0], starts[-1] - starts[-101]
     row(
-        "The last hundred of 1,000 tests",
+        "The last hundred of 2,000 tests",
         f"first hundred {first:.1f} s",
         f"{last:.1f} s",
         last / first,
         1.2,
     )
-    ours, empty = (r[-1] - r[100] for r in (resident, plugin("empty", 3, 1000)["resident"]))
+    ours, empty = (r[-1] - r[100] for r in (resident, plugin("empty", 3, 2000)["resident"]))
     row(
-        "Memory growth from test 100 to test 1,000",
+        "Our memory growth from test 100 to test 2,000",
         f"empty tests {empty:.1f} MB",
         f"{ours:.1f} MB",
         ours - empty,
-        1,  # Python takes memory from the system in steps of that size
+        2,  # Python takes memory from the system in steps of 1 MB
         " MB",
     )
+    for name in ("etcd", "kube-apiserver"):  # sampled at every tenth test
+        early, late = median(result[name][40:80]), median(result[name][-40:])
+        title = f"The memory of {name} in tests 1,600 to 2,000"
+        row(title, f"in tests 400 to 800 {early:.0f} MB", f"{late:.0f} MB", late / early, 1.1)
 
 
 def unrelated(runs):
@@ -176,7 +218,8 @@ def scores(runs):
 
 def main():
     rows = {
-        each.__name__: each for each in (cold, forty, scores, unrelated, balance, large, session)
+        each.__name__: each
+        for each in (cold, warm, hopeless, forty, scores, unrelated, balance, large, session)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
