@@ -1,14 +1,15 @@
 """Evicting a node's pods, as far as disruption budgets allow."""
 
 from collections.abc import Callable
+from functools import partial
 
 from .._errors import ApiError, WaitTimeout
 from .._kube.api import unless_gone
 from .._kube.kinds import BUDGET, POD
 from .._kube.transport import is_budget_refusal
 from .._model.controllers import budget_lag, budgets_over
-from .._model.pods import describe, is_active, is_tied_to_node, node_of
-from .._objects import Obj, dig, name_of, namespace_of, some, suffix, title_of
+from .._model.pods import describe, is_active, is_finished, is_tied_to_node, node_of
+from .._objects import Obj, dig, name_of, namespace_of, some, suffix, title_of, uid_of
 from .._session.scope import Scope
 from .._sync.settling import first_of, settle_all
 from .launch import _await_adoptable
@@ -59,12 +60,14 @@ def evict_all(
     view, goal = scope.view, f"{node} to drain"
 
     def residents() -> list[Obj]:
-        movable = (p for p in view.pods() if node_of(p) == node and not is_tied_to_node(p))
-        return sorted(filter(view.owns, movable), key=name_of)
+        return sorted((pod for pod in view.pods() if uid_of(pod) in found), key=name_of)
 
     with view.limited(goal, timeout, len(view.pods())) as limit:
         scope.write.edit_nodes({node: {("spec", "unschedulable"): True}}, f"{node}: drain")
         view.barrier()
+        # Like kubectl, we leave alone what comes back past the cordon.
+        movable = (p for p in view.pods() if node_of(p) == node and not is_tied_to_node(p))
+        found = set(map(uid_of, filter(view.owns, movable)))
         refused: list[Obj] = []
         while left := [pod for pod in residents() if is_active(pod)]:
             if any(budgets_of(scope, pod) for pod in left):
@@ -78,6 +81,7 @@ def evict_all(
                 raise limit.exceeded(first_of(map(describe, left)))
             for namespace in set(map(namespace_of, left)):
                 view.cache.refresh(POD, namespace)
+        scope.api.each(partial(_evict, scope), filter(is_finished, residents()))
         view.cache.wait(goal, lambda: first_of(map(describe, residents())))
     return []
 

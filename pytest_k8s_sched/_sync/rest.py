@@ -60,6 +60,8 @@ def move_of(
     """`next_move`, but None also where the controller waits for a pod that will not go."""
     if not (move := next_move(family, nodes, refused)):
         return None
+    if family.owner["kind"] == "Job" and any(map(rejection_of, family.pods)):
+        return None  # it tries again after 10 s, then 20 s, until it fails
     leaving = [pod for pod in family.pods if is_terminating(pod) and is_parked(view, pod)]
     return None if leaving and _waits_for(family, leaving) else move
 

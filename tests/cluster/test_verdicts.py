@@ -11,7 +11,7 @@ from support import DATA, node, owner, pod, pod_spec
 
 from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._connect import connected
-from pytest_k8s_sched._documents.sources import read
+from pytest_k8s_sched._documents.sources import SNAPSHOT, read
 from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.check import Plan, Rehearsal
@@ -196,7 +196,7 @@ def test_a_refusal_of_any_kind_is_a_finding_and_costs_the_others_nothing(check):
 
 
 def test_pods_that_never_run_are_counted_against_what_was_asked_for(check):
-    starved = pod_spec()
+    starved, forced_once = pod_spec(), cores(9, nodeName="worker-0", restartPolicy="Never")
     starved["containers"][0]["resources"] = {"limits": {"memory": "512m"}}
 
     result = check(
@@ -205,12 +205,17 @@ def test_pods_that_never_run_are_counted_against_what_was_asked_for(check):
         pod("forced", requests={"cpu": "9"}, nodeName="worker-2"),
         owner("Deployment", "astray", 2, pods=pod_spec(nodeName="wroker-1")),
         owner("Deployment", "starved", 3, pods=starved),
+        obj("batch/v1", "Job", "batch", spec={"template": {"spec": forced_once}}),
+        owner("Deployment", "homing", 1, pods=pod_spec(nodeName="worker-1")),
+        trials=[Trial("drain", "worker-1")],
     )
 
+    assert set(at_rest(result.warnings)) == {("homing", "away"), ("homing", "returns")}
     assert at_rest(result.findings) == {
         ("ordered", "pending"): 4,
         ("pinned", "rejected"): 2,
         ("forced", "rejected"): 1,
+        ("batch", "rejected"): 1,
         ("astray", "cannot-start"): 2,
         ("starved", "cannot-start"): 3,
     }
@@ -219,6 +224,8 @@ def test_pods_that_never_run_are_counted_against_what_was_asked_for(check):
 def test_what_is_only_worth_a_look_is_a_warning(check):
     exported = owner("Deployment", "exported", 2, replicaz=5)
     exported["metadata"]["uid"] = "1"
+    misspelt = autoscaler("account", None, 9)
+    misspelt["spec"]["minReplica"] = 6
 
     result = check(
         owner("DaemonSet", "nowhere", pods=pod_spec(nodeSelector={"os": "plan9"})),
@@ -226,6 +233,8 @@ def test_what_is_only_worth_a_look_is_a_warning(check):
         owner("Deployment", "gated", 2, pods=pod_spec(schedulingGates=[{"name": "a.b/c"}])),
         *(owner("Deployment", "twice", count) for count in (1, 2)),
         budget("tpyo", minAvailable=1),
+        owner("Deployment", "account", pods=pod_spec(serviceAccountName="absent")),
+        misspelt,
         exported,
     )
 
@@ -233,6 +242,7 @@ def test_what_is_only_worth_a_look_is_a_warning(check):
     assert set(at_rest(result.warnings)) == {
         *(("nowhere", "no-node"), ("paused", "paused"), ("gated", "gated")),
         *(("twice", "unused"), ("tpyo", "matches-nothing"), ("exported", "unknown-field")),
+        *(("account", "missing"), ("account", "unknown-field")),
     }
 
 
@@ -254,6 +264,18 @@ def test_a_name_that_points_at_nothing_is_a_finding_only_beside_a_snapshot(check
     assert (alone.findings, set(at_rest(alone.warnings))) == ([], wanted | {("card", "missing")})
     assert {key for key in at_rest(beside.findings) if key[1] == "missing"} == wanted
     assert ("card", "missing") in at_rest(beside.warnings)  # that snapshot shows no devices
+
+
+def test_a_snapshot_shows_that_a_default_class_or_a_namespace_is_missing(check):
+    claims = [{"metadata": {"name": "data"}, "spec": DISK}]
+    bare = SNAPSHOT | {"items": [node("n1")], "count": 1}
+
+    result = check(bare, owner("StatefulSet", "db", 1, "shop", volumeClaimTemplates=claims))
+
+    assert [(each.warning, each.message) for each in result.told] == [
+        (False, "names no StorageClass, and the cluster has no default one"),
+        (True, "goes into a namespace that the cluster lacks"),
+    ]
 
 
 def test_workloads_go_in_the_order_of_the_input_after_the_daemons(check):
@@ -410,24 +432,56 @@ def test_pods_that_stood_need_not_meet_todays_rules_but_their_replacements_must(
     ]
 
 
-def test_a_snapshot_keeps_quotas_autoscalers_and_who_holds_which_device(check, snapshot_of):
+@pytest.mark.parametrize("stored", [False, True], ids=["fresh", "stored"])
+def test_a_snapshot_keeps_quotas_autoscalers_and_who_holds_which_device(check, snapshot_of, stored):
     def scale(scope):
-        scope.write.create(
-            autoscaler("web", 1, 5) | {"metadata": {"name": "web", "namespace": "default"}}
-        )
+        web = autoscaler("web", 1, 5)
+        scope.write.create(web | {"metadata": {"name": "web", "namespace": "default"}})
 
-    text = snapshot_of(
-        *(devices("worker-0", "worker-1"), with_card("holder", 2)),
-        *(quota("default", pods="6"), owner("Deployment", "web", 1)),
-        then=scale,
+    text = (
+        DATA / "snapshot-v1-devices.yaml"
+        if stored
+        else snapshot_of(
+            *(devices("worker-0", "worker-1"), with_card("holder", 2)),
+            *(quota("default", pods="6"), owner("Deployment", "web", 1)),
+            then=scale,
+        )
     )
-    drained = check(text, trials=["drain"])
+
     grown = check(text, with_card("late", 1), hpa="max")
 
-    assert [(f.workload, f.kind, f.trial.target) for f in drained.findings] == [
-        ("default/deployment/holder", "pending", name) for name in ("worker-0", "worker-1")
-    ]
     assert at_rest(grown.findings) == {("late", "pending"): 1, ("web", "refused"): 2}
+
+
+def test_pods_hold_their_devices_again_for_the_next_trial(check):
+    drains = [Trial("drain", name) for name in ("worker-0", "worker-1")]
+
+    result = check(devices("worker-0", "worker-1"), with_card("holder", 2), trials=drains)
+
+    assert [(f.kind, f.trial, f.pods) for f in result.told] == [("pending", t, 1) for t in drains]
+
+
+def test_a_custom_resource_is_tried_as_a_deployment_or_left_unchecked(check):
+    def custom(kind, name, spec, **more):
+        return owner(kind, name, 2, pods=spec, **more) | {"apiVersion": "apps.example.org/v1"}
+
+    mounting = cores(9)
+    mounting["containers"][0]["volumeMounts"] = [{"name": "data", "mountPath": "/data"}]
+    claims = [{"metadata": {"name": "data"}, "spec": DISK}]
+    reference = {"workloadRef": {"kind": "Deployment", "name": "base"}, "replicas": 3}
+
+    result = check(
+        custom("CloneSet", "clones", mounting, volumeClaimTemplates=claims),
+        custom("Odd", "odd", pod_spec(dnsPolicy="Operators")),
+        owner("Deployment", "base", 0, pods=cores(9)),
+        obj("argoproj.io/v1alpha1", "Rollout", "base", spec=reference),
+    )
+
+    assert {each.workload: each.pods for each in result.findings} == {
+        "default/cloneset/clones": 2,
+        "default/rollout/base": 3,
+    }
+    assert any("no valid Deployment: default/odd/odd" in each for each in result.taken.unchecked)
 
 
 @pytest.mark.parametrize(("cpu", "found"), [(64, {("web", "pending")}), (2, set())])

@@ -76,7 +76,7 @@ def test_untidy_real_input_just_works(tmp_path):
     assert len(landed["kube-system/daemonset/agent"]["nodes"]) == 4
     assert "the pods that these webhooks would refuse" in result["unchecked"][0]
     assert "deployment/not-ours" in result["unchecked"][1]
-    assert [each["kind"] for each in result["warnings"]] == ["missing"] * 3
+    assert [each["kind"] for each in result["warnings"]] == ["missing"] * 4
     assert "not checked: the pods that an operator would make for: db/x" in result["notes"]
     assert "worker-3" in (tmp_path / "index.html").read_text()
 
@@ -197,3 +197,16 @@ def test_bad_input_is_exit_2_with_file_line_and_cause(tmp_path, text, message):
     done = command("check", file)
     assert done.returncode == 2
     assert re.search(message, done.stderr), done.stderr
+
+
+def test_unused_input_fails_a_strict_check(tmp_path):
+    (empty := tmp_path / "rendered.yaml").write_text("# nothing\n")
+    text = json.dumps([node("n1"), owner("Deployment", "web", 1)])
+
+    code, result = checked("-", empty, "--nodes=3", "--cpu=2", "--strict", input=text)
+
+    assert (code, result["findings"]) == (1, [])
+    assert [each["message"] for each in result["warnings"]] == [
+        f"{empty} holds no objects",
+        "--nodes, --cpu had no effect, because the input has Nodes",
+    ]

@@ -79,7 +79,8 @@ def require_spelling(document: Document, defined: Collection[str]) -> None:
     group, name = group_of(obj), obj["kind"]
     if name in _BUILT_IN.get(group, "").split() or group in defined:
         return
-    meant = _nearest(name, _HOMES, 0.75)
+    # A custom kind may well resemble a built-in one: VerticalPodAutoscaler does.
+    meant = _nearest(name, _HOMES, 0.88 if "." in group and group not in _BUILT_IN else 0.75)
     home = _HOMES.get(meant or "", "")
     if "." in group and not (group in _BUILT_IN and meant):  # a custom group must have a dot
         lookalikes = (f"{home or 'core'}{end}" for end in (".k8s.io", ".io", ".kubernetes.io"))

@@ -37,6 +37,8 @@ class Inventory:
     whole: set[str] = field(default_factory=set)  # the kinds of which a snapshot shows all
     versions: dict[str, str] = field(default_factory=dict)  # of Kubernetes, by snapshot
     operated: set[str] = field(default_factory=set)  # pods whose owner does not run here
+    named: set[Key] = field(default_factory=set)  # what is in the input, and is not loaded
+    translated: list[Document] = field(default_factory=list)  # what something stands in for
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     untried: dict[str, list[str]] = field(default_factory=dict)  # what, and of which objects

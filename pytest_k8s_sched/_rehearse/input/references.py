@@ -1,6 +1,6 @@
 """Names that point at nothing. They are told, and made up so that the rest can be tried."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from ..._documents.sources import Document
@@ -11,20 +11,38 @@ from ..._model.labels import selector_text, selects
 from ..._model.pods import node_of, template_of
 from ..._objects import (
     Obj,
+    annotations_of,
     controller_of,
     dig,
     full_name,
     grouped,
     labels_of,
+    name_of,
     namespace_of,
     suggestion,
 )
+from ..._providers.embedded.node.storage_classes import DEFAULT
 from ..findings import Finding, label_of
 from .essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS
 from .inventory import Inventory, Key, key_of
 
 SYSTEM_CLASSES = ("system-node-critical", "system-cluster-critical")
+_SOURCES = {
+    f"{word}{ending}": kind
+    for word, kind in (("configMap", "ConfigMap"), ("secret", "Secret"))
+    for ending in ("", "Ref", "KeyRef")
+}
 _CLAIM = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
+
+
+def _mounted(value: object) -> Iterator[tuple[str, str]]:
+    """The ConfigMaps and Secrets that a pod's spec insists on, wherever it names them."""
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        name = dig(inner, "name") or dig(inner, "secretName")
+        if key in _SOURCES and name and not inner.get("optional"):
+            yield _SOURCES[key], str(name)
+        for part in inner if isinstance(inner, list) else [inner]:
+            yield from _mounted(part)
 
 
 class _Resolver:
@@ -42,6 +60,12 @@ class _Resolver:
         self._static = {
             dig(obj, "spec", "storageClassName") for obj in objects if kinds.VOLUME.matches(obj)
         }
+        classes = (obj for obj in objects if kinds.STORAGE_CLASS.matches(obj))
+        self._lacks_default = (
+            kinds.STORAGE_CLASS.name in inventory.whole
+            and not self._static & {None, ""}
+            and not any(annotations_of(each).get(DEFAULT) == "true" for each in classes)
+        )
 
     def _tell(self, obj: Obj, message: str, *, sure: bool) -> None:
         idle = is_exported(obj) and (obj["kind"] == "Pod" or not replicas_of(obj))
@@ -99,6 +123,29 @@ class _Resolver:
         name = dig(claim, "storageClassName")
         if name and name not in self._static and not dig(claim, "volumeName"):
             self._lacks(obj, kinds.STORAGE_CLASS, name)
+        elif claim and name is None and not claim.get("volumeName") and self._lacks_default:
+            message = "names no StorageClass, and the cluster has no default one"
+            self._tell(obj, message, sure=True)
+
+    def _companions(self, obj: Obj, spec: Obj) -> None:
+        """No snapshot shows these, and other tools often make them."""
+        if is_exported(obj):
+            return
+        inventory, namespace = self._inventory, namespace_of(obj)
+        account = spec.get("serviceAccountName") or "default"
+        if account != "default" and ("ServiceAccount", namespace, account) not in inventory.named:
+            message = f"names the ServiceAccount {account}, which is not in the input"
+            self._tell(obj, message, sure=False)
+        home = kinds.NAMESPACE.name, "", namespace
+        if home[0] in inventory.whole and not inventory.has(home):
+            known = (name_of(each.data) for each in inventory.of(kinds.NAMESPACE))
+            message = f"goes into a namespace that the cluster lacks{suggestion(namespace, known)}"
+            self._tell(obj, message, sure=False)
+        for kind, name in _mounted(spec):
+            if (kind, namespace, name) not in inventory.named and name != "kube-root-ca.crt":
+                inventory.leave(
+                    "whether these exist, which pods need to start", f"{kind.lower()}/{name}"
+                )
 
     def _volumes(self, obj: Obj, spec: Obj) -> None:
         templates = obj["spec"].get("volumeClaimTemplates") or ()
@@ -135,7 +182,13 @@ class _Resolver:
                 claims[:] = [each for each in claims if dig(each, "name") in kept]
 
     def pods(self, obj: Obj, spec: Obj) -> None:
-        for part in (self._classes, self._scheduler, self._volumes, self._devices):
+        for part in (
+            self._classes,
+            self._scheduler,
+            self._volumes,
+            self._devices,
+            self._companions,
+        ):
             part(obj, spec)
 
 

@@ -117,7 +117,7 @@ def take(documents: Iterable[Document], namespace: str = "default") -> Inventory
     """The documents stay as they are, so they can be changed and taken again."""
     given, inventory = list(map(checked, documents)), Inventory()
     defined = {str(dig(d.data, "spec", "group")) for d in given if kinds.DEFINITION.matches(d.data)}
-    leaving, others, hooks = [], [], []
+    leaving, others, hooks = [], inventory.translated, []
     for index, source in enumerate(given):
         if pools.is_pool(source):
             inventory.sources[label_of(source.data)] = source
@@ -130,6 +130,7 @@ def take(documents: Iterable[Document], namespace: str = "default") -> Inventory
             continue
         if not (kind := _loaded_as(document)) and not workloads.is_translated(obj):
             _pass_over(inventory, obj)
+            inventory.named.add((obj["kind"], namespace_of(obj) or namespace, name_of(obj)))
             continue
         obj = document.data = deepcopy(obj)
         _identify(document, index, None if kind and not kind.namespaced else namespace)

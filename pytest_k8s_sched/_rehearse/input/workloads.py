@@ -55,6 +55,10 @@ def is_translated(obj: Obj) -> bool:
     return _is_cron_job(obj) or _is_autoscaler(obj) or _is_replicated(obj)
 
 
+def stands_for_custom(obj: Obj) -> bool:
+    return kinds.DEPLOYMENT.matches(obj) and STANDS_FOR in annotations_of(obj)
+
+
 def is_over(obj: Obj) -> bool:
     return obj["kind"] == kinds.JOB.name and is_job_over(obj)
 
@@ -100,6 +104,10 @@ def as_deployment(
             container.setdefault("name", f"container-{index}")
             container.setdefault("image", "unknown")
     template["spec"].pop("restartPolicy", None)
+    if isinstance(claims := obj["spec"].get("volumeClaimTemplates"), list) and claims:
+        inventory.leave("the volumes that an operator would claim for", title_of(obj))
+        empty = [{"name": dig(each, "metadata", "name"), "emptyDir": {}} for each in claims]
+        template["spec"]["volumes"] = [*(template["spec"].get("volumes") or ()), *empty]
     canary = dig(obj, "spec", "strategy", "canary")
     limits = {key: dig(canary, key) for key in ("maxSurge", "maxUnavailable")}
     if dig(obj, "spec", "strategy", "blueGreen") is not None:

@@ -8,7 +8,7 @@ from itertools import cycle
 
 from ..._actions.launch import blamed, launch
 from ..._documents.sources import Document
-from ..._errors import ApiError
+from ..._errors import ApiError, InputError
 from ..._kube import kinds
 from ..._model.controllers import Family, replicas_of
 from ..._model.exported import creatable, is_exported
@@ -19,8 +19,10 @@ from ..._session.scope import Scope
 from ..findings import Finding, label_of
 from ..input import ownership
 from ..input.adaptation import adapt
+from ..input.catalog import is_built_in
 from ..input.inventory import Inventory, key_of
 from ..input.versions import mismatches
+from ..input.workloads import stands_for_custom
 from .clearing import remove_workloads
 from .loader import Loader, leniently
 from .settler import Settler
@@ -69,6 +71,10 @@ class Filling:
         try:
             return leniently(self.taken, source, put)
         except ApiError as error:
+            if error.status in (400, 422) and stands_for_custom(document.data):
+                what = "custom resources that make no valid Deployment"
+                self.taken.leave(what, f"{label_of(document.data)} ({error})")
+                return None
             if error.status != 403:
                 raise
             cause = str(error).removeprefix(f"{document.origin}: ").removesuffix(" (HTTP 403)")
@@ -77,6 +83,21 @@ class Filling:
                 Finding("refused", label_of(document.data), f"is refused: {cause}", pods)
             )
             return None
+
+    def _validate(self, document: Document) -> None:
+        """The server never gets an autoscaler or a CronJob, so would miss `minReplica: 6`."""
+        obj, view = document.data, self.scope.view
+        if is_exported(obj) or not is_built_in(obj):
+            return
+        body = creatable(obj) | {"metadata": {"name": name_of(obj)}}
+        try:
+            path = view.api.kind_of(obj).path(view.helpers)
+            view.api.dry_run("POST", path, body, {"fieldValidation": "Strict"})
+        except (ApiError, InputError) as error:
+            if isinstance(error, ApiError) and error.status not in (400, 422):
+                raise
+            kind = "unknown-field" if "unknown field" in str(error) else "invalid"
+            self.taken.warn(kind, obj, f"would not be accepted as it is: {error}")
 
     def _launch(self, documents: Sequence[Document]) -> list[Obj]:
         bodies = [replace(document, data=creatable(document.data)) for document in documents]
@@ -120,6 +141,8 @@ class Filling:
                 self.settle(_GOAL, [owner])
 
     def _apply(self) -> None:
+        for document in self.taken.translated:
+            self._validate(document)
         documents = list(self.taken.new.values())
         workloads = [document for document in documents if kinds.makes_pods(document.data)]
         if self.setup.shuffle is not None:

@@ -29,6 +29,7 @@ from ..._sync.readiness import await_in_force, await_priority_class
 from ..input.adaptation import ENFORCE
 from ..input.essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS, DEVICE_SLICE
 from ..input.inventory import Inventory, Key, key_of, owner_key
+from ..input.workloads import stands_for_custom
 from .restoring import close_quota, recount, restore_claims, restore_pod
 
 # The control plane fills in fields of these that cannot be dropped again.
@@ -41,7 +42,7 @@ def leniently(inventory: Inventory, document: Document, put: Callable[[bool], Ob
         return put(True)
     except ApiError as error:
         fields = re.findall(r'unknown field "([^"]*)"|(\S+): field not declared', str(error))
-        if not fields or not is_exported(document.data):
+        if not fields or not (is_exported(document.data) or stands_for_custom(document.data)):
             raise
     names = some(sorted({"".join(field).lstrip(".") for field in fields}))
     message = f"has fields that this Kubernetes does not know, and drops: {names}"

@@ -76,6 +76,13 @@ def _minutes(family: Family) -> int:
     return round((_NOTICED_SECONDS + int(seconds)) / 60)
 
 
+def _returned(families: dict[str, Family], node: str, held: Collection[str]) -> Iterator[Finding]:
+    for name, family in families.items():
+        if name not in held and (back := sum(node_of(p) == node for p in serving(family))):
+            message = "comes back to the drained node, by its tolerations or its nodeName"
+            yield Finding("returns", name, message, back, warning=True)
+
+
 def _movable(families: list[Family]) -> dict[str, Family]:
     return {
         label(family): family
@@ -242,11 +249,16 @@ class Trials:
         told = {finding.workload for finding in preempted}
         losses = self._losses(before, after, blow, effects)
         found = [*blow.findings, *preempted, *(f for f in losses if f.workload not in told)]
+        if trial.kind == "drain":
+            found += _returned(after, trial.target, {each.workload for each in blow.findings})
         worse = {each["workload"] for each in effects if each["after"] < each["before"]}
+        dead = {name for _, name in self._known if name in before and not serving(before[name])}
         lasting = trial.kind == "remove" or trial == UPGRADED  # no budget excuses that
         for finding in survey(scope, families, blow.lost):
             name, short = finding.workload, finding.kind in _SHORTAGES
-            if (finding.kind, name) in self._known and not (short and name in worse):
+            if ((finding.kind, name) in self._known or name in dead) and not (
+                short and name in worse
+            ):
                 continue
             if trial == RESTART:
                 # Which pods a rollout takes first is chance, and so is the skew that it leaves.

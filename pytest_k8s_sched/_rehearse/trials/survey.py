@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from ..._model.controllers import Family, shortfall, wanted_pods
 from ..._model.labels import KEEP_STATUS, ZONE, domain_of, selector_text
+from ..._model.nodes import can_evict
 from ..._model.pods import (
     brief,
     constraints_of,
@@ -69,14 +70,13 @@ def _why_halted(pod: Obj, nodes: list[Obj]) -> str:
     return start_failure_of(pod) or volume_wait_of(pod) or describe(pod)
 
 
-def _stranded(family: Family, lost: Collection[str]) -> tuple[list[Obj], str]:
+def _stranded(family: Family, nodes: list[Obj], lost: Collection[str]) -> tuple[list[Obj], str]:
     """Pods on silent nodes that nothing replaces, and why."""
     pods = [pod for pod in family.pods if node_of(pod) in lost and not is_finished(pod)]
     if staying := [pod for pod in pods if is_active(pod)]:
-        return (
-            staying,
-            "never evicted: that needs a node that is Ready, and no toleration for `unreachable` beyond ten minutes",
-        )
+        if not can_evict(nodes):
+            return staying, "never evicted, because no node is left Ready"
+        return staying, "on a silent node, which its tolerations or its nodeName keep it on"
     why = (
         "left Terminating. A StatefulSet replaces a pod only once its Node is deleted or tainted "
         "node.kubernetes.io/out-of-service"
@@ -97,7 +97,7 @@ def _stuck(
     want = 1 if alone else wanted_pods(family, nodes)
     of_all, unborn = f"of {plural(want or 1, 'pod')}", max(0, want - len(family.active))
     waiting = [pod for pod in family.active if not node_of(pod)]
-    (stranded, why), rejected = _stranded(family, lost), _rejected(family)
+    (stranded, why), rejected = _stranded(family, nodes, lost), _rejected(family)
     halted = [p for p in family.active if cannot_start(p) and node_of(p) not in lost]
     halted = [pod for pod in halted if not rejection_of(pod)]
     cause = refusal_of(scope.view, family, nodes)

@@ -1,0 +1,126 @@
+"""What `check` makes of its input before any cluster starts."""
+
+import io
+import sys
+from copy import deepcopy
+
+import pytest
+import yaml
+from support import DATA, node, owner
+
+from pytest_k8s_sched import _cli
+from pytest_k8s_sched._documents.sources import read
+from pytest_k8s_sched._errors import InputError
+from pytest_k8s_sched._rehearse.input.sorting import take
+
+WEB = owner("Deployment", "web", 2)
+
+
+def typed(version, kind, **fields):
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": "x"}, **fields}
+
+
+def webhook(kind, resource):
+    hooks = [{"rules": [{"apiGroups": ["*"], "resources": [resource]}]}]
+    return typed("admissionregistration.k8s.io/v1", f"{kind}WebhookConfiguration", webhooks=hooks)
+
+
+@pytest.mark.parametrize(
+    ("version", "kind", "hint"),
+    [
+        ("v1", "Servcie", "did you mean 'Service'"),
+        ("batch/v1", "Cronjob", "did you mean 'CronJob'"),
+        ("policy/v1", "PodDisruptionBudgets", "did you mean 'PodDisruptionBudget'"),
+        ("autoscaling/v2", "HPA", "has no kind HPA"),
+        ("autoscale/v2", "HorizontalPodAutoscaler", "needs the group autoscaling"),
+        ("v1", "CronJob", "needs the group batch"),
+        ("batch.k8s.io/v1", "CronJob", "needs the group batch"),
+        ("policy.k8s.io/v1", "PodDisruptionBudget", "needs apiVersion policy/v1"),
+        ("scheduling.k8s.oi/v1", "PriorityClass", "needs apiVersion scheduling.k8s.io/v1"),
+        ("scheduling/v1", "PriorityClass", "needs apiVersion scheduling.k8s.io/v1"),
+        ("storage.k8s.io/v1", "StorgeClass", "did you mean 'StorageClass'"),
+        ("core/v1", "ResourceQuota", "needs apiVersion v1"),
+    ],
+)
+def test_a_misspelt_kind_or_group_is_bad_input(version, kind, hint):
+    with pytest.raises(InputError, match=hint):
+        take(read([WEB, typed(version, kind)]))
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        typed("apps.kruise.io/v1beta1", "StatefulSet"),
+        typed("serving.knative.dev/v1", "Service"),
+        typed("scheduling.x-k8s.io/v1alpha1", "PodGroup"),
+        typed("snapshot.storage.k8s.io/v1", "VolumeSnapshotClass"),
+        typed("autoscaling.k8s.io/v1", "VerticalPodAutoscaler"),
+        typed("kafka.strimzi.io/v1beta2", "Kafka", spec={"kafka": {"replicas": 3}}),
+        typed("gateway.networking.k8s.io/v1", "Gateway"),
+        typed("storage.k8s.io/v1", "CSIStorageCapacity"),
+        typed("v1", "ConfigMap", data={"config": "kind: KubeSchedulerConfiguration"}),
+        webhook("Mutating", "pods"),
+        webhook("Validating", "deployments"),
+    ],
+    ids=lambda obj: obj["kind"],
+)
+def test_what_could_make_or_change_pods_is_unchecked(other):
+    taken = take(read([WEB, other]))
+
+    assert [each.rpartition(": ")[2] for each in taken.unchecked] == [f"{other['kind'].lower()}/x"]
+    assert not taken.skipped
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        typed("v1", "Secret"),
+        typed("networking.k8s.io/v1", "Ingress"),
+        typed("monitoring.coreos.com/v1", "ServiceMonitor"),
+        webhook("Validating", "ingresses"),
+    ],
+    ids=lambda obj: obj["kind"],
+)
+def test_only_the_rest_has_no_bearing(other):
+    taken = take(read([WEB, other]))
+
+    assert (taken.unchecked, taken.skipped) == ([], {other["kind"]: 1})
+
+
+def test_a_snapshot_whose_count_is_off_gets_a_warning():
+    whole = yaml.safe_load((DATA / "snapshot-v1.yaml").read_text())
+
+    assert take(read(whole)).findings == []
+    (warning,) = take(read(whole | {"items": whole["items"][:-1]})).findings
+    assert warning.warning
+    assert f"its count says {whole['count']}" in warning.message
+
+
+def test_documents_can_be_taken_again():
+    documents = list(read([WEB, node("n")]))
+    before = deepcopy(documents)
+
+    take(documents).new["Deployment", "default", "web"].data["spec"]["replicas"] = 9
+
+    assert documents == before
+
+
+def test_linked_folders_are_followed_and_read_once(tmp_path):
+    (base := tmp_path / "base").mkdir()
+    (base / "web.yaml").write_text(yaml.safe_dump(WEB))
+    (top := tmp_path / "top").mkdir()
+    for name, target in {"one": base, "two": base, "loop": top}.items():
+        (top / name).symlink_to(target)
+
+    assert [document.file for document in read(top)] == [str(top / "one" / "web.yaml")]
+    (top / "gone.yaml").symlink_to(tmp_path / "absent")
+    with pytest.raises(InputError, match=r"gone\.yaml: No such file"):
+        list(read(top))
+
+
+@pytest.mark.parametrize("text", [b"", b"---\n# nothing\n"])
+def test_empty_standard_input_is_bad_input(monkeypatch, capsys, text):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text)))
+
+    assert _cli.main(["check", str(DATA / "snapshot-v1.yaml"), "-"]) == 2
+    assert "Standard input holds no objects" in capsys.readouterr().err
