@@ -1,6 +1,7 @@
 """What a cause is worked out from: the cluster as it stands, and two things that it can be asked."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -8,7 +9,7 @@ from typing import Any, Protocol
 from .._model.controllers import Family, replicas_of
 from .._model.pods import is_finished, node_of, template_of
 from .._model.requests import Usage, usage
-from .._objects import Obj, controller_of, grouped, labels_of, name_of, namespace_of, uid_of
+from .._objects import Obj, controller_of, dig, grouped, labels_of, name_of, namespace_of, uid_of
 from .proposals import Edit, Ref
 
 
@@ -40,6 +41,7 @@ class Ground:
     families: list[Family]
     minor: int
     oracle: Oracle
+    drill: bool = False  # the nodes that are away were sent away, to see what comes of it
     _read: dict[tuple[str, str], dict[str, Obj]] = field(default_factory=dict)
 
     @cached_property
@@ -95,7 +97,13 @@ class Subject:
         template = template_of(family.owner) or {}
         metadata = {"uid": "", "namespace": namespace_of(family.owner)}
         metadata |= {"name": name_of(family.owner), "labels": labels_of(template)}  # type: ignore[dict-item]
-        return cls(ground, family, {"metadata": metadata, "spec": template["spec"]})
+        spec = deepcopy(template["spec"])
+        for container in (*spec["containers"], *(spec.get("initContainers") or ())):
+            if limits := dig(container, "resources", "limits"):  # as the server does for a pod
+                container["resources"]["requests"] = limits | (
+                    dig(container, "resources", "requests") or {}
+                )
+        return cls(ground, family, {"metadata": metadata, "spec": spec})
 
     @property
     def spec(self) -> Obj:

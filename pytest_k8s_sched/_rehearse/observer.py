@@ -1,6 +1,8 @@
 """Diagnoses and pictures, taken while the twin shows a step's trouble."""
 
-from dataclasses import dataclass, field
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 
 from .._explain import report
 from .._explain.diagnosis import diagnose
@@ -8,6 +10,7 @@ from .._explain.evidence import Evidence
 from .._objects import Obj
 from .._session.scope import Scope
 from .findings import PLACEMENT, POLICY, Finding, Trial
+from .overview import overview
 from .trials.survey import label
 
 
@@ -17,6 +20,8 @@ class Witness:
     with_pictures: bool
     pictures: list[Obj] = field(default_factory=list)
     _diagnosed: list[tuple[list[Finding], str]] = field(default_factory=list)
+    _since: float = field(default_factory=time.monotonic)
+    _told: int = 0  # the moments that earlier pictures have
     _known: set[tuple[str, str]] = field(default_factory=set)
 
     def diagnoses(self, findings: list[Finding]) -> list[str]:
@@ -43,8 +48,18 @@ class Witness:
             outcome = {
                 "name": trial.name,
                 "outcome": "failed" if found else "passed",
-                "seconds": 0.0,
+                "seconds": round(time.monotonic() - self._since, 3),
+                "trial": asdict(trial),
+                "about": [[each.kind, each.workload, each.after] for each in told],
             }
-            picture = report.picture(Evidence.of(view, rehearsed=True), failed=bool(found))
+            evidence = Evidence.of(view, rehearsed=True)
+            picture = report.picture(evidence, failed=bool(found), skip=self._told)
+            self._told = len(evidence.history.moments)
             self.pictures.append(outcome | {"message": message} | picture)
+            self._since = time.monotonic()
         return told
+
+    def write(self, folder: Path, result: Obj) -> Path:
+        """The report. `result` is what `--json` prints."""
+        check = overview(result, self.pictures)
+        return report.write(folder, self.scope.provider.label, self.pictures, check)

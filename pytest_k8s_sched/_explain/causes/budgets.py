@@ -2,21 +2,20 @@
 
 from collections.abc import Iterator
 
-from ..._model.controllers import replicas_of
+from ..._model.controllers import SCALABLE, budgets_over, replicas_of, selector_of
 from ..._model.labels import selector_text, selects
 from ..._model.pods import is_active, is_ready
 from ..._objects import Obj, condition, dig, labels_of, name_of, namespace_of, plural
-from ..demands.base import listed
+from ..demands.base import listed, verb
 from ..ground import Ground, Subject
-from ..proposals import Cause, Cost, Edit, Proposal, Ref, propose
+from ..proposals import APPEND, Cause, Cost, Edit, Proposal, Ref, propose, ranked
 from .rollout import portion
 
 KIND = "PodDisruptionBudget"
 
 
-def budgets_over(ground: Ground, pod: Obj) -> list[Obj]:
-    budgets = ground.named(KIND, namespace_of(pod)).values()
-    return [each for each in budgets if selects(each["spec"].get("selector"), labels_of(pod))]
+def budgets_of(ground: Ground, pod: Obj) -> list[Obj]:
+    return budgets_over(ground.named(KIND, namespace_of(pod)).values(), pod)
 
 
 def covered(ground: Ground, budget: Obj) -> list[Obj]:
@@ -44,7 +43,7 @@ def _overlap(subject: Subject, budgets: list[Obj]) -> Cause:
     widest = max(budgets, key=lambda each: len(covered(ground, each)))
     cures = [propose(Cost.DELETE, Edit(Ref.to(widest), (), None))]
     # What only the widest covers is what it was meant for.
-    own = [pod for pod in covered(ground, widest) if len(budgets_over(ground, pod)) == 1]
+    own = [pod for pod in covered(ground, widest) if len(budgets_of(ground, pod)) == 1]
     owners = {Ref.to(owner := ground.family_of(pod).owner): owner for pod in own}
     if len(owners) == 1 and (selector := dig(owner, "spec", "selector")):
         if not selects(selector, labels_of(subject.pod)):
@@ -55,7 +54,7 @@ def _overlap(subject: Subject, budgets: list[Obj]) -> Cause:
         for key, value in labels_of(subject.pod).items():
             if all(labels_of(pod).get(key) != value for pod in own) and "hash" not in key:
                 rule = {"key": key, "operator": "NotIn", "values": [value]}
-                edit = Edit(Ref.to(widest), ("spec", "selector", "matchExpressions", "-"), rule)
+                edit = Edit(Ref.to(widest), ("spec", "selector", "matchExpressions", APPEND), rule)
                 cures.insert(0, propose(Cost.SETTING, edit))
                 break
     return Cause(lines, cures)
@@ -80,21 +79,37 @@ def _loosened(subject: Subject, budget: Obj, expected: int) -> Iterator[Proposal
     yield propose(Cost.DELETE, Edit(ref, (), None))
 
 
+def _uncountable(ground: Ground, budget: Obj, pods: list[Obj]) -> Cause:
+    ref, owners = Ref.to(budget), {Ref.to(o := ground.family_of(p).owner): o for p in pods}
+    scaled = [owner for owner in owners.values() if owner["kind"] in SCALABLE]
+    others = {each: owner for each, owner in owners.items() if owner not in scaled}
+    line = (
+        f"The budget {ref.name} ({rule_of(budget)}) allows nothing: it selects the pods of "
+        f"{listed(map(str, others))}, which {verb([*others], 'has', 'have')} no number of replicas to "
+        "count from. Only a whole number in minAvailable does without."
+    )
+    edits = (
+        Edit(ref, ("spec", "maxUnavailable"), None),
+        Edit(ref, ("spec", "minAvailable"), len(pods) - 1),
+    )
+    cures = [propose(Cost.RESIZE, *edits)]
+    strays = [pod for pod in pods if Ref.to(ground.family_of(pod).owner) in others]
+    if len(scaled) == 1 and not any(selects(selector_of(scaled[0]), labels_of(p)) for p in strays):
+        cures.append(propose(Cost.SLIP, Edit(ref, ("spec", "selector"), selector_of(scaled[0]))))
+    elif scaled and all("job-name" in labels_of(pod) for pod in strays):
+        rule = {"key": "job-name", "operator": "DoesNotExist"}
+        edit = Edit(ref, ("spec", "selector", "matchExpressions", APPEND), rule)
+        cures.append(propose(Cost.SETTING, edit))
+    return Cause([line], ranked(cures))
+
+
 def _exhausted(subject: Subject, budget: Obj) -> Cause:
     ground, spec, title = subject.ground, budget["spec"], f"The budget {name_of(budget)}"
     pods = covered(ground, budget)
-    failed = condition(budget, "DisruptionAllowed")
-    if failed.get("reason") == "SyncFailed" or not dig(budget, "status", "expectedPods"):
-        line = (
-            f"{title} ({rule_of(budget)}) allows nothing: that form needs pods whose controller "
-            "has a number of replicas. Only a whole number in minAvailable does without."
-        )
-        ref, least = Ref.to(budget), len(pods) - 1
-        edits = (
-            Edit(ref, ("spec", "maxUnavailable"), None),
-            Edit(ref, ("spec", "minAvailable"), least),
-        )
-        return Cause([line], [propose(Cost.SETTING, *edits)])
+    if condition(budget, "DisruptionAllowed").get("reason") == "SyncFailed" or not dig(
+        budget, "status", "expectedPods"
+    ):
+        return _uncountable(ground, budget, pods)
     expected, ready = budget["status"]["expectedPods"], sum(map(is_ready, pods))
     if "minAvailable" in spec:
         needed, words = portion(spec["minAvailable"], expected, up=True)
@@ -113,7 +128,7 @@ def _exhausted(subject: Subject, budget: Obj) -> Cause:
 
 
 def why_kept(subject: Subject) -> Cause:
-    budgets = budgets_over(subject.ground, subject.pod)
+    budgets = budgets_of(subject.ground, subject.pod)
     if len(budgets) > 1:
         return _overlap(subject, budgets)
     return _exhausted(subject, budgets[0]) if budgets else Cause()

@@ -52,7 +52,11 @@ def _conflict(demands: Sequence[Demand], nodes: list[str], later: Sequence[Deman
         gaps = [each.gap(node) for each in (*demands, *later) if node in each.closed]
         return max(gaps) > 1, len(gaps), sum(gaps)
 
-    return Conflict(smallest(demands, nodes), nodes, min(nodes, key=distance))
+    # Whatever else is true of a node that is away is beside the point.
+    away = [d for d in demands if isinstance(d, selection.Away) and not d.closed.isdisjoint(nodes)]
+    present = left_by(away, nodes)
+    chosen = away + (smallest(demands, present) if present else [])
+    return Conflict(chosen, nodes, min(nodes, key=distance))
 
 
 def waived(subject: Subject, demands: Iterable[Demand]) -> Subject:

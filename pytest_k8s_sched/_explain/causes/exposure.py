@@ -12,7 +12,7 @@ from ..demands.base import listed, near
 from ..demands.volumes import claims_of, place_of
 from ..ground import Subject
 from ..proposals import APPEND, Cause, Cost, Edit, Proposal, Ref, propose
-from .budgets import budgets_over, rule_of
+from .budgets import budgets_of, rule_of
 from .conflicts import eligibility
 from .pending import told
 
@@ -56,7 +56,7 @@ def why_together(subject: Subject, place: str, key: str) -> Cause:
     lines = [f"All its pods ran {'in zone' if key == ZONE else 'on'} {place}."]
     found, cures = eligibility(subject), []
     if key == HOSTNAME:
-        if budgets := budgets_over(ground, subject.pod):
+        if budgets := budgets_of(ground, subject.pod):
             ref = Ref.to(budgets[0])
             lines.append(f"The budget {ref.name} ({rule_of(budgets[0])}) lets them all go at once.")
             edits = [Edit(ref, ("spec", "minAvailable"), None)] * (

@@ -59,7 +59,7 @@ def _sentences(conflict: Conflict, tail: str) -> Iterator[str]:
 def _cures(conflict: Conflict) -> list[Proposal]:
     # At the same cost, what helps on the nearest node comes first.
     demands = sorted(conflict.demands, key=lambda each: each not in conflict.culprits)
-    return ranked(p for each in demands for p in each.cures(conflict.alone(each)))
+    return ranked(p for d in demands if (nodes := conflict.alone(d)) for p in d.cures(nodes))
 
 
 def told(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
@@ -76,16 +76,20 @@ def told(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
 
 
 def _outside(found: Analysis) -> Cause:
-    """A node that would take the pod, but for one label or taint."""
+    """Nodes that would take the pod but for one label or taint, where that looks unintended."""
     for demand in found.standing:
         others = [each for each in (*found.standing, *found.passing) if each is not demand]
-        if not isinstance(demand, resources.Offer) and (nodes := left_by(others, found.nodes)):
-            cures = [each for each in demand.cures(nodes) if each.edits]
-            slip = any(each.cost == Cost.SLIP for each in cures)
-            # Unless it is a slip, that would put the pod on nodes that are kept for others.
-            cures = [propose(Cost.DELETE, *each.edits) if each.cost else each for each in cures]
-            line = f"{listed(nodes)} would take it, but for {demand.name}"
-            return Cause([line + f": {next(demand.why(nodes))}" * slip + "."], cures)
+        if isinstance(demand, resources.Offer) or not (nodes := left_by(others, found.nodes)):
+            continue
+        line, cures = (
+            f"{listed(nodes)} would take it, but for {demand.name}",
+            [*demand.cures(nodes)],
+        )
+        if slips := [each for each in cures if each.cost == Cost.SLIP]:
+            return Cause([f"{line}: {next(demand.why(nodes))}."], slips)
+        # A workload that fits nowhere else may have been meant for those nodes.
+        if isinstance(demand, selection.Taint) and not found.subject.running:
+            return Cause([f"{line}."], [propose(Cost.RESIZE, *each.edits) for each in cures])
     return Cause()
 
 
@@ -114,6 +118,8 @@ def _proof(found: Analysis) -> Cause:
     """Ask the scheduler about the pod, with the demands that we blame relaxed."""
     subject, oracle = found.subject, found.subject.ground.oracle
     culprits = [each for conflict in found.conflicts for each in conflict.culprits]
+    if any(isinstance(each, resources.Slot) for each in culprits):
+        return Cause()  # no pod can do without a slot, and the verdict says "Too many pods"
     spec = waived(subject, (each for each in culprits if not each.standing)).spec
     kept = [each for each in found.passing if each not in culprits]
     asked = [each for each in kept if each.askable and not (each.personal and oracle.watched)]

@@ -11,7 +11,7 @@ from ..._sync.view import View
 from ..demands.base import listed
 from ..ground import Ground, Subject
 from ..proposals import Cause, Cost, propose
-from .budgets import budgets_over, covered, rule_of
+from .budgets import budgets_of, covered, rule_of
 from .pending import obstacles
 from .rollout import portion
 
@@ -25,8 +25,8 @@ def _rank(pod: Obj) -> str:
 
 def _broken(ground: Ground, victims: Sequence[Obj]) -> list[str]:
     lines = []
-    for budget in {uid_of(b): b for pod in victims for b in budgets_over(ground, pod)}.values():
-        hit = [pod for pod in victims if budget in budgets_over(ground, pod)]
+    for budget in {uid_of(b): b for pod in victims for b in budgets_of(ground, pod)}.values():
+        hit = [pod for pod in victims if budget in budgets_of(ground, pod)]
         size = budget.get("status", {}).get("expectedPods") or len(covered(ground, budget))
         size, spec = max(size, len(hit)), budget["spec"]
         if "minAvailable" in spec:

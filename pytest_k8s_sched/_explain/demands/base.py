@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
+from ..._kube.kinds import PRIORITY_CLASS
 from ..._model.feasibility import REQUIRED
 from ..._model.pods import node_of
-from ..._objects import Obj, dig, full_name, name_of, namespace_of, some
+from ..._objects import Obj, dig, full_name, is_terminating, name_of, namespace_of, some
 from ..ground import Subject
 from ..proposals import COPIES, Cost, Edit, Proposal, Ref, propose
 
@@ -64,12 +65,25 @@ class Demand:
             cost = Cost.RESIZE if number <= len(self.ground.nodes) else Cost.DELETE
             yield propose(cost, Edit(Ref("Node", "", model), COPIES, number))
 
+    def precedence(self) -> Iterator[Proposal]:
+        subject = self.subject
+        if not subject.spec.get("priority"):
+            metadata = {"name": f"{subject.ref.name}-first"}
+            kind = {**PRIORITY_CLASS.header, "metadata": metadata, "value": 1}
+            yield propose(
+                Cost.SETTING,
+                Edit(Ref.to(kind), (), kind),
+                subject.edit("priorityClassName", to=metadata["name"]),
+                remark="It then preempts other pods, which start again elsewhere.",
+            )
+
     def pod_name(self, pod: Obj) -> str:
         return name_of(pod) if namespace_of(pod) == self.subject.namespace else full_name(pod)
 
     def whereabouts(self, pods: Iterable[Obj]) -> str:
         ordered = sorted(pods, key=lambda pod: (node_of(pod) or "", name_of(pod)))
-        return some((f"{self.pod_name(pod)} on {node_of(pod)}" for pod in ordered), 3)
+        names = (self.pod_name(pod) + ", terminating," * is_terminating(pod) for pod in ordered)
+        return some((f"{n} on {node_of(pod)}" for n, pod in zip(names, ordered, strict=True)), 3)
 
 
 def pin_of(pod: Obj) -> str | None:

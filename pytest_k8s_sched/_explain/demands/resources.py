@@ -1,19 +1,16 @@
-"""Room on a node: CPU, memory, extended resources, pod slots and host ports."""
+"""Room on a node: CPU, memory, extended resources and pod slots."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import count
 
-from ..._kube.kinds import PRIORITY_CLASS
 from ..._model.feasibility import exclusion
-from ..._model.harm import host_ports
 from ..._model.pods import is_tied_to_node, node_of
 from ..._model.quantity import is_extended, quantity
 from ..._model.requests import pod_requests
-from ..._objects import Obj, controller_of, dig, grouped, is_terminating, plural, some, uid_of
+from ..._objects import Obj, controller_of, dig, grouped, is_terminating, plural, some
 from ..ground import Subject
-from ..proposals import Cost, Edit, Proposal, Ref, propose
-from . import amounts
+from ..proposals import Cost, Proposal, Ref, propose
+from . import amounts, ports
 from .amounts import shown
 from .base import Demand, listed, near, pin_of, verb
 
@@ -146,18 +143,6 @@ class Room(Demand):
 
         return bisect_left(range(1, self.wanted), True, key=too_large)
 
-    def _precedence(self) -> Iterator[Proposal]:
-        subject = self.subject
-        if not subject.spec.get("priority"):
-            metadata = {"name": f"{subject.ref.name}-first"}
-            kind = {**PRIORITY_CLASS.header, "metadata": metadata, "value": 1}
-            yield propose(
-                Cost.SETTING,
-                Edit(Ref.to(kind), (), kind),
-                subject.edit("priorityClassName", to=metadata["name"]),
-                remark="It then preempts smaller pods, which start again in the gaps.",
-            )
-
     def _moves(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         """Pods that could leave the emptiest node for the gaps on the others."""
         best = max(nodes, key=self._free)
@@ -171,7 +156,7 @@ class Room(Demand):
                 lacking -= size
                 moved.append(self.pod_name(pod))
         if lacking <= 0 and sum(map(self._free, nodes)) >= self.wanted * self.subject.missing:
-            yield from self._precedence()
+            yield from self.precedence()
             remark = (
                 f"Move {listed(moved)} from {best} to the gaps on other nodes. The scheduler's "
                 "MostAllocated scoring keeps such gaps from forming."
@@ -181,6 +166,8 @@ class Room(Demand):
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         yield from amounts.slips(self.subject, self.resource).proposals
         yield from self._moves(nodes)
+        if self.subject.ref.kind == "DaemonSet" and self._size(nodes[0]) >= self.wanted:
+            yield from self.precedence()
         fitting = self._fitting(nodes)
         for target in (fitting, fitting * 3 // 4, fitting // 2):
             if edits := amounts.lowered(self.subject, self.resource, target):
@@ -216,65 +203,12 @@ class Slot(Demand):
         yield f"{nodes[0]} runs {plural(used.pods, 'pod')}, and its allocatable pods is {limit}"
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        if self.subject.ref.kind == "DaemonSet":
+            yield from self.precedence()
         yield propose(Cost.SETTING, remark="Raise the kubelet's maxPods, if the network allows.")
         limit = self.ground.usage[nodes[0]].allocatable.get("pods", 0)
         yield from self.more_nodes(nodes[0], max(limit, 1))
         yield from self.fewer()
-
-
-class Port(Demand):
-    def __init__(self, subject: Subject, port: tuple[int, str, str]) -> None:
-        super().__init__(subject)
-        self.port, (number, protocol, address) = port, port
-        self.name = f"its hostPort {number}/{protocol}"
-        self._holders = [
-            pod
-            for pod in self.ground.placed
-            if any(
-                theirs[:2] == port[:2]
-                and (theirs[2] == address or "0.0.0.0" in (theirs[2], address))
-                for theirs in host_ports(pod)
-            )
-        ]
-        self.closed = {pod["spec"]["nodeName"] for pod in self._holders}
-
-    def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        yield f"it is taken by {self.whereabouts(p for p in self._holders if node_of(p) in nodes)}"
-        if self.subject.spec.get("hostNetwork"):
-            yield "With hostNetwork: true, each containerPort is a hostPort."
-
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        subject, own = self.subject, set(map(uid_of, self.subject.family.pods))
-        on_host = subject.spec.get("hostNetwork")
-        places = [
-            (("containers", i, "ports", j), port)
-            for i, container in enumerate(subject.written["containers"])
-            for j, port in enumerate(container.get("ports") or ())
-            if (port.get("hostPort") or (on_host and port["containerPort"])) == self.port[0]
-        ]
-        if any(uid_of(pod) not in own for pod in self._holders):
-            taken = {
-                port[0] for pod in (*self.ground.placed, subject.pod) for port in host_ports(pod)
-            }
-            free = next(number for number in count(self.port[0]) if number not in taken)
-            edits = [
-                subject.edit(*path, field, to=free)
-                for path, port in places
-                for field in ("hostPort", "containerPort")
-                if field in port and (on_host or field == "hostPort")
-            ]
-            yield propose(Cost.SETTING, *edits, remark="Its clients must use the new port.")
-        else:
-            yield from self.more_nodes(nodes[0], 1)
-            yield from self.fewer()
-        edits = [subject.edit(*path, "hostPort", to=None) for path, p in places if "hostPort" in p]
-        edits += [subject.edit("hostNetwork", to=None)] if on_host else []
-        yield propose(Cost.DELETE, *edits, remark="Reach the pods through a Service instead.")
-
-    def carry(self, spec: Obj) -> None:
-        number, protocol, address = self.port
-        port = {"containerPort": number, "hostPort": number, "protocol": protocol}
-        spec["containers"][0].setdefault("ports", []).append(port | {"hostIP": address})
 
 
 def _is_special(resource: str) -> bool:
@@ -288,7 +222,7 @@ def offers(subject: Subject) -> Iterator[Demand]:
 
 
 def room(subject: Subject) -> Iterator[Demand]:
-    yield from (Port(subject, port) for port in dict.fromkeys(host_ports(subject.pod)))
+    yield from ports.claimed(subject)
     yield Slot(subject)
     for resource, wanted in sorted(pod_requests(subject.pod, subject.ground.minor).items()):
         if wanted:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from ..._model.feasibility import CORDON, REQUIRED, is_cordoned, taint_text, taints_of
 from ..._model.feasibility import tolerations_for as tolerating
-from ..._model.labels import meets
+from ..._model.labels import ZONE, meets
 from ..._objects import Obj, dig, grouped, labels_of, some
 from ..ground import Subject
-from ..proposals import APPEND, Cost, Path, Proposal, propose, value_text
+from ..proposals import APPEND, Cost, Edit, Path, Proposal, Ref, propose, value_text
 from .base import Demand, listed, near, quoted, verb
 
 _REQUIRED = ("affinity", "nodeAffinity", REQUIRED)
@@ -232,6 +232,19 @@ class Away(Demand):
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         groups = grouped(nodes, self._states.__getitem__).items()
         yield ", and ".join(f"{listed(n)} {verb(n, 'is', 'are')} {state}" for state, n in groups)
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        cordoned = [node for node in nodes if self._states[node] == "cordoned"]
+        if not self.ground.drill:
+            edits = (Edit(Ref("Node", "", n), ("spec", "unschedulable"), None) for n in cordoned)
+            yield propose(
+                Cost.RESIZE, *edits, remark=f"Bring {listed(nodes)} back." * (not cordoned)
+            )
+        elif cordoned:
+            yield from self.more_nodes(cordoned[0], 1)
+        else:
+            zones = listed(self.ground.values(ZONE, nodes))
+            yield propose(Cost.WEAKEN, remark=f"Have a node like {nodes[0]} outside zone {zones}.")
 
     def gap(self, node: str) -> float:
         return 2  # the last thing to blame

@@ -22,7 +22,7 @@ from ..._model.labels import HOSTNAME, ZONE
 from ..._model.pods import node_of, template_of
 from ..._objects import Obj, name_of, uid_of
 from ..._session.scope import Scope
-from ..findings import Finding, Trial, label_of
+from ..findings import PLACEMENT, Finding, Trial, label_of
 from ..input.inventory import Inventory
 
 Trouble = tuple[str, ...]
@@ -57,9 +57,10 @@ def ref_of(label: str) -> Ref:
 class _Step:
     """One look at the twin."""
 
-    def __init__(self, scope: Scope, taken: Inventory, *, probing: bool) -> None:
+    def __init__(self, scope: Scope, taken: Inventory, trial: Trial, *, probing: bool) -> None:
         self._view, self._taken = scope.view, taken
         self._ground = ground_of(scope.view, probing=probing)
+        self._ground.drill = trial != PLACEMENT
         self._families = {label_of(each.owner): each for each in self._ground.families}
 
     @cached_property
@@ -163,7 +164,7 @@ class Causes:
         step, result = None, []
         for finding in told:
             if (trouble := trouble_of(finding)) not in self.known:
-                step = step or _Step(self._scope, self._taken, probing=self._probing)
+                step = step or _Step(self._scope, self._taken, trial, probing=self._probing)
                 self.known[trouble] = guarded(step.cause_of, finding)
                 self._first[trouble] = trial
             cause, first = self.known[trouble], self._first[trouble]

@@ -46,6 +46,11 @@ class _Case:
         return bool(self.queue and not self.cure)
 
 
+def _urgency(case: _Case) -> tuple[int, int]:
+    """Each finding has its first try before any has its second."""
+    return len(case.refuted), case.queue[0][0].cost
+
+
 @dataclass
 class Search:
     rehearsal: Rehearsal
@@ -134,7 +139,7 @@ class Search:
     def cure(self, result: Result, causes: Causes, took: float = 0) -> None:
         """Give each of the result's findings its cure. The twin is left as the last try left it.
 
-        `took` is how long the rehearsal did. If it was slow, a try has only its finding's trial.
+        `took` is how long the rehearsal did. If it was slow, a try has only its kind of trial.
         """
         self._patcher = Patcher(self.documents, result.taken, self.plan.setup)
         self._limit, self._bound = limits.Limit("the search for cures", self.seconds), ""
@@ -149,15 +154,15 @@ class Search:
             queue = [(each, 1) for each in ranked(cause.proposals) if each.edits and wanted]
             cases.setdefault(trouble, _Case(finding, cause, queue))
         every, tries = list(cases.values()), 0
-        while case := min(
-            (c for c in every if c.is_open), key=lambda c: len(c.refuted), default=None
-        ):
+        while case := min((c for c in every if c.is_open), key=_urgency, default=None):
             if tries == TRIES or self._limit.left() <= 0:
                 self._bound = f"{TRIES} tries" if tries == TRIES else f"{self.seconds:g} s"
                 break
             plan, trial = self.plan, case.finding.trial
             if took * 3 > self.seconds:
-                plan = replace(plan, trials=[trial])
+                # Not that trial alone: ties fall otherwise in each run, so the pod may be elsewhere.
+                alike = [each for each in plan.trials if getattr(each, "kind", each) == trial.kind]
+                plan = replace(plan, trials=alike)
             try:
                 tries += self._advance(case, every, plan)
             except WaitTimeout:

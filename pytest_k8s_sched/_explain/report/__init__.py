@@ -6,15 +6,16 @@ from pathlib import Path
 
 import orjson
 
-from .._errors import InputError
-from .._model.labels import ZONE, domain_of
-from .._model.nodes import remarks
-from .._model.pods import is_active, node_of, workload_of
-from .._objects import Obj, grouped, name_of
-from .diagnosis import diagnose
-from .evidence import Evidence
-from .secrets import redacted
-from .state import pending_reasons
+from ..._errors import InputError
+from ..._model.labels import ZONE, domain_of
+from ..._model.nodes import remarks
+from ..._model.pods import is_active, is_tied_to_node, node_of, workload_of
+from ..._objects import Obj, grouped, holds, name_of
+from ..demands.base import pin_of
+from ..diagnosis import diagnose
+from ..evidence import Evidence
+from ..secrets import redacted
+from ..state import pending_reasons
 
 VERSION = 1
 # The picture of a test that failed before it had a cluster.
@@ -28,10 +29,16 @@ _MAX_SCORED_PODS = 30
 _MAX_SCORED_NODES = 12
 
 
-def picture(evidence: Evidence, *, failed: bool) -> Obj:
-    """What the report shows of one test, as plain data that survives xdist."""
+def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
+    """What the report shows of one test, as plain data that survives xdist.
+
+    The timeline leaves out the first `skip` moments.
+    """
     held = grouped(filter(is_active, evidence.own), node_of)
-    moments = evidence.history.moments
+    moments = evidence.history.moments[skip:]
+    # A DaemonSet keeps a pod waiting for each lost node, which is nobody's trouble.
+    lost = {name for name, node in evidence.by_name.items() if not holds(node, "Ready")}
+    waiting = [p for p in evidence.pending if not (is_tied_to_node(p) and pin_of(p) in lost)]
     scored: list[Obj] = []
     for life in reversed(evidence.lives.values()):
         if len(scored) < _MAX_SCORED_PODS and (scoring := evidence.scoring(life.pod)):
@@ -53,7 +60,7 @@ def picture(evidence: Evidence, *, failed: bool) -> Obj:
         ],
         "pending": [
             {"reason": reason, "pods": [name_of(pod) for pod in pods]}
-            for reason, pods in pending_reasons(evidence.pending).items()
+            for reason, pods in pending_reasons(waiting).items()
         ],
         "timeline": [asdict(moment) for moment in moments[:_MAX_MOMENTS]],
         "timeline_omitted": max(0, len(moments) - _MAX_MOMENTS),
@@ -73,14 +80,19 @@ def render(report: Obj) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("report.html.j2").render(report)
+    page = "check" if "check" in report else "tests"
+    return environment.get_template(f"{page}.html.j2").render(report)
 
 
-def write(folder: Path, cluster: str, tests: list[Obj]) -> Path:
-    """Each test has a name, outcome, seconds and message, and the keys of `picture`."""
-    tests = sorted(tests, key=lambda test: test["outcome"] != "failed")
+def write(folder: Path, cluster: str, tests: list[Obj], check: Obj | None = None) -> Path:
+    """Each test has a name, outcome, seconds and message, and the keys of `picture`.
+
+    With the overview of a `check`, the tests are its trials.
+    """
+    tests = sorted(tests, key=lambda test: not check and test["outcome"] != "failed")
     tests = [test | {"message": redacted(test["message"])} for test in tests]
     report = {"version": VERSION, "cluster": cluster, "tests": tests}
+    report |= {"check": check} if check else {}
     try:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "report.json").write_bytes(orjson.dumps(report))
