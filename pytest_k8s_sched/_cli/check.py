@@ -77,7 +77,6 @@ def _require_outputs(options: argparse.Namespace) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from .._explain import report
     from .._rehearse.cures.search import Search, rehearse
     from .._rehearse.gate.baseline import Baseline, failing
     from .._rehearse.gate.junit import junit
@@ -114,7 +113,7 @@ def run(options: argparse.Namespace) -> int:
             with _writing(path):
                 path.write_text(form(data, strict=options.strict), encoding="utf-8")
     if folder:
-        job.settings.say(f"report: {report.write(folder, scope.provider.label, witness.pictures)}")
+        job.settings.say(f"report: {witness.write(folder, data)}")
     if failing(data, strict=options.strict):
         return 1
     return 3 if result.timed_out else 0
