@@ -1,6 +1,7 @@
 """Pool documents, and the pools that real nodes fall into."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 from itertools import count
 
 from ..._documents.sources import Document
@@ -35,7 +36,8 @@ def pool_of(node: Obj) -> str:
 def is_pool(document: Document) -> bool:
     """Nothing else of our group belongs in an input, so a misspelt one is refused."""
     obj = document.data
-    if group_of(obj) != group_of(HEADER):
+    resembles = get_close_matches(group_of(obj), [group_of(HEADER), ""], cutoff=0.8)
+    if group_of(obj) != group_of(HEADER) and not (resembles and obj["kind"] == HEADER["kind"]):
         return False
     if obj["kind"] != HEADER["kind"]:
         hint = suggestion(obj["kind"], ["Pool", "Snapshot"])

@@ -45,7 +45,9 @@ class Upgrade:
         settle("the new nodes to fill")
 
     def fresh(self, found: list[Finding]) -> list[Finding]:
-        """Without what an earlier step has shown as badly."""
+        """Without what an earlier step has shown as badly, unless it outlasts the upgrade."""
+        if not self._drained:
+            return found
         kept = [f for f in found if f.pods > self._told.get((f.key, f.warning), -1)]
         self._told |= {(finding.key, finding.warning): finding.pods for finding in kept}
         return kept
