@@ -17,7 +17,6 @@ volumePluginDir: /var/lib/kubelet/volume-plugins
 oomScoreAdj: 0
 resolvConf: ""
 cgroupDriver: cgroupfs
-cgroupsPerQOS: false
 enforceNodeAllocatable: []
 
 # The machine's swap, memory and disk are not the cluster's concern.

@@ -40,6 +40,8 @@ EOT
   if [[ -n ${RIG_TIGHT:-} ]]; then
     echo 'nodeLeaseDurationSeconds: 4' >>/run/kubelet.yaml # renewed every second
     echo 'maxPods: 12' >>/run/kubelet.yaml
+  else # cheaper, but such a kubelet does not survive a resize
+    echo 'cgroupsPerQOS: false' >>/run/kubelet.yaml
   fi
   if [[ $name == control-plane ]]; then
     echo 'registerWithTaints: [{key: node-role.kubernetes.io/control-plane, effect: NoSchedule}]' >>/run/kubelet.yaml
