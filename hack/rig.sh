@@ -16,7 +16,7 @@ Runs COMMAND against a throwaway cluster of real kubelets and exits with its cod
 COMMAND can reach the cluster and nothing else on the network.
 
   --nodes N    number of workers, 1 to 32 (default 3), besides the control-plane node
-  --tight      nodes take 12 pods, and a silent one is found after 10 s instead of never
+  --tight      nodes take 14 pods, and a silent one is found after 10 s instead of never
   --check      exit 0 if the rig can run here, else 77 with what is missing
 
 Reads  K8S_BIN   folder of the Kubernetes binaries (default: what `k8s-sched install` prints)

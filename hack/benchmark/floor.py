@@ -108,7 +108,7 @@ class Floor:
             if kind != "DELETED" and pod["metadata"].get("deletionGracePeriodSeconds"):
                 self.kubelet.submit(self.call, "DELETE", f"{PODS}/{name}?gracePeriodSeconds=0")
             elif kind != "DELETED" and phase == "Pending" and pod["spec"].get("nodeName"):
-                status = pod_status.updated(pod, pod_status.running(pod, None, "10.0.0.1"))
+                status = pod_status.updated(pod, pod_status.started(pod, None, "10.0.0.1"))
                 self.kubelet.submit(self.call, "PUT", f"{PODS}/{name}/status", status)
             with self.changed:
                 self.running -= self.phases.pop(name, None) == "Running"

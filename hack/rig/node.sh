@@ -39,7 +39,7 @@ tlsPrivateKeyFile: $state/$name.key
 EOT
   if [[ -n ${RIG_TIGHT:-} ]]; then
     echo 'nodeLeaseDurationSeconds: 4' >>/run/kubelet.yaml # renewed every second
-    echo 'maxPods: 12' >>/run/kubelet.yaml
+    echo 'maxPods: 14' >>/run/kubelet.yaml
   else # cheaper, but such a kubelet does not survive a resize
     echo 'cgroupsPerQOS: false' >>/run/kubelet.yaml
   fi

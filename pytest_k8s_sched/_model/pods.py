@@ -17,6 +17,7 @@ from .._objects import (
 from .labels import FIXED, LINGER, PROBE, TEMPLATE_HASH
 
 REJECTED = "Pod was rejected: "
+NO_SANDBOX = "FailedCreatePodSandBox"
 
 
 def node_of(pod: Obj) -> str | None:
@@ -83,6 +84,8 @@ def start_failure_of(pod: Obj) -> str:
         ended = dig(status, "lastState" if waiting else "state", "terminated") or {}
         for state in (ended, waiting):
             message = state.get("message", "")
+            if message.startswith(NO_SANDBOX):
+                return f"container {status['name']} cannot start: {message}"
             if state.get("reason") == "StartError" or "breaks non-root policy" in message:
                 return f"container {status['name']} cannot start: {state['reason']}: {message}"
     return ""
@@ -90,6 +93,8 @@ def start_failure_of(pod: Obj) -> str:
 
 def volume_wait_of(pod: Obj) -> str:
     """Why a simulated kubelet leaves it ContainerCreating. A real one says so in an event."""
+    if start_failure_of(pod):
+        return ""
     states = (dig(status, "state", "waiting") or {} for status in _statuses(pod))
     return next(
         (s.get("message", "") for s in states if s.get("reason") == "ContainerCreating"), ""

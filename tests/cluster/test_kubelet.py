@@ -50,7 +50,7 @@ def test_a_placement_that_cannot_be_is_an_error_and_leaves_nothing(nodes, namesp
 
 def test_a_container_that_cannot_start_ends_the_wait(namespace):
     web = namespace.deployment("web", 2, limits={"memory": "128m"})
-    with pytest.raises(WaitTimeout, match=r"Gave up.*StartError.*memory limit to 1\b"):
+    with pytest.raises(WaitTimeout, match=r"Gave up.*FailedCreatePodSandBox.*memory limit to 1\b"):
         web.wait_running()
 
 

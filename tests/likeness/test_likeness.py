@@ -18,7 +18,7 @@ from pytest_k8s_sched._model import builder
 from pytest_k8s_sched._objects import condition, is_terminating
 from pytest_k8s_sched._settings import Settings
 
-pytestmark = pytest.mark.pool("tight", 2, pods=12)  # as with hack/rig.sh --tight
+pytestmark = pytest.mark.pool("tight", 2, pods=14)  # as with hack/rig.sh --tight
 
 ON_RIG = "RIG_SCHEDULER_LOG" in os.environ
 WIDGET = "example.com/widget"
@@ -63,6 +63,7 @@ def predicate(name, text):
 
 RUNS = ("Running", None, True), ""
 TINY = {"limits": {"memory": "128m"}}
+ONE_TINY = TINY | {"containers": [{"name": "tiny"}, {"name": "unlimited"}]}
 NO_PORT = predicate("NodePorts", "didn't have free ports for the requested pod ports")
 # Each is bound to a node that has 2 widgets, and a pod that holds one of them and port 8080.
 STARTS = {
@@ -102,8 +103,12 @@ STARTS = {
         {"security_context": {"sysctls": [{"name": "net.core.somaxconn", "value": "1024"}]}},
         rejected("SysctlForbidden", 'forbidden sysctl: "net.core.somaxconn" not allowlisted'),
     ),
-    "tiny-limit": (TINY, (("Running", "StartError", False), "")),
-    "tiny-limit-once": (TINY | {"restart_policy": "Never"}, (("Failed", "StartError", False), "")),
+    "tiny-limit": (TINY, (("Pending", "ContainerCreating", False), "")),
+    "tiny-limit-of-one": (ONE_TINY, (("Running", "StartError", False), "")),
+    "tiny-limit-once": (
+        ONE_TINY | {"restart_policy": "Never"},
+        (("Running", "StartError", False), ""),
+    ),
     "tiny-limit-in-init": (
         {"init_containers": [{"name": "init", "resources": TINY}]},
         (("Pending", "StartError", False), ""),
@@ -125,10 +130,13 @@ class TestStarts:
         node.add_resource(WIDGET, 2)
         holder = {"requests": {WIDGET: 1}, "ports": port(8080), "limits": {WIDGET: 1}}
         namespace.pod("holder", node=node, **holder).wait_running()
-        return {
+        made = {
             name: namespace.pod(name, node_name=node.name, **arguments)
             for name, (arguments, _) in STARTS.items()
         }
+        # So that ContainerCreating is not just the way to Running, for those that came before.
+        namespace.pod("last", node_name=node.name).wait_running()
+        return made
 
     @pytest.mark.parametrize("case", STARTS)
     def test_a_bound_pod(self, started, case):

@@ -1,6 +1,6 @@
 """The statuses that a kubelet would report, as patches."""
 
-from ...._model.pods import REJECTED
+from ...._model.pods import NO_SANDBOX, REJECTED
 from ...._model.quantity import amount
 from ...._objects import Obj, condition, dig, holds, name_of, namespace_of, timestamp, uid_of
 from .admission import Refusal
@@ -66,6 +66,20 @@ def _running(pod: Obj) -> Obj:
     return _containers(pod, {"running": {"startedAt": timestamp()}})
 
 
+def _memory_limit(holder: Obj) -> int:
+    return amount("memory", dig(holder, "resources", "limits", "memory") or 0)
+
+
+def _pod_limit(spec: Obj) -> int:
+    """That of its cgroup, which has one of its own or if all containers do. Else 0."""
+    initial = spec.get("initContainers", ())
+    if (own := _memory_limit(spec)) or not all(map(_memory_limit, (*spec["containers"], *initial))):
+        return own
+    running = (*spec["containers"], *(each for each in initial if each.get("restartPolicy")))
+    peak = max([sum(map(_memory_limit, running)), *map(_memory_limit, initial)])
+    return peak + amount("memory", dig(spec, "overhead", "memory") or 0)
+
+
 def _failure(pod: Obj, container: Obj) -> Obj | None:
     """The status of a container that no runtime would start."""
     security = pod["spec"].get("securityContext", {}) | container.get("securityContext", {})
@@ -73,9 +87,7 @@ def _failure(pod: Obj, container: Obj) -> Obj | None:
         whose = f'pod: "{name_of(pod)}_{namespace_of(pod)}", container: {container["name"]}'
         text = f"container's runAsUser breaks non-root policy ({whose})"
         return _container(pod, container, _waiting("CreateContainerConfigError", text))
-    limits = (dig(each, "resources", "limits", "memory") for each in (container, pod["spec"]))
-    limit = min(filter(None, (amount("memory", each or 0) for each in limits)), default=None)
-    if limit is None or limit >= _LEAST_MEMORY:
+    if not 0 < (limit := _memory_limit(container)) < _LEAST_MEMORY:
         return None
     text = f"unable to start container process: unable to set memory limit to {limit}"
     ended = {"terminated": _ended(128)["terminated"] | {"reason": "StartError", "message": text}}
@@ -136,6 +148,8 @@ def _admitted(pod: Obj, status: Obj) -> Obj:
 
 
 def started(pod: Obj, host_address: str | None, address: str) -> Obj:
+    if 0 < (limit := _pod_limit(pod["spec"])) < _LEAST_MEMORY:
+        return creating(pod, f"{NO_SANDBOX}: unable to set memory limit to {limit}")
     address = (pod["spec"].get("hostNetwork") and host_address) or address
     network = {"hostIP": host_address, "podIP": address, "podIPs": [{"ip": address}]}
     return _admitted(pod, _as_far_as_it_gets(pod) | network)
