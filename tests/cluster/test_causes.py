@@ -1,9 +1,15 @@
 """Each cause is provoked on the real scheduler, and read as a test's author would read it."""
 
+import json
+
 import pytest
 from e2e.specs import RACK, REQUIRED, budget, pod_affinity, rack_affinity, spread
+from servers import http
+from support import owner, pod_spec
 
 from pytest_k8s_sched import HOSTNAME, ZONE, WaitTimeout
+from pytest_k8s_sched._kube.kinds import POD
+from pytest_k8s_sched._model.pods import is_probe
 
 WEB = {"app": "web"}
 GPU = "nvidia.com/gpu"
@@ -259,3 +265,85 @@ def test_a_blocked_drain_gives_each_budget_with_its_numbers(nodes, namespace):
     text = failure(nodes[0].drain)
 
     says(text, "minAvailable is 75% of 3, which rounds up to 3", "3 of 3 pods", "spec.replicas: 4")
+
+
+def test_a_daemon_on_a_full_node(cause, nodes, namespace):
+    nodes[1].load(cpu=1)
+    agent = namespace.apply(owner("DaemonSet", "agent", pods=pod_spec(requests={"cpu": 1})))
+    says(
+        cause(agent), "meant for worker-1 alone", "it has 0 free", "priorityClassName: agent-first"
+    )
+
+
+def test_devices(cause, nodes, namespace):
+    nodes[0].add_devices("gpu.example.com", 2)
+    namespace.pod("first", devices={"gpu.example.com": 1}).wait_running()
+
+    text = cause(namespace.pod("second", devices={"gpu.example.com": 2}))
+
+    says(text, "2 devices of class gpu.example.com", "1 of 2, on worker-0", "first holds the rest")
+
+
+def test_the_note_has_claims_and_preemptions_and_repeats_no_cause(cluster, zones, nodes, namespace):
+    namespace.apply([claim("data"), budget("db", minAvailable=1)])
+    mounted = {"requests": {"cpu": 6}, "volumes": mounts("data")}
+    db = namespace.deployment("db", 1, node=nodes[0], **mounted)
+    (victim,) = db.wait_running()
+    high = cluster.priority_class("high", 9)
+    namespace.pod(
+        "web", node=nodes[0], requests={"cpu": 6}, priority_class_name=high
+    ).wait_running()
+    db.wait_unschedulable()
+
+    with pytest.raises(WaitTimeout) as caught, cluster.scope():
+        db.wait_running(timeout=0)
+
+    (note,) = caught.value.__notes__
+    says(note, f"data: Bound, at {ZONE}=a", f"preempted {victim.name} (priority 0) on worker-0")
+    says(note, "web (priority 9", "broke the budget db (minAvailable: 1)")
+    assert "shuts out" in str(caught.value)
+    assert "shuts out" not in note
+
+
+def test_an_extender_is_named_and_counted_and_sees_no_probe(cause, cluster, zones, namespace):
+    seen = set()
+
+    def answer(request):
+        asked = json.loads(request.body)
+        seen.add(name := asked["Pod"]["metadata"]["name"])
+        if request.path == "/score":
+            reply = [
+                {"Host": node, "Score": 10 * (node == "worker-2")} for node in asked["NodeNames"]
+            ]
+        elif name == "refused":
+            reply = {
+                "NodeNames": [],
+                "FailedNodes": dict.fromkeys(asked["NodeNames"], "no licence"),
+            }
+        else:
+            reply = {"NodeNames": asked["NodeNames"]}
+        return 200, json.dumps(reply).encode()
+
+    with http(answer) as port, cluster.scope() as inner:
+        verbs = {"filterVerb": "filter", "prioritizeVerb": "score", "nodeCacheCapable": True}
+        extender = {"urlPrefix": f"http://127.0.0.1:{port}", "weight": 2, **verbs}
+        inner.use_scheduler({"extenders": [extender]})
+
+        scores = cluster.explain(namespace.pod("liked")).scores
+        assert max(scores, key=lambda node: sum(scores[node].values())) == "worker-2"
+        assert scores["worker-2"]["extenders"] == 200
+
+        says(cause(namespace.pod("refused")), "no licence", f"extender at http://127.0.0.1:{port}")
+
+        rules = spread(ZONE, {"app": "liked"})
+        big = namespace.pod("big", requests={"cpu": 9}, topology_spread_constraints=rules)
+        with cluster._scope.view.cache.lock:
+            pods, probes = cluster._scope.view.cache[POD], []
+            pods.listeners.append(listen := lambda _, new: probes.extend([new] * bool(new)))
+        says(cause(big), "request for 9 cpu", "Confirmed")
+        pods.listeners.remove(listen)
+
+    probes = [each["metadata"] for each in probes if is_probe(each)]
+    assert probes
+    assert not [each for each in probes if each["labels"].get("app") == "big"]
+    assert seen == {"liked", "refused"}

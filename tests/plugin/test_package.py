@@ -78,11 +78,8 @@ def test_the_console_examples_give_their_findings(request, session):
     done = command(*shlex.split(typed.removeprefix("$ k8s-sched ")), cwd=ROOT / "docs" / "examples")
 
     # Ties between nodes are broken at random, so the tables may differ.
-    verdicts = [
-        line.removesuffix(" ...")
-        for line in shown
-        if line.startswith(("- ", "No findings", "The policy", "After", "so maxSkew"))
-    ]
+    told = re.compile(r"No findings|[Tt]he policy|\d+ findings?:|\S+\.yaml:\d|  +\S")
+    verdicts = [part for line in shown if told.match(line) for part in line.split(" ...")]
     assert verdicts
     assert [line for line in verdicts if line not in done.stdout] == [], done.stdout + done.stderr
 

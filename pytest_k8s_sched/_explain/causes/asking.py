@@ -37,7 +37,8 @@ def foreign_parts(view: View) -> list[str]:
         for plugin in dig(point, "enabled") or ()
     }
     return [
-        f"the extender at {each.get('urlPrefix')}" for each in config.get("extenders") or ()
+        f"the extender at {str(each.get('urlPrefix')).rpartition('@')[2]}"
+        for each in config.get("extenders") or ()
     ] + [f"the plugin {name}" for name in sorted(plugins - set(_BUILT_IN.split()))]
 
 

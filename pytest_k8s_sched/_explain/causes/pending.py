@@ -17,6 +17,7 @@ from .conflicts import Analysis, Conflict, analyse, left_by, waived
 _KNOWN_REASONS = re.compile(
     r"Insufficient |Too many pods|untolerated taint|were unschedulable|node affinity|free ports"
     r"|topology spread|affinity rules|[vV]olume|claim|didn't satisfy plugin|requested node name"
+    r"|free storage|disk|[dD]evice|had taint|node selector|didn't match|\bPV|pvc"
 )
 
 
@@ -143,21 +144,24 @@ def _proof(found: Analysis) -> Cause:
     return Cause(proof=proof)
 
 
-def _unseen(subject: Subject, verdict: str, *, explained: bool) -> Iterator[str]:
-    reasons = re.split(r", (?=\d+ )", brief(verdict).partition(": ")[2].rstrip(". "))
-    strange = [each for each in reasons if each and not _KNOWN_REASONS.search(each)]
+def _strange(verdict: str) -> list[str]:
+    reasons = re.split(r", (?=\d+ )", brief(verdict).partition(": ")[2].rstrip("., "))
+    return [each for each in reasons if each and not _KNOWN_REASONS.search(each)]
+
+
+def _unseen(subject: Subject, verdict: str) -> str:
     foreign = listed(subject.ground.oracle.foreign, joint="or")
-    if strange:
+    if words := some(_strange(verdict), 3):
         source = foreign or "an extender, or a plugin that we do not know"
-        words = some(strange, 3)
-        yield f'The scheduler says "{words}". That comes from {source}, and we cannot see why.'
-    elif not explained and foreign:
-        yield f"No rule that we know shuts it out, and we cannot see into {foreign}."
-    elif not explained:
-        yield (
-            "No rule that we know shuts it out now. The verdict may be an old one, or come from "
-            f"the scheduler's own configuration: {brief(verdict)}"
+        return f'The scheduler says "{words}". That comes from {source}, and we cannot see why.'
+    if foreign:
+        return (
+            f"No rule that we know shuts it out, and we cannot see into {foreign}: {brief(verdict)}"
         )
+    return (
+        "No rule that we know shuts it out now. The verdict may be an old one, or come from the "
+        f"scheduler's own configuration: {brief(verdict)}"
+    )
 
 
 def _held_back(subject: Subject) -> Cause:
@@ -181,6 +185,7 @@ def why_pending(subject: Subject) -> Cause:
         return _held_back(subject)
     if not subject.ground.nodes:
         return obstacles(subject)
-    found = analyse(subject)
-    cause = _described(found) + _proof(found) if found.conflicts else Cause()
-    return cause + Cause(list(_unseen(subject, verdict, explained=bool(cause))))
+    # What a strange filter turned down had passed the usual ones, whatever our model says.
+    if _strange(verdict) or not (found := analyse(subject)).conflicts:
+        return Cause([_unseen(subject, verdict)])
+    return _described(found) + _proof(found)

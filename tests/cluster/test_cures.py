@@ -1,0 +1,305 @@
+"""Causes and cures of a check. One control plane serves all cases."""
+
+import os
+import random
+import shutil
+from copy import deepcopy
+
+import jsonpatch
+import pytest
+import yaml
+from e2e.specs import REQUIRED, budget, pod_affinity, spread
+from support import node, owner, pod_spec
+
+from pytest_k8s_sched import HOSTNAME, ZONE
+from pytest_k8s_sched._connect import connected
+from pytest_k8s_sched._documents.sources import read
+from pytest_k8s_sched._explain.proposals import Cause, Cost, Edit, Ref, propose
+from pytest_k8s_sched._rehearse.check import Plan, Rehearsal
+from pytest_k8s_sched._rehearse.cures.causes import Causes
+from pytest_k8s_sched._rehearse.cures.search import Search, rehearse
+from pytest_k8s_sched._rehearse.cures.wording import section
+from pytest_k8s_sched._rehearse.input.sorting import take
+from pytest_k8s_sched._rehearse.loading.filling import Setup
+from pytest_k8s_sched._rehearse.observer import Witness
+from pytest_k8s_sched._settings import Settings
+
+# For a longer hunt: K8S_SCHED_TEST_SEEDS=200
+SEEDS = int(os.environ.get("K8S_SCHED_TEST_SEEDS", 0))
+
+
+@pytest.fixture(scope="module")
+def rehearsal():
+    with connected(Settings()) as scope:
+        yield Rehearsal(scope)
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "app.yaml"
+
+
+@pytest.fixture
+def check(rehearsal, file):
+    def check(source, *trials, witness=None, **options):
+        file.write_text("---\n".join(yaml.safe_dump(deepcopy(each)) for each in source))
+        documents = list(read(file))
+        search = Search(rehearsal, documents, Plan(Setup(), trials=trials), **options)
+        return rehearse(search, take(documents), witness)
+
+    return check
+
+
+def other(kind, name, version="v1", **fields):
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **fields}
+
+
+class World:
+    """A healthy cluster with room to spare, and one workload of it that is to get a fault."""
+
+    def __init__(self, seed):
+        self.pick = pick = random.Random(seed)
+        self.cpu, self.zones = pick.choice([4, 8, 16]), "abc"[: pick.randint(2, 3)]
+        self.disk = pick.choice(["ssd", "nvme", "premium"])
+        self.nodes = [self.node(f"n{index}", index) for index in range(pick.randint(3, 5))]
+        self.objects = [*self.nodes]
+        for name in pick.sample(["api", "web", "cache", "queue"], pick.randint(1, 3)):
+            pods = pod_spec(requests={"cpu": f"{pick.randint(1, 3)}00m", "memory": "256Mi"})
+            self.objects.append(owner("Deployment", name, pick.randint(1, 3), pods=pods))
+        self.victim = self.objects[-1]
+        self.name, self.spec = name, self.victim["spec"]["template"]["spec"]
+        self.resources = self.spec["containers"][0]["resources"]
+        self.trials = []
+
+    def node(self, name, index, taints=(), **labels):
+        own = {HOSTNAME: name, ZONE: self.zones[index % len(self.zones)], "disk": self.disk}
+        return node(name, own | labels, taints, cpu=str(self.cpu))
+
+    def add(self, *objects):
+        self.objects[:0] = objects
+
+    def scale(self, replicas):
+        self.victim["spec"]["replicas"] = replicas
+
+    def slip(self, word):
+        at = self.pick.randrange(len(word) - 1)
+        return self.pick.choice([word.capitalize(), word + "s", word[: at + 1] + word[at:]])
+
+    # Each fault returns the words that must name it.
+
+    def too_large(self):
+        self.resources["requests"]["cpu"] = self.cpu + self.pick.randint(1, 9)
+        return [f"request for {self.resources['requests']['cpu']} cpu"]
+
+    def unit(self):
+        self.resources["requests"]["cpu"] = cores = self.pick.choice([100, 250, 500])
+        return [f"cpu: {cores}", f"{cores}m"]
+
+    def init_container(self):
+        resources = {self.pick.choice(["requests", "limits"]): {"memory": "48Gi"}}
+        self.spec["initContainers"] = [{"name": "prepare", "image": "x", "resources": resources}]
+        return ["48Gi memory", "init container prepare"]
+
+    def selector(self):
+        key, value = self.pick.choice(
+            [(self.slip("disk"), self.disk), ("disk", self.slip(self.disk))]
+        )
+        self.spec["nodeSelector"] = {key: value}
+        return [f"nodeSelector {key}={value}"]
+
+    def node_affinity(self):
+        rule = {"key": "disk", "operator": "In", "values": [value := self.slip(self.disk)]}
+        terms = [{"matchExpressions": [rule, {"key": ZONE, "operator": "Exists"}]}]
+        self.spec["affinity"] = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
+        return [f"node affinity disk={value}", self.disk]
+
+    def taint(self):
+        taint = {
+            "key": "team",
+            "value": "ml",
+            "effect": self.pick.choice(["NoSchedule", "NoExecute"]),
+        }
+        self.add(self.node("special", 0, [taint], pool="special"))
+        self.spec["nodeSelector"] = {"pool": "special"}
+        self.spec["tolerations"] = self.pick.choice([[], [taint | {"value": "ML"}]])
+        return ["taint team=ml"]
+
+    def anti_affinity(self):
+        key = self.pick.choice([HOSTNAME, ZONE])
+        self.spec["affinity"] = pod_affinity("podAntiAffinity", self.name, key)
+        self.scale(len(self.nodes if key == HOSTNAME else self.zones) + 1)
+        return [f"anti-affinity to app={self.name} over {key}"]
+
+    def pod_affinity(self):
+        self.add(owner("Deployment", "partner", 1))
+        self.spec["affinity"] = pod_affinity("podAffinity", app := self.slip("partner"), ZONE)
+        return [f"affinity to app={app}", "app=partner"]
+
+    def min_domains(self):
+        self.spec["topologySpreadConstraints"] = spread(ZONE, {"app": self.name}, minDomains=5)
+        self.scale(len(self.zones) + self.pick.randint(1, 2))
+        return ["minDomains is 5"]
+
+    def port(self):
+        ports = [{"containerPort": 80, "hostPort": (number := self.pick.randint(1024, 9999))}]
+        self.add(holder := owner("DaemonSet", "proxy"))
+        for spec in (self.spec, holder["spec"]["template"]["spec"]):
+            spec["containers"][0]["ports"] = ports
+        return [f"hostPort {number}", "proxy-"]
+
+    def quota(self):
+        self.scale(self.pick.randint(3, 5))
+        total = sum(each["spec"].get("replicas", 0) for each in self.objects)
+        self.add(other("ResourceQuota", "team", spec={"hard": {"pods": total - 1}}))
+        return [f"ResourceQuota team allows {total - 1} pods"]
+
+    def limit_range(self):
+        self.resources["limits"] = {"memory": "4Gi"}
+        limits = [{"type": "Container", "max": {"memory": "1Gi"}}]
+        self.add(other("LimitRange", "sizes", spec={"limits": limits}))
+        return ["LimitRange sizes", "1Gi", "4Gi"]
+
+    def preemption(self):
+        big = pod_spec(requests={"cpu": self.cpu}, priorityClassName="high")
+        self.objects[:] = [*self.nodes, self.victim, owner("DaemonSet", "agent", pods=big)]
+        self.add(other("PriorityClass", "high", "scheduling.k8s.io/v1", value=9))
+        self.victim |= {"kind": "Pod", "apiVersion": "v1", "spec": self.spec | {"nodeName": "n0"}}
+        return ["agent-", f"preempted {self.name} (priority 0) on n0"]
+
+    def one_zone(self):
+        del self.objects[len(self.nodes) : -1]
+        self.spec["nodeSelector"] = {ZONE: (zone := self.pick.choice(self.zones))}
+        self.scale(2)
+        self.trials = ["zone"]
+        return [f"nodeSelector {ZONE}={zone}"]
+
+    def rollout(self):
+        self.spec["affinity"] = pod_affinity("podAntiAffinity", self.name, HOSTNAME)
+        self.victim["spec"]["strategy"] = {"rollingUpdate": {"maxUnavailable": 0}}
+        self.scale(len(self.nodes))
+        self.trials = ["restart"]
+        return ["anti-affinity", "maxUnavailable is 0"]
+
+    def budget(self):
+        del self.objects[len(self.nodes) : -1]  # the others may share a node by chance
+        replicas = self.victim["spec"]["replicas"]
+        ((field, value),) = limit = self.pick.choice(
+            [{"minAvailable": replicas}, {"minAvailable": "100%"}, {"maxUnavailable": 0}]
+        ).items()
+        self.add(budget(self.name, **dict(limit)))
+        self.trials = ["drain"]
+        return [f"{field} is {value}"]
+
+
+FAULTS = list(vars(World))[list(vars(World)).index("too_large") :]
+FAULTS = [name for name in FAULTS if not name.startswith("_")]
+
+
+def patched(objects, patch):
+    """As a user's own tool would apply it."""
+    objects = {f"{each['kind'].lower()}/{each['metadata']['name']}": each for each in objects}
+    for entry in patch:
+        name = "/".join(entry["object"].split("/")[-2:])
+        if entry["path"]:
+            objects[name] = jsonpatch.apply_patch(objects[name], [entry])
+        elif entry["op"] == "add":
+            objects[name] = entry["value"]
+        else:
+            del objects[name]
+    return list(objects.values())
+
+
+@pytest.mark.parametrize("seed", range(SEEDS or len(FAULTS)))
+def test_a_planted_fault_is_named_and_its_cure_holds(check, file, seed):
+    world = World(seed)
+    words = getattr(world, FAULTS[seed % len(FAULTS)])()
+
+    findings = check(world.objects, *world.trials).findings
+
+    assert {each.workload.rpartition("/")[2] for each in findings} == {world.name}
+    print(section([each.as_json() for each in findings], "finding"))
+    assert [word for word in words if word not in findings[0].cause] == []
+    assert findings[0].cure.tried
+    given = list(yaml.safe_load_all(file.read_text()))
+    assert given == world.objects
+    assert check(patched(given, findings[0].cure.patch), *world.trials, seconds=0).findings == []
+
+
+def oversized(name, cpu=9, replicas=1):
+    return owner("Deployment", name, replicas, pods=pod_spec(requests={"cpu": cpu}))
+
+
+def test_a_cure_that_fails_or_brings_a_new_finding_is_not_told(rehearsal, monkeypatch):
+    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search._STEPS", 1)
+    documents = list(read([oversized("web"), oversized("zoo", 5, 3)]))
+    search, taken = Search(rehearsal, documents, Plan()), take(documents)
+    result = rehearsal.run(taken, search.plan, causes := Causes(rehearsal.scope, taken))
+    path = ("spec", "template", "spec", "containers", 0, "resources", "requests", "cpu")
+    (trouble,) = causes.known
+    useless, harmful = (Edit(Ref("Deployment", "default", "web"), path, cpu) for cpu in (10, 8))
+    causes.known[trouble] = Cause([], [propose(Cost.SLIP, useless), propose(Cost.SLIP, harmful)])
+
+    search.cure(result, causes)
+
+    assert [each.cure for each in result.findings] == [None]
+
+
+def test_the_search_is_bounded_and_costs_a_clean_run_nothing(check, rehearsal, monkeypatch):
+    runs, run = [], rehearsal.run
+    monkeypatch.setattr(rehearsal, "run", lambda *given: runs.append(1) or run(*given))
+    assert check([oversized("web", 1)]).findings == []
+    assert len(runs) == 1
+
+    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search.TRIES", 1)
+    result = check([oversized("a"), oversized("b")])
+
+    assert [each.cure.tried for each in result.findings] == [True, False]
+    assert len(runs) == 3
+    assert any("search for cures stopped at 1 tr" in note for note in result.taken.notes)
+
+
+def test_a_cure_goes_to_the_object_that_the_user_wrote(check, file):
+    job = {"template": {"spec": pod_spec(requests={"cpu": 500}, restartPolicy="Never")}}
+    nightly = other(
+        "CronJob", "nightly", "batch/v1", spec={"schedule": "@daily", "jobTemplate": {"spec": job}}
+    )
+    scaled = {"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "maxReplicas": 9}
+    autoscaler = other("HorizontalPodAutoscaler", "web", "autoscaling/v2", spec=scaled)
+    source = [nightly, owner("Deployment", "web"), autoscaler, budget("web", minAvailable=1)]
+
+    cpu, replicas = (each.cure for each in check(source, "drain").findings)
+
+    assert cpu.tried
+    assert cpu.patch[0]["path"].startswith("/spec/jobTemplate/spec/template/")
+    assert file.read_text().splitlines()[cpu.patch[0]["line"] - 1].strip() == "cpu: 500"
+    assert replicas.tried
+    assert replicas.text.startswith("horizontalpodautoscaler/web: spec.minReplicas: 2")
+
+
+def test_the_report_opens_on_the_answer(check, rehearsal, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium or google-chrome on PATH")
+    taint = {"key": "team", "value": "ml", "effect": "NoSchedule"}
+    nodes = [node("a0", {ZONE: "a"}), node("b0", {ZONE: "b"}), node("b1", {ZONE: "b"}, [taint])]
+    web = oversized("web", 5, 2)
+    agent = owner("DaemonSet", "agent", pods=pod_spec(tolerations=[{"operator": "Exists"}]))
+    witness = Witness(rehearsal.scope, with_pictures=True)
+    result = check([*nodes, web, agent], "zone", witness=witness, seconds=0).as_json()
+    result["findings"][0]["cause"] += "\n<img src=x> " + "long" * 200
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, chromium_sandbox=False)
+        page = browser.new_context(offline=True).new_page()
+        page.goto(witness.write(tmp_path / "report", result).as_uri())
+
+        assert page.locator("h1").inner_text() == "1 finding"
+        cells = page.locator(".grid tbody tr").first.locator("th, td").all_inner_texts()
+        assert cells == ["default/deployment/web", "✓", "1", "1"]
+        assert "Likewise in 1 other trial: losing zone b" in page.locator("article").inner_text()
+        assert page.locator("img, script, .zones:visible").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.get_by_text("The cluster after losing zone a").click()
+        assert page.locator(".node.marked:visible strong").all_inner_texts() == ["a0"]
+        assert "agent" not in page.locator(".waiting:visible").inner_text()
