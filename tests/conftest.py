@@ -1,4 +1,6 @@
 import os
+import tempfile
+from pathlib import Path
 from textwrap import dedent
 
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import settings
 from platformdirs import user_cache_path
 
 from pytest_k8s_sched._binaries.descheduler import locate
+from pytest_k8s_sched._cli import main
 from pytest_k8s_sched._errors import SchedError
 from pytest_k8s_sched._settings import Settings
 
@@ -18,11 +21,28 @@ settings.load_profile("seeded")
 os.environ["XDG_CACHE_HOME"] = str(user_cache_path())
 
 
+def pytest_configure(config):
+    """The runs that tests start share warm control planes, apart from the developer's own."""
+    if not hasattr(config, "workerinput") and not config.getoption("sched_warm"):
+        folder = tempfile.TemporaryDirectory(prefix="tests-")
+        config.add_cleanup(folder.cleanup)
+        config.add_cleanup(lambda: main(["down"]) if any(Path(folder.name).glob("*/*.pid")) else 0)
+        os.environ["TMPDIR"] = tempfile.tempdir = folder.name
+
+
+@pytest.fixture(scope="module")
+def warm(request):
+    """Unless the module is about the control plane's own life, and says so with COLD."""
+    return not getattr(request.module, "COLD", False)
+
+
 @pytest.fixture
-def run(pytester):
+def run(pytester, warm):
     """Runs some test source as a user would, in a process of its own."""
 
     def run(source, *arguments):
+        if warm and not any(str(each).startswith("--sched-cluster") for each in arguments):
+            arguments = (*arguments, "--sched-warm")
         pytester.makepyfile(
             test_user="import pytest\nfrom pytest_k8s_sched import *\n" + dedent(source)
         )

@@ -39,7 +39,7 @@ def command(*arguments, **options):
 
 def checked(*arguments, **options):
     """The exit code and JSON result of `k8s-sched check`. It tries no cure, unless asked to."""
-    done = command("check", "--json", "--cure-time=0", *arguments, **options)
+    done = command("check", "--json", "--warm", "--cure-time=0", *arguments, **options)
     assert done.returncode in (0, 1), done.stderr
     return done.returncode, json.loads(done.stdout)
 

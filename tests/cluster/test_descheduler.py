@@ -19,7 +19,7 @@ from pytest_k8s_sched.descheduler._strategies import STRATEGIES
 
 EVERYTHING = Policy(
     RemovePodsViolatingNodeTaints(),
-    DefaultEvictor(pod_protections={"defaultDisabled": ["DaemonSetPods", "SystemCriticalPods"]}),
+    DefaultEvictor(evict_daemon_set_pods=True, evict_system_critical_pods=True),
 )
 
 

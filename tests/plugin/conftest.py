@@ -31,6 +31,6 @@ class Host:
 
 
 @pytest.fixture(scope="module")
-def host():
-    with closing(Session(Settings())) as session:
+def host(warm):
+    with closing(Session(Settings(warm=warm))) as session:
         yield Host(session)

@@ -29,6 +29,8 @@ from pytest_k8s_sched._binaries import control_plane
 from pytest_k8s_sched._providers.workspace import Workspace
 from pytest_k8s_sched._settings import Settings
 
+COLD = True
+
 
 @pytest.fixture
 def temp(monkeypatch):

@@ -7,6 +7,8 @@ from pytest_k8s_sched import InputError
 from pytest_k8s_sched._providers.kind import cluster_config
 from pytest_k8s_sched._settings import Settings, parsed
 
+COLD = True
+
 
 def test_tests_with_the_same_gates_share_a_control_plane_and_count_by_them(run):
     result = run(

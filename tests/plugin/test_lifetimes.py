@@ -9,6 +9,8 @@ from support import command
 
 from pytest_k8s_sched import InputError, Unsupported, connect
 
+COLD = True
+
 
 def test_connect_names_a_wrong_option():
     with pytest.raises(TypeError, match="did you mean 'version'"), connect(verison="1.33"):

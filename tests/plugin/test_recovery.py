@@ -16,6 +16,7 @@ from support import DATA, PYTEST, command, read_until, started
 from pytest_k8s_sched._kube import kinds
 from pytest_k8s_sched._ledger import records
 
+COLD = True  # one test restarts its API server
 CHANGES = """
 def test_changes(cluster, nodes, namespace):
     nodes.label_zones("a", "b", "c")
