@@ -7,11 +7,8 @@ from .._kube.kinds import NODE
 from .._model.controllers import Family, next_move, refusal, replicas_of
 from .._model.nodes import is_silent
 from .._model.pods import is_finished, lingers, node_of, phase_of, rejection_of, volume_wait_of
-from .._objects import Obj, dig, holds, is_terminating, name_of, title_of
+from .._objects import Obj, dig, holds, is_terminating, name_of, title_of, uid_of
 from .view import View
-
-# Each rejection is followed by a new pod. A real kubelet goes on, so this many are a loop.
-_REJECTIONS = 10
 
 
 def is_parked(view: View, pod: Obj) -> bool:
@@ -88,15 +85,31 @@ class Runaway(NamedTuple):
         )
 
 
+def _rejected_again(view: View, family: Family) -> list[Obj]:
+    """Its rejected pods since the last change that could help them, once those are a third round."""
+    lives = view.history.lives
+    freed = (life.gone or 0 for life in lives.values() if not rejection_of(life.pod))
+    since = max([view.changes.nodes, *freed])
+    for each in family.sets or [family]:
+        missing = replicas_of(each.owner) - sum(phase_of(p) == "Running" for p in each.active)
+        fresh = [
+            pod
+            for pod in each.pods
+            if rejection_of(pod) and (life := lives.get(uid_of(pod))) and life.born > since
+        ]
+        if 0 < 2 * missing < len(fresh):
+            return fresh
+    return []
+
+
 def runaway(view: View, family: Family) -> Runaway | None:
     """A simulated kubelet stops one, by holding its newest pods Pending. A real one does not."""
     rejected = [pod for pod in family.pods if rejection_of(pod)]
     if not rejected or family.owner["kind"] in ("Pod", "Job"):
         return None
     culprits = [pod for pod in rejected if not is_finished(pod) and is_parked(view, pod)]
-    if not view.provider.fleet and len(rejected) >= _REJECTIONS:
-        running = sum(phase_of(pod) == "Running" for pod in family.active)
-        culprits += rejected if running < replicas_of(family.owner) else []
+    if not view.provider.fleet:
+        culprits += _rejected_again(view, family)
     for pod in culprits[-1:]:
         node = pod["spec"]["nodeName"]
         leaving = (p for p in view.pods() if node_of(p) == node and is_terminating(p))

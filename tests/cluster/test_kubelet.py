@@ -8,10 +8,6 @@ from pytest_k8s_sched import InputError, SchedError, WaitTimeout
 FIVE_CORES = {"requests": {"cpu": "5"}}
 
 
-def phases(workload):
-    return sorted(pod.raw["status"]["phase"] for pod in workload.pods())
-
-
 def leaving(workload):
     return [pod for pod in workload.pods() if "deletionTimestamp" in pod.raw["metadata"]]
 
@@ -108,3 +104,19 @@ def test_a_disconnection_needs_a_time_and_a_node_that_has_not_failed(nodes):
     nodes[0].fail()
     with pytest.raises(SchedError, match="has failed"):
         nodes[0].disconnect()
+
+
+def test_a_recreating_rollout_waits_for_pods_that_linger(cluster, namespace):
+    manifest = owner("Deployment", "web", 1, strategy={"type": "Recreate"})
+    manifest["spec"]["template"]["metadata"]["annotations"] = {"k8s-sched.io/linger": "true"}
+    web = namespace.apply(manifest)
+    (old,) = web.wait_running()
+
+    web.restart()
+    cluster.wait_stable()
+    assert leaving(web) == web.pods() == [old]
+    old.finish_terminating()
+
+    (new,) = web.wait_running()
+    web.delete()
+    assert leaving(web) == [new]

@@ -1,5 +1,9 @@
 """Fleets of unlike nodes, which come and go."""
 
+import ssl
+from contextlib import closing
+from http.client import HTTPSConnection
+
 import pytest
 from support import node as node_spec
 
@@ -128,3 +132,16 @@ def test_devices_and_usage_go_with_their_scope(cluster, nodes, namespace):
         api.get("/apis/apiregistration.k8s.io/v1/apiservices/v1beta1.metrics.k8s.io")
     if cluster.version >= "1.34":
         assert api.items("/apis/resource.k8s.io/v1/resourceslices") == []
+
+
+def test_the_metrics_server_answers_only_the_api_server(cluster):
+    server = cluster._scope.provider.metrics()
+    trusting = ssl.create_default_context(cadata=server.authority.decode())
+    with closing(HTTPSConnection("127.0.0.1", server.port, context=trusting, timeout=10)) as client:
+
+        def ask():
+            client.request("GET", "/apis/metrics.k8s.io/v1beta1/nodes")
+            client.getresponse()
+
+        with pytest.raises((ssl.SSLError, ConnectionError)):
+            ask()
