@@ -12,7 +12,7 @@ from functools import partial
 from ...._kube.api import unless_gone, unless_present
 from ...._kube.connection import Connection
 from ...._kube.informer import Informer, Listener
-from ...._kube.kinds import CLAIM, NODE, POD, STORAGE_CLASS, VOLUME
+from ...._kube.kinds import CLAIM, NAMESPACE, NODE, POD, STORAGE_CLASS, VOLUME
 from ...._model.pods import claims_of
 from ...._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of, uid_of
 from . import storage_classes
@@ -132,8 +132,15 @@ class Provisioner:
             self._busy.pop(uid, None)
 
     def tidy(self) -> None:
-        """Return once no volume of ours is left whose claim is gone."""
-        if self._busy:
-            with self._cache.lock:
-                known = set(self._busy)
-            self._api.each(self._remove, known - set(map(uid_of, self._api.items(CLAIM.path()))))
+        """Return once no volume of ours is left whose claim, or its namespace, is gone."""
+        with self._cache.lock:
+            doomed = set(self._busy)
+        if not doomed:
+            return
+        homes = {name_of(n) for n in self._api.items(NAMESPACE.path()) if not is_terminating(n)}
+        for claim in self._api.items(CLAIM.path()):
+            if namespace_of(claim) in homes:
+                doomed.discard(uid_of(claim))
+            else:  # a pod's ephemeral one, which the garbage collector has yet to find
+                self._api.delete(self._api.path_of(claim))
+        self._api.each(self._remove, doomed)
