@@ -176,3 +176,27 @@ def disconnect_nodes(scope: Scope, nodes: Sequence[Obj], seconds: float = 600) -
 
     view.expect("the taint controller", lambda: first_of(late()), PATIENCE + len(pods) / 20)
     view.barrier()
+    if doomed:
+        _evict_latecomers(scope, names, tainted_for)
+
+
+def _evict_latecomers(scope: Scope, names: set[str], seconds: float) -> None:
+    """The scheduler can get a replacement before it has heard that all these nodes are tainted.
+
+    On a real cluster, minutes lie between the two.
+    """
+    barred = UNREACHABLE | {"effect": "NoSchedule"}
+    late = [
+        pod
+        for pod in scope.view.pods()
+        if node_of(pod) in names and is_active(pod) and _is_scheduled(scope, pod)
+        if _patience(pod) <= min(seconds, 1e18) and not tolerations_for(pod, barred)
+    ]
+    if late:  # the scheduler has heard by now, so their replacements go elsewhere
+        scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), late)
+        scope.view.barrier()
+
+
+def _is_scheduled(scope: Scope, pod: Obj) -> bool:
+    life = scope.view.history.lives.get(uid_of(pod))
+    return bool(life and life.scheduled)
