@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any
 
@@ -86,6 +86,17 @@ class Proposal:
             edit for edit in self.edits if not any(_overrides(later, edit) for later in other.edits)
         ]
         return Proposal(max(self.cost, other.cost), (*kept, *other.edits), remark)
+
+    def then(self, other: "Proposal") -> "Proposal":
+        """With a proposal for what this one leaves, whose nodes come on top of these."""
+        added = {edit.target: edit.value for edit in self.edits if edit.path == COPIES}
+        edits = (
+            replace(edit, value=edit.value + added.get(edit.target, 0))
+            if edit.path == COPIES
+            else edit
+            for edit in other.edits
+        )
+        return self + replace(other, edits=tuple(edits))
 
     def lines(self, about: Ref | None) -> Iterator[str]:
         yield from (edit.text(about) for edit in self.edits)

@@ -1,11 +1,12 @@
 """Why a workload that runs is not spread as it should be, or goes down all at once."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ..._kube.kinds import BUDGET
 from ..._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, selects
 from ..._model.pods import constraints_of
-from ..._model.spread import is_hard
+from ..._model.spread import constraint_counts, is_hard
 from ..._objects import Obj, dig, labels_of, some
 from ..demands import selection
 from ..demands.base import listed, near
@@ -14,7 +15,7 @@ from ..ground import Subject
 from ..proposals import APPEND, Cause, Cost, Edit, Proposal, Ref, propose
 from .budgets import budgets_of, rule_of
 from .conflicts import eligibility
-from .pending import told
+from .pending import obstacles, told
 
 _CONSTRAINTS = "topologySpreadConstraints"
 
@@ -104,6 +105,16 @@ def why_skewed(subject: Subject, key: str) -> Cause:
         line = "A constraint counts only when a pod is placed. Nothing moves pods afterwards."
         remark = "Restart it, or run the descheduler's RemovePodsViolatingTopologySpreadConstraint."
         return Cause([line], [_hard_spread(subject, key), propose(Cost.SETTING, remark=remark)])
+    ground = subject.ground
+    counts = constraint_counts(
+        rule | {"nodeTaintsPolicy": "Honor"}, subject.pod, ground.placed, ground.nodes.values()
+    )
+    emptiest = min(counts, key=counts.__getitem__)
+    there = {
+        name: node for name, node in ground.nodes.items() if ground.domain(name, key) == emptiest
+    }
+    if closed := obstacles(subject.on(replace(ground, nodes=there))):
+        return Cause([f"The emptiest domain, {emptiest}, has no place for another pod."]) + closed
     line = "With whenUnsatisfiable: ScheduleAnyway, the constraint is only one score among others."
     return Cause([line], [_hard_spread(subject, key)])
 
@@ -119,8 +130,12 @@ def why_idle_constraint(subject: Subject) -> Cause:
             edits.append(subject.edit(_CONSTRAINTS, index, "labelSelector", to=_selector(subject)))
         if rule["topologyKey"] not in keys:
             meant = near(rule["topologyKey"], keys)
-            hint = f"The nearest is {meant}" if meant else "Label the nodes, or use another key"
-            cause += Cause([f"No node has the label {rule['topologyKey']}. {hint}."])
+            hint = (
+                f"The nearest label of a node is {meant}"
+                if meant
+                else "Label the nodes, or use another key"
+            )
+            cause += Cause([f"{hint}."])
             edits += [subject.edit(_CONSTRAINTS, index, "topologyKey", to=meant)] * bool(meant)
     return cause + Cause([], [propose(Cost.SLIP, *edits)])
 

@@ -72,7 +72,9 @@ def told(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
     if len(options) > 1:  # each conflict needs its own cure
         by_hand = [cures[:1] for cures in options if not any(each.edits for each in cures)]
         options = by_hand or [[each for each in cures if each.edits][:3] for cures in options]
-    combined = (reduce(add, each) for each in islice(product(*options), 20) if each)
+    combined = [reduce(add, each) for each in islice(product(*options), 20) if each]
+    if len(options) > 1:  # one change may serve them all
+        combined.sort(key=lambda each: len(each.edits))
     return Cause(lines, ranked(combined))
 
 

@@ -118,6 +118,25 @@ def _out_of_range(subject: Subject, match: re.Match[str]) -> Cause:
     return Cause([line], cures) + amounts.slips(subject)
 
 
+def _unset(subject: Subject, match: re.Match[str]) -> Cause:
+    end, resource, per, bound, side = match.groups()
+    names = listed(name_of(each) for each, _, _ in _ranges(subject, end[:3], resource))
+    bare = [
+        (path, each)
+        for path, each in _containers(subject)
+        if not dig(each, "resources", f"{side}s", resource)
+    ]
+    value = exact(
+        resource, amount(resource, bound) // (len(bare) if end == "maximum" and bare else 1)
+    )
+    line = (
+        f"LimitRange {names} sets a {end} of {bound} {resource} for each {per}, so that needs a {side}, "
+        f"and container {listed(each['name'] for _, each in bare)} has none."
+    )
+    edits = (subject.edit(*path, "resources", f"{side}s", resource, to=value) for path, _ in bare)
+    return Cause([line], [propose(Cost.SETTING, *edits)])
+
+
 def _ratio(subject: Subject, match: re.Match[str]) -> Cause:
     resource, allowed, lines, edits = match[1], amount("cpu", match[2]) / 1000, [], []
     names = listed(name_of(r[0]) for r in _ranges(subject, "maxLimitRequestRatio", resource))
@@ -216,6 +235,7 @@ _RULES = (
     (r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: ([^\s;]+)", _over_quota),
     (r"failed quota: (\S+): must specify (.+)", _unspecified),
     (r"(maximum|minimum) (\S+) usage per (\w+) is (\S+), but (\w+) is ([\w.]+)", _out_of_range),
+    (r"(maximum|minimum) (\S+) usage per (\w+) is (\S+)\.\s+No (\w+) is specified", _unset),
     (r"(\S+) max limit to request ratio per \w+ is (\S+),", _ratio),
     (
         r'spec\.(\w+)\[(\d+)\]\.resources\.requests: Invalid value: "(\S+)": .*? to (\S+) limit',

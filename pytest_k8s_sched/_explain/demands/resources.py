@@ -35,7 +35,8 @@ class Offer(Demand):
         elif self._others:
             yield f"no node offers it. The nearest on offer is {self._meant or some(self._others)}"
         else:
-            yield "no node offers it, so the device plugin or the nodes that have it are missing"
+            source = "device plugin" if is_extended(self.resource) else "kernel setting"
+            yield f"no node offers it, so the {source} or the nodes that have it are missing"
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         edits = [

@@ -1,6 +1,7 @@
 """Which nodes a pod may use at all: selectors, node affinity and taints."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from ..._model.feasibility import CORDON, REQUIRED, is_cordoned, taint_text, taints_of
 from ..._model.feasibility import tolerations_for as tolerating
@@ -10,6 +11,7 @@ from ..ground import Subject
 from ..proposals import APPEND, Cost, Edit, Path, Proposal, Ref, propose, value_text
 from .base import Demand, listed, near, quoted, verb
 
+_MAX_VALUES = 8
 _REQUIRED = ("affinity", "nodeAffinity", REQUIRED)
 # Taints that tell of a node's state, and that nobody should tolerate to get a place.
 _STATES = {
@@ -173,19 +175,21 @@ class Taint(Demand):
     def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
         super().__init__(subject)
         self.taint, self.closed = found[0][1], {node for node, _ in found}
+        if any(taint.get("value") != self.taint.get("value") for _, taint in found):
+            self.taint = self.taint | {"value": ""}
         self.name = f"the taint {taint_text(self.taint)}"
-        own = subject.written.get("tolerations") or []
-        keys = [each.get("key") or "" for each in own]
-        # One that serves another taint is not a slip.
+
+    @cached_property
+    def _near(self) -> tuple[int, Obj] | None:
+        """A toleration that was probably meant for it. One that serves another taint was not."""
         taints = [taint for node in self.ground.nodes.values() for taint in taints_of(node)]
-        idle = [
-            key
-            for key, each in zip(keys, own, strict=True)
-            if key not in _STATES
-            and not any(tolerating({"spec": {"tolerations": [each]}}, t) for t in taints)
-        ]
-        key = self.taint["key"] if self.taint["key"] in idle else near(self.taint["key"], idle)
-        self._near = (keys.index(key), own[keys.index(key)]) if key else None
+        idle = {
+            each["key"]: (index, each)
+            for index, each in enumerate(self.subject.written.get("tolerations") or ())
+            if each.get("key") and each["key"] not in _STATES
+            if not any(tolerating({"spec": {"tolerations": [each]}}, taint) for taint in taints)
+        }
+        return idle.get(self.taint["key"]) or idle.get(near(self.taint["key"], idle) or "")
 
     def _toleration(self) -> Obj:
         taint = self.taint
@@ -281,7 +285,12 @@ def _untolerated(subject: Subject) -> list[tuple[str, Obj]]:
 
 def taints(subject: Subject) -> Iterator[Demand]:
     own = (each for each in _untolerated(subject) if each[1]["key"] not in _STATES)
-    return (Taint(subject, found) for found in grouped(own, lambda e: taint_text(e[1])).values())
+    for alike in grouped(own, lambda each: (each[1]["key"], each[1]["effect"])).values():
+        values = grouped(alike, lambda each: each[1].get("value"))
+        # An autoscaler's mark has another value on each node.
+        yield from (
+            Taint(subject, f) for f in (values.values() if len(values) <= _MAX_VALUES else [alike])
+        )
 
 
 def states(subject: Subject) -> Iterator[Demand]:

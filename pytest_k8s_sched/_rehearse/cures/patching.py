@@ -1,5 +1,6 @@
 """A proposal, as changes to copies of the user's documents. Their files are never written."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -113,14 +114,11 @@ class Patcher:
     def _more_nodes(self, edit: Edit, patched: Patched) -> None:
         name, setup = edit.target.name, patched.setup
         if not (source := self._sources.get(edit.target.label)):
-            if pool := self._sources.get(f"pool/{name.rpartition('-')[0]}"):
-                count = (pool.data["spec"].get("count") or 0) + edit.value
-                return self._field(Edit(Ref.to(pool.data), ("spec", "count"), count), patched, None)
             size = setup.workers or Workers()
             if self._taken.of(kinds.NODE):
                 raise Unpatchable
             patched.setup = replace(setup, workers=replace(size, count=size.count + edit.value))
-            return None
+            return
         for _ in range(edit.value):
             new = f"{name[:50]}-new-{len(patched.patch)}"
             labels = labels_of(source.data) | {HOSTNAME: new}
@@ -135,7 +133,6 @@ class Patcher:
             patched.documents.append(Document(deepcopy(node), "<cure>"))
             patched.patch.append(_entry(Ref.to(node), None, None, op="add", path="", value=node))
         patched.lines.append(str(edit))
-        return None
 
     def _field(self, edit: Edit, patched: Patched, about: Ref | None) -> None:
         documents, target = patched.documents, edit.target
@@ -181,11 +178,18 @@ class Patcher:
 
     def patched(self, proposal: Proposal, about: Ref | None) -> Patched:
         result = Patched(list(self._documents), self._setup)
+        grown: Counter[str] = Counter()
         for edit in (each for given in proposal.edits for each in self._rooted(given)):
-            if edit.path == COPIES:
-                self._more_nodes(edit, result)
-            else:
+            pool = f"pool/{edit.target.name.rpartition('-')[0]}"
+            if edit.path != COPIES:
                 self._field(edit, result, about)
+            elif pool in self._sources:
+                grown[pool] += edit.value
+            else:
+                self._more_nodes(edit, result)
+        for pool, more in grown.items():
+            count = (self._sources[pool].data["spec"].get("count") or 0) + more
+            self._field(Edit(ref_of(pool), ("spec", "count"), count), result, None)
         if (size := result.setup.workers) and size != self._setup.workers:
             result.lines.append(f"have {size.count} nodes (--nodes {size.count})")
             result.patch.append({"flag": "--nodes", "value": size.count})

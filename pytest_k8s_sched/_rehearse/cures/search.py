@@ -87,7 +87,7 @@ class Search:
         judge(result.told, live=False)
         if result.timed_out:
             raise _Failed
-        return {trouble_of(finding) for finding in result.told if self._counts(finding)}
+        return set(map(trouble_of, result.told))
 
     def _advance(self, case: _Case, cases: list[_Case], plan: Plan) -> bool:
         """Whether that took a try."""
@@ -106,7 +106,7 @@ class Search:
             case.refuted.append(proposal)
             further = error.further if isinstance(error, _Failed) and steps < _STEPS else ()
             seen = [*case.refuted, *(each for each, _ in case.queue)]
-            longer = [proposal + each for each in further if each.edits][:2]
+            longer = [proposal.then(each) for each in further if each.edits][:2]
             case.queue += [(each, steps + 1) for each in longer if each not in seen]
             case.queue.sort(key=lambda each: each[0].cost)
             if len(case.refuted) == _TRIES_EACH and case.queue:
