@@ -2,12 +2,17 @@
 
 import io
 import random
+import re
+import shlex
+import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 from commands import app, cli, guard, pool, rehearsal  # noqa: F401
 from e2e.specs import pod_affinity, spread
-from support import DATA, node, owner, pod
+from support import DATA, ROOT, node, owner, pod
 
 from pytest_k8s_sched import HOSTNAME, ZONE, SchedError
 from pytest_k8s_sched._rehearse import snapshot
@@ -288,3 +293,44 @@ def test_bad_input_gets_exit_2_and_the_nearest_name(cli, monkeypatch, tmp_path, 
     done = cli(*words.split(), pool("main", 2, labels={"tier": "spot"}), *objects)
     assert done.code == 2
     assert message in done.err
+
+
+PAGE = (ROOT / "docs" / "rehearsals.md").read_text()
+SESSIONS = re.findall(r"^```console\n(\$ k8s-sched \w+ platform.*?)^```", PAGE, re.M | re.S)
+
+
+def typed(cli, line):
+    command, _, file = line.partition(" || ")[0].partition(" > ")
+    words = shlex.split(command)[1:]
+    done = cli(*words, *["--cure-time=0"] * (words[0] == "check"))
+    if file:
+        Path(file).write_text(done.out)
+    return done
+
+
+@pytest.mark.parametrize("session", SESSIONS, ids=lambda text: text.split("\n")[0][12:])
+def test_the_docs_show_what_their_commands_answer(cli, monkeypatch, tmp_path, session):
+    monkeypatch.chdir(shutil.copytree(ROOT / "docs" / "examples", tmp_path / "examples"))
+    lines = session.splitlines()
+
+    done = [typed(cli, line[2:]) for line in lines if line.startswith("$ ")][-1]
+
+    for line in (line for line in lines if not line.startswith("$ ")):
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in line.split("..."))
+        assert re.search(pattern, re.sub(" +", " ", done.out)), done.out + done.err
+
+
+def test_the_ci_job_of_the_docs_fails_on_a_new_finding(cli, monkeypatch, tmp_path):
+    job = yaml.safe_load(re.search(r"^name: scheduling.*?(?=^```)", PAGE, re.M | re.S)[0])
+    steps = [each.get("run", "").strip() for each in job["jobs"]["check"]["steps"]]
+    monkeypatch.chdir(tmp_path)
+    old = [pool("main", 2, zones=["a", "b"]), app("known", 1, 99)]
+    for folder, objects in {"base/deploy": old, "deploy": [*old, app("added", 1, 99)]}.items():
+        Path(folder).mkdir(parents=True)
+        Path(folder, "all.yaml").write_text(yaml.safe_dump_all(objects))
+
+    assert [typed(cli, step).code for step in steps if step.startswith("k8s-sched")] == [1, 1]
+
+    assert "1 new, 0 worse, 1 known" in Path("$GITHUB_STEP_SUMMARY").read_text()
+    (failed,) = ElementTree.parse("junit.xml").findall(".//testcase[failure]")
+    assert failed.get("name") == "shop/deployment/added pending"

@@ -68,7 +68,10 @@ def test_the_scripts_print_what_they_promise(text, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "session", [text for _, text in blocks("console")], ids=lambda text: text.split("\n")[0]
+    "session",
+    # Those on the example of several pools share a control plane, in test_questions.py.
+    [text for _, text in blocks("console") if not re.match(r"\$ k8s-sched \w+ platform", text)],
+    ids=lambda text: text.split("\n")[0],
 )
 def test_the_console_examples_give_their_findings(request, session):
     typed, *shown = session.splitlines()

@@ -139,7 +139,7 @@ def headroom(rehearsal: Rehearsal, taken: Inventory, plan: Plan, workload: str) 
         },
         "findings": [each.as_json() for each in result.findings],
         "warnings": [each.as_json() for each in result.warnings],
-        "notes": list(dict.fromkeys(result.notes + [AUTOSCALING] * (limit.kind == "pending"))),
+        "notes": taken.all_notes + [AUTOSCALING] * (limit.kind == "pending"),
         "unchecked": taken.unchecked,
     }
 

@@ -7,7 +7,7 @@ from ..._errors import WaitTimeout
 from ..._kube import kinds
 from ..._objects import Obj, grouped, plural, some
 from ..._providers.embedded.pools import MAX_NODES
-from ..check import AUTOSCALING, VERSION, Plan, Rehearsal, Result
+from ..check import VERSION, Plan, Rehearsal, Result
 from ..cures.causes import Causes
 from ..cures.wording import distinct, paragraph, title
 from ..findings import PLACEMENT, Finding, Trial
@@ -92,7 +92,7 @@ def size(rehearsal: Rehearsal, resizer: Resizer, plan: Plan, *, strict: bool) ->
     count = fewest(trouble, min(guess, MAX_NODES), int(False not in nodes), ample)
     best = None if count is None else passed[count]
     at = max(broken) if count is None else count - 1
-    notes = best.notes if best else sample.all_notes
+    notes = (best.taken if best else sample).all_notes
     if count is not None and (names := resizer.left_out(count)):
         notes.append(
             "the pods of the nodes left out were placed anew. To drain those nodes within "
@@ -110,7 +110,7 @@ def size(rehearsal: Rehearsal, resizer: Resizer, plan: Plan, *, strict: bool) ->
         "tried": {str(each): each in passed for each in sorted({*broken, *passed})},
         "capacity": best.capacity if best else None,
         "warnings": [each.as_json() for each in best.warnings] if best else [],
-        "notes": [note for note in notes if note != AUTOSCALING],
+        "notes": notes,
         "unchecked": (best.taken if best else sample).unchecked,
     }
 

@@ -134,9 +134,13 @@ class _Step:
                 return why_blocked(ground, family, node)
             case "preempted":
                 return self._preempted(finding, family)
-            case "outage" if trial.kind == "zone" or trial.target in ground.nodes:
-                key = HOSTNAME if trial.target in ground.nodes else ZONE
-                return exposure.why_together(subject, trial.target, key)
+            case "outage" if trial.kind == "lose":
+                remark = "Run some replicas on other nodes, with a spread constraint on that label."
+                line = f"All its pods ran on nodes with {trial.target}."
+                return Cause([line], [propose(Cost.SETTING, remark=remark)])
+            case "outage":
+                key = ZONE if trial.kind == "zone" else HOSTNAME
+                return exposure.why_together(subject, trial.target.replace(",", " or "), key)
             case "skew" | "matches-nothing":
                 return self._spreading(finding, family)
             case "paused":
