@@ -1,5 +1,6 @@
 """Causes and cures of a check. One control plane serves all cases."""
 
+import io
 import os
 import random
 import shutil
@@ -15,6 +16,7 @@ from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._connect import connected
 from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._explain.proposals import Cause, Cost, Edit, Ref, propose
+from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.check import Plan, Rehearsal
 from pytest_k8s_sched._rehearse.cures.causes import Causes
 from pytest_k8s_sched._rehearse.cures.search import Search, rehearse
@@ -274,6 +276,17 @@ def test_a_cure_goes_to_the_object_that_the_user_wrote(check, file):
     assert file.read_text().splitlines()[cpu.patch[0]["line"] - 1].strip() == "cpu: 500"
     assert replicas.tried
     assert replicas.text.startswith("horizontalpodautoscaler/web: spec.minReplicas: 2")
+
+
+def test_a_cure_for_what_stands_in_a_snapshot_is_rolled_out(check, rehearsal):
+    shy = pod_spec(affinity=pod_affinity("podAntiAffinity", "web", HOSTNAME))
+    check([owner("Deployment", "web", 3, pods=shy)])
+    snapshot.write(rehearsal.scope.session.connection, out := io.StringIO(), print)
+
+    (finding,) = check([yaml.safe_load(out.getvalue())], "restart").findings
+
+    assert finding.cure.tried
+    assert finding.cure.text.startswith("spec.strategy.rollingUpdate.maxUnavailable: 1")
 
 
 def test_the_report_opens_on_the_answer(check, rehearsal, tmp_path):

@@ -8,6 +8,7 @@ from itertools import combinations
 from ..._model.labels import is_control_plane
 from ..demands import devices, neighbours, resources, selection, spreading, volumes
 from ..demands.base import Demand
+from ..demands.taints import Away, states, untolerated
 from ..ground import Subject
 
 _EXHAUSTIVE = 16  # demands, up to which all pairs and triples are tried
@@ -53,7 +54,7 @@ def _conflict(demands: Sequence[Demand], nodes: list[str], later: Sequence[Deman
         return max(gaps) > 1, len(gaps), sum(gaps)
 
     # Whatever else is true of a node that is away is beside the point.
-    away = [d for d in demands if isinstance(d, selection.Away) and not d.closed.isdisjoint(nodes)]
+    away = [d for d in demands if isinstance(d, Away) and not d.closed.isdisjoint(nodes)]
     present = left_by(away, nodes)
     chosen = away + (smallest(demands, present) if present else [])
     return Conflict(chosen, nodes, min(nodes, key=distance))
@@ -70,7 +71,7 @@ def _standing(subject: Subject) -> tuple[list[Demand], list[str]]:
     """What decides whether a node is a candidate, and the nodes that are worth a thought."""
     nodes = subject.ground.nodes
     wishes = [*selection.labels(subject), *resources.offers(subject)]
-    taints = list(selection.taints(subject))
+    taints = list(untolerated(subject))
     tolerated = set(left_by(taints, nodes))
     workers = [name for name in nodes if not is_control_plane(nodes[name]) or name in tolerated]
     # The control plane counts only for a pod that asks for it.
@@ -81,7 +82,7 @@ def _standing(subject: Subject) -> tuple[list[Demand], list[str]]:
 def _passing(subject: Subject, *, preempting: bool) -> Iterator[Demand]:
     """In the order in which they are told."""
     ground, own = subject.ground, subject.spec.get("priority") or 0
-    yield from selection.states(subject)
+    yield from states(subject)
     yield from volumes.claims(subject)
     yield from devices.claims(subject)
     yield from spreading.constraints(subject)

@@ -10,6 +10,7 @@ from ..._model.pods import brief, describe, verdict_of
 from ..._objects import Obj, condition, dig, plural, some
 from ..demands import resources, selection
 from ..demands.base import Demand, capital, listed, near, pin_of, verb
+from ..demands.taints import Away, Taint
 from ..ground import Subject
 from ..proposals import Cause, Cost, Proposal, propose, ranked
 from .conflicts import Analysis, Conflict, analyse, left_by, waived
@@ -43,7 +44,7 @@ def _sentences(conflict: Conflict, tail: str) -> Iterator[str]:
         closed, rest = [node for node in left if node in demand.closed], left_by([demand], left)
         if rest and isinstance(demand, selection.Label | selection.Terms | resources.Offer):
             yield _only([demand], rest)
-        elif isinstance(demand, selection.Away):
+        elif isinstance(demand, Away):
             yield f"{next(demand.why(closed))}."
         else:
             clause, *more = demand.why(closed)
@@ -51,7 +52,7 @@ def _sentences(conflict: Conflict, tail: str) -> Iterator[str]:
             yield f"{capital(demand.name)} shuts out {which}: {clause}."
             yield from more
         left = rest
-    if sum(not isinstance(each, selection.Away) for each in conflict.demands) > 1:
+    if sum(not isinstance(each, Away) for each in conflict.demands) > 1:
         blamed = listed(each.name for each in conflict.culprits)
         if not conflict.demands[0].standing:
             yield f"Nearest miss: {conflict.nearest}, which fails on {blamed}."
@@ -91,7 +92,7 @@ def _outside(found: Analysis) -> Cause:
         if slips := [each for each in cures if each.cost == Cost.SLIP]:
             return Cause([f"{line}: {next(demand.why(nodes))}."], slips)
         # A workload that fits nowhere else may have been meant for those nodes.
-        if isinstance(demand, selection.Taint) and not found.subject.running:
+        if isinstance(demand, Taint) and not found.subject.running:
             return Cause([f"{line}."], [propose(Cost.RESIZE, *each.edits) for each in cures])
     return Cause()
 
@@ -104,7 +105,7 @@ def _described(found: Analysis) -> Cause:
     wishes = [
         each
         for each in found.standing
-        if not isinstance(each, selection.Taint) and not each.closed.isdisjoint(found.nodes)
+        if not isinstance(each, Taint) and not each.closed.isdisjoint(found.nodes)
     ]
     cause = Cause([_only(wishes, left_by(wishes, found.nodes))] if wishes else []) + cause
     return cause if pin_of(found.subject.pod) else cause + _outside(found)

@@ -1,0 +1,138 @@
+"""Nodes that keep a pod away: by a taint, or by the state that they are in."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from ..._model.feasibility import CORDON, is_cordoned, taint_text, taints_of
+from ..._model.feasibility import tolerations_for as tolerating
+from ..._model.labels import ZONE
+from ..._objects import Obj, grouped
+from ..ground import Subject
+from ..proposals import APPEND, Cost, Edit, Proposal, Ref, propose, value_text
+from .base import Demand, listed, near, verb
+
+_MAX_VALUES = 8
+# Taints that tell of a node's state, and that nobody should tolerate to get a place.
+_STATES = {
+    "unreachable": "unreachable",
+    "not-ready": "not Ready",
+    "out-of-service": "out of service",
+    "unschedulable": "cordoned",
+    "memory-pressure": "under memory pressure",
+    "disk-pressure": "under disk pressure",
+    "pid-pressure": "under PID pressure",
+    "network-unavailable": "without a network",
+}
+_STATES = {f"node.kubernetes.io/{key}": text for key, text in _STATES.items()}
+
+
+class Taint(Demand):
+    standing = True
+
+    def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
+        super().__init__(subject)
+        self.taint, self.closed = found[0][1], {node for node, _ in found}
+        if any(taint.get("value") != self.taint.get("value") for _, taint in found):
+            self.taint = self.taint | {"value": ""}
+        self.name = f"the taint {taint_text(self.taint)}"
+
+    @cached_property
+    def _near(self) -> tuple[int, Obj] | None:
+        """A toleration that was probably meant for it. One that serves another taint was not."""
+        taints = [taint for node in self.ground.nodes.values() for taint in taints_of(node)]
+        idle = {
+            each["key"]: (index, each)
+            for index, each in enumerate(self.subject.written.get("tolerations") or ())
+            if each.get("key") and each["key"] not in _STATES
+            if not any(tolerating({"spec": {"tolerations": [each]}}, taint) for taint in taints)
+        }
+        return idle.get(self.taint["key"]) or idle.get(near(self.taint["key"], idle) or "")
+
+    def _toleration(self) -> Obj:
+        taint = self.taint
+        match = {"value": taint["value"]} if taint.get("value") else {"operator": "Exists"}
+        return {"key": taint["key"], **match, "effect": taint["effect"]}
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        if not self._near:
+            yield "it has no toleration for that"
+            return
+        own = self._near[1]
+        differing = [
+            part
+            for part in ("key", "value", "effect")
+            if own.get(part, "") != self.taint.get(part, "")
+            and not (part == "value" and own.get("operator") == "Exists")
+            and not (part == "effect" and not own.get(part))
+        ]
+        yield f"its toleration {value_text(own)} has another {listed(differing)}"
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        step, cost = (self._near[0], Cost.SLIP) if self._near else (APPEND, Cost.SETTING)
+        yield propose(cost, self.subject.edit("tolerations", step, to=self._toleration()))
+
+    def gap(self, node: str) -> float:
+        return 0.1 if self._near else 0.5
+
+    def waive(self, spec: Obj) -> None:
+        spec["tolerations"] = [*(spec.get("tolerations") or ()), self._toleration()]
+
+
+class Away(Demand):
+    """Nodes that are cordoned, lost or in distress."""
+
+    name = "the state of the nodes"
+
+    def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
+        super().__init__(subject)
+        order = list(_STATES)
+        found = sorted(found, key=lambda each: -order.index(each[1]["key"]))
+        self._states = {node: _STATES[taint["key"]] for node, taint in found}
+        self.closed = set(self._states)
+
+    def why(self, nodes: Sequence[str]) -> Iterator[str]:
+        groups = grouped(nodes, self._states.__getitem__).items()
+        yield ", and ".join(f"{listed(n)} {verb(n, 'is', 'are')} {state}" for state, n in groups)
+
+    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
+        cordoned = [node for node in nodes if self._states[node] == "cordoned"]
+        if not self.ground.drill:
+            edits = (Edit(Ref("Node", "", n), ("spec", "unschedulable"), None) for n in cordoned)
+            yield propose(
+                Cost.RESIZE, *edits, remark=f"Bring {listed(nodes)} back." * (not cordoned)
+            )
+        elif cordoned:
+            yield from self.more_nodes(cordoned[0], 1)
+        else:
+            zones = listed(self.ground.values(ZONE, nodes))
+            yield propose(Cost.WEAKEN, remark=f"Have a node like {nodes[0]} outside zone {zones}.")
+
+    def gap(self, node: str) -> float:
+        return 2  # the last thing to blame
+
+    def waive(self, spec: Obj) -> None:
+        states = ({"key": key, "operator": "Exists"} for key in _STATES)
+        spec["tolerations"] = [*(spec.get("tolerations") or ()), *states]
+
+
+def _repelling(subject: Subject) -> list[tuple[str, Obj]]:
+    return [
+        (name, taint)
+        for name, node in subject.ground.nodes.items()
+        for taint in (*taints_of(node), *[CORDON] * is_cordoned(node))
+        if taint["effect"] != "PreferNoSchedule" and not tolerating(subject.pod, taint)
+    ]
+
+
+def untolerated(subject: Subject) -> Iterator[Demand]:
+    own = (each for each in _repelling(subject) if each[1]["key"] not in _STATES)
+    for alike in grouped(own, lambda each: (each[1]["key"], each[1]["effect"])).values():
+        values = grouped(alike, lambda each: each[1].get("value"))
+        # An autoscaler's mark has another value on each node.
+        yield from (
+            Taint(subject, f) for f in (values.values() if len(values) <= _MAX_VALUES else [alike])
+        )
+
+
+def states(subject: Subject) -> Iterator[Demand]:
+    yield Away(subject, [each for each in _repelling(subject) if each[1]["key"] in _STATES])
