@@ -54,6 +54,10 @@ class Floor:
         self.pool, self.kubelet = ThreadPoolExecutor(8), ThreadPoolExecutor(4)
         self.phases, self.running, self.tainted = {}, 0, set()
         plane.await_api()
+        self.start(workers)
+
+    def start(self, workers):
+        plane = self.plane
         plane.start_scheduler(MINOR, {}, scores=False)
         nodes = node_specs.workers(DEFAULT_VERSION, node_specs.Workers(workers))
         self.names = [node["metadata"]["name"] for node in nodes]
@@ -62,7 +66,7 @@ class Floor:
         self.call(
             "POST", "/api/v1/namespaces/default/serviceaccounts", {"metadata": {"name": "default"}}
         )
-        plane.start_controllers(MINOR)
+        plane.start_controllers(MINOR, workers)
         waiting = set(self.names)
         for _, node in self.watch("/api/v1/nodes"):
             if not node["spec"].get("taints"):
@@ -86,6 +90,7 @@ class Floor:
         reply = self.send(self.local.connection, method, path, body)
         content = reply.read()
         assert reply.status < 300 or reply.status in (404, 409), content
+        return content
 
     def each(self, action, items):
         list(self.pool.map(action, items))

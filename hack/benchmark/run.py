@@ -7,37 +7,16 @@ The sides of a row take turns, so that a drift in the machine's speed hits them 
 """
 
 import argparse
-import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from functools import cache
 from pathlib import Path
 from statistics import median
 from unittest import mock
 
-HERE = Path(__file__).resolve().parent
-PYTEST = [sys.executable, "-m", "pytest", "-q", "-c", os.devnull, "-p", "no:cacheprovider"]
-# Development tools that would load into every run, and are no part of the product.
-PYTEST += ["-p", "no:hypothesispytest", "-p", "no:anyio"]
-
-
-def timed(command, **env):
-    start = time.perf_counter()
-    done = subprocess.run(
-        command, cwd=HERE, env=os.environ | env, stdout=subprocess.PIPE, text=True
-    )
-    seconds = time.perf_counter() - start
-    if done.returncode:
-        sys.exit(f"{command} failed:\n{done.stdout}")
-    last = done.stdout.splitlines()[-1:]
-    return {"seconds": seconds} | (json.loads(last[0]) if last and last[0].startswith("{") else {})
-
-
-def floor(work, workers, count):
-    return timed([sys.executable, "floor.py", work, str(workers), str(count)])
+import twin_rows
+from measuring import HERE, PYTEST, floor, middle, row, spread, timed
 
 
 def plugin(work, workers, count, *arguments):
@@ -55,23 +34,6 @@ def plugin(work, workers, count, *arguments):
 def both(runs, *work):
     """Figures of the floor, and of the plugin."""
     return list(zip(*[(floor(*work), plugin(*work)) for _ in range(runs)], strict=True))
-
-
-def middle(results, key="seconds"):
-    return median(result[key] for result in results)
-
-
-def spread(results, key="seconds", unit="s"):
-    values = [result[key] for result in results]
-    return f"{median(values):.3g} {unit} ({min(values):.3g}-{max(values):.3g})"
-
-
-def row(work, reference, measured, value, limit, unit="x"):
-    verdict = "met" if value <= limit else "**missed**"
-    print(
-        f"| {work} | {reference} | {measured} | {value:.2f}{unit} | at most {limit}{unit} | {verdict} |",
-        flush=True,
-    )
 
 
 def against_floor(title, limit, runs, *work):
@@ -112,7 +74,7 @@ def large(runs):
 
 
 def balance(runs):
-    against_floor("`balance()` on 1,000 nodes", 1.3, runs, "balance", 1000, 0)
+    against_floor("`balance()` on 1,000 nodes", 1.2, runs, "balance", 1000, 0)
 
 
 def warm(runs):
@@ -221,6 +183,7 @@ def main():
         each.__name__: each
         for each in (cold, warm, hopeless, forty, scores, unrelated, balance, large, session)
     }
+    rows |= {each.__name__: each for each in twin_rows.ROWS}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(rows))

@@ -11,7 +11,7 @@ from .._model.controllers import budget_lag, budgets_over
 from .._model.pods import describe, is_active, is_finished, is_tied_to_node, node_of
 from .._objects import Obj, dig, name_of, namespace_of, some, suffix, title_of, uid_of
 from .._session.scope import Scope
-from .._sync.settling import first_of, settle_all
+from .._sync.settling import covered_by, first_of, settle_all
 from .launch import _await_adoptable
 
 _RECOUNT = "k8s-sched.io/recount"
@@ -44,13 +44,27 @@ def freshen_budgets(scope: Scope) -> None:
 
     def lagging() -> list[Obj]:
         budgets = (each for name in view.namespaces for each in view.cache[BUDGET].all(name))
-        return [each for each in budgets if budget_lag(each, view.pods(namespace_of(each)))]
+        return [each for each in budgets if budget_lag(each, covered_by(view, each))]
 
     if late := lagging():
         _await_adoptable(scope)
         for budget in late:
             scope.write.patch(budget, {"metadata": {"annotations": {_RECOUNT: suffix()}}})
         view.expect("the disruption controller", lambda: some(map(title_of, lagging())) or None)
+
+
+def _present(scope: Scope, pods: list[Obj]) -> list[Obj]:
+    """Those that are still there, as they now are."""
+    cache = scope.view.cache[POD]
+    pairs = ((pod, cache.get(name_of(pod), namespace_of(pod))) for pod in pods)
+    return [now for pod, now in pairs if now and uid_of(now) == uid_of(pod)]
+
+
+def _see_evicted(scope: Scope, goal: str, pods: list[Obj]) -> None:
+    """An eviction's reply has no revision for the cache to catch up with."""
+    scope.view.cache.wait(
+        goal, lambda: first_of(map(describe, filter(is_active, _present(scope, pods))))
+    )
 
 
 def evict_all(
@@ -60,14 +74,15 @@ def evict_all(
     view, goal = scope.view, f"{node} to drain"
 
     def residents() -> list[Obj]:
-        return sorted((pod for pod in view.pods() if uid_of(pod) in found), key=name_of)
+        return _present(scope, found)
 
     with view.limited(goal, timeout, len(view.pods())) as limit:
         scope.write.edit_nodes({node: {("spec", "unschedulable"): True}}, f"{node}: drain")
         view.barrier()
         # Like kubectl, we leave alone what comes back past the cordon.
-        movable = (p for p in view.pods() if node_of(p) == node and not is_tied_to_node(p))
-        found = set(map(uid_of, filter(view.owns, movable)))
+        here = (pod for family in view.families() if node in family.nodes for pod in family.pods)
+        movable = (pod for pod in here if node_of(pod) == node and not is_tied_to_node(pod))
+        found = sorted(filter(view.owns, movable), key=name_of)
         refused: list[Obj] = []
         while left := [pod for pod in residents() if is_active(pod)]:
             if any(budgets_of(scope, pod) for pod in left):
@@ -79,8 +94,7 @@ def evict_all(
                 return left
             if limit.left_for_us() <= 0:
                 raise limit.exceeded(first_of(map(describe, left)))
-            for namespace in set(map(namespace_of, left)):
-                view.cache.refresh(POD, namespace)
+            _see_evicted(scope, goal, [pod for pod in left if pod not in refused])
         scope.api.each(partial(_evict, scope), filter(is_finished, residents()))
         view.cache.wait(goal, lambda: first_of(map(describe, residents())))
     return []

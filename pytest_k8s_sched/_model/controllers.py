@@ -6,6 +6,7 @@ Pods are counted directly, because a controller's status trails them.
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from .._objects import (
     Obj,
@@ -43,6 +44,20 @@ class Family:
     @property
     def active(self) -> list[Obj]:
         return [pod for pod in self.pods if is_active(pod)]
+
+    @cached_property
+    def nodes(self) -> set[str | None]:
+        return set(map(node_of, self.pods))
+
+    @cached_property
+    def is_content(self) -> bool:
+        """Whether all its pods are Ready, and its controllers want nothing on any set of nodes."""
+        up = all(node_of(pod) and is_active(pod) and is_ready(pod) for pod in self.pods)
+        wanting = (
+            each.owner["kind"] == "DaemonSet" or shortfall(each, ()) or lacks_set(each)
+            for each in (self, *self.sets)
+        )
+        return up and not any(wanting)
 
 
 def families(controllers: Iterable[Obj], pods: Iterable[Obj]) -> list[Family]:

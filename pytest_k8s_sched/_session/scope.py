@@ -61,8 +61,8 @@ class Scope:
         else:
             started = self._prepare(scheduler)
             self._view = View(
-                *(self.provider, self.settings, session.changes, session.barrier),
-                *(session.rules, session.helpers),
+                *(self.provider, self.settings, session.changes, session.families),
+                *(session.barrier, session.rules, session.helpers),
                 serial=self._serial,
             )
             self.exits.enter_context(self._view.recording())

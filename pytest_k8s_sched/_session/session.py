@@ -21,6 +21,7 @@ from .._providers.process import interrupt_on_sigterm
 from .._settings import Settings
 from .._sync.barrier import Barrier
 from .._sync.changes import Changes
+from .._sync.families import Families
 from .._sync.helpers import explaining_helpers, labelled
 from .._sync.rules import Rules
 
@@ -55,6 +56,7 @@ class Session:
             self.helpers = f"k8s-sched-helpers-{suffix(8)}"
             self.create_namespace(self.helpers, "")
             self.changes = Changes(self.connection.cache)
+            self.families = Families(self.connection.cache)
             self.barrier = Barrier(provider, self.journal, self.changes, self.helpers, settings)
             self.rules = Rules(self.connection.api, self.helpers)
             self._stack = stack.pop_all()

@@ -161,9 +161,12 @@ def settle(
     refusals = Refusals(view)
     fits: dict[str, int] = {}  # pods whose stand-in got a node, with the step at which it did
 
+    def unsettled() -> list[Family]:
+        return [family for family in select() if not family.is_content]
+
     def obstacles() -> Iterator[str | None]:
         nodes = view.nodes()
-        for family in select():
+        for family in unsettled():
             yield move_of(view, family, nodes, refusals.may_hold)
             for pod in family.pods:
                 if is_restless(view, pod, started=started):
@@ -209,8 +212,10 @@ def settle(
                 if first_of(obstacles()):
                     continue
                 step = changes.room
-                doubtful = [pod for family in select() for pod in family.pods if is_doubtful(pod)]
-                unasked = refusals.unasked(select())
+                doubtful = [
+                    pod for family in unsettled() for pod in family.pods if is_doubtful(pod)
+                ]
+                unasked = refusals.unasked(unsettled())
             if unasked:
                 if limit.left_for_us() <= 0:
                     raise limit.exceeded(shortfall(unasked[0], view.nodes()))
@@ -240,11 +245,15 @@ def settle_all(view: View, goal: str, timeout: float | None = None) -> None:
         await_budgets(view)
 
 
+def covered_by(view: View, budget: Obj) -> list[Obj]:
+    return view.index.selected(namespace_of(budget), budget["spec"].get("selector"))
+
+
 def await_budgets(view: View) -> None:
     def lags() -> Iterator[str | None]:
         for namespace in view.namespaces:
             for budget in (budgets := view.cache[BUDGET].all(namespace)):
-                yield budget_lag(budget, view.pods(namespace), budgets)
+                yield budget_lag(budget, covered_by(view, budget), budgets)
 
     if view.changes.outsiders:
         view.cache.refresh(BUDGET)

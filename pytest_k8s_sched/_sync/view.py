@@ -9,7 +9,7 @@ from .._kube.api import Reader
 from .._kube.cache import Obstacle
 from .._kube.kinds import NODE, POD
 from .._kube.transport import PATIENCE
-from .._model.controllers import Family, families
+from .._model.controllers import Family
 from .._model.pods import is_probe, verdict_of
 from .._objects import Obj, name_of, namespace_of
 from .._providers.base import Provider
@@ -17,6 +17,7 @@ from .._providers.program import Program
 from .._settings import Settings
 from .barrier import Barrier
 from .changes import Changes
+from .families import Families
 from .history import History
 from .rules import Rules
 from .schedulers import Schedulers
@@ -28,6 +29,7 @@ class View:
         provider: Provider,
         settings: Settings,
         changes: Changes,
+        index: Families,
         barrier: Barrier,
         rules: Rules,
         helpers: str,
@@ -42,7 +44,7 @@ class View:
             connection.minor,
             connection.version,
         )
-        self.helpers, self.serial = helpers, serial
+        self.helpers, self.serial, self.index = helpers, serial, index
         self.namespaces: set[str] = set()  # of all the open scopes
         self.privileged: set[str] = set()
         self.history = History(self.namespaces, changes, self._owner)
@@ -152,8 +154,7 @@ class View:
         return [pod for namespace in sorted(self.namespaces) for pod in self.pods(namespace)]
 
     def families(self, namespace: str | None = None) -> list[Family]:
-        owners = [owner for kind in kinds.CONTROLLERS for owner in self.cache[kind].all(namespace)]
-        return families((owner for owner in owners if not is_probe(owner)), self.pods(namespace))
+        return self.index.all(namespace)
 
     def own_families(self) -> list[Family]:
         return [family for name in sorted(self.namespaces) for family in self.families(name)]

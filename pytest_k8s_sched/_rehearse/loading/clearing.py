@@ -7,6 +7,7 @@ from ..._kube import kinds
 from ..._kube.api import unless_gone
 from ..._kube.transport import PATIENCE
 from ..._ledger import admission
+from ..._model.builder import probe_pod
 from ..._objects import (
     Obj,
     finalizers_of,
@@ -35,6 +36,13 @@ def remove(scope: Scope, objects: Iterable[Obj]) -> None:
             unless_gone(partial(scope.write.patch, obj, {"metadata": {"finalizers": None}}))
 
     scope.api.each(remove_one, objects)
+
+
+def see_pods(scope: Scope) -> None:
+    """Like a refresh of the cache, at a cost that does not grow: the watch keeps its order."""
+    marker = probe_pod(scope.settings.image, scope.view.helpers, scheduler_name="nobody")
+    scope.write.delete(scope.write.create(marker), gracePeriodSeconds=0)
+    scope.view.cache.catch_up()
 
 
 def remove_workloads(scope: Scope, owners: Iterable[Obj]) -> None:

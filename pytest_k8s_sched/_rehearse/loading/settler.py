@@ -8,7 +8,7 @@ from ..._errors import WaitTimeout
 from ..._kube.kinds import CLAIM, STORAGE_CLASS, VOLUME
 from ..._model.controllers import Family, size_of
 from ..._model.pods import node_of
-from ..._objects import Obj, dig, full_name, name_of, namespace_of, some, uid_of
+from ..._objects import Obj, dig, full_name, name_of, some, uid_of
 from ..._session.scope import Scope
 from ..._sync.settling import await_budgets, current_verdict, settle
 from ..findings import label_of
@@ -41,11 +41,8 @@ class Settler:
 
     def families(self, owners: Collection[Obj] | None = None) -> list[Family]:
         view = self._scope.view
-        if owners is None:
-            found = view.own_families()
-        else:
-            uids, namespaces = set(map(uid_of, owners)), set(map(namespace_of, owners))
-            found = [f for n in namespaces for f in view.families(n) if uid_of(f.owner) in uids]
+        wanted = view.own_families() if owners is None else map(view.index.of, owners)
+        found = list(filter(None, wanted))
         if self.given_up:
             return [family for family in found if label_of(family.owner) not in self.given_up]
         return found
@@ -84,7 +81,8 @@ class Settler:
         asked: set[str] = set()
         while True:
             settle(view, goal, select, None)
-            pods = (pod for family in select() for pod in family.active if not node_of(pod))
+            waiting = (family for family in select() if None in family.nodes)
+            pods = (pod for family in waiting for pod in family.active if not node_of(pod))
             unbound = {uid_of(p) for p in pods if _UNBOUND.search(current_verdict(view, p))}
             if unbound <= asked:
                 return

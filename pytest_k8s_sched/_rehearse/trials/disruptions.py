@@ -91,6 +91,13 @@ def _movable(families: list[Family]) -> dict[str, Family]:
     }
 
 
+def _involved(before: list[Family], after: list[Family], hit: set[str]) -> list[list[Family]]:
+    """Both lists, without the many workloads of a large cluster that a trial has passed by."""
+    aside = {id(family) for family in before if family.is_content and hit.isdisjoint(family.nodes)}
+    aside &= set(map(id, after))
+    return [[family for family in each if id(family) not in aside] for each in (before, after)]
+
+
 class Trials:
     def __init__(self, scope: Scope, taken: Inventory, settle: Settler, surge: int) -> None:
         self.results: list[Obj] = []
@@ -167,17 +174,19 @@ class Trials:
     def _replace(self, node: str) -> Blow:
         return Blow() if node == UPGRADED.target else self._drain(node)
 
+    def _on(self, node: str) -> dict[str, Family]:
+        return _movable([family for family in self._settle.families() if node in family.nodes])
+
     def _drain(self, node: str) -> Blow:
         scope, blow = self._scope, Blow({node})
         freshen_budgets(scope)
-        families = _movable(self._settle.families())
-        for name, family in families.items():
+        for name, family in self._on(node).items():
             here = [pod for pod in serving(family) if node_of(pod) == node]
             budgets = (each for pod in here for each in budgets_of(scope, pod))
             allowed = (dig(each, "status", "disruptionsAllowed") or 0 for each in budgets)
             blow.spared[name] = max(0, len(here) - min(allowed, default=len(here)))
         held = set(map(uid_of, evict_all(scope, node, None, self._settle)))
-        for name, family in _movable(self._settle.families()).items():
+        for name, family in self._on(node).items():
             if pods := [pod for pod in family.pods if uid_of(pod) in held]:
                 blow.spared[name] = max(blow.spared.get(name, 0), len(pods))
                 titles = sorted({title_of(each) for pod in pods for each in budgets_of(scope, pod)})
@@ -229,11 +238,11 @@ class Trials:
 
     def _judge(self, trial: Trial, action: Callable[[str], Blow]) -> list[Finding]:
         scope, settle = self._scope, self._settle
-        before, since = _movable(settle.families()), scope.view.changes.step()
+        earlier, since = settle.families(), scope.view.changes.step()
         blow = action(trial.target)
         settle(f"the twin to settle after {trial.name}")
         families = settle.families()
-        after = _movable(families)
+        before, after = map(_movable, _involved(earlier, families, set(blow.hit)))
         effects: list[Obj] = []
         for name, family in sorted(before.items()):
             size = len(serving(family))
@@ -254,7 +263,10 @@ class Trials:
         worse = {each["workload"] for each in effects if each["after"] < each["before"]}
         dead = {name for _, name in self._known if name in before and not serving(before[name])}
         lasting = trial.kind == "remove" or trial == UPGRADED  # no budget excuses that
-        for finding in survey(scope, families, blow.lost):
+        suspects = (f for f in families if not (f.is_content and f.nodes.isdisjoint(blow.lost)))
+        for finding in survey(
+            scope, families if lasting or trial == RESTART else suspects, blow.lost
+        ):
             name, short = finding.workload, finding.kind in _SHORTAGES
             if ((finding.kind, name) in self._known or name in dead) and not (
                 short and name in worse

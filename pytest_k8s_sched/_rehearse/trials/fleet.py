@@ -15,7 +15,7 @@ from ..._model.pods import is_active, is_tied_to_node, node_of
 from ..._objects import Obj, controller_of, grouped, name_of
 from ..._session.scope import Scope
 from ..input.essentials import DEVICE_SLICE
-from ..loading.clearing import remove
+from ..loading.clearing import remove, see_pods
 from ..loading.restoring import restore_pod
 
 
@@ -67,7 +67,7 @@ class Fleet:
         scope = self._scope
         if nodes := [node for node in scope.view.nodes() if name_of(node) in names]:
             remove_nodes(scope, nodes)
-            scope.view.cache.refresh(kinds.POD)
+            see_pods(scope)
             remove(scope, [pod for pod in scope.view.pods() if node_of(pod) in names])
 
     def _create(self, nodes: list[Obj], parts: list[Obj]) -> list[Obj]:

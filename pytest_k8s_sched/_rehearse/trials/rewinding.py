@@ -15,7 +15,7 @@ from ..._objects import Obj, controller_of, dig, full_name, labels_of, name_of, 
 from ..._session.scope import Scope
 from ..input.adaptation import ENFORCE
 from ..input.essentials import DEVICE_CLAIM
-from ..loading.clearing import remove
+from ..loading.clearing import remove, see_pods
 from ..loading.restoring import close_quota, recount, restore_claims, restore_pod
 from ..loading.settler import Settler
 from .fleet import Fleet
@@ -88,7 +88,7 @@ class Start:
     def _swap(self, *, scheduler_runs: bool) -> set[str]:
         """Returns the namespaces that it touched."""
         scope = self._scope
-        scope.view.cache.refresh(kinds.POD)
+        see_pods(scope)
         present = {uid_of(pod): pod for pod in scope.view.own_pods()}
         kept = {
             uid: pod

@@ -127,9 +127,7 @@ def _stuck(
         yield Finding("no-node", name, "runs on no node", warning=True)
 
 
-def broken_constraints(
-    family: Family, neighbours: list[Obj], nodes: list[Obj]
-) -> Iterator[Finding]:
+def broken_constraints(scope: Scope, family: Family, nodes: list[Obj]) -> Iterator[Finding]:
     if not family.active:
         return
     pod = max(
@@ -137,6 +135,7 @@ def broken_constraints(
     )
     for constraint in constraints_of(pod):
         key = constraint["topologyKey"]
+        neighbours = scope.view.index.selected(namespace_of(pod), constraint.get("labelSelector"))
         if not selected(constraint, pod, neighbours):
             text = selector_text(constraint.get("labelSelector"))
             message = (
@@ -167,10 +166,8 @@ def survey(scope: Scope, families: Iterable[Family], lost: Collection[str] = ())
     """`lost` are the nodes that have gone silent."""
     nodes = scope.view.nodes()
     found: list[Finding] = []
-    homes = grouped(sorted(families, key=label), lambda family: namespace_of(family.owner))
-    for namespace, group in homes.items():
-        neighbours = scope.view.pods(namespace)
-        for family in group:
+    for family in sorted(families, key=label):
+        if not (family.is_content and family.nodes.isdisjoint(lost)):
             found += _stuck(scope, family, nodes, lost)
-            found += broken_constraints(family, neighbours, nodes)
+        found += broken_constraints(scope, family, nodes)
     return found

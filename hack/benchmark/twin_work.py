@@ -1,0 +1,67 @@
+"""The plugin's side of the twin's rows: `check` with its own use of the machine, and tests."""
+
+import atexit
+import io
+import json
+import os
+import resource
+import sys
+import time
+from contextlib import redirect_stdout
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+moments = []
+
+
+@atexit.register
+def report():
+    own = resource.getrusage(resource.RUSAGE_SELF)
+    figures = {"cpu": own.ru_utime + own.ru_stime, "peak": own.ru_maxrss / 1024}
+    if moments:
+        figures["seconds"] = median(b - a for a, b in pairwise(moments))
+    print(json.dumps(figures))
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("number", range(int(os.environ["COUNT"])))
+
+
+def test_twin(twin, number):
+    twin.load(Path(os.environ["SNAPSHOT"]))
+    assert len(twin.namespace().workload("deployment/app-0").wait_running()) == 3
+    moments.append(time.perf_counter())  # so a step has the clean-up, the set-up and the load
+
+
+def trials(file, count):
+    """Each step is one trial, with the rewinding of the one before it."""
+    from pytest_k8s_sched._connect import connected
+    from pytest_k8s_sched._documents.sources import read
+    from pytest_k8s_sched._rehearse.check import Plan, Rehearsal
+    from pytest_k8s_sched._rehearse.findings import Trial
+    from pytest_k8s_sched._rehearse.input.sorting import take
+    from pytest_k8s_sched._settings import Settings
+
+    def observe(trial, found):
+        if trial.kind == "drain":
+            moments.append(time.perf_counter())
+        return found
+
+    plan = Plan(trials=[Trial("drain", f"worker-{index}") for index in range(int(count) + 1)])
+    with connected(Settings()) as scope:
+        result = Rehearsal(scope).run(take(read(Path(file))), plan, observe)
+    assert not result.findings
+    assert not result.timed_out
+
+
+def check(*arguments):
+    from pytest_k8s_sched._cli import main
+
+    with redirect_stdout(io.StringIO()) as out:
+        code = main(["check", *arguments])
+    assert code == 0, out.getvalue()
+
+
+if __name__ == "__main__":
+    {"trials": trials, "check": check}[sys.argv[1]](*sys.argv[2:])
