@@ -17,9 +17,9 @@ from .._model.exported import creatable
 from .._model.pods import template_of
 from .._objects import Obj, controller_of, dig, name_of, namespace_of, revision_of, some, title_of
 from .._session.scope import Scope
-from .._sync import objects
 from .._sync.events import events
 from .._sync.preemptions import Preemption, preemptions
+from .._waits import objects
 from .pod import Pod
 from .workload import Workload
 

@@ -1,15 +1,13 @@
 """The pods that some objects lead to, and the waits for them."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 from .._actions.placement import prepare_for
 from .._actions.usage import report_usage
-from .._errors import InputError, SchedError, SchedWarning, WaitTimeout
-from .._explain.causes.workload import explaining
+from .._errors import InputError, SchedError, SchedWarning
 from .._kube import kinds
 from .._kube.api import JSON_PATCH
 from .._model import builder
@@ -17,71 +15,33 @@ from .._model.controllers import (
     ROLLING,
     SCALABLE,
     Family,
-    is_job_over,
-    shortfall,
-    size_of,
     wanted_pods,
 )
 from .._model.pods import (
-    brief,
-    describe,
-    is_active,
-    is_finished,
     is_ready,
     node_of,
     phase_of,
-    start_failure_of,
-    verdict_of,
 )
-from .._model.verdicts import about_workers
 from .._objects import (
     Obj,
-    condition,
-    grouped,
-    holds,
     is_terminating,
     name_of,
-    namespace_of,
-    plural,
     title_of,
     uid_of,
 )
 from .._session.scope import Scope
-from .._sync.finality import wait_or_give_up
 from .._sync.refusals import await_creation, refusal_of
-from .._sync.rest import is_parked, move_of, runaway
-from .._sync.settling import current_verdict, first_of, settle
-from .._sync.view import View
+from .._sync.rest import is_parked
+from .._sync.settling import settle
+from .._waits import workloads
+from .._waits.lineage import Lineage, may_own
 from .pod import Pod
-
-_MANY = 100  # pods, of which a few examples no longer show the progress
-
-
-def _require_unfailed(goal: str, owner: Obj) -> None:
-    for kind in ("FailureTarget", "Failed"):  # a Job has the first until its last pod is gone
-        if holds(owner, kind):
-            reason = condition(owner, kind).get("reason")
-            raise WaitTimeout(
-                f"Gave up waiting for {goal}: {title_of(owner)} has failed ({reason})"
-            )
-
-
-def _verdict(view: View, nodes: list[Obj], pod: Obj) -> str:
-    return about_workers(current_verdict(view, pod), pod, nodes)
-
-
-def _may_own(root: Obj) -> bool:
-    """Whether it is a CronJob or a custom resource."""
-    group = root["apiVersion"].rpartition("/")[0]
-    return root["kind"] == "CronJob" or ("." in group and group not in kinds.GROUPS)
 
 
 class Workload:
     def __init__(self, scope: Scope, name: str, namespace: str, roots: Sequence[Obj]) -> None:
         self._scope, self._name, self._namespace = scope, name, namespace
-        self._given = {uid_of(root): root for root in roots if namespace_of(root)}
-        # Something that we do not watch may lie between such a root and its pods.
-        self._deep = any(_may_own(root) and not kinds.makes_pods(root) for root in roots)
+        self._lineage = Lineage(scope.view, name, namespace, roots)
         self._awaited = False
 
     def __repr__(self) -> str:
@@ -90,25 +50,15 @@ class Workload:
     # Looking
 
     @property
-    def _roots(self) -> dict[str, Obj]:
-        heir = self._scope.view.history.heir
-        return {heir(uid): root for uid, root in self._given.items()}
-
-    def _mine(self) -> Callable[[Obj], bool]:
-        return partial(self._scope.view.history.descends, roots=self._roots, fetch=self._deep)
+    def _live(self) -> Lineage:
+        self._lineage.view = self._scope.view  # which raises once the scope has ended
+        return self._lineage
 
     def _pods(self) -> list[Obj]:
-        return list(filter(self._mine(), self._scope.view.pods(self._namespace)))
+        return self._live.pods()
 
     def _families(self) -> list[Family]:
-        found, roots, is_mine = [], self._roots, self._mine()
-        for family in self._scope.view.families(self._namespace):
-            if is_mine(family.owner):
-                found.append(family)
-            else:  # a ReplicaSet of a Deployment, or a pod of a controller, taken on its own
-                found += [each for each in family.sets if uid_of(each.owner) in roots]
-                found += [Family(p, [p]) for p in family.pods if uid_of(p) in roots]
-        return found
+        return self._live.families()
 
     def _wrap(self, pods: Sequence[Obj]) -> list[Pod]:
         return [Pod(self._scope, pod) for pod in sorted(pods, key=name_of)]
@@ -140,7 +90,7 @@ class Workload:
     def created(self) -> list[Pod]:
         """Every pod that it ever had, as last seen, oldest first."""
         self._scope.view.sync()
-        lives, is_mine = list(self._scope.view.history.lives.values()), self._mine()
+        lives, is_mine = list(self._scope.view.history.lives.values()), self._live.includes()
         return [Pod(self._scope, life.pod) for life in lives if is_mine(life.pod)]
 
     # Waiting
@@ -148,58 +98,7 @@ class Workload:
     def _wait(
         self, state: str, reached: Callable[[Obj], object], timeout: float | None, count: int | None
     ) -> list[Pod]:
-        if count is not None and (type(count) is not int or count < 0):
-            raise InputError(f"count must be a whole number from 0 up, not {count!r}")
-        goal = f"{self._name} to be {state}" + (f" with {plural(count, 'pod')}" if count else "")
-        view, refused = self._scope.view, False
-        result: list[Obj] = []
-
-        def obstacles() -> Iterator[str | None]:
-            nonlocal refused
-            refused = False
-            families, nodes = self._families(), self._scope.view.nodes()
-            self._require_roots(goal, families)
-            result.clear()
-            spare = []  # those that the scheduler has refused, which a count may leave out
-            for family in families:
-                _require_unfailed(goal, family.owner)
-                if loop := runaway(self._scope.view, family):
-                    raise WaitTimeout(f"Gave up waiting for {goal}: {loop}.")
-                yield (short := shortfall(family, nodes))
-                if len(family.pods) > _MANY and (
-                    late := count is None and sum(not reached(p) for p in family.active)
-                ):
-                    yield f"{late} of {len(family.active)} pods are not {state}"
-                alone, verdicts = family.owner["kind"] == "Pod", set()
-                for pod in family.pods:
-                    if alone and is_finished(pod) and not reached(pod):
-                        raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
-                    if is_finished(pod) and not alone and family.owner["kind"] != "Job":
-                        continue  # replaced
-                    if not alone and is_terminating(pod) and is_parked(self._scope.view, pod):
-                        yield short and describe(pod)  # which its controller may be waiting for
-                        continue
-                    if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
-                        raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
-                    refused |= bool(verdict := verdict_of(pod))
-                    if count is not None and verdict and is_active(pod):
-                        spare.append(pod)
-                        continue
-                    if verdict and verdict in verdicts:
-                        continue  # its replicas would only repeat it
-                    verdicts.add(verdict)
-                    if is_terminating(pod) or not (reached(pod) or phase_of(pod) == "Failed"):
-                        yield describe(pod)
-                    elif reached(pod):
-                        result.append(pod)
-            if count not in (None, len(result)):
-                yield f"it has {plural(len(result), 'pod')} {state}, not {count}"
-                yield from map(describe, spare[:1])
-
-        self._scope.view.sync()
-        size = sum(map(size_of, self._families()))
-        with explaining(view, self._families), view.limited(goal, timeout, size):
-            wait_or_give_up(view, goal, lambda: first_of(obstacles()), lambda: refused)
+        result = workloads.reaching(self._live, state, reached, timeout, count)
         self._awaited = True
         if not result and count is None:
             text = (
@@ -208,14 +107,6 @@ class Workload:
             )
             warnings.warn(text, SchedWarning, stacklevel=3)
         return self._wrap(result)
-
-    def _require_roots(self, goal: str, families: list[Family]) -> None:
-        present = {uid_of(obj) for f in families for obj in (f.owner, *(s.owner for s in f.sets))}
-        for uid, root in self._roots.items():
-            if uid not in present and kinds.makes_pods(root):
-                life = self._scope.view.history.lives.get(uid)
-                fate = life.cause if life and life.cause != "finished" else "deleted"
-                raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(root)} was {fate}")
 
     def wait_scheduled(
         self, timeout: float | None = None, *, count: int | None = None
@@ -234,22 +125,7 @@ class Workload:
 
     def wait_succeeded(self, timeout: float | None = None) -> list[Pod]:
         """Wait until each Job is complete and each other pod has succeeded."""
-        goal = f"{self._name} to succeed"
-
-        def obstacles() -> Iterator[str | None]:
-            self._require_roots(goal, families := self._families())
-            for family in families:
-                owner = family.owner
-                _require_unfailed(goal, owner)
-                if owner["kind"] == "Pod" and phase_of(owner) == "Failed":
-                    raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(owner)} has failed")
-                yield from (describe(pod) for pod in family.pods if not is_finished(pod))
-                if owner["kind"] != "Pod" and not is_job_over(owner):
-                    yield f"{title_of(owner)} is not complete"
-
-        with explaining(self._scope.view, self._families):
-            self._scope.view.wait(goal, lambda: first_of(obstacles()), timeout)
-        return self._wrap([pod for pod in self._pods() if phase_of(pod) == "Succeeded"])
+        return self._wrap(workloads.succeeded(self._live, timeout))
 
     def wait_unschedulable(
         self, reason: str | None = None, timeout: float | None = None
@@ -258,80 +134,28 @@ class Workload:
 
         `reason` is text that its verdict on each of them must contain, about the workers.
         """
-        view = self._scope.view
-
-        def left() -> list[Obj]:
-            return [pod for pod in self._pods() if is_active(pod) and not node_of(pod)]
-
-        def none_left() -> str | None:
-            return None if left() else first_of(map(describe, self._pods())) or "it has no pods"
-
-        goal = f"{self._name} to be unschedulable" + (f" for {reason!r}" if reason else "")
-        view.sync()
-        size = sum(map(size_of, self._families()))
-        with explaining(view, self._families), view.limited(goal, timeout, size) as limit:
-            while True:
-                settle(view, goal, self._families, None, started=False, also=none_left)
-                step = view.changes.room
-                verdicts = grouped(left(), partial(_verdict, view, view.nodes()))
-                wrong = [verdict for verdict in verdicts if reason and reason not in verdict]
-                if verdicts and not wrong:
-                    return self._wrap([pod for pods in verdicts.values() for pod in pods])
-
-                def unchanged(step: int = step, wrong: list[str] = wrong) -> str | None:
-                    same = wrong and (step == view.changes.room or limit.left() <= 0)
-                    return f"the scheduler's reason is: {brief(wrong[0])}" if same else None
-
-                view.cache.wait(goal, unchanged)
+        return self._wrap(workloads.unschedulable(self._live, reason, timeout))
 
     def wait_gated(self, timeout: float | None = None) -> list[Pod]:
         """Wait until the scheduler has dealt with all its pods, and return those behind a gate."""
-
-        def gated() -> list[Obj]:
-            return [p for p in self._pods() if is_active(p) and p["spec"].get("schedulingGates")]
-
-        def none() -> str | None:
-            return None if gated() else first_of(map(describe, self._pods())) or "it has no pods"
-
-        goal = f"{self._name} to be gated"
-        settle(self._scope.view, goal, self._families, timeout, started=False, also=none)
-        return self._wrap(gated())
+        return self._wrap(workloads.gated(self._live, timeout))
 
     def wait_until(
         self, predicate: Callable[[list[Pod]], object], timeout: float | None = None
     ) -> list[Pod]:
         """Wait until the predicate holds for its pods, once its controllers have made them."""
-        view = self._scope.view
-        result: list[Pod] = []
+        name = getattr(predicate, "__name__", "<lambda>").replace("<lambda>", "the predicate")
 
-        def obstacle() -> str | None:
-            nodes = view.nodes()
-            for family in self._families():  # or all(...) would hold for the first few
-                if len(family.pods) < size_of(family) and (move := move_of(view, family, nodes)):
-                    return move
-            result[:] = self._wrap(pods := self._pods())
-            if predicate(list(result)):
-                return None
-            return first_of(map(describe, pods)) or "it has no pods"
+        def test(pods: list[Obj]) -> object:
+            return predicate(self._wrap(pods))
 
-        goal = f"{self._name} to satisfy {getattr(predicate, '__name__', 'the predicate')}"
-        with explaining(view, self._families):
-            view.wait(goal.replace("<lambda>", "the predicate"), obstacle, timeout)
-        return result
+        return self._wrap(
+            workloads.until(self._live, f"{self._name} to satisfy {name}", test, timeout)
+        )
 
     def wait_gone(self, timeout: float | None = None) -> None:
         """Wait until none of its pods exists, not even terminating."""
-        self._wait_gone(timeout, lambda _: False)
-
-    def _wait_gone(self, timeout: float | None, may_stay: Callable[[Obj], bool]) -> None:
-        def obstacles() -> Iterator[str | None]:
-            yield from (describe(pod) for pod in self._pods() if not may_stay(pod))
-            nodes = self._scope.view.nodes()
-            yield from (move_of(self._scope.view, family, nodes) for family in self._families())
-
-        self._scope.view.wait(
-            f"{self._name} to be gone", lambda: first_of(obstacles()), timeout, len(self._pods())
-        )
+        workloads.gone(self._live, timeout, lambda _: False)
 
     def _settled(self) -> list[Pod]:
         settle(self._scope.view, f"{self._name} to settle", self._families, None, started=False)
@@ -380,11 +204,10 @@ class Workload:
         """Set what each of its pods, future ones too, reports to the metrics API."""
         history = self._scope.view.history
         history.note("change", f"each pod of {self._name} uses cpu={cpu}, memory={memory}")
-
-        def is_mine(pod: Obj) -> bool:
-            return history.descends(pod, set(map(history.heir, self._given)), fetch=self._deep)
-
-        report_usage(self._scope, is_mine, {"cpu": cpu, "memory": memory})
+        lineage = self._live
+        report_usage(
+            self._scope, lambda pod: lineage.includes()(pod), {"cpu": cpu, "memory": memory}
+        )
 
     def restart(self) -> None:
         """Like `kubectl rollout restart`. Controllers without rollouts have their pods deleted."""
@@ -412,11 +235,13 @@ class Workload:
 
         def delete(root: Obj) -> None:
             # In the foreground, an owner outlasts its pods and makes no new ones.
-            owns = _may_own(root) or (kinds.makes_pods(root) and root["kind"] != "Pod")
+            owns = may_own(root) or (kinds.makes_pods(root) and root["kind"] != "Pod")
             scope.write.delete(root, propagationPolicy="Foreground" if owns else "Background")
 
         with scope.view.limited(f"{self._name} to be gone", timeout, len(self._pods())):
             scope.view.barrier()  # a Pending pod may take the room
             scope.view.history.note("change", f"deleted {self._name}")
-            scope.api.each(delete, self._roots.values())
-            self._wait_gone(None, lambda pod: is_terminating(pod) and is_parked(scope.view, pod))
+            scope.api.each(delete, self._live.roots.values())
+            workloads.gone(
+                self._live, None, lambda pod: is_terminating(pod) and is_parked(scope.view, pod)
+            )

@@ -141,7 +141,7 @@ def test_old_revision_pods(diagnosis, nodes, namespace, keys):
     web = namespace.deployment(
         "web", placement={nodes[0]: 4}, topology_spread_constraints=constraints
     )
-    scope, (deployment,) = web._scope, web._roots.values()
+    scope, (deployment,) = web._scope, web._lineage.roots.values()
     # The old pods stay until all new ones are placed, however fast the kubelet is.
     strategy = {"rollingUpdate": {"maxSurge": "100%", "maxUnavailable": 0}}
     scope.api.patch(deployment, {"spec": {"strategy": strategy, "minReadySeconds": 500}})

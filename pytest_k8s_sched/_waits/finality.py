@@ -10,9 +10,9 @@ from .._model.feasibility import taints_of
 from .._model.harm import evicted_by
 from .._model.pods import is_active, node_of
 from .._objects import Obj, dig, name_of
-from .rest import move_of
-from .settling import is_restless, settle
-from .view import View
+from .._sync.rest import move_of
+from .._sync.settling import is_restless, settle
+from .._sync.view import View
 
 # Their controllers act on a timer, or a quota keeps us from asking for a fresh verdict.
 _TIMED = {"horizontalpodautoscalers.autoscaling", "cronjobs.batch", "resourcequotas"}

@@ -8,7 +8,7 @@ import orjson
 from .._errors import InputError
 from .._kube.kinds import Kind
 from .._objects import Obj, name_of, some, suggestion, title_of
-from .view import View
+from .._sync.view import View
 
 
 def _kind_named(view: View, word: str) -> Kind:

@@ -1,0 +1,1 @@
+"""The waits that a user asks for."""

@@ -1,0 +1,44 @@
+"""The pods and controllers that some objects lead to."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from .._kube import kinds
+from .._model.controllers import Family
+from .._objects import Obj, namespace_of, uid_of
+from .._sync.view import View
+
+
+def may_own(root: Obj) -> bool:
+    """Whether it is a CronJob or a custom resource."""
+    group = root["apiVersion"].rpartition("/")[0]
+    return root["kind"] == "CronJob" or ("." in group and group not in kinds.GROUPS)
+
+
+class Lineage:
+    def __init__(self, view: View, name: str, namespace: str, roots: Sequence[Obj]) -> None:
+        self.view, self.name, self.namespace = view, name, namespace
+        self._given = {uid_of(root): root for root in roots if namespace_of(root)}
+        # Something that we do not watch may lie between such a root and its pods.
+        self._deep = any(may_own(root) and not kinds.makes_pods(root) for root in roots)
+
+    @property
+    def roots(self) -> dict[str, Obj]:
+        heir = self.view.history.heir
+        return {heir(uid): root for uid, root in self._given.items()}
+
+    def includes(self) -> Callable[[Obj], bool]:
+        return partial(self.view.history.descends, roots=self.roots, fetch=self._deep)
+
+    def pods(self) -> list[Obj]:
+        return list(filter(self.includes(), self.view.pods(self.namespace)))
+
+    def families(self) -> list[Family]:
+        found, roots, is_mine = [], self.roots, self.includes()
+        for family in self.view.families(self.namespace):
+            if is_mine(family.owner):
+                found.append(family)
+            else:  # a ReplicaSet of a Deployment, or a pod of a controller, taken on its own
+                found += [each for each in family.sets if uid_of(each.owner) in roots]
+                found += [Family(p, [p]) for p in family.pods if uid_of(p) in roots]
+        return found

@@ -1,0 +1,222 @@
+"""Waiting for the pods of a workload. A wait that fails says why they are stuck."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from .._errors import InputError, WaitTimeout
+from .._explain.causes.workload import explaining
+from .._kube import kinds
+from .._model.controllers import (
+    Family,
+    is_job_over,
+    shortfall,
+    size_of,
+)
+from .._model.pods import (
+    brief,
+    describe,
+    is_active,
+    is_finished,
+    node_of,
+    phase_of,
+    start_failure_of,
+    verdict_of,
+)
+from .._model.verdicts import about_workers
+from .._objects import (
+    Obj,
+    condition,
+    grouped,
+    holds,
+    is_terminating,
+    plural,
+    title_of,
+    uid_of,
+)
+from .._sync.rest import is_parked, move_of, runaway
+from .._sync.settling import current_verdict, first_of, settle
+from .._sync.view import View
+from .finality import wait_or_give_up
+from .lineage import Lineage
+
+_MANY = 100  # pods, of which a few examples no longer show the progress
+
+
+def _require_unfailed(goal: str, owner: Obj) -> None:
+    for kind in ("FailureTarget", "Failed"):  # a Job has the first until its last pod is gone
+        if holds(owner, kind):
+            reason = condition(owner, kind).get("reason")
+            raise WaitTimeout(
+                f"Gave up waiting for {goal}: {title_of(owner)} has failed ({reason})"
+            )
+
+
+def _verdict(view: View, nodes: list[Obj], pod: Obj) -> str:
+    return about_workers(current_verdict(view, pod), pod, nodes)
+
+
+def _require_roots(lineage: Lineage, goal: str, families: list[Family]) -> None:
+    view = lineage.view
+    present = {uid_of(obj) for f in families for obj in (f.owner, *(s.owner for s in f.sets))}
+    for uid, root in lineage.roots.items():
+        if uid not in present and kinds.makes_pods(root):
+            life = view.history.lives.get(uid)
+            fate = life.cause if life and life.cause != "finished" else "deleted"
+            raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(root)} was {fate}")
+
+
+def reaching(
+    lineage: Lineage,
+    state: str,
+    reached: Callable[[Obj], object],
+    timeout: float | None,
+    count: int | None,
+) -> list[Obj]:
+    view = lineage.view
+    if count is not None and (type(count) is not int or count < 0):
+        raise InputError(f"count must be a whole number from 0 up, not {count!r}")
+    goal = f"{lineage.name} to be {state}" + (f" with {plural(count, 'pod')}" if count else "")
+    refused = False
+    result: list[Obj] = []
+
+    def obstacles() -> Iterator[str | None]:
+        nonlocal refused
+        refused = False
+        families, nodes = lineage.families(), view.nodes()
+        _require_roots(lineage, goal, families)
+        result.clear()
+        spare = []  # those that the scheduler has refused, which a count may leave out
+        for family in families:
+            _require_unfailed(goal, family.owner)
+            if loop := runaway(view, family):
+                raise WaitTimeout(f"Gave up waiting for {goal}: {loop}.")
+            yield (short := shortfall(family, nodes))
+            if len(family.pods) > _MANY and (
+                late := count is None and sum(not reached(p) for p in family.active)
+            ):
+                yield f"{late} of {len(family.active)} pods are not {state}"
+            alone, verdicts = family.owner["kind"] == "Pod", set()
+            for pod in family.pods:
+                if alone and is_finished(pod) and not reached(pod):
+                    raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
+                if is_finished(pod) and not alone and family.owner["kind"] != "Job":
+                    continue  # replaced
+                if not alone and is_terminating(pod) and is_parked(view, pod):
+                    yield short and describe(pod)  # which its controller may be waiting for
+                    continue
+                if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
+                    raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
+                refused |= bool(verdict := verdict_of(pod))
+                if count is not None and verdict and is_active(pod):
+                    spare.append(pod)
+                    continue
+                if verdict and verdict in verdicts:
+                    continue  # its replicas would only repeat it
+                verdicts.add(verdict)
+                if is_terminating(pod) or not (reached(pod) or phase_of(pod) == "Failed"):
+                    yield describe(pod)
+                elif reached(pod):
+                    result.append(pod)
+        if count not in (None, len(result)):
+            yield f"it has {plural(len(result), 'pod')} {state}, not {count}"
+            yield from map(describe, spare[:1])
+
+    view.sync()
+    size = sum(map(size_of, lineage.families()))
+    with explaining(view, lineage.families), view.limited(goal, timeout, size):
+        wait_or_give_up(view, goal, lambda: first_of(obstacles()), lambda: refused)
+    return result
+
+
+def succeeded(lineage: Lineage, timeout: float | None) -> list[Obj]:
+    view = lineage.view
+    goal = f"{lineage.name} to succeed"
+
+    def obstacles() -> Iterator[str | None]:
+        _require_roots(lineage, goal, families := lineage.families())
+        for family in families:
+            owner = family.owner
+            _require_unfailed(goal, owner)
+            if owner["kind"] == "Pod" and phase_of(owner) == "Failed":
+                raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(owner)} has failed")
+            yield from (describe(pod) for pod in family.pods if not is_finished(pod))
+            if owner["kind"] != "Pod" and not is_job_over(owner):
+                yield f"{title_of(owner)} is not complete"
+
+    with explaining(view, lineage.families):
+        view.wait(goal, lambda: first_of(obstacles()), timeout)
+    return [pod for pod in lineage.pods() if phase_of(pod) == "Succeeded"]
+
+
+def unschedulable(lineage: Lineage, reason: str | None, timeout: float | None) -> list[Obj]:
+    view = lineage.view
+
+    def left() -> list[Obj]:
+        return [pod for pod in lineage.pods() if is_active(pod) and not node_of(pod)]
+
+    def none_left() -> str | None:
+        return None if left() else first_of(map(describe, lineage.pods())) or "it has no pods"
+
+    goal = f"{lineage.name} to be unschedulable" + (f" for {reason!r}" if reason else "")
+    view.sync()
+    size = sum(map(size_of, lineage.families()))
+    with explaining(view, lineage.families), view.limited(goal, timeout, size) as limit:
+        while True:
+            settle(view, goal, lineage.families, None, started=False, also=none_left)
+            step = view.changes.room
+            verdicts = grouped(left(), partial(_verdict, view, view.nodes()))
+            wrong = [verdict for verdict in verdicts if reason and reason not in verdict]
+            if verdicts and not wrong:
+                return [pod for pods in verdicts.values() for pod in pods]
+
+            def unchanged(step: int = step, wrong: list[str] = wrong) -> str | None:
+                same = wrong and (step == view.changes.room or limit.left() <= 0)
+                return f"the scheduler's reason is: {brief(wrong[0])}" if same else None
+
+            view.cache.wait(goal, unchanged)
+
+
+def gated(lineage: Lineage, timeout: float | None) -> list[Obj]:
+    view = lineage.view
+
+    def held() -> list[Obj]:
+        return [p for p in lineage.pods() if is_active(p) and p["spec"].get("schedulingGates")]
+
+    def none() -> str | None:
+        return None if held() else first_of(map(describe, lineage.pods())) or "it has no pods"
+
+    goal = f"{lineage.name} to be gated"
+    settle(view, goal, lineage.families, timeout, started=False, also=none)
+    return held()
+
+
+def until(
+    lineage: Lineage, goal: str, test: Callable[[list[Obj]], object], timeout: float | None
+) -> list[Obj]:
+    view = lineage.view
+    pods: list[Obj] = []
+
+    def obstacle() -> str | None:
+        nodes = view.nodes()
+        for family in lineage.families():  # or all(...) would hold for the first few
+            if len(family.pods) < size_of(family) and (move := move_of(view, family, nodes)):
+                return move
+        pods[:] = lineage.pods()
+        return None if test(pods) else first_of(map(describe, pods)) or "it has no pods"
+
+    with explaining(view, lineage.families):
+        view.wait(goal, obstacle, timeout)
+    return pods
+
+
+def gone(lineage: Lineage, timeout: float | None, may_stay: Callable[[Obj], bool]) -> None:
+    view = lineage.view
+
+    def obstacles() -> Iterator[str | None]:
+        yield from (describe(pod) for pod in lineage.pods() if not may_stay(pod))
+        nodes = view.nodes()
+        yield from (move_of(view, family, nodes) for family in lineage.families())
+
+    view.wait(
+        f"{lineage.name} to be gone", lambda: first_of(obstacles()), timeout, len(lineage.pods())
+    )
