@@ -2,6 +2,11 @@
 
 import json
 import random
+import sys
+import tempfile
+from pathlib import Path
+
+from measuring import middle, row, spread, timed
 
 
 def _pool(name, count, **spec):
@@ -50,5 +55,15 @@ def _objects():
         )
 
 
-def write(path):
-    path.write_text("\n".join(map(json.dumps, _objects())))
+def questions(runs):
+    sides = {"check": [], "headroom": ["--workload=app-0"], "size": ["--pool=general"]}
+    results = {name: [] for name in sides}
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, "cluster.json")).write_text("\n".join(map(json.dumps, _objects())))
+        for name in [*sides] * runs:
+            command = [sys.executable, "-m", "pytest_k8s_sched", name, str(file), *sides[name]]
+            results[name].append(timed(command))
+    plain = results.pop("check")
+    for name, ours in results.items():
+        title = f"`{name}` on 100 nodes and 300 workloads"
+        row(title, f"`check` {spread(plain)}", spread(ours), middle(ours) / middle(plain), 5)

@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
+import questions
 import twin_rows
 from measuring import HERE, PYTEST, floor, middle, row, spread, timed
 
@@ -183,7 +184,7 @@ def main():
         each.__name__: each
         for each in (cold, warm, hopeless, forty, scores, unrelated, balance, large, session)
     }
-    rows |= {each.__name__: each for each in twin_rows.ROWS}
+    rows |= {each.__name__: each for each in (*twin_rows.ROWS, questions.questions)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(rows))
