@@ -135,6 +135,36 @@ def test_an_upgrade_needs_its_surge_and_strands_what_is_tied_to_a_node(cli):
     assert (roomy.code, roomy.data["warnings"], len(roomy.data["trials"])) == (0, [], 3)
 
 
+def test_a_successor_has_its_nodes_devices_and_static_pods_and_takes_its_volumes(cli, rehearsal):
+    dra, driver = "resource.k8s.io/v1", "gpu.example.com"
+    where = {"nodeName": "main-0", "pool": {"name": "p", "generation": 1, "resourceSliceCount": 1}}
+    wish = {"devices": {"requests": [{"name": "one", "exactly": {"deviceClassName": "gpu"}}]}}
+    database = app(
+        "db",
+        1,
+        1,
+        "StatefulSet",
+        resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "gpu"}],
+    )
+    database["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": DISK}]
+    static = pod("proxy", "shop", nodeName="main-0", requests={"cpu": "1"})
+    static["metadata"]["annotations"] = {"k8s-sched.io/fixed": "true"}
+
+    done = cli(
+        *(*CHECK, "--upgrade", "--surge=1", pool("main", 1, zones=["a"]), database, static),
+        named(dra, "DeviceClass", "gpu", spec={}),
+        named(
+            dra, "ResourceSlice", "s", spec=where | {"driver": driver, "devices": [{"name": "d"}]}
+        ),
+        named(dra, "ResourceClaimTemplate", "gpu", spec={"spec": wish}),
+    )
+
+    assert (done.code, done.data["findings"]) == (0, []), done.err
+    assert [each["spec"]["nodeName"] for each in rehearsal.scope.view.own_pods()] == [
+        "main-0-new"
+    ] * 2
+
+
 def test_repeat_finds_what_the_order_of_the_file_hides(cli):
     luck = pool("main", 2, cpu=4), app("big", 1, 4), app("small", 2, 2)
 
