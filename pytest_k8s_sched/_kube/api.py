@@ -28,6 +28,15 @@ _THREADS = "k8s-sched-api"
 PROGRESS_EVERY = 10.0
 
 
+def _is_conditional(body: object) -> bool:
+    """A conflict on a precondition of ours is an answer. Any other conflict passes."""
+    return bool(dig(body, "preconditions") or dig(body, "metadata", "resourceVersion"))
+
+
+def _is_answer(error: BaseException, body: object) -> bool:
+    return "webhook" in str(error) or (is_conflict(error) and _is_conditional(body))
+
+
 class Reader:
     """All that needs no journal. Above the write path, the type checker allows no more."""
 
@@ -46,9 +55,6 @@ class Reader:
         *,
         patience: float = PATIENCE,
     ) -> bytes:
-        # A conflict on a precondition of ours is an answer. Any other conflict passes.
-        conditional = dig(body, "preconditions") or dig(body, "metadata", "resourceVersion")
-
         unanswered, start = False, time.monotonic()
 
         def again(error: BaseException) -> bool:
@@ -56,7 +62,7 @@ class Reader:
             if "failed calling webhook" in str(error):  # more often dead than busy
                 return time.monotonic() - start < _WEBHOOK_PATIENCE
             unanswered |= isinstance(error, ApiError) and not 0 < error.status < 500
-            return is_passing(error) or (is_conflict(error) and not conditional)
+            return is_passing(error) or (is_conflict(error) and not _is_conditional(body))
 
         def attempt() -> bytes:
             return self.transport.open(method, path, body, query, headers).data
@@ -85,7 +91,9 @@ class Reader:
     ) -> Obj:
         """What admission makes of a write. A webhook's failure is an answer, so is not retried."""
         query, headers = {**(query or {}), "dryRun": "All"}, {"Content-Type": form} if form else {}
-        for attempt in retrying(lambda error: is_passing(error) and "webhook" not in str(error)):
+        for attempt in retrying(
+            lambda e: (is_passing(e) or is_conflict(e)) and not _is_answer(e, body)
+        ):
             with attempt:
                 reply: Obj = orjson.loads(
                     self.transport.open(method, path, body, query, headers).data

@@ -106,6 +106,8 @@ def verdict_of(pod: Obj) -> str | None:
     scheduled = condition(pod, "PodScheduled")
     if node_of(pod) or scheduled.get("reason") not in ("Unschedulable", "SchedulingGated"):
         return None
+    if scheduled["reason"] == "SchedulingGated" and not pod["spec"].get("schedulingGates"):
+        return None  # it stays on the pod until the scheduler's first try
     return f"{scheduled['reason']}: {scheduled.get('message', '')}"
 
 

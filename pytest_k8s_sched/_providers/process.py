@@ -35,8 +35,8 @@ def guarded(command: Sequence[str | Path], **options: Any) -> Iterator[subproces
                 child.wait()
 
 
-def tail(stream: IO[bytes], lines: int = 15) -> str:
-    stream.seek(max(0, stream.seek(0, os.SEEK_END) - 16384))
+def tail(stream: IO[bytes], lines: int = 15, start: int = 0) -> str:
+    stream.seek(max(start, stream.seek(0, os.SEEK_END) - 16384))
     text = stream.read().decode(errors="replace").splitlines()
     return "\n".join(f"  {line[:400]}" for line in text[-lines:]) or "  (empty)"
 
@@ -60,6 +60,7 @@ class Server:
         self.name, self.log = name, folder / f"{name}.log"
         self._exited = threading.Event()
         with self.log.open("ab") as log:
+            self._start = log.tell()  # an earlier one of that name wrote the rest
             self._context = guarded(command, cwd=folder, env=env, stdout=log, stderr=log)
             self._process = self._context.__enter__()
 
@@ -72,7 +73,7 @@ class Server:
 
     def log_tail(self) -> str:
         with self.log.open("rb") as log:
-            return tail(log)
+            return tail(log, start=self._start if self._start < self.log.stat().st_size else 0)
 
     def check(self) -> None:
         if self._exited.is_set():

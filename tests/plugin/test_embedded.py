@@ -144,7 +144,7 @@ def test_a_production_configuration_and_an_own_scheduler_work(run, pytester):
         f"--sched-scheduler-config={config}",
         f"--sched-scheduler-bin={own}",
     )
-    result.assert_outcomes(passed=3, errors=1)
+    result.assert_outcomes(passed=3, failed=1)
     result.stdout.fnmatch_lines(["*kube-scheduler exited with code 1*", "*Nope*does not exist*"])
     assert len((pytester.path / "starts").read_text()) == 4
 

@@ -1,6 +1,5 @@
 """What needs a run of its own: debugging, helper labels, and a scheduler that needs CRDs."""
 
-import re
 import shlex
 
 from support import PYTEST, ROOT, admin, binaries, read_until, script, started
@@ -11,15 +10,15 @@ from pytest_k8s_sched._kube import kinds
 def test_pdb_and_verbose_failures_print_a_command_that_reaches_the_cluster(pytester, host):
     pytester.makepyfile("def test_fails(namespace):\n    namespace.pod('seen')\n    assert 0")
     with started(*PYTEST, "--pdb", "-v", *host.options()) as process:
+        read_until(process, "- The cluster -")
+        with_the_failure = read_until(process, "kubectl")
         read_until(process, "still as the test left it")
         words = shlex.split(read_until(process, "kubectl"))
         with admin(words[2]) as connection:
             assert connection.api.get(kinds.POD.path(words[-1], "seen"))
-        output = process.communicate("continue\n")[0]
+        process.communicate("continue\n")
 
-    assert re.search(
-        rf"The cluster -+\nkubectl --kubeconfig \S+ get pods -o wide -n {words[-1]}", output
-    )
+    assert shlex.split(with_the_failure) == words
 
 
 def test_helpers_get_the_labels_that_a_shared_cluster_demands(run, host):
