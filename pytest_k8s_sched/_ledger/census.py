@@ -1,9 +1,10 @@
 """Finding by comparison what other clients did to a cluster that is ours alone."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from .._kube import kinds
-from .._kube.api import Api, unless_gone
+from .._kube.api import Api, Reader, unless_gone
 from .._objects import (
     Obj,
     annotations_of,
@@ -30,7 +31,7 @@ _NOTES = (
 )
 
 
-def _is_standard(obj: Obj) -> bool:
+def is_standard(obj: Obj) -> bool:
     identity = "apiserver.kubernetes.io/identity" in labels_of(obj)
     return identity or (obj["kind"], name_of(obj)) in _STANDARD
 
@@ -41,16 +42,18 @@ def _is_owned(obj: Obj) -> bool:
     return bool(dependent) or PROVISIONED in annotations_of(obj)
 
 
+def of_kind(api: Reader, kind: kinds.Kind) -> Census:
+    objects = unless_gone(lambda: api.items(kind.path())) or []
+    return {kind.path(namespace_of(obj), name_of(obj)): obj for obj in objects}
+
+
 def take(api: Api, *, owned: bool = False) -> Census:
     def counts(obj: Obj) -> bool:
-        return not _is_standard(obj) and (owned or not _is_owned(obj))
-
-    def listed(kind: kinds.Kind) -> list[tuple[str, Obj]]:
-        objects = unless_gone(lambda: api.items(kind.path())) or []
-        return [(kind.path(namespace_of(o), name_of(o)), o) for o in objects if counts(o)]
+        return not is_standard(obj) and (owned or not _is_owned(obj))
 
     served = (kind for kind in api.served() if kind.resource not in _DERIVED)
-    return {path: obj for found in api.each(listed, served) for path, obj in found}
+    found = api.each(partial(of_kind, api), served)
+    return {path: obj for each in found for path, obj in each.items() if counts(obj)}
 
 
 def _edits(old: Obj, new: Obj) -> fields.Edits:

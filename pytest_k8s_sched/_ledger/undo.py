@@ -105,6 +105,8 @@ class _Undo:
             entries = [entry for entry in entries if "mark" not in entry]
         objects = [obj for found in self._api.each(self._standing, entries) for obj in found]
         for obj in objects if collection == NAMESPACE.path() else ():
+            if self._known.alone:  # or its controller could wake in time to empty a namesake
+                self._remover.finalize(name_of(obj))
             self._empty(name_of(obj))
         # The test chose these names, and the next one may choose them again.
         self._remover.objects(objects)

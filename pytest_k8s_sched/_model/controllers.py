@@ -122,7 +122,7 @@ def refusal(family: Family) -> str | None:
     return None
 
 
-def _is_unseen(owner: Obj) -> bool:
+def is_unseen(owner: Obj) -> bool:
     seen = dig(owner, "status", "observedGeneration") or 0
     return owner["kind"] != "Job" and bool(seen < owner["metadata"].get("generation", 0))
 
@@ -180,10 +180,10 @@ def shortfall(family: Family, nodes: Sequence[Obj]) -> str | None:
     if is_terminating(owner):
         return f"{title} is being deleted"
     have, want = len(family.active), wanted_pods(family, nodes)
-    if have != want and not (owner["spec"].get("paused") and not _is_unseen(owner)):
+    if have != want and not (owner["spec"].get("paused") and not is_unseen(owner)):
         cause = refusal(family)
         return f"{title} has {have} pods and wants {want}" + (f": {cause}" if cause else "")
-    if _is_unseen(owner):
+    if is_unseen(owner):
         return f"the controller has not yet seen {title}"
     if outdated := _outdated(family):
         return f"{title} still has {outdated} pods of an old revision"
@@ -241,7 +241,7 @@ def next_move(
     owner = family.owner
     if lacks_set(family) and refused(family):
         return None
-    if not missing or _is_unseen(owner) or is_terminating(owner):
+    if not missing or is_unseen(owner) or is_terminating(owner):
         return missing
     stuck: object = lacks_pods(family, nodes) and refused(family)
     waiting = sum(not is_ready(pod) for pod in family.active)
@@ -271,7 +271,7 @@ def budget_lag(budget: Obj, pods: Iterable[Obj], budgets: Sequence[Obj] = ()) ->
         current = any(controller_of(pod).get("kind") not in scalable for pod in covered)
     else:
         healthy = sum(is_ready(pod) and is_active(pod) for pod in covered)
-        current = not _is_unseen(budget) and budget["status"].get("currentHealthy") == healthy
-    if not current and not _is_unseen(budget):
+        current = not is_unseen(budget) and budget["status"].get("currentHealthy") == healthy
+    if not current and not is_unseen(budget):
         current = any(len(budgets_over(budgets, pod)) > 1 for pod in covered)
     return None if current else f"the status of {title_of(budget)} trails its pods"

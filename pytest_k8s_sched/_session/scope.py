@@ -1,5 +1,6 @@
 """A lifetime: a test, a class, a module or a `with` block. Its end undoes what it changed."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -175,9 +176,9 @@ class Scope:
             child.kubeconfig()
         return self.session.connection.kubeconfig
 
-    def doom(self) -> None:
-        """The control plane is to go with this scope, which then has nothing to undo."""
-        self._writer.gate.doomed = True
+    def doom(self, unless: Callable[[], bool] | None = None) -> None:
+        """Journal no more objects. The control plane goes with the scope, `unless` that cleans it."""
+        self._writer.gate.doomed, self._reprieve = True, unless
 
     # Ending
 
@@ -187,9 +188,12 @@ class Scope:
         session, steps = self.session, Steps()
         for child in self._children[::-1]:
             steps.attempt("closing an inner scope", child.close)
-        if self._opened and self._writer.gate.doomed:
-            session.spent = session.spent or "it was not to be cleaned"
         with limits.under(limits.NONE):
+            if self._opened and self._writer.gate.doomed:
+                reprieve = self._reprieve if self._reprieve and session.is_usable() else None
+                session.spent = session.spent or "it was not to be cleaned"
+                if reprieve and reprieve():
+                    session.spent = ""
             session.connection.cache.watchdogs = []  # a program may not survive its objects
             usable = session.is_usable()
             if self._opened and usable:

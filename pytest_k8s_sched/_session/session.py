@@ -9,6 +9,7 @@ from pathlib import Path
 from .._errors import ApiError, SchedError, WaitTimeout
 from .._kube import kinds, limits
 from .._kube.api import unless_present
+from .._ledger.census import Census
 from .._ledger.journal import Journal
 from .._ledger.records import OwnRecord
 from .._ledger.undo import Circumstances, Steps, undo
@@ -43,6 +44,7 @@ class Session:
         self.settings = settings
         self.spent = ""  # why a cluster of our own is to be replaced rather than cleaned
         self.contents: dict[str, set[str]] = {}  # the resources that we put in each namespace
+        self.bare: dict[kinds.Kind, Census] = {}  # what it holds between scopes, once that is asked
         self._finished: deque[str] = deque()
         with ExitStack() as stack:
             self.provider = provider = _provider(settings, kind_folder)

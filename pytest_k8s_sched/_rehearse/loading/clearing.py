@@ -1,6 +1,6 @@
 """Emptying a twin, so that the next one needs no new control plane."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import partial
 
 from ..._kube import kinds
@@ -69,10 +69,13 @@ def remove_workloads(scope: Scope, owners: Iterable[Obj]) -> None:
         view.cache.refresh(kinds.POD)
 
 
-def clear(scope: Scope) -> None:
+def clear(scope: Scope, resources: Collection[str] | None = None) -> None:
+    """`resources` are the only ones that it may hold, where that is known."""
     view = scope.view
 
     def loaded(kind: kinds.Kind) -> list[Obj]:
+        if resources is not None and kind.resource not in resources:
+            return []
         return [
             obj
             for obj in unless_gone(partial(scope.api.items, kind.path())) or ()

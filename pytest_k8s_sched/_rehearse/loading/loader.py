@@ -1,10 +1,10 @@
-"""Creating the standing objects while scheduler and controllers are stopped."""
+"""Creating the standing objects so that no controller sees a part of them and acts on it."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
 
 from ..._actions import volumes
-from ..._actions.launch import blamed, create_accounts
+from ..._actions.launch import _await_adoptable, blamed, create_accounts
 from ..._documents.sources import Document
 from ..._errors import ApiError
 from ..._kube import kinds
@@ -17,6 +17,7 @@ from ..._objects import (
     Obj,
     controller_of,
     dig,
+    grouped,
     labels_of,
     name_of,
     namespace_of,
@@ -30,6 +31,7 @@ from ..input.adaptation import ENFORCE
 from ..input.essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS, DEVICE_SLICE
 from ..input.inventory import Inventory, Key, key_of, owner_key
 from ..input.workloads import stands_for_custom
+from .adoption import await_adoption, barren, can_adopt, release
 from .restoring import close_quota, recount, restore_claims, restore_pod
 
 # The control plane fills in fields of these that cannot be dropped again.
@@ -59,7 +61,7 @@ class Loader:
         self._created: dict[Key | None, Obj] = {}
         self._pods: list[Obj] = []
         self._enforced: dict[str, str] = {}  # the Pod Security level of namespaces that have one
-        self._revisions: dict[str, dict[str, str]] = {}  # the labels of an owner's current pods
+        self._revisions: dict[Key | None, dict[str, str]] = {}  # the labels of an owner's pods
 
     def _create(self, document: Document, **spec: object) -> None:
         obj, scope = document.data, self._scope
@@ -67,7 +69,7 @@ class Loader:
         references = [reference_to(owner) | {"blockOwnerDeletion": True}] if owner else None
         with blamed(document):
             if obj["kind"] == "Pod":
-                labels = labels_of(obj) | self._revisions.get(uid_of(owner) if owner else "", {})
+                labels = labels_of(obj) | self._revisions.get(owner_key(obj), {})
                 obj["metadata"] |= {"ownerReferences": references, "labels": labels}
                 self._pods.append(
                     leniently(
@@ -119,7 +121,7 @@ class Loader:
         scope.api.each(make, names)
         create_accounts(scope, everything)
 
-    def _learn_revisions(self) -> None:
+    def _learn_revisions(self) -> list[Obj]:
         """Their pods must carry the hash of the template as we load it, or they would be replaced.
 
         With no nodes and no replicas yet, their controllers work it out and create nothing.
@@ -133,7 +135,7 @@ class Loader:
             if key and key[0] in ("StatefulSet", "DaemonSet")
         }
         if not owners:
-            return
+            return []
         with scope.view.cache.following(kinds.REVISION.path()) as revisions:
 
             def late() -> str | None:
@@ -151,7 +153,8 @@ class Loader:
                         REVISION_HASH: labels_of(revision)[REVISION_HASH],
                         "pod-template-generation": "1",
                     }
-                self._revisions[owner["uid"]] = labels
+                self._revisions[owner_key(revision)] = labels
+            return revisions.all()
 
     def standing(self, nodes: Sequence[Document]) -> None:
         scope, of = self._scope, self._inventory.of
@@ -160,19 +163,14 @@ class Loader:
         self._create_all(of(kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS, kinds.STORAGE_CLASS))
         for document in of(kinds.PRIORITY_CLASS):
             await_priority_class(scope.view, document.data)
-        waiting = [
-            d for d in of(kinds.POD) if not node_of(d.data) or dig(d.data, "spec", "resourceClaims")
-        ]
-        if waiting or of(*kinds.CONTROLLERS):
-            self._learn_revisions()
+        revisions = self._learn_revisions()
+        if can_adopt(self._inventory, [document.data for document in nodes]):
+            self._hand_over(nodes, revisions)
+        else:
             with components.frozen(len(nodes)):
                 self._surroundings(nodes)
                 self._workloads()
-        else:  # nothing here that a controller or the scheduler would act on
-            self._surroundings(nodes)
-            fleet.await_nodes()
-            self._workloads()
-            components.use_scheduler(components.current_config, len(nodes))
+                self._rules()
         given = {name_of(document.data) for document in of(kinds.VOLUME)}
         bound = [o for o in self._created.values() if dig(o, "spec", "volumeName") in given]
         await_in_force(scope.view, bound)
@@ -187,8 +185,49 @@ class Loader:
         self._create_all(of(kinds.REPLICA_SET))
         self._create_all(of(kinds.POD))
         restore_claims(scope, [document.data for document in of(DEVICE_CLAIM)], self._pods)
-        # Only now, because the standing pods may not meet them. Their replacements must.
-        self._create_all(of(kinds.LIMIT_RANGE, kinds.QUOTA))
+
+    def _hand_over(self, nodes: Sequence[Document], revisions: list[Obj]) -> None:
+        """The same while scheduler and controllers run. See adoption.py."""
+        scope, of = self._scope, self._inventory.of
+        components = scope.components("a twin")
+        empty = [self._created.pop(key_of(document.data)) for document in of(kinds.STATEFUL_SET)]
+        scope.api.each(scope.write.delete, empty)
+        theirs = (each for each in revisions if controller_of(each)["kind"] == "StatefulSet")
+        scope.api.each(scope.write.delete, theirs)
+        # A DaemonSet wants no pod until it hears of a node.
+        pods = grouped(of(kinds.POD), lambda d: controller_of(d.data).get("kind") == "DaemonSet")
+        if daemons := pods.get(True):
+            self._create_all(daemons)
+            _await_adoptable(scope)
+        self._surroundings(nodes)
+        scope.fleet("a twin").await_nodes()
+        components.use_scheduler(components.current_config, len(nodes))
+        others = grouped(pods.get(False, ()), lambda document: bool(node_of(document.data)))
+        adoptees = [d.data for d in others.get(True, ()) if controller_of(d.data)]
+        wards = [d.data for d in of(kinds.REPLICA_SET) if controller_of(d.data)]
+        self._create_all(others.get(True, ()))
+        restore_claims(scope, [document.data for document in of(DEVICE_CLAIM)], self._pods)
+        if of(*kinds.CONTROLLERS):
+            _await_adoptable(scope)
+            sizes = (replicas_of(document.data) for document in of(kinds.STATEFUL_SET))
+            for old, size in zip(empty, sizes, strict=True):
+                scope.write.create(creatable(old) | {"spec": old["spec"] | {"replicas": size}})
+            sets = of(kinds.REPLICA_SET, kinds.REPLICATION_CONTROLLER)
+            scope.api.each(self._create, map(barren, sets))
+            await_adoption(scope, kinds.POD, adoptees)
+            release(scope, [(self._created[key_of(each.data)], each.data) for each in sets])
+            self._create_all(of(kinds.DEPLOYMENT, kinds.JOB))
+            await_adoption(scope, kinds.REPLICA_SET, wards)
+        self._rules()
+        if waiting := others.get(False):
+            scope.view.barrier()
+            for document in sorted(waiting, key=lambda d: -(d.data["spec"].get("priority") or 0)):
+                self._create(document)
+
+    def _rules(self) -> None:
+        """Last, because the standing pods may not meet them. Their replacements must."""
+        scope, of = self._scope, self._inventory.of
+        self._create_all(of(kinds.BUDGET, kinds.LIMIT_RANGE, kinds.QUOTA))
         for document in of(kinds.NAMESPACE):
             if level := self._enforced.get(name_of(document.data)):
                 with blamed(document):
@@ -211,5 +250,5 @@ class Loader:
                 claim["spec"].pop("volumeName", None)
         standing = [document.data for document in self._inventory.standing.values()]
         made = [Document(obj, "") for obj in volumes.stand_ins(scope, standing)]
-        self._create_all([*made, *of(kinds.VOLUME, kinds.CSI_NODE, kinds.SERVICE, kinds.BUDGET)])
+        self._create_all([*made, *of(kinds.VOLUME, kinds.CSI_NODE, kinds.SERVICE)])
         self._create_all(of(kinds.CLAIM, DEVICE_CLASS, DEVICE_SLICE, DEVICE_CLAIM_TEMPLATE))

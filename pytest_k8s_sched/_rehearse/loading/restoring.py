@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from ..._actions.launch import _await_adoptable
-from ..._kube.api import MERGE
 from ..._model.exported import creatable
 from ..._model.labels import KEEP_STATUS, STANDING
 from ..._model.pods import node_of, phase_of
@@ -55,8 +54,10 @@ def restore_pod(scope: Scope, pod: Obj, *, strict: bool = False) -> Obj:
         "initContainerStatuses",
         "resourceClaimStatuses",
     )
-    patch = {"status": {key: status[key] for key in kept if key in status}}
-    return scope.write.request("PATCH", scope.api.path_of(created, "status"), patch, form=MERGE)
+    # A PUT costs the API server less than a patch. Without a revision, it meets no conflict.
+    whole = created | {"metadata": created["metadata"] | {"resourceVersion": None}}
+    whole["status"] = created["status"] | {key: status[key] for key in kept if key in status}
+    return scope.write.request("PUT", scope.api.path_of(created, "status"), whole)
 
 
 def restore_claims(scope: Scope, claims: Iterable[Obj], pods: Iterable[Obj]) -> None:

@@ -1,0 +1,139 @@
+"""Small twins share a control plane: they load without a restart, and leave nothing."""
+
+import io
+from contextlib import closing
+
+import pytest
+from e2e.specs import budget
+from support import node, owner, pod, pod_spec
+
+from pytest_k8s_sched import Twin
+from pytest_k8s_sched._connect import Runtime
+from pytest_k8s_sched._documents.sources import read
+from pytest_k8s_sched._handles.cluster import Cluster
+from pytest_k8s_sched._kube import kinds
+from pytest_k8s_sched._ledger import census
+from pytest_k8s_sched._objects import controller_of, labels_of, name_of
+from pytest_k8s_sched._providers.embedded.provider import Embedded
+from pytest_k8s_sched._rehearse import snapshot
+from pytest_k8s_sched._rehearse.input import ownership
+from pytest_k8s_sched._rehearse.input.sorting import take
+from pytest_k8s_sched._rehearse.loading.adoption import can_adopt
+from pytest_k8s_sched._settings import Settings
+
+
+def obj(version, kind, name, namespace=None, labels=None, **fields):
+    metadata = {"name": name, "namespace": namespace, "labels": labels}
+    return {"apiVersion": version, "kind": kind, "metadata": metadata, **fields}
+
+
+DISK = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+MANIFESTS = [
+    node("one"),
+    node("two"),
+    obj("v1", "Namespace", "default", labels={"team": "a"}),
+    obj("v1", "Namespace", "shop"),
+    obj("scheduling.k8s.io/v1", "PriorityClass", "gold", value=7),
+    obj("v1", "Service", "web", spec={"selector": {"app": "web"}}),
+    owner("Deployment", "web", 3, pods=pod_spec(priorityClassName="gold")),
+    budget("web", maxUnavailable=1),
+    owner(
+        "StatefulSet",
+        "db",
+        2,
+        "shop",
+        volumeClaimTemplates=[{"metadata": {"name": "d"}, "spec": DISK}],
+    ),
+    owner("DaemonSet", "agent", namespace="kube-system"),
+    pod("stuck", "shop", requests={"cpu": "99"}),
+]
+
+
+@pytest.fixture(scope="module")
+def runtime():
+    with closing(Runtime(Settings())) as runtime:
+        yield runtime
+
+
+@pytest.fixture(scope="module")
+def taken(runtime):
+    """A snapshot, where its pods were, and the cluster before any twin."""
+    with runtime.scope() as scope:
+        session, bare = scope.session, census.take(scope.session.connection.api, owned=True)
+        Twin(scope).load(MANIFESTS)
+        snapshot.write(session.connection, out := io.StringIO(), print)
+        return out.getvalue(), homes(scope), session, bare
+
+
+def homes(scope):
+    return {
+        name_of(p): (p["spec"].get("nodeName"), controller_of(p).get("name"), labels_of(p))
+        for p in scope.view.own_pods()
+    }
+
+
+def test_running_controllers_take_over_the_pods_as_they_are(runtime, taken, monkeypatch):
+    text, before, *_ = taken
+    monkeypatch.delattr(Embedded, "frozen")
+    with runtime.scope() as scope:
+        (twin := Twin(scope)).load(text)
+        twin.namespace().pod("control").wait_running()  # by now, any churn would have begun
+
+        assert homes(scope).items() >= before.items()
+        assert len(scope.view.history.lives) == len(before) + 1
+        assert len(scope.view.cache[kinds.REPLICA_SET].all("default")) == 1
+        (web := twin.namespace().workload("deployment/web")).scale(4)
+        assert [each.raw["spec"]["priority"] for each in web.wait_running()] == [7] * 4
+
+
+def test_nothing_of_a_twin_or_its_test_reaches_the_next(runtime, taken):
+    text, _, session, bare = taken
+    with runtime.scope() as scope:
+        cluster, twin = Cluster(scope), Twin(scope)
+        own = cluster.namespace()
+        cluster.priority_class("early", 1)
+        nodes = twin.load(text)
+        own.pod("own").wait_running()
+        cluster.priority_class("late", 2)
+        twin.namespace("shop").apply(obj("v1", "Secret", "s"))
+        twin.namespace().apply(obj("v1", "ServiceAccount", "default", labels={"a": "b"}))
+        nodes.balance(0.3)
+        nodes["one"].fail()
+
+    with runtime.scope() as scope:
+        now = census.take(session.connection.api, owned=True)
+        left = census.compare(bare, now, lambda path, _: "/nodes/" in path or path.endswith("bait"))
+
+        assert scope.session is session
+        assert list(left) == []
+        assert not labels_of(scope.api.get(kinds.SERVICE_ACCOUNT.path("default", "default")))
+        assert [each.name for each in Cluster(scope).nodes()] == [
+            "worker-0",
+            "worker-1",
+            "worker-2",
+        ]
+
+
+def test_a_twin_that_another_client_could_write_to_goes_with_its_control_plane(runtime, taken):
+    with runtime.scope() as scope:
+        Twin(scope).load([node("one")])
+        scope.kubeconfig()
+
+    assert scope.session.spent
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("replicas: 3", "replicas: 4"),  # it would create a pod before the rules are in force
+        ("name: db-1\n", "name: db-5\n"),
+        ("    name: stuck\n", "    name: stuck\n    labels: {app: db}\n"),  # a stranger to adopt
+    ],
+)
+def test_controllers_that_would_act_are_restarted(taken, old, new):
+    def adoptable(text):
+        ownership.reconcile(inventory := take(read(text)))
+        return can_adopt(inventory, [each.data for each in inventory.of(kinds.NODE)])
+
+    assert adoptable(taken[0])
+    assert not adoptable(taken[0].replace(old, new))
