@@ -54,7 +54,9 @@ def is_tied_to_node(pod: Obj) -> bool:
 def lingers(pod: Obj) -> bool:
     """Whether it is terminating, and takes its time."""
     grace = pod["metadata"].get("deletionGracePeriodSeconds") or 0
-    return LINGER in annotations_of(pod) and grace > 1 and phase_of(pod) == "Running"
+    # The scheduler of 1.29 writes the preemptor's phase over its victim's.
+    runs = phase_of(pod) == "Running" or (holds(pod, "DisruptionTarget") and not is_finished(pod))
+    return LINGER in annotations_of(pod) and grace > 1 and runs
 
 
 def claims_of(pod: Obj) -> list[str]:
