@@ -5,12 +5,13 @@ from collections.abc import Collection
 from .._errors import SchedError
 from .._kube.kinds import POD
 from .._kube.transport import PATIENCE
-from .._model import balance, builder
-from .._model.balance import RESOURCES, Filler
+from .._model import builder
 from .._model.feasibility import is_cordoned
 from .._model.nodes import is_open
 from .._model.pods import describe, is_finished, is_ready
-from .._model.requests import Usage, usage
+from .._model.resources import balance
+from .._model.resources.balance import RESOURCES, Filler
+from .._model.resources.requests import Usage, usage
 from .._objects import Obj, holds, name_of, some, suffix
 from .._session.scope import Scope
 from .._sync.settling import first_of

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from .._errors import InputError
 from .._kube.kinds import SERVICE, Kind
-from .._model.quantity import amount
+from .._model.resources.quantity import amount
 from .._objects import Obj, condition, holds, name_of
 from .._providers.embedded.node import metrics
 from .._session.scope import Scope

@@ -8,7 +8,7 @@ from .._ledger.fields import Edits
 from .._model.feasibility import is_cordoned
 from .._model.labels import POOL, ZONE, domain_of, is_control_plane
 from .._model.nodes import is_open
-from .._model.quantity import amount
+from .._model.resources.quantity import amount
 from .._objects import Obj, dig, grouped, labels_of, name_of, plural, some
 from .._providers.embedded import node_specs
 from .._session.scope import Scope

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from .._model.feasibility import exclusion, mismatch, repels, taint_text, taints_of, tolerations_for
 from .._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, domain_of, selector_text
 from .._model.pods import constraints_of, is_active, node_of, verdict_of, workload_of
-from .._model.requests import usage
+from .._model.resources.requests import usage
 from .._model.spread import Spread, census, constraint_counts, is_hard, open_domains, selected
 from .._objects import (
     Obj,

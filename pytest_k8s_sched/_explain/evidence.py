@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from .._model.pods import is_active, node_of
-from .._model.requests import Usage, usage
+from .._model.resources.requests import Usage, usage
 from .._objects import Obj, full_name, name_of, uid_of
 from .._sync.history import History, Life
 from .._sync.view import View

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from .._model.controllers import Family, replicas_of
 from .._model.pods import is_finished, node_of, template_of
-from .._model.requests import Usage, usage
+from .._model.resources.requests import Usage, usage
 from .._objects import Obj, controller_of, dig, grouped, labels_of, name_of, namespace_of, uid_of
 from .proposals import Edit, Ref
 

@@ -3,7 +3,7 @@
 from .._model.feasibility import exclusion
 from .._model.harm import ports_clash
 from .._model.pods import is_finished, node_of
-from .._model.requests import pod_requests, usage
+from .._model.resources.requests import pod_requests, usage
 from .._objects import Obj, grouped, name_of, some
 from .demands import devices, neighbours, spreading, volumes
 from .evidence import Evidence

@@ -19,7 +19,7 @@ from .._ledger.node_edits import node_named
 from .._model.feasibility import parse_taint, taints_of
 from .._model.labels import ZONE, domain_of
 from .._model.nodes import address_of
-from .._model.quantity import is_extended, quantity
+from .._model.resources.quantity import is_extended, quantity
 from .._objects import Obj, annotations_of, reference_to, suggestion
 from .._session.scope import Scope
 from .workload import Workload

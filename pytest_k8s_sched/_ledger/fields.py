@@ -7,7 +7,7 @@ A field is a path. In a node's two keyed lists, the rest of the path picks the i
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._model.quantity import amount
+from .._model.resources.quantity import amount
 from .._objects import Obj, dig
 
 Field = tuple[str, ...]

@@ -11,7 +11,7 @@ from .._objects import Obj, labels_of, suffix, suggestion
 from .._settings import Settings
 from .feasibility import REQUIRED
 from .labels import LINGER, PROBE
-from .quantity import amount, is_extended
+from .resources.quantity import amount, is_extended
 
 _SPEC_FIELDS = """
     active_deadline_seconds affinity automount_service_account_token containers dns_config

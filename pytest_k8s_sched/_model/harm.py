@@ -6,7 +6,7 @@ from .._objects import Obj, labels_of
 from .feasibility import exclusion, tolerations_for
 from .labels import selects
 from .pods import node_of, required_terms
-from .requests import Usage, pod_requests
+from .resources.requests import Usage, pod_requests
 
 
 def host_ports(pod: Obj) -> Iterator[tuple[int, str, str]]:

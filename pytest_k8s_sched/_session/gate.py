@@ -16,7 +16,7 @@ from .._ledger import admission, entries, fields
 from .._model.labels import CREATED_BY
 from .._model.pods import is_probe
 from .._objects import Obj, dig, labels_of, name_of, title_of, uid_of
-from .._sync.helpers import explaining_helpers, labelled
+from .._sync.probes.helpers import explaining_helpers, labelled
 from .._sync.view import View
 from .guards import Guards
 from .session import Session

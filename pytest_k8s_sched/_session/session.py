@@ -20,11 +20,11 @@ from .._providers.existing import Existing
 from .._providers.kind import Kind
 from .._providers.process import interrupt_on_sigterm
 from .._settings import Settings
-from .._sync.barrier import Barrier
 from .._sync.changes import Changes
 from .._sync.families import Families
-from .._sync.helpers import explaining_helpers, labelled
-from .._sync.rules import Rules
+from .._sync.probes.barrier import Barrier
+from .._sync.probes.helpers import explaining_helpers, labelled
+from .._sync.probes.rules import Rules
 
 WATCHED = (kinds.NODE, kinds.POD, *kinds.CONTROLLERS, kinds.BUDGET)
 PROVIDERS: dict[str, type[Provider]] = {"embedded": Embedded, "kind": Kind, "existing": Existing}

@@ -12,8 +12,8 @@ from .._kube.kinds import CLAIM, POD, QUOTA, REPLICA_SET
 from .._kube.transport import retrying
 from .._model.controllers import Family, lacks_pods, lacks_set, refusal, size_of, wanted_pods
 from .._model.labels import REVISION_HASH
-from .._model.quantity import amount
-from .._model.quotas import charged
+from .._model.resources.quantity import amount
+from .._model.resources.quotas import charged
 from .._objects import Obj, dig, labels_of, name_of, namespace_of, uid_of
 from .rest import move_of
 from .view import View

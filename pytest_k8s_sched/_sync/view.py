@@ -15,12 +15,12 @@ from .._objects import Obj, name_of, namespace_of
 from .._providers.base import Provider
 from .._providers.program import Program
 from .._settings import Settings
-from .barrier import Barrier
 from .changes import Changes
 from .families import Families
 from .history import History
-from .rules import Rules
-from .schedulers import Schedulers
+from .probes.barrier import Barrier
+from .probes.rules import Rules
+from .probes.schedulers import Schedulers
 
 
 class View:

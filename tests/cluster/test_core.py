@@ -128,7 +128,7 @@ def test_the_barrier_reads_a_scheduler_that_lacks_one_of_its_filters(nodes, name
 def test_the_barrier_fails_where_no_verdict_shows_what_was_seen(
     cluster, nodes, namespace, monkeypatch
 ):
-    from pytest_k8s_sched._sync import barrier
+    from pytest_k8s_sched._sync.probes import barrier
 
     monkeypatch.setattr(barrier, "verdict_of", lambda pod: "Unschedulable: no")
     monkeypatch.setattr(barrier, "_UNREADABLE_SECONDS", 0, raising=False)

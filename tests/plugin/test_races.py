@@ -18,9 +18,9 @@ from pytest_k8s_sched._kube.cache import Cache
 from pytest_k8s_sched._ledger import admission, node_edits
 from pytest_k8s_sched._ledger.removal import Remover
 from pytest_k8s_sched._providers.embedded.provider import Embedded
-from pytest_k8s_sched._sync.barrier import Barrier
 from pytest_k8s_sched._sync.changes import Changes
-from pytest_k8s_sched._sync.schedulers import Schedulers
+from pytest_k8s_sched._sync.probes.barrier import Barrier
+from pytest_k8s_sched._sync.probes.schedulers import Schedulers
 from pytest_k8s_sched.descheduler import Descheduler, Policy, RemoveDuplicates, _driver
 
 NEW_POD = r"kube-controller-manager POST \S+/pods\b\S*"

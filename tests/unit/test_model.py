@@ -9,10 +9,10 @@ from support import node, pod
 
 from pytest_k8s_sched import SchedError
 from pytest_k8s_sched._ledger import fields
-from pytest_k8s_sched._model import balance
 from pytest_k8s_sched._model.feasibility import distinct, parse_taint
-from pytest_k8s_sched._model.quantity import amount
-from pytest_k8s_sched._model.requests import usage
+from pytest_k8s_sched._model.resources import balance
+from pytest_k8s_sched._model.resources.quantity import amount
+from pytest_k8s_sched._model.resources.requests import usage
 from pytest_k8s_sched._model.spread import census
 from pytest_k8s_sched.descheduler import allowed_duplicates, feasible_nodes, fewest_evictions
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from ..._model.pods import is_finished
-from ..._model.quantity import amount
-from ..._model.requests import pod_requests
+from ..._model.resources.quantity import amount
+from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, dig, grouped, name_of, namespace_of
 from ..demands import amounts
 from ..demands.amounts import exact, shown

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..._model.quantity import amount, is_extended
-from ..._model.requests import pod_requests
+from ..._model.resources.quantity import amount, is_extended
+from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, annotations_of, dig, some
 from ..ground import Subject
 from ..proposals import Cause, Cost, Edit, Path, propose

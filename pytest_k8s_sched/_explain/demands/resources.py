@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from ..._model.feasibility import exclusion
 from ..._model.pods import is_tied_to_node, node_of
-from ..._model.quantity import is_extended, quantity
-from ..._model.requests import pod_requests
+from ..._model.resources.quantity import is_extended, quantity
+from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, controller_of, dig, grouped, is_terminating, plural, some
 from ..ground import Subject
 from ..proposals import Cost, Proposal, Ref, propose

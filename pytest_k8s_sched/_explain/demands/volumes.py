@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ..._model.feasibility import REQUIRED, is_cordoned, mismatch
 from ..._model.labels import HOSTNAME, LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, domain_of, selects
 from ..._model.nodes import is_open
-from ..._model.quantity import amount
+from ..._model.resources.quantity import amount
 from ..._objects import Obj, dig, is_terminating, labels_of, name_of, namespace_of, some
 from ..ground import Subject
 from ..proposals import Cost, Edit, Proposal, Ref, propose

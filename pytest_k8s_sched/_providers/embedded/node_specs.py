@@ -6,7 +6,7 @@ from ipaddress import IPv4Address
 from ..._errors import InputError
 from ..._model.exported import is_exported
 from ..._model.labels import CONTROL_PLANE, HOSTNAME, SIMULATED
-from ..._model.quantity import amount
+from ..._model.resources.quantity import amount
 from ..._objects import Obj, annotations_of, labels_of, name_of, timestamp
 from .pools import MAX_NODES, Pool
 

@@ -8,7 +8,7 @@ from typing import Any
 from ..._errors import InputError
 from ..._model.feasibility import parse_taint, taint_text, taints_of
 from ..._model.labels import HOSTNAME, POOL, ZONE, domain_of
-from ..._model.quantity import amount, is_extended
+from ..._model.resources.quantity import amount, is_extended
 from ..._objects import Obj, dig, labels_of, suggestion
 
 MAX_NODES = 20_000

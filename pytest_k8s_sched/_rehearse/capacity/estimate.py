@@ -9,8 +9,8 @@ from ..._model.controllers import replicas_of
 from ..._model.feasibility import exclusion
 from ..._model.labels import HOSTNAME, ZONE, domain_of, selects
 from ..._model.pods import is_active, is_tied_to_node, required_terms, template_of
-from ..._model.quantity import amounts
-from ..._model.requests import pod_requests
+from ..._model.resources.quantity import amounts
+from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, controller_of, dig, labels_of
 from ..input.inventory import Inventory, owner_key
 

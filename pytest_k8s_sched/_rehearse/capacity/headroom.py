@@ -12,7 +12,7 @@ from ..._kube import kinds
 from ..._model.controllers import SCALABLE, Family, replicas_of
 from ..._model.feasibility import exclusion
 from ..._model.pods import node_of
-from ..._model.requests import pod_requests, usage
+from ..._model.resources.requests import pod_requests, usage
 from ..._objects import Obj, controller_of, dig, name_of, plural, some, suggestion
 from ..._session.scope import Scope
 from ..._sync.refusals import refusal_of

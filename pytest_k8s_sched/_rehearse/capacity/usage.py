@@ -7,8 +7,8 @@ from ..._explain.tables import table
 from ..._model.feasibility import is_cordoned
 from ..._model.labels import ZONE, domain_of, is_control_plane
 from ..._model.pods import is_finished, is_tied_to_node, node_of
-from ..._model.quantity import is_extended
-from ..._model.requests import usage
+from ..._model.resources.quantity import is_extended
+from ..._model.resources.requests import usage
 from ..._objects import Obj, grouped, holds, name_of, plural, some
 from ..input.pools import pool_of
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ...._model.feasibility import mismatch, taints_of, tolerations_for
 from ...._model.labels import UNSAFE_SYSCTLS
-from ...._model.quantity import amount, is_extended
-from ...._model.requests import Amounts
+from ...._model.resources.quantity import amount, is_extended
+from ...._model.resources.requests import Amounts
 from ...._objects import Obj, annotations_of, dig, labels_of
 
 _OS = "kubernetes.io/os"

@@ -17,8 +17,8 @@ from ...._kube.connection import Connection
 from ...._kube.kinds import NODE, POD
 from ...._model.nodes import is_silent
 from ...._model.pods import node_of, phase_of
-from ...._model.quantity import quantity
-from ...._model.requests import Amounts
+from ...._model.resources.quantity import quantity
+from ...._model.resources.requests import Amounts
 from ...._objects import Obj, labels_of, name_of, namespace_of, timestamp
 
 GROUP, VERSION = "metrics.k8s.io", "v1beta1"

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-from .._errors import SchedWarning, WaitTimeout
+from ..._errors import SchedWarning, WaitTimeout
 from .barrier import Barrier, Unreadable
 
 _FIRST_ANSWER = 3.0

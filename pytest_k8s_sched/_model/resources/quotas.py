@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from .._objects import Obj, dig
-from .labels import meets
-from .pods import is_finished
+from ..._objects import Obj, dig
+from ..labels import meets
+from ..pods import is_finished
 from .requests import pod_requests
 
 _PLAIN = ("cpu", "memory", "ephemeral-storage")

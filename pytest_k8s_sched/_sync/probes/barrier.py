@@ -8,21 +8,21 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from .._errors import SchedError, WaitTimeout
-from .._kube import limits
-from .._kube.api import MERGE
-from .._kube.kinds import NODE, POD
-from .._kube.transport import PATIENCE
-from .._ledger import fields
-from .._ledger.admission import HELPER
-from .._ledger.journal import Journal
-from .._model.builder import probe_pod
-from .._model.labels import BARRIER, is_control_plane
-from .._model.pods import brief, node_of, verdict_of
-from .._objects import Obj, name_of, namespace_of, suffix
-from .._providers.base import Provider
-from .._settings import Settings
-from .changes import Changes
+from ..._errors import SchedError, WaitTimeout
+from ..._kube import limits
+from ..._kube.api import MERGE
+from ..._kube.kinds import NODE, POD
+from ..._kube.transport import PATIENCE
+from ..._ledger import fields
+from ..._ledger.admission import HELPER
+from ..._ledger.journal import Journal
+from ..._model.builder import probe_pod
+from ..._model.labels import BARRIER, is_control_plane
+from ..._model.pods import brief, node_of, verdict_of
+from ..._objects import Obj, name_of, namespace_of, suffix
+from ..._providers.base import Provider
+from ..._settings import Settings
+from ..changes import Changes
 from .helpers import explaining_helpers, labelled
 
 _TOTAL = re.compile(r"0/(\d+) nodes are available: ")

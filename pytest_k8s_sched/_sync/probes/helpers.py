@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from .._errors import ApiError
-from .._objects import Obj, labels_of
+from ..._errors import ApiError
+from ..._objects import Obj, labels_of
 
 
 def labelled(obj: Obj, labels: Iterable[tuple[str, str]]) -> Obj:

@@ -2,8 +2,8 @@
 
 import threading
 
-from .._kube.api import Api
-from .._ledger import admission
+from ..._kube.api import Api
+from ..._ledger import admission
 
 
 class Rules:

@@ -10,8 +10,8 @@ resources in its status, only while their gates are on.
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from .._objects import Obj, condition, dig, name_of
-from .pods import is_finished, node_of
+from ..._objects import Obj, condition, dig, name_of
+from ..pods import is_finished, node_of
 from .quantity import amounts
 
 Amounts = dict[str, int]

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping
 from fractions import Fraction
 
-from .._errors import InputError, SchedError
-from .._objects import some
+from ..._errors import InputError, SchedError
+from ..._objects import some
 from .quantity import quantity
 from .requests import SCORE_DEFAULTS, Amounts, Usage
 

@@ -1,0 +1,1 @@
+"""Quantities, requests, quotas, and the plan that levels nodes."""
