@@ -21,7 +21,9 @@ from .._sync.view import View
 from .guards import Guards
 from .session import Session
 
-_NOT_STORED = (".authorization.k8s.io", ".authentication.k8s.io", "bindings", "events.k8s.io")
+# Events, and requests that store nothing of their own.
+_UNRECORDED = ("", "events", "bindings")
+_UNRECORDED_GROUPS = ("authorization.k8s.io", "authentication.k8s.io", "events.k8s.io")
 _OWNERS = {kind.resource for kind in kinds.CONTROLLERS}
 
 
@@ -87,7 +89,7 @@ class Gate:
     def _route(self, target: Target, request: Request, send: Send) -> Obj:
         method, own = request.method, target.namespace in self.namespaces
         resource = target.resource
-        if not resource or resource in ("events", "bindings") or resource.endswith(_NOT_STORED):
+        if resource in _UNRECORDED or resource.partition(".")[2] in _UNRECORDED_GROUPS:
             return send(request)
         if target.namespace in self._session.contents:
             self._session.contents[target.namespace].add(resource)

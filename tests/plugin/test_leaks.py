@@ -45,6 +45,18 @@ THROUGH_THE_CLIENT = """
 
     def test_neither_is_left(cluster):
         assert not {"applied", "replaced"} & classes(cluster.api)
+
+    def test_roles(cluster):
+        rbac = client.RbacAuthorizationV1Api(cluster.api)
+        rbac.create_cluster_role({"metadata": {"name": "mine"}})
+        rbac.create_namespaced_role("default", {"metadata": {"name": "mine"}})
+        rbac.patch_cluster_role("system:node-bootstrapper", {"rules": []})
+
+    def test_no_role_is_left_or_changed(cluster):
+        rbac = client.RbacAuthorizationV1Api(cluster.api)
+        assert not rbac.list_cluster_role(field_selector="metadata.name=mine").items
+        assert not rbac.list_namespaced_role("default").items
+        assert rbac.read_cluster_role("system:node-bootstrapper").rules
 """
 
 ON_THE_EMBEDDED_CLUSTER = """
@@ -138,7 +150,7 @@ def support_on_path(monkeypatch):
 
 
 def test_nothing_reaches_the_next_test_on_the_embedded_cluster(run):
-    run(TOOLS + THROUGH_THE_CLIENT + ON_THE_EMBEDDED_CLUSTER).assert_outcomes(passed=13)
+    run(TOOLS + THROUGH_THE_CLIENT + ON_THE_EMBEDDED_CLUSTER).assert_outcomes(passed=15)
 
 
 THEIRS = """
@@ -179,7 +191,7 @@ def test_a_shared_cluster_gets_back_all_that_went_through_the_client(run, host):
     ]
     before = host.state()
 
-    run(TOOLS + THROUGH_THE_CLIENT + THEIRS, *host.options()).assert_outcomes(passed=3, skipped=1)
+    run(TOOLS + THROUGH_THE_CLIENT + THEIRS, *host.options()).assert_outcomes(passed=5, skipped=1)
 
     settings, secret, _, deployment = (api.get(api.path_of(each)) for each in theirs)
     assert settings["data"] == {"a": "old", "b": "newer", "c": "old"}
