@@ -14,9 +14,10 @@ from .._kube.kinds import NAMESPACE, NODE, POD, Kind
 from .._kube.transport import PATIENCE, Query
 from .._model.labels import CREATED_BY
 from .._model.nodes import is_simulated
-from .._model.pods import describe, template_of
+from .._model.pods import describe, node_of, template_of
 from .._objects import (
     Obj,
+    controller_of,
     finalizers_of,
     grouped,
     is_terminating,
@@ -102,7 +103,36 @@ class Remover:
             return [obj for obj in listed() if uid_of(obj) in doomed]
 
         self._lift(listed, {uid_of(obj): obj for obj in left() if _is_held(obj)})
-        self._cache.wait("the test's objects to go", lambda: _names(left()), _LIMIT)
+        forced: set[str] = set()
+
+        def stranded() -> list[Obj]:
+            return [pod for pod in self._stranded(left()) if uid_of(pod) not in forced]
+
+        def force(pod: Obj) -> None:
+            self._api.delete(self._api.path_of(pod), gracePeriodSeconds=0)
+
+        while True:
+            self._cache.wait(
+                "the test's objects to go", lambda: None if stranded() else _names(left()), _LIMIT
+            )
+            if not (pods := stranded()) and not left():
+                return
+            forced.update(map(uid_of, pods))
+            self._api.each(force, pods)
+
+    def _stranded(self, owners: list[Obj]) -> list[Obj]:
+        """Their pods that a simulated kubelet may never finish: it is silent, or they linger."""
+        owners = [each for each in owners if "foregroundDeletion" in finalizers_of(each)]
+        uids, places = set(map(uid_of, owners)), set(map(namespace_of, owners))
+
+        def owned(kind: Kind) -> list[Obj]:
+            near = (obj for place in places for obj in self._cache[kind].all(place))
+            return [obj for obj in near if controller_of(obj).get("uid") in uids]
+
+        for kind in kinds.CONTROLLERS:  # such as a Deployment's ReplicaSets
+            uids.update(map(uid_of, owned(kind)))
+        homes = ((pod, self._cache[NODE].get(node_of(pod) or "")) for pod in owned(POD))
+        return [pod for pod, node in homes if is_terminating(pod) and node and is_simulated(node)]
 
     def _pods(self, namespace: str, mark: str) -> list[Obj]:
         pods = self._cache[POD].all(namespace)

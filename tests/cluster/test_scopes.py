@@ -65,6 +65,21 @@ def test_changes_to_outer_workloads_are_taken_back(cluster, nodes, namespace):
     assert len(gone.wait_running()) == 2
 
 
+@pytest.mark.serial
+@pytest.mark.parametrize("linger", [False, True])
+def test_a_pod_that_no_kubelet_finishes_does_not_hold_up_a_scope(cluster, nodes, namespace, linger):
+    web = namespace.deployment("web", placement={nodes[0]: 1}, linger=linger)
+    (old,) = web.wait_running()
+    if not linger:
+        nodes[0].disconnect()
+
+    with cluster.scope():
+        web.delete()
+
+    left = CoreV1Api(cluster.api).list_namespaced_pod(namespace.name).items
+    assert old.name not in [pod.metadata.name for pod in left]
+
+
 def test_an_outer_kubeconfig_is_compared_in_each_scope(cluster):
     api = SchedulingV1Api(new_client_from_config(str(cluster.kubeconfig)))
     api.create_priority_class({"metadata": {"name": "outer"}, "value": 1, "description": "old"})
