@@ -7,7 +7,9 @@ from .._objects import Obj, plural, some
 from ..descheduler._passes import refused
 from .capacity.usage import usage_text
 from .cures.wording import section
+from .findings import trial_kind
 from .gate import baseline, repeat
+from .trials.upgrade import UPGRADED
 
 _MAX_WORKLOADS = 40
 
@@ -64,6 +66,8 @@ def _trials(trials: list[Obj], failed: set[str]) -> Iterator[str]:
         # Lasting losses first, because the table may be cut.
         rows.sort(key=lambda row: row[2] == row[4])
         yield _capped(["after", "workload", "pods", "lost at once", "in the end"], rows)
+    if any(trial_kind(name or "") == UPGRADED.kind for name in failed):
+        failed = {*failed, UPGRADED.name}
     if calm := [t["trial"] for t in trials if not t["workloads"] and t["trial"] not in failed]:
         yield f"Every workload keeps its pods in each of these trials: {some(calm, joint='; ')}."
 

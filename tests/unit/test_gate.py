@@ -23,6 +23,7 @@ from pytest_k8s_sched._rehearse.gate.markdown import markdown
 from pytest_k8s_sched._rehearse.input.inventory import Inventory
 from pytest_k8s_sched._rehearse.input.pools import pool_of
 from pytest_k8s_sched._rehearse.input.sorting import take
+from pytest_k8s_sched._rehearse.summary import summary
 
 NODES = node_specs.workers("1.34.0", node_specs.Workers(2))
 
@@ -53,6 +54,25 @@ def test_a_baseline_matches_by_kind_workload_and_kind_of_trial(old, new, state):
     judged = baseline.judge(result(new))
     assert [each["baseline"] for each in judged["findings"] + judged["warnings"]] == [state]
     assert baseline.knows(new) == (not failing(judged, strict=True)) == (state == "known")
+
+
+@pytest.mark.parametrize(("placed", "state"), [(0, "worse"), (3, "known"), (4, "known")])
+def test_as_many_pending_is_worse_if_fewer_run(placed, state):
+    def with_placed(count):
+        row = {"workload": "ns/deployment/web", "pending": 1, "nodes": {"a": count}}
+        return result(Finding("pending", row["workload"], "words", 1)) | {"workloads": [row]}
+
+    judged = Baseline("main.json", with_placed(3)).judge(with_placed(placed))
+
+    assert [each["baseline"] for each in judged["findings"]] == [state]
+    assert ("than the 3 before" in "\n".join(lines(judged))) == (state == "worse")
+
+
+def test_an_upgrade_with_a_failed_step_is_not_called_calm():
+    steps = ("replacing a", "replacing b", "replacing every node")
+    blocked = Finding("blocked", "ns/deployment/db", "words", 1, Trial("upgrade", "a"))
+
+    assert "these trials: replacing b." in summary(result(blocked, trials=steps))
 
 
 def test_a_finding_is_gone_only_if_its_trial_ran_and_capacity_is_compared():

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..._objects import Obj, grouped, plural, some
+from ..gate.baseline import growth_of
 
 _ROLLOUT = ". The rollout cannot finish."
 _WIDTH = 110
@@ -60,7 +61,7 @@ def _standing(finding: Obj) -> Iterator[str]:
     if "rate" in finding:
         yield f"In {finding['rate']:.0%} of the runs."
     if finding.get("baseline") == "worse":
-        yield f"Worse than in the baseline, which had {plural(finding['pods_before'], 'such pod')}."
+        yield f"Worse than in the baseline: {growth_of(finding)}."
     elif finding.get("baseline") == "known":
         yield "Also in the baseline."
 

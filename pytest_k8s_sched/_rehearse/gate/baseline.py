@@ -14,6 +14,7 @@ from ..findings import POLICY, Finding, trial_kind
 
 Key = tuple[str, str, str]
 _MAX_LINES = 20
+_SHORTAGES = ("pending", "refused", "rejected")
 
 
 def key_of(finding: Obj) -> Key:
@@ -49,6 +50,11 @@ def _worst(result: Obj, findings: list[Obj]) -> dict[Key, int | None]:
         earlier = worst.get(key_of(finding), 0)
         worst[key_of(finding)] = None if pods is None or earlier is None else max(pods, earlier)
     return worst
+
+
+def _placed(result: Obj) -> dict[str, int]:
+    rows = result.get("workloads") or ()
+    return {row["workload"]: sum(row["nodes"].values()) for row in rows}
 
 
 def _brief(finding: Obj) -> Obj:
@@ -89,7 +95,7 @@ class Baseline:
 
     def _marked(self, result: Obj, findings: list[Obj], old: dict[Key, int | None]) -> list[Obj]:
         now = _worst(result, findings)
-        existed = {row["workload"] for row in self.result["workloads"]}
+        existed, placed = _placed(self.result), _placed(result)
 
         def mark(key: Key) -> Obj:
             # The first release did not say whose pods block a drain.
@@ -99,6 +105,14 @@ class Baseline:
                 return {"baseline": "new"}
             if (was := old[match]) is not None and (now[key] or 0) > was:
                 return {"baseline": "worse", "pods_before": was}
+            # With fewer replicas asked for, as many can be missing while fewer run.
+            before = existed.get(key[1], 0)
+            if (
+                key[2] == "placement"
+                and key[0] in _SHORTAGES
+                and placed.get(key[1], before) < before
+            ):
+                return {"baseline": "worse", "placed_before": before}
             return {"baseline": "known"}
 
         return [finding | mark(key_of(finding)) for finding in findings]
@@ -155,6 +169,12 @@ def describe(finding: Obj) -> str:
     return f"{workload} {kind} ({trial})".lstrip()
 
 
+def growth_of(finding: Obj) -> str:
+    if "placed_before" in finding:
+        return f"fewer pods have a node than the {finding['placed_before']} before"
+    return f"{finding['pods_before']} before, now {finding['pods']}"
+
+
 def tally(comparison: Obj) -> str:
     states = ("new", "worse", "known", "gone")
     return ", ".join(f"{len(comparison[state])} {state}" for state in states)
@@ -165,9 +185,7 @@ def lines(result: Obj) -> Iterator[str]:
     yield f"Against {comparison['file']}: {tally(comparison)}."
     for state in ("new", "worse", "gone", "untried"):
         for each in comparison[state][:_MAX_LINES]:
-            growth = (
-                f": {each['pods_before']} before, now {each['pods']}" if state == "worse" else ""
-            )
+            growth = f": {growth_of(each)}" if state == "worse" else ""
             yield f"- {state.replace('untried', 'not tried this time')}: {describe(each)}{growth}"
         if (rest := len(comparison[state]) - _MAX_LINES) > 0:
             yield f"  and {plural(rest, 'other')}; --json has all"
