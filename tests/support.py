@@ -96,6 +96,18 @@ def admin(file):
             yield connection
 
 
+def definition(kind, scope="Namespaced"):
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
+    names = {"kind": kind, "plural": f"{kind.lower()}s"}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{names['plural']}.example.com"},
+        "spec": {"group": "example.com", "scope": scope, "names": names, "versions": [version]},
+    }
+
+
 def state(api):
     """All that a test run must leave as it was."""
 

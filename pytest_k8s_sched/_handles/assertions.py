@@ -65,7 +65,9 @@ def _domains(subjects: Sequence[Pods], by: str) -> tuple[View, list[Obj], dict[s
     values = {name_of(node): domain_of(node, by) or "" for node in view.nodes()}
     domains = grouped(pods, lambda pod: values.get(node_of(pod) or "", ""))
     if bare := sorted({node_of(pod) or "" for pod in domains.get("", ())}):
-        _fail(view, pods, by, f"There are pods on {some(bare)}, without the topology label {by}")
+        cure = "nodes.label_zones(), or use the zones fixture" if by == ZONE else "node.label()"
+        problem = f"There are pods on {some(bare)}, without the topology label {by}. Call {cure}"
+        _fail(view, pods, by, problem)
     return view, pods, domains
 
 

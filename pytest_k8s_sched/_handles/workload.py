@@ -202,12 +202,12 @@ class Workload:
 
     def use(self, cpu: str | float | None = None, memory: str | float | None = None) -> None:
         """Set what each of its pods, future ones too, reports to the metrics API."""
-        history = self._scope.view.history
-        history.note("change", f"each pod of {self._name} uses cpu={cpu}, memory={memory}")
         lineage = self._live
         report_usage(
             self._scope, lambda pod: lineage.includes()(pod), {"cpu": cpu, "memory": memory}
         )
+        history = self._scope.view.history
+        history.note("change", f"each pod of {self._name} uses cpu={cpu}, memory={memory}")
 
     def restart(self) -> None:
         """Like `kubectl rollout restart`. Controllers without rollouts have their pods deleted."""

@@ -62,7 +62,7 @@ def test_none_passes_on_nothing(nodes, namespace):
         (lambda: assert_together(one, one), "no pod to compare"),
         (
             lambda: assert_together(one, namespace.pod("two"), by="rack"),
-            "without the topology label",
+            "without the topology label rack. Call node.label",
         ),
     ]:
         with pytest.raises(SpreadError, match=text):

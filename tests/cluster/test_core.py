@@ -2,26 +2,9 @@
 
 import pytest
 from kubernetes.client import AppsV1Api, CustomObjectsApi
-from support import owner, pod_spec
+from support import definition, owner, pod_spec
 
 from pytest_k8s_sched import SchedError, WaitTimeout
-
-
-def definition(kind):
-    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
-    names = {"kind": kind, "plural": f"{kind.lower()}s"}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{names['plural']}.example.com"},
-        "spec": {
-            "group": "example.com",
-            "scope": "Namespaced",
-            "names": names,
-            "versions": [version],
-        },
-    }
 
 
 def custom(kind, **fields):

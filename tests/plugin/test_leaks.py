@@ -6,7 +6,7 @@ from support import ROOT, owner
 TOOLS = """
     import json
     from kubernetes import client, config, dynamic
-    from support import owner, pod
+    from support import definition, owner, pod
 
     HOLD = ["example.com/hold"]
     CLASSES = "/apis/scheduling.k8s.io/v1/priorityclasses"
@@ -17,17 +17,6 @@ TOOLS = """
 
     def classes(api):
         return {c.metadata.name for c in client.SchedulingV1Api(api).list_priority_class().items}
-
-    def definition(kind, scope="Namespaced"):
-        schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-        version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
-        names = {"kind": kind, "plural": f"{kind.lower()}s"}
-        return {
-            "apiVersion": "apiextensions.k8s.io/v1",
-            "kind": "CustomResourceDefinition",
-            "metadata": {"name": f"{names['plural']}.example.com"},
-            "spec": {"group": "example.com", "scope": scope, "names": names, "versions": [version]},
-        }
 
     def held(kind, version="example.com/v1"):
         return {"apiVersion": version, "kind": kind, "metadata": {"name": "held", "finalizers": HOLD}}
