@@ -58,7 +58,15 @@ def foreign_workload(rig):
     await_ready(rig, "default", 0)
 
 
-@pytest.mark.parametrize("arguments", [[], ["-n3"]], ids=["one_by_one", "side_by_side"])
+# Between them, these change taints, labels, resources and priorities, and run the descheduler.
+SAMPLE = "gets_past_a_taint or replaced_and_stay_pending or dry_run_names or required_pod_affinity"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["-n2", "-k", SAMPLE], [], ["-n3"]],
+    ids=["sample", "whole_suite_one_by_one", "whole_suite_side_by_side"],
+)
 def test_the_scenarios_pass_and_leave_the_cluster_as_it_was(rig, foreign_workload, arguments):
     before = state(rig.api)
 
