@@ -8,10 +8,16 @@ from e2e.specs import WIDGET, tolerate
 from pytest_k8s_sched import WaitTimeout
 
 
+@pytest.fixture(autouse=True)
+def no_earlier_company(cluster):
+    # Each pytester run in this process leaves a thread of pytest-rerunfailures behind.
+    cluster._scope.view.changes.early_threads.update(threading.enumerate())
+
+
 def test_a_pod_that_can_never_fit_fails_with_its_cause(namespace):
     namespace.deployment("fine", 2)
     with pytest.raises(WaitTimeout, match=r"(?s)Gave up.*at rest.*huge has 2 Pending pods.*cpu"):
-        namespace.deployment("huge", 2, requests={"cpu": 99}).wait_running(timeout=3600)
+        namespace.deployment("huge", 2, requests={"cpu": 99}).wait_running()
 
 
 def test_a_toleration_that_runs_out_is_waited_for(nodes, namespace):
