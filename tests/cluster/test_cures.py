@@ -1,4 +1,5 @@
 """Causes and cures of a check. One control plane serves all cases."""
+# ruff: noqa: F811
 
 import io
 import os
@@ -9,31 +10,24 @@ from copy import deepcopy
 import jsonpatch
 import pytest
 import yaml
+from commands import rehearsal  # noqa: F401
 from e2e.specs import REQUIRED, budget, pod_affinity, spread
 from support import node, owner, pod_spec
 
 from pytest_k8s_sched import HOSTNAME, ZONE
-from pytest_k8s_sched._connect import connected
 from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._explain.proposals import Cause, Cost, Edit, Ref, propose
 from pytest_k8s_sched._rehearse import snapshot
-from pytest_k8s_sched._rehearse.check import Plan, Rehearsal
+from pytest_k8s_sched._rehearse.check import Plan
 from pytest_k8s_sched._rehearse.cures.causes import Causes
 from pytest_k8s_sched._rehearse.cures.search import Search, rehearse
 from pytest_k8s_sched._rehearse.cures.wording import section
 from pytest_k8s_sched._rehearse.input.sorting import take
 from pytest_k8s_sched._rehearse.loading.filling import Setup
 from pytest_k8s_sched._rehearse.observer import Witness
-from pytest_k8s_sched._settings import Settings
 
 # For a longer hunt: K8S_SCHED_TEST_SEEDS=200
 SEEDS = int(os.environ.get("K8S_SCHED_TEST_SEEDS", 0))
-
-
-@pytest.fixture(scope="module")
-def rehearsal():
-    with connected(Settings()) as scope:
-        yield Rehearsal(scope)
 
 
 @pytest.fixture

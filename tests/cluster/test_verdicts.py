@@ -1,4 +1,5 @@
 """What a rehearsal finds, warns of and leaves unchecked. One control plane serves all cases."""
+# ruff: noqa: F811
 
 import io
 import json
@@ -6,30 +7,23 @@ from copy import deepcopy
 
 import pytest
 import yaml
+from commands import rehearsal  # noqa: F401
 from e2e.specs import budget
 from support import DATA, node, owner, pod, pod_spec
 
 from pytest_k8s_sched import HOSTNAME, ZONE
-from pytest_k8s_sched._connect import connected
 from pytest_k8s_sched._documents.sources import SNAPSHOT, read
 from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse import snapshot
-from pytest_k8s_sched._rehearse.check import Plan, Rehearsal
+from pytest_k8s_sched._rehearse.check import Plan
 from pytest_k8s_sched._rehearse.findings import Trial
 from pytest_k8s_sched._rehearse.input.sorting import take
 from pytest_k8s_sched._rehearse.loading.filling import Setup
-from pytest_k8s_sched._settings import Settings
 from pytest_k8s_sched._sync.settling import settle_all
 
 DRA = "resource.k8s.io/v1"
 DISK = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 ONE_BY_ONE = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
-
-
-@pytest.fixture(scope="module")
-def rehearsal():
-    with connected(Settings()) as scope:
-        yield Rehearsal(scope)
 
 
 @pytest.fixture
