@@ -12,7 +12,7 @@ from .._model.pods import describe, is_active, is_finished, is_tied_to_node, nod
 from .._objects import Obj, dig, name_of, namespace_of, some, suffix, title_of, uid_of
 from .._session.scope import Scope
 from .._sync.settling import covered_by, first_of, settle_all
-from .launch import _await_adoptable
+from .launch import await_adoptable
 
 _RECOUNT = "k8s-sched.io/recount"
 
@@ -47,7 +47,7 @@ def freshen_budgets(scope: Scope) -> None:
         return [each for each in budgets if budget_lag(each, covered_by(view, each))]
 
     if late := lagging():
-        _await_adoptable(scope)
+        await_adoptable(scope)
         for budget in late:
             scope.write.patch(budget, {"metadata": {"annotations": {_RECOUNT: suffix()}}})
         view.expect("the disruption controller", lambda: some(map(title_of, lagging())) or None)

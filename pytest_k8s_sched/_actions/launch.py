@@ -91,7 +91,7 @@ def create_accounts(scope: Scope, objects: Iterable[Obj]) -> None:
     scope.api.each(lambda account: scope.write.account(*account), accounts)
 
 
-def _await_adoptable(scope: Scope) -> None:
+def await_adoptable(scope: Scope) -> None:
     """Return once the controller manager has seen every pod so far.
 
     A controller that misses a pod it should adopt makes another. A ReplicaSet of none deletes
@@ -175,7 +175,7 @@ def launch(
         placed.append(pod)
         started(pod)
     if any(adopts(document.data, pod) for document in owners for pod in orphans):
-        _await_adoptable(scope)
+        await_adoptable(scope)
     for index, document in enumerate(owners):
         if index not in staged:
             owner = send(document)

@@ -27,7 +27,7 @@ from .._objects import (
 )
 from .._session.scope import Scope
 from .._sync.settling import first_of
-from .launch import _await_adoptable
+from .launch import await_adoptable
 
 _READY = ("status", "conditions", "Ready")
 _SILENT = ("metadata", "annotations", SILENT)
@@ -154,7 +154,7 @@ def disconnect_nodes(scope: Scope, nodes: Sequence[Obj], seconds: float = 600) -
     if doomed:
         scope.api.each(lambda pod: _run_out(scope, pod), doomed)
         # The taint controller keeps the first deadline that it works out for a pod.
-        _await_adoptable(scope)
+        await_adoptable(scope)
         for node in filter(eviction_taint, nodes):  # the node controller puts it back
             rest = [taint for taint in taints_of(node) if taint != eviction_taint(node)]
             scope.write.request(

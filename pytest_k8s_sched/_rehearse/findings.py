@@ -35,6 +35,7 @@ def trial_kind(name: str) -> str:
 
 
 PLACEMENT, POLICY, RESTART = Trial("placement"), Trial("policy"), Trial("restart")
+STALLED = ". The rollout cannot finish."  # ends the message of a shortage in a restart
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def test_no_pod_overtakes_its_replica_set(race):
 
 
 def test_a_controller_has_seen_the_pods_that_it_should_adopt(race):
-    race.without(launch, "_await_adoptable")
+    race.without(launch, "await_adoptable")
     with race.holding(watch("kube-controller-manager", "pods"), f"{NEW_POD} 201") as hold:
         race.namespace.replica_set("web", placement={race.nodes[0]: 2}).wait_running()
 

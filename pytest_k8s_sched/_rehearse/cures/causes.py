@@ -22,7 +22,7 @@ from ..._model.labels import HOSTNAME, ZONE
 from ..._model.pods import node_of, template_of
 from ..._objects import Obj, name_of, uid_of
 from ..._session.scope import Scope
-from ..findings import PLACEMENT, Finding, Trial, label_of
+from ..findings import PLACEMENT, STALLED, Finding, Trial, label_of
 from ..input.inventory import Inventory
 
 Trouble = tuple[str, ...]
@@ -124,7 +124,7 @@ class _Step:
         if kind == "stuck" and "out-of-service" in finding.message:
             return by_hand
         if kind in _SHORTAGES:
-            refused = refusal.removesuffix(". The rollout cannot finish.") * (kind == "refused")
+            refused = refusal.removesuffix(STALLED) * (kind == "refused")
             return why_stuck(ground, family, refused) or why_homeless(subject)
         match kind:
             case "blocked":

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..._objects import Obj, grouped, plural, some
+from ..findings import STALLED
 from ..gate.baseline import growth_of
 
-_ROLLOUT = ". The rollout cannot finish."
 _WIDTH = 110
 _WITNESSES = {"pending": "The scheduler", "refused": "The API server", "rejected": "The kubelet"}
 
@@ -30,14 +30,14 @@ def distinct(findings: Sequence[Obj]) -> list[Obj]:
 def headline(finding: Obj) -> tuple[str, str]:
     """What happens, and the evidence that is set apart from it."""
     message, evidence = finding["message"], ""
-    never_ends = message.endswith(_ROLLOUT)
+    never_ends = message.endswith(STALLED)
     if finding["cause"] and finding["kind"] in _WITNESSES and ": " in message:
-        message, _, words = message.removesuffix(_ROLLOUT).partition(": ")
+        message, _, words = message.removesuffix(STALLED).partition(": ")
         evidence = f"{_WITNESSES[finding['kind']]} says: {words}"
     if finding["kind"] == "blocked" and finding["trial"] == "drain":
         return message.replace("the drain", finding["after"], 1), evidence
     if never_ends:
-        return f"a rolling restart never ends: {message.removesuffix(_ROLLOUT)}", evidence
+        return f"a rolling restart never ends: {message.removesuffix(STALLED)}", evidence
     return f"after {finding['after']}, " * bool(finding["after"]) + message, evidence
 
 

@@ -8,7 +8,7 @@ its own owner, and no owner has anything else to do.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..._actions.launch import _await_adoptable
+from ..._actions.launch import await_adoptable
 from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._model.controllers import (
@@ -110,6 +110,6 @@ def release(scope: Scope, sets: Sequence[tuple[Obj, Obj]]) -> None:
         return some(name_of(each) for each in live if is_unseen(each)) or None
 
     if sets:
-        _await_adoptable(scope)
+        await_adoptable(scope)
         restored = scope.api.each(restore, sets)
         scope.view.expect("the ReplicaSet controller", unseen)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 
 from ..._actions import volumes
-from ..._actions.launch import _await_adoptable, blamed, create_accounts
+from ..._actions.launch import await_adoptable, blamed, create_accounts
 from ..._documents.sources import Document
 from ..._errors import ApiError
 from ..._kube import kinds
@@ -198,7 +198,7 @@ class Loader:
         pods = grouped(of(kinds.POD), lambda d: controller_of(d.data).get("kind") == "DaemonSet")
         if daemons := pods.get(True):
             self._create_all(daemons)
-            _await_adoptable(scope)
+            await_adoptable(scope)
         self._surroundings(nodes)
         scope.fleet("a twin").await_nodes()
         components.use_scheduler(components.current_config, len(nodes))
@@ -208,7 +208,7 @@ class Loader:
         self._create_all(others.get(True, ()))
         restore_claims(scope, [document.data for document in of(DEVICE_CLAIM)], self._pods)
         if of(*kinds.CONTROLLERS):
-            _await_adoptable(scope)
+            await_adoptable(scope)
             sizes = (replicas_of(document.data) for document in of(kinds.STATEFUL_SET))
             for old, size in zip(empty, sizes, strict=True):
                 scope.write.create(creatable(old) | {"spec": old["spec"] | {"replicas": size}})

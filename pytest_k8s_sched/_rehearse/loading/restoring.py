@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..._actions.launch import _await_adoptable
+from ..._actions.launch import await_adoptable
 from ..._model.exported import creatable
 from ..._model.labels import KEEP_STATUS, STANDING
 from ..._model.pods import node_of, phase_of
@@ -96,7 +96,7 @@ def close_quota(scope: Scope, quota: Obj) -> None:
 def recount(scope: Scope, quotas: Sequence[Obj]) -> None:
     """Their controller counts anew when a limit changes, so add one that limits nothing, for a moment."""
     if quotas:
-        _await_adoptable(scope)
+        await_adoptable(scope)
         for value in ("0", None):
             change = {"spec": {"hard": {_NOTHING: value}}}
             await_in_force(scope.view, [scope.write.patch(quota, change) for quota in quotas])

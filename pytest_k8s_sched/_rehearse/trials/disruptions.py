@@ -29,7 +29,7 @@ from ..._objects import (
     uid_of,
 )
 from ..._session.scope import Scope
-from ..findings import RESTART, Finding, Trial
+from ..findings import RESTART, STALLED, Finding, Trial
 from ..input.inventory import Inventory
 from ..input.ownership import HELD
 from ..loading.clearing import remove
@@ -275,7 +275,7 @@ class Trials:
             if trial == RESTART:
                 # Which pods a rollout takes first is chance, and so is the skew that it leaves.
                 finding = replace(finding, warning=finding.warning or finding.kind == "skew")
-                ending = ". The rollout cannot finish." if short else ""
+                ending = STALLED if short else ""
                 found.append(replace(finding, message=finding.message.rstrip(".") + ending))
             elif short and name in after:  # skew is to be expected while nodes are away
                 pods = serving(after[name], blow.lost)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ..._actions.launch import _await_adoptable
+from ..._actions.launch import await_adoptable
 from ..._errors import ApiError
 from ..._kube import kinds
 from ..._kube.transport import retrying
@@ -114,7 +114,7 @@ class Start:
         return touched
 
     def _rest(self, touched: Collection[str]) -> None:
-        _await_adoptable(self._scope)
+        await_adoptable(self._scope)
         recount(self._scope, [each for each in self._quotas if namespace_of(each) in touched])
         self._scope.view.barrier()
         self._settle("the twin to settle")
