@@ -7,4 +7,6 @@ if ! cmp -s pyproject.toml .venv/pyproject.toml; then
     .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
     cp pyproject.toml .venv/pyproject.toml
 fi
+# Hundreds of runs would each compile the package anew, which an installed one never does.
+unset PYTHONDONTWRITEBYTECODE
 export PATH="$PWD/.venv/bin:$PATH"

@@ -26,6 +26,7 @@ from .._model.verdicts import about_workers
 from .._objects import (
     Obj,
     condition,
+    controller_of,
     grouped,
     holds,
     is_terminating,
@@ -33,6 +34,7 @@ from .._objects import (
     title_of,
     uid_of,
 )
+from .._sync.history import Life
 from .._sync.rest import is_parked, move_of, runaway
 from .._sync.settling import current_verdict, first_of, settle
 from .._sync.view import View
@@ -55,14 +57,31 @@ def _verdict(view: View, nodes: list[Obj], pod: Obj) -> str:
     return about_workers(current_verdict(view, pod), pod, nodes)
 
 
+def _fate(root: Obj, life: Life | None) -> str:
+    if not life or life.cause == "finished":
+        return "deleted"
+    if life.cause == "deleted" and (owner := controller_of(life.pod)) and not controller_of(root):
+        return (
+            f"adopted by {owner['kind'].lower()}/{owner['name']}, whose selector matches its "
+            "labels, and deleted. Give it other labels, or use a Deployment, which adopts no pod"
+        )
+    return life.cause
+
+
 def _require_roots(lineage: Lineage, goal: str, families: list[Family]) -> None:
     view = lineage.view
     present = {uid_of(obj) for f in families for obj in (f.owner, *(s.owner for s in f.sets))}
     for uid, root in lineage.roots.items():
         if uid not in present and kinds.makes_pods(root):
-            life = view.history.lives.get(uid)
-            fate = life.cause if life and life.cause != "finished" else "deleted"
+            fate = _fate(root, view.history.lives.get(uid))
             raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(root)} was {fate}")
+
+
+def _last_seen(lineage: Lineage, goal: str) -> str:
+    """For a wait that needs some pod, and has none to its liking."""
+    if not (pods := lineage.pods()):
+        _require_roots(lineage, goal, lineage.families())
+    return first_of(map(describe, pods)) or "it has no pods"
 
 
 def reaching(
@@ -155,7 +174,7 @@ def unschedulable(lineage: Lineage, reason: str | None, timeout: float | None) -
         return [pod for pod in lineage.pods() if is_active(pod) and not node_of(pod)]
 
     def none_left() -> str | None:
-        return None if left() else first_of(map(describe, lineage.pods())) or "it has no pods"
+        return None if left() else _last_seen(lineage, goal)
 
     goal = f"{lineage.name} to be unschedulable" + (f" for {reason!r}" if reason else "")
     view.sync()
@@ -183,7 +202,7 @@ def gated(lineage: Lineage, timeout: float | None) -> list[Obj]:
         return [p for p in lineage.pods() if is_active(p) and p["spec"].get("schedulingGates")]
 
     def none() -> str | None:
-        return None if held() else first_of(map(describe, lineage.pods())) or "it has no pods"
+        return None if held() else _last_seen(lineage, goal)
 
     goal = f"{lineage.name} to be gated"
     settle(view, goal, lineage.families, timeout, started=False, also=none)

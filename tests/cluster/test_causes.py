@@ -139,8 +139,9 @@ def test_spread_constraints(cause, zones, nodes, namespace):
     nodes[1].label({RACK: "y"})
     nodes[2].label({RACK: "y", ZONE: "b"})
     db = {"app": "db"}
-    namespace.replica_set("db", placement={nodes[0]: 1}, labels={"tier": "t"})
-    namespace.replica_set("cache", placement={nodes[1]: 1})
+    # Bare pods, because a ReplicaSet would adopt the one that shares these labels.
+    namespace.pod("db", node=nodes[0], labels={"tier": "t"}).wait_running()
+    namespace.pod("cache", node=nodes[1], labels={"app": "cache"}).wait_running()
     rules = spread(ZONE, db) + spread(RACK, {"app": "cache"})
     rules[0]["labelSelector"] = {"matchLabels": {"tier": "t"}}
     text = cause(

@@ -102,3 +102,12 @@ def test_a_threshold_that_looks_like_a_fraction_warns(descheduler):
 
     with pytest.warns(SchedWarning, match=r"thresholds.cpu .* 0.2 means 0.2%. For 20%, write 20"):
         descheduler.run(policy)
+
+
+@pytest.mark.parametrize("wait", ["wait_running", "wait_unschedulable", "wait_gated"])
+def test_a_pod_that_a_replica_set_takes_for_its_own(namespace, wait):
+    namespace.replica_set("web").wait_running()
+    stray = namespace.pod("stray", labels={"app": "web"}, requests={"cpu": 99})
+    stray.wait_gone()
+    with pytest.raises(WaitTimeout, match="pod/stray was adopted by replicaset/web, whose"):
+        getattr(stray, wait)()
