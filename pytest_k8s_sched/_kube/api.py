@@ -28,13 +28,15 @@ _THREADS = "k8s-sched-api"
 PROGRESS_EVERY = 10.0
 
 
-def _is_conditional(body: object) -> bool:
-    """A conflict on a precondition of ours is an answer. Any other conflict passes."""
-    return bool(dig(body, "preconditions") or dig(body, "metadata", "resourceVersion"))
+def _is_other_object(error: BaseException) -> bool:
+    """Whether the name that we gave with a UID is now another's."""
+    return is_conflict(error) and "UID in" in str(error)
 
 
-def _is_answer(error: BaseException, body: object) -> bool:
-    return "webhook" in str(error) or (is_conflict(error) and _is_conditional(body))
+def _is_passing_conflict(error: BaseException, body: object) -> bool:
+    """A conflict with a revision or a UID that we named is an answer."""
+    revisions = (dig(body, part, "resourceVersion") for part in ("metadata", "preconditions"))
+    return is_conflict(error) and not any(revisions) and not _is_other_object(error)
 
 
 class Reader:
@@ -62,7 +64,7 @@ class Reader:
             if "failed calling webhook" in str(error):  # more often dead than busy
                 return time.monotonic() - start < _WEBHOOK_PATIENCE
             unanswered |= isinstance(error, ApiError) and not 0 < error.status < 500
-            return is_passing(error) or (is_conflict(error) and not _is_conditional(body))
+            return is_passing(error) or _is_passing_conflict(error, body)
 
         def attempt() -> bytes:
             return self.transport.open(method, path, body, query, headers).data
@@ -92,7 +94,7 @@ class Reader:
         """What admission makes of a write. A webhook's failure is an answer, so is not retried."""
         query, headers = {**(query or {}), "dryRun": "All"}, {"Content-Type": form} if form else {}
         for attempt in retrying(
-            lambda e: (is_passing(e) or is_conflict(e)) and not _is_answer(e, body)
+            lambda e: (is_passing(e) or _is_passing_conflict(e, body)) and "webhook" not in str(e)
         ):
             with attempt:
                 reply: Obj = orjson.loads(
@@ -265,7 +267,12 @@ class Api(Reader):
     def delete(self, path: str, query: Query | None = None, **options: object) -> Obj | None:
         """Delete an object or a collection. What is gone already is no error."""
         body = {"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"}
-        return unless_gone(lambda: self.write("DELETE", path, body | options, query))
+        try:
+            return unless_gone(lambda: self.write("DELETE", path, body | options, query))
+        except ApiError as error:
+            if _is_other_object(error):
+                return None
+            raise
 
 
 def unless_gone(request: Callable[[], R]) -> R | None:

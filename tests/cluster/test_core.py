@@ -5,6 +5,7 @@ from kubernetes.client import AppsV1Api, CustomObjectsApi
 from support import definition, owner, pod_spec
 
 from pytest_k8s_sched import SchedError, WaitTimeout
+from pytest_k8s_sched._kube.kinds import POD
 
 
 def custom(kind, **fields):
@@ -118,3 +119,12 @@ def test_the_barrier_fails_where_no_verdict_shows_what_was_seen(
     nodes[0].cordon()
     with pytest.raises(WaitTimeout, match="whether or not worker-0 has the label"):
         namespace.pod("p")
+
+
+def test_deleting_by_uid_spares_a_namesake_and_is_no_error(namespace):
+    (pod,) = namespace.pod("web").wait_running()
+    api, path = namespace._scope.session.connection.api, POD.path(namespace.name, "web")
+
+    assert api.delete(path, gracePeriodSeconds=0, preconditions={"uid": "earlier"}) is None
+    assert api.get(path)["metadata"]["uid"] == pod.uid
+    assert api.delete(path, gracePeriodSeconds=0, preconditions={"uid": pod.uid})
