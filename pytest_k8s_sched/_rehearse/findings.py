@@ -35,6 +35,8 @@ def trial_kind(name: str) -> str:
 
 
 PLACEMENT, POLICY, RESTART = Trial("placement"), Trial("policy"), Trial("restart")
+# The kinds of finding that say that pods are missing.
+SHORTAGES = ("pending", "refused", "stuck", "cannot-start", "rejected")
 STALLED = ". The rollout cannot finish."  # ends the message of a shortage in a restart
 
 

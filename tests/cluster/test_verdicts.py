@@ -143,6 +143,45 @@ def test_autoscalers_set_the_number_of_pods(check, hpa, counts, missing):
     assert list(at_rest(result.warnings)) == [("nobody", "missing")]
 
 
+@pytest.mark.parametrize(("hpa", "pods"), [("min", 2), ("max", 5)])
+def test_a_scaled_object_is_an_autoscaler_too(check, hpa, pods):
+    spec = {"scaleTargetRef": {"name": "wide"}, "minReplicaCount": 2, "maxReplicaCount": 5}
+    scaled = obj("keda.sh/v1alpha1", "ScaledObject", "queue", spec=spec)
+
+    result = check(owner("Deployment", "wide", pods=cores(6)), scaled, hpa=hpa)
+
+    assert sizes(result) == {"wide": pods}
+    assert at_rest(result.findings) == ({("wide", "pending"): 2} if hpa == "max" else {})
+
+
+def test_argo_cds_hooks_run_in_their_phase(check):
+    hooks = [
+        obj("batch/v1", "Job", name, None, {"argocd.argoproj.io/hook": phase}, spec=job_spec(7))
+        for name, phase in (("before", "PreSync"), ("after", "PostSync"), ("undo", "SyncFail"))
+    ]
+
+    result = check(*hooks, owner("Deployment", "app", 3, pods=cores(5)))
+
+    assert at_rest(result.findings) == {("after", "pending"): 1}
+    assert [each.rpartition(" ")[2] for each in result.taken.unchecked] == ["job/undo"]
+
+
+def test_config_maps_and_secrets_that_the_input_lacks_are_unchecked(check):
+    volumes = [
+        {"name": "given", "configMap": {"name": "given"}},
+        {"name": "lacking", "configMap": {"name": "lacking"}},
+        {"name": "spare", "configMap": {"name": "spare", "optional": True}},
+        {"name": "key", "projected": {"sources": [{"secret": {"name": "key"}}]}},
+    ]
+    app = owner("Deployment", "app", pods=pod_spec(volumes=volumes))
+
+    result = check(app, obj("v1", "ConfigMap", "given"))
+
+    assert not result.told
+    (unchecked,) = result.taken.unchecked
+    assert unchecked.endswith("pods need to start: configmap/lacking, secret/key")
+
+
 def test_hooks_and_runs_must_fit_in_their_phase_and_then_end(check):
     result = check(
         job("before", 7, "pre-install"),

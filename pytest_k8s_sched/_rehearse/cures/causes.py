@@ -22,12 +22,11 @@ from ..._model.labels import HOSTNAME, ZONE
 from ..._model.pods import node_of, template_of
 from ..._objects import Obj, name_of, uid_of
 from ..._session.scope import Scope
-from ..findings import PLACEMENT, STALLED, Finding, Trial, label_of
+from ..findings import PLACEMENT, SHORTAGES, STALLED, Finding, Trial, label_of
 from ..input.inventory import Inventory
 
 Trouble = tuple[str, ...]
 _OF_THE_INPUT = ("missing", "unused", "unknown-field")
-_SHORTAGES = ("pending", "gated", "stuck", "cannot-start", "rejected", "refused")
 _BY_HAND = {
     "lost": "Make it a Deployment, a StatefulSet or a Job, so that something replaces it.",
     "loop": "The scheduler puts the pods back. Give it the same aim as the policy, or drop the strategy.",
@@ -123,7 +122,7 @@ class _Step:
             return why_refused(subject, refusal)
         if kind == "stuck" and "out-of-service" in finding.message:
             return by_hand
-        if kind in _SHORTAGES:
+        if kind in (*SHORTAGES, "gated"):
             refused = refusal.removesuffix(STALLED) * (kind == "refused")
             return why_stuck(ground, family, refused) or why_homeless(subject)
         match kind:

@@ -10,11 +10,10 @@ from ..._errors import InputError
 from ..._objects import Obj, plural
 from ..capacity.usage import changes, changes_text
 from ..check import VERSION
-from ..findings import POLICY, Finding, trial_kind
+from ..findings import POLICY, SHORTAGES, Finding, trial_kind
 
 Key = tuple[str, str, str]
 _MAX_LINES = 20
-_SHORTAGES = ("pending", "refused", "rejected")
 
 
 def key_of(finding: Obj) -> Key:
@@ -109,7 +108,7 @@ class Baseline:
             before = existed.get(key[1], 0)
             if (
                 key[2] == "placement"
-                and key[0] in _SHORTAGES
+                and key[0] in SHORTAGES
                 and placed.get(key[1], before) < before
             ):
                 return {"baseline": "worse", "placed_before": before}
