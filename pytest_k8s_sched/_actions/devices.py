@@ -89,10 +89,10 @@ def add_devices(scope: Scope, node: str, driver: str, count: int, attributes: Ob
         if type(value) not in _TYPES:
             raise TypeError(f"the attribute {name} must be a str, int or bool, not {value!r}")
     typed = {name: {_TYPES[type(value)]: value} for name, value in attributes.items()}
-    scope.api.each(scope.write.create, _slices(driver, {"nodeName": node}, count, typed))
-    unless_present(lambda: scope.write.create(_class(driver)))
-    scope.view.history.note("change", f"{node}: {count} devices of {driver}")
-    _await_scheduler(scope)
+    with scope.view.history.one_change(f"{node}: {count} devices of {driver}"):
+        scope.api.each(scope.write.create, _slices(driver, {"nodeName": node}, count, typed))
+        unless_present(lambda: scope.write.create(_class(driver)))
+        _await_scheduler(scope)
 
 
 def remove_devices(scope: Scope, node: str) -> None:

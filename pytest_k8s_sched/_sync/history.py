@@ -58,13 +58,25 @@ class History:
         self._namespaces, self._changes, self._fetch_owner = namespaces, changes, fetch_owner
         self._owners: dict[str, list[Obj]] = {}
         self._successors: dict[str, str] = {}
+        self._summed_up = False
         self.start_clock()
 
     def start_clock(self) -> None:
         self._start = time.monotonic()
 
     def note(self, kind: str, text: str) -> None:
-        self.moments.append(Moment(round(time.monotonic() - self._start, 3), kind, text))
+        if not (self._summed_up and kind == "change"):
+            self.moments.append(Moment(round(time.monotonic() - self._start, 3), kind, text))
+
+    @contextmanager
+    def one_change(self, text: str) -> Iterator[None]:
+        """Stands for all the changes that are noted inside."""
+        self.note("change", text)
+        self._summed_up = True
+        try:
+            yield
+        finally:
+            self._summed_up = False
 
     @contextmanager
     def chapter(self, lock: threading.Condition) -> Iterator[None]:

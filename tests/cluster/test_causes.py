@@ -283,6 +283,8 @@ def test_devices(cause, nodes, namespace):
     text = cause(namespace.pod("second", devices={"gpu.example.com": 2}))
 
     says(text, "2 devices of class gpu.example.com", "1 of 2, on worker-0", "first holds the rest")
+    changes = [each.text for each in namespace._scope.view.history.moments if each.kind == "change"]
+    assert changes == ["worker-0: 2 devices of gpu.example.com"]
 
 
 def test_the_note_has_claims_and_preemptions_and_repeats_no_cause(cluster, zones, nodes, namespace):
