@@ -85,11 +85,14 @@ def evict_all(
         found = sorted(filter(view.owns, movable), key=name_of)
         refused: list[Obj] = []
         while left := [pod for pod in residents() if is_active(pod)]:
-            if any(budgets_of(scope, pod) for pod in left):
+            if guarded := any(budgets_of(scope, pod) for pod in left):
                 settle(goal)  # budgets open up again as replacements become Ready
                 freshen_budgets(scope)
             stuck = len(refused) == len(left) and all(_is_blocked(scope, pod) for pod in left)
-            refused = [pod for pod in left if not _evict(scope, pod)]
+            # Under a budget, the order says which pods go.
+            evict = partial(_evict, scope)
+            gone = list(map(evict, left)) if guarded else scope.api.each(evict, left)
+            refused = [pod for pod, went in zip(left, gone, strict=True) if not went]
             if len(refused) == len(left) and stuck:
                 return left
             if limit.left_for_us() <= 0:

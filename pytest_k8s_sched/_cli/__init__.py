@@ -1,6 +1,7 @@
 """The k8s-sched command. Each module has a docstring, `configure` and `run`."""
 
 import argparse
+import gc
 import sys
 from importlib.metadata import version
 
@@ -25,6 +26,7 @@ def main(arguments: list[str] | None = None) -> int:
         command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)
     interrupt_on_sigterm()
+    gc.set_threshold(50_000)  # the watches make millions of dicts, and no cycles
     try:
         return int(options.run(options))
     except (SchedError, WaitTimeout) as error:

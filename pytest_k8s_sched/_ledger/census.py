@@ -5,6 +5,7 @@ from functools import partial
 
 from .._kube import kinds
 from .._kube.api import Api, Reader, unless_gone
+from .._model.labels import TTL
 from .._objects import (
     Obj,
     annotations_of,
@@ -27,7 +28,7 @@ _STANDARD = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
 _BINDINGS = ("nodeName", "claimRef", "volumeName")
 _NOTES = (
     *("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/"),
-    *("deployment.kubernetes.io/", "node.alpha.kubernetes.io/ttl"),
+    *("deployment.kubernetes.io/", TTL),
 )
 
 

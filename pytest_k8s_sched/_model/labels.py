@@ -17,6 +17,7 @@ REVISION_HASH = "controller-revision-hash"
 CREATED_BY = "k8s-sched.io/created-by"
 PROBE = "k8s-sched.io/probe"
 BARRIER = "k8s-sched.io/barrier"
+TTL = "node.alpha.kubernetes.io/ttl"
 SIMULATED = "k8s-sched.io/simulated"
 KEEP_STATUS = "k8s-sched.io/keep-status"
 # On an object of a twin that stands in for one which cannot run there: that one's title.

@@ -63,10 +63,14 @@ def own_taints(node: Obj) -> list[Obj]:
     return [t for t in taints_of(node) if t["key"] not in mirrors or t["effect"] != "NoSchedule"]
 
 
+def mirrored(labels: dict[str, str]) -> dict[str, str]:
+    """With the beta labels that the node controller copies from these."""
+    return labels | {f"beta.{key}": labels[key] for key in _MIRRORED if key in labels}
+
+
 def mirrors_lag(node: Obj) -> bool:
     """Whether the node controller has yet to mirror a cordon, a condition or a label."""
-    labels = labels_of(node)
-    if any(key in labels and labels[key] != labels.get(f"beta.{key}") for key in _MIRRORED):
+    if mirrored(labels_of(node)) != labels_of(node):
         return True
     if holds(node, "Ready") and eviction_taint(node):
         return True

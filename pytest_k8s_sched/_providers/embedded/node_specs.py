@@ -5,7 +5,8 @@ from ipaddress import IPv4Address
 
 from ..._errors import InputError
 from ..._model.exported import is_exported
-from ..._model.labels import CONTROL_PLANE, HOSTNAME, SIMULATED
+from ..._model.labels import CONTROL_PLANE, HOSTNAME, SIMULATED, TTL
+from ..._model.nodes import mirrored
 from ..._model.resources.quantity import amount
 from ..._objects import Obj, annotations_of, labels_of, name_of, timestamp
 from .pools import MAX_NODES, Pool
@@ -44,6 +45,11 @@ class Workers:
 _USUAL = Workers()
 
 
+# Controllers would add the TTL and the beta labels a moment later. Where that meets the removal of
+# a new node's taint, the node controller backs off for up to 0.2 s.
+_ANNOTATIONS = {SIMULATED: "true", TTL: "0"}
+
+
 def address(index: int) -> str:
     return str(_FIRST_ADDRESS + index)
 
@@ -68,9 +74,8 @@ def node(name: str, index: int, version: str, size: Workers = _USUAL) -> Obj:
         "kind": "Node",
         "metadata": {
             "name": name,
-            # With the beta labels and the TTL, which controllers would add a moment later.
-            "labels": {HOSTNAME: name, **platform, **{f"beta.{k}": v for k, v in platform.items()}},
-            "annotations": {SIMULATED: "true", "node.alpha.kubernetes.io/ttl": "0"},
+            "labels": mirrored({HOSTNAME: name, **platform}),
+            "annotations": dict(_ANNOTATIONS),
         },
         "spec": {},
         "status": {
@@ -106,8 +111,8 @@ def complete(given: Obj, index: int, version: str, size: Workers = _USUAL) -> No
     status["addresses"] = usual["status"]["addresses"]  # the API server must not dial a real node
     known = {HOSTNAME: name_of(given)} if is_exported(given) else labels_of(usual)
     labels = {key: value for key, value in known.items() if not key.startswith("beta.")}
-    given["metadata"]["labels"] = labels | labels_of(given)
-    given["metadata"]["annotations"] = annotations_of(given) | {SIMULATED: "true"}
+    given["metadata"]["labels"] = mirrored(labels | labels_of(given))
+    given["metadata"]["annotations"] = annotations_of(given) | _ANNOTATIONS
 
 
 def pool_nodes(pool: Pool, first: int, version: str) -> list[Obj]:

@@ -8,6 +8,7 @@ from ..._errors import SchedError
 from ..._kube.api import unless_gone
 from ..._kube.connection import Connection
 from ..._kube.kinds import NODE, POD
+from ..._model.labels import TTL
 from ..._model.nodes import mirrors_lag
 from ..._objects import Obj, finalizers_of, is_terminating, name_of, some
 from ..._settings import Settings
@@ -33,7 +34,7 @@ _MAX_LOG = 16 * 1024**2
 def _shape(node: Obj) -> object:
     """What a test could have changed. The TTL annotation follows the cluster's size."""
     metadata, status = node["metadata"], node.get("status", {})
-    annotations = metadata.get("annotations", {}) | {"node.alpha.kubernetes.io/ttl": ""}
+    annotations = metadata.get("annotations", {}) | {TTL: ""}
     ending = finalizers_of(node), is_terminating(node)
     return metadata.get("labels"), annotations, node.get("spec"), status, ending
 
