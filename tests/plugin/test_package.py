@@ -51,7 +51,7 @@ def test_the_python_examples_pass(pytester, pytestconfig):
     examples = [each for each in blocks("python") if "def test_" in each[1]]
     pytester.makepyfile(**{f"test_{index}": text for index, (_, text) in enumerate(examples)})
 
-    result = pytester.runpytest_subprocess("-rs", "-n2")
+    result = pytester.runpytest_subprocess("-rs", "-n2", "--sched-warm")
 
     outcomes = result.parseoutcomes()
     assert result.ret == 0
@@ -78,7 +78,9 @@ def test_the_console_examples_give_their_findings(request, session):
     if "--policy" in typed:
         request.getfixturevalue("real_descheduler")
 
-    done = command(*shlex.split(typed.removeprefix("$ k8s-sched ")), cwd=ROOT / "docs" / "examples")
+    done = command(
+        *shlex.split(typed.removeprefix("$ k8s-sched ")), "--warm", cwd=ROOT / "docs" / "examples"
+    )
 
     # Ties between nodes are broken at random, so the tables may differ.
     told = re.compile(r"No findings|[Tt]he policy|\d+ findings?:|\S+\.yaml:\d|  +\S")
