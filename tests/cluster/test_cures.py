@@ -37,10 +37,10 @@ def file(tmp_path):
 
 @pytest.fixture
 def check(rehearsal, file):
-    def check(source, *trials, witness=None, **options):
+    def check(source, *trials, witness=None, seconds=3600):
         file.write_text("---\n".join(yaml.safe_dump(deepcopy(each)) for each in source))
         documents = list(read(file))
-        search = Search(rehearsal, documents, Plan(Setup(), trials=trials), **options)
+        search = Search(rehearsal, documents, Plan(Setup(), trials=trials), seconds=seconds)
         return rehearse(search, take(documents), witness)
 
     return check

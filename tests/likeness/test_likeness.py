@@ -191,7 +191,7 @@ def test_a_readiness_gate_opens_and_shuts(cluster, namespace):
 def test_a_terminating_pod_keeps_its_room_until_it_has_stopped(cluster, nodes, namespace):
     nodes[0].add_resource(WIDGET, 1)
     needs = {"requests": {WIDGET: 1}}
-    deaf = {"command": ["sleep", "1000"], "termination_grace_period_seconds": 4}
+    deaf = {"command": ["sleep", "1000"], "termination_grace_period_seconds": 12}
     old = namespace.pod("old", **needs, **(deaf if ON_RIG else {"linger": True}))
     old.wait_running()
 

@@ -78,9 +78,8 @@ def test_the_console_examples_give_their_findings(request, session):
     if "--policy" in typed:
         request.getfixturevalue("real_descheduler")
 
-    done = command(
-        *shlex.split(typed.removeprefix("$ k8s-sched ")), "--warm", cwd=ROOT / "docs" / "examples"
-    )
+    words = shlex.split(typed.removeprefix("$ k8s-sched "))
+    done = command(*words, "--warm", "--cure-time=200", cwd=ROOT / "docs" / "examples")
 
     # Ties between nodes are broken at random, so the tables may differ.
     told = re.compile(r"No findings|[Tt]he policy|\d+ findings?:|\S+\.yaml:\d|  +\S")

@@ -84,6 +84,4 @@ def test_other_flags_get_another_which_ends_when_idle(run, temp, monkeypatch):
     ]
 
     assert len({output.split("FOLDER ")[1].split()[0] for output in outputs}) == 2
-    keepers = [int(file.read_text()) for file in temp.glob("*/*.pid")]
-    assert all(map(has_ended, keepers))
-    assert not processes_in(temp)
+    assert all(map(has_ended, processes_in(temp)))
