@@ -34,7 +34,7 @@ def test_stopping_is_no_death_and_a_failure_shows_the_log(cluster):
             source = (
                 "print(os.environ['A'], os.path.exists(os.environ['KUBECONFIG'])); signal.pause()"
             )
-            process = trial.process(python(source), {"A": "set"}, ready="True")
+            process = trial.process(python(source), {"A": "set"}, ready="True\n")
             process.stop()
             trial.wait_stable()
             raise AssertionError(len(process.log))
