@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Prints the table in docs/performance.md. See benchmark/run.py for the arguments.
+# Measures the figures in docs/performance.md. See benchmark/run.py for the arguments.
 set -euo pipefail
 # shellcheck source=hack/env.sh
 source "$(dirname "$0")/env.sh"
