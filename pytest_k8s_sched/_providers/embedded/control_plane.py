@@ -29,6 +29,8 @@ SCHEDULER, CONTROLLERS = "kube-scheduler", "kube-controller-manager"
 _START_LIMIT = 90
 _YEAR = "8760h"
 _MANY_NODES = 200
+# In percent of live memory. The API server holds 75 s of changes, 300 MB in a run of tests.
+_GARBAGE = {"kube-apiserver": "150"}
 # Sockets in our private folder: no port to choose, and no other user can connect.
 _ETCD, _PEERS = "unix://etcd:1", "unix://etcd:2"
 
@@ -56,7 +58,7 @@ class ControlPlane:
         command = [program or self._binaries / name, *(f"--{k}={v}" for k, v in flags.items())]
         # etcd refuses to start if a variable of the user's shadows one of our flags.
         env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
-        env = {"GOGC": "400", "GOMEMLIMIT": "2GiB"} | env
+        env = {"GOGC": _GARBAGE.get(name, "400"), "GOMEMLIMIT": "2GiB"} | env
         self._servers[name] = Server(name, command, self.folder, env, partial(self._exited, name))  # type: ignore[arg-type]
 
     def _exited(self, name: str) -> None:
