@@ -16,7 +16,7 @@ from support import node, owner, pod_spec
 
 from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._documents.sources import read
-from pytest_k8s_sched._explain.proposals import Cause, Cost, Edit, Ref, propose
+from pytest_k8s_sched._explain.proposals import COPIES, Cause, Cost, Edit, Ref, propose
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.check import Plan
 from pytest_k8s_sched._rehearse.cures.causes import Causes
@@ -252,6 +252,36 @@ def test_the_search_is_bounded_and_costs_a_clean_run_nothing(check, rehearsal, m
     assert [each.cure.tried for each in result.findings] == [True, False]
     assert len(runs) == 3
     assert any("search for cures stopped at 1 tr" in note for note in result.taken.notes)
+
+
+def test_cures_that_come_to_the_same_change_take_one_try(rehearsal, monkeypatch):
+    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search._STEPS", 1)
+    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search._TRIES_EACH", 2)
+    documents = list(read([oversized("web", 5, 5)]))
+    search, taken = Search(rehearsal, documents, Plan(), seconds=3600), take(documents)
+    result = rehearsal.run(taken, search.plan, causes := Causes(rehearsal.scope, taken))
+    (trouble,) = causes.known
+    more = [("worker-0", 1), ("worker-1", 1), ("worker-2", 1), ("worker-0", 2)]
+    edits = [Edit(Ref("Node", "", model), COPIES, number) for model, number in more]
+    causes.known[trouble] = Cause([], [propose(Cost.SLIP, edit) for edit in edits])
+
+    search.cure(result, causes)
+
+    (finding,) = result.findings
+    assert finding.cure.tried
+    assert finding.cure.patch == [{"flag": "--nodes", "value": 5}]
+
+
+def test_pods_tied_to_zones_and_kept_apart_need_a_spare_node_in_each_zone(check):
+    shy = pod_spec(affinity=pod_affinity("podAntiAffinity", "db", HOSTNAME))
+    size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    claims = [{"metadata": {"name": "data"}, "spec": size}]
+    database = owner("StatefulSet", "db", 3, pods=shy, volumeClaimTemplates=claims)
+
+    cure = check([database], "drain").findings[0].cure
+
+    assert cure.tried
+    assert cure.patch == [{"flag": "--nodes", "value": 6}]
 
 
 def test_a_cure_goes_to_the_object_that_the_user_wrote(check, file):

@@ -3,13 +3,13 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ..._documents.sources import Document
 from ..._errors import ApiError, InputError, WaitTimeout
 from ..._explain.proposals import Cause, Proposal, Ref, ranked
 from ..._kube import limits
+from ..._objects import Obj
 from ..check import Plan, Rehearsal, Result
 from ..findings import PLACEMENT, Cure, Finding, Trial
 from ..input.inventory import Inventory
@@ -33,7 +33,8 @@ class _Case:
     finding: Finding
     cause: Cause
     queue: list[tuple[Proposal, int]]  # each with the number of steps that it is made of
-    refuted: list[Proposal] = field(default_factory=list)
+    # As patches, since different proposals may come to the same change.
+    refuted: list[list[Obj]] = field(default_factory=list)
     cure: Cure | None = None
     winner: Proposal | None = None
 
@@ -43,7 +44,7 @@ class _Case:
 
     @property
     def is_open(self) -> bool:
-        return bool(self.queue and not self.cure)
+        return bool(self.queue and not self.cure and len(self.refuted) < _TRIES_EACH)
 
 
 def _urgency(case: _Case) -> tuple[int, int]:
@@ -95,6 +96,8 @@ class Search:
         try:
             patched = self._patcher.patched(proposal, case.about)
         except Unpatchable:
+            patched = None
+        if not patched or patched.patch in case.refuted:
             del case.queue[0]
             return False
         try:
@@ -103,14 +106,12 @@ class Search:
             if isinstance(error, ApiError) and not 400 <= error.status < 500:
                 raise
             del case.queue[0]
-            case.refuted.append(proposal)
+            case.refuted.append(patched.patch)
             further = error.further if isinstance(error, _Failed) and steps < _STEPS else ()
-            seen = [*case.refuted, *(each for each, _ in case.queue)]
             longer = [proposal.then(each) for each in further if each.edits][:2]
-            case.queue += [(each, steps + 1) for each in longer if each not in seen]
+            case.queue += [(each, steps + 1) for each in longer]
             case.queue.sort(key=lambda each: each[0].cost)
             if len(case.refuted) == _TRIES_EACH and case.queue:
-                case.queue.clear()
                 self._bound = f"{_TRIES_EACH} tries for one finding"
             return True
         for other in cases:
@@ -121,10 +122,13 @@ class Search:
 
     def _untried(self, case: _Case) -> Cure | None:
         """The best proposal that the twin has not shown to fail."""
-        for proposal in (each for each in case.cause.proposals if each not in case.refuted):
-            with suppress(Unpatchable):
-                return self._patcher.patched(proposal, case.about).cure(tried=False)
-            return Cure("\n".join(proposal.lines(case.about)), [], False)
+        for proposal in [*case.cause.proposals, *(each for each, _ in case.queue)]:
+            try:
+                patched = self._patcher.patched(proposal, case.about)
+            except Unpatchable:
+                return Cure("\n".join(proposal.lines(case.about)), [], False)
+            if patched.patch not in case.refuted:
+                return patched.cure(tried=False)
         return None
 
     def _final(self, case: _Case) -> Cure | None:
