@@ -225,19 +225,30 @@ def oversized(name, cpu=9, replicas=1):
     return owner("Deployment", name, replicas, pods=pod_spec(requests={"cpu": cpu}))
 
 
-def test_a_cure_that_fails_or_brings_a_new_finding_is_not_told(rehearsal, monkeypatch):
+@pytest.fixture
+def cure_with(rehearsal, monkeypatch):
+    """The findings of a search that has these edits to try, and no others."""
     monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search._STEPS", 1)
-    documents = list(read([oversized("web"), oversized("zoo", 5, 3)]))
-    search, taken = Search(rehearsal, documents, Plan()), take(documents)
-    result = rehearsal.run(taken, search.plan, causes := Causes(rehearsal.scope, taken))
+
+    def cure_with(source, edits, **options):
+        documents = list(read(source))
+        search, taken = Search(rehearsal, documents, Plan(), **options), take(documents)
+        result = rehearsal.run(taken, search.plan, causes := Causes(rehearsal.scope, taken))
+        (trouble,) = causes.known
+        causes.known[trouble] = Cause([], [propose(Cost.SLIP, edit) for edit in edits])
+        search.cure(result, causes)
+        return result.findings
+
+    return cure_with
+
+
+def test_a_cure_that_fails_or_brings_a_new_finding_is_not_told(cure_with):
     path = ("spec", "template", "spec", "containers", 0, "resources", "requests", "cpu")
-    (trouble,) = causes.known
     useless, harmful = (Edit(Ref("Deployment", "default", "web"), path, cpu) for cpu in (10, 8))
-    causes.known[trouble] = Cause([], [propose(Cost.SLIP, useless), propose(Cost.SLIP, harmful)])
 
-    search.cure(result, causes)
+    findings = cure_with([oversized("web"), oversized("zoo", 5, 3)], [useless, harmful])
 
-    assert [each.cure for each in result.findings] == [None]
+    assert [each.cure for each in findings] == [None]
 
 
 def test_the_search_is_bounded_and_costs_a_clean_run_nothing(check, rehearsal, monkeypatch):
@@ -254,20 +265,13 @@ def test_the_search_is_bounded_and_costs_a_clean_run_nothing(check, rehearsal, m
     assert any("search for cures stopped at 1 tr" in note for note in result.taken.notes)
 
 
-def test_cures_that_come_to_the_same_change_take_one_try(rehearsal, monkeypatch):
-    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search._STEPS", 1)
+def test_cures_that_come_to_the_same_change_take_one_try(cure_with, monkeypatch):
     monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search._TRIES_EACH", 2)
-    documents = list(read([oversized("web", 5, 5)]))
-    search, taken = Search(rehearsal, documents, Plan(), seconds=3600), take(documents)
-    result = rehearsal.run(taken, search.plan, causes := Causes(rehearsal.scope, taken))
-    (trouble,) = causes.known
     more = [("worker-0", 1), ("worker-1", 1), ("worker-2", 1), ("worker-0", 2)]
     edits = [Edit(Ref("Node", "", model), COPIES, number) for model, number in more]
-    causes.known[trouble] = Cause([], [propose(Cost.SLIP, edit) for edit in edits])
 
-    search.cure(result, causes)
+    (finding,) = cure_with([oversized("web", 5, 5)], edits, seconds=3600)
 
-    (finding,) = result.findings
     assert finding.cure.tried
     assert finding.cure.patch == [{"flag": "--nodes", "value": 5}]
 
