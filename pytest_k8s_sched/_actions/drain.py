@@ -9,7 +9,17 @@ from .._kube.kinds import BUDGET, POD
 from .._kube.transport import is_budget_refusal
 from .._model.controllers import budget_lag, budgets_over
 from .._model.pods import describe, is_active, is_finished, is_tied_to_node, node_of
-from .._objects import Obj, dig, name_of, namespace_of, some, suffix, title_of, uid_of
+from .._objects import (
+    Obj,
+    dig,
+    finalizers_of,
+    name_of,
+    namespace_of,
+    some,
+    suffix,
+    title_of,
+    uid_of,
+)
 from .._session.scope import Scope
 from .._sync.settling import covered_by, first_of, settle_all
 from .launch import await_adoptable
@@ -84,6 +94,10 @@ def evict_all(
         movable = (pod for pod in here if node_of(pod) == node and not is_tied_to_node(pod))
         found = sorted(filter(view.owns, movable), key=name_of)
         refused: list[Obj] = []
+        # kubectl asks for all at once, and a budget may open when a finished pod has gone.
+        ended = [pod for pod in found if is_finished(pod) and not finalizers_of(pod)]
+        scope.api.each(partial(_evict, scope), ended)
+        view.cache.wait(goal, lambda: first_of(map(describe, _present(scope, ended))))
         while left := [pod for pod in residents() if is_active(pod)]:
             if guarded := any(budgets_of(scope, pod) for pod in left):
                 settle(goal)  # budgets open up again as replacements become Ready

@@ -96,7 +96,10 @@ class Proposal:
             else edit
             for edit in other.edits
         )
-        return self + replace(other, edits=tuple(edits))
+        both = self + replace(other, edits=tuple(edits))
+        # Whittling at one field could take every try, so other ways have their turn first.
+        again = not added and len(both.edits) == len(self.edits)
+        return replace(both, cost=max(both.cost, Cost.WEAKEN)) if again else both
 
     def lines(self, about: Ref | None) -> Iterator[str]:
         yield from (edit.text(about) for edit in self.edits)

@@ -21,6 +21,7 @@ TTL = "node.alpha.kubernetes.io/ttl"
 SIMULATED = "k8s-sched.io/simulated"
 KEEP_STATUS = "k8s-sched.io/keep-status"
 # On an object of a twin that stands in for one which cannot run there: that one's title.
+STAND_IN = "k8s-sched.io/stand-in"  # the provisioner of a storage class that we made up
 STANDS_FOR = "k8s-sched.io/stands-for"
 FIXED = "k8s-sched.io/fixed"
 STANDING = "k8s-sched.io/standing"  # a pod that its kubelet admitted long ago

@@ -117,7 +117,8 @@ def brief(verdict: str) -> str:
     """A verdict without the scheduler's remarks on preemption and device claims."""
     for remark in (" no new claims to deallocate", " preemption: "):
         verdict = verdict.partition(remark)[0]
-    return verdict.removeprefix("Unschedulable: ")
+    # Some versions add a plugin's own "not found" to a refusal that came before its turn.
+    return verdict.removeprefix("Unschedulable: ").replace(". not found", ".")
 
 
 def describe(pod: Obj) -> str:

@@ -288,14 +288,92 @@ def test_pods_tied_to_zones_and_kept_apart_need_a_spare_node_in_each_zone(check)
     assert cure.patch == [{"flag": "--nodes", "value": 6}]
 
 
+def test_whittling_at_one_field_leaves_tries_for_other_cures(check):
+    sizes = {"a1": "500m", "b1": "4", "b2": "4", "c1": "4", "c2": "4"}
+    nodes = [node(name, {ZONE: name[0]}, cpu=cpu) for name, cpu in sizes.items()]
+    rule = spread(ZONE, {"app": "web"})
+    pods = pod_spec(requests={"cpu": "1"}, topologySpreadConstraints=rule)
+
+    (finding,) = check([*nodes, owner("Deployment", "web", 9, pods=pods)]).findings
+
+    assert finding.cure.tried
+    assert "maxSkew: 5" in finding.cure.text
+    assert "Add a node like a1, with at least 1 cpu" in finding.cure.text
+
+
+def nightly(**spec):
+    template = {"metadata": {"labels": {"app": "web"}}, "spec": pod_spec(restartPolicy="Never")}
+    spec |= {"schedule": "@daily", "jobTemplate": {"spec": {"template": template}}}
+    return other("CronJob", "nightly", "batch/v1", spec=spec)
+
+
+def test_the_finished_pod_of_a_cron_job_shuts_a_budget_in_every_drain(check):
+    app = [owner("Deployment", "web", 3), budget("web", maxUnavailable="50%")]
+
+    result = check([*app, nightly()], "drain")
+
+    assert [each.kind for each in result.findings] == ["blocked"] * len(result.trials)
+    assert "cronjob/nightly" in result.findings[0].cause
+    assert "finished count too" in result.findings[0].cause
+    assert result.findings[0].cure.tried
+    assert check([*app, nightly(successfulJobsHistoryLimit=0)], "drain").findings == []
+
+
+def test_a_finished_pod_holds_up_each_drain_but_that_of_its_own_node(check):
+    apart = pod_spec(affinity=pod_affinity("podAntiAffinity", "web", HOSTNAME))
+    job = other("Job", "once", "batch/v1", spec=nightly()["spec"]["jobTemplate"]["spec"])
+    job["spec"]["selector"] = {"matchLabels": {"app": "web"}}
+    job["metadata"] |= {"uid": "1", "namespace": "default"}
+    done = other("Pod", "once-1", spec=pod_spec(nodeName="a"), status={"phase": "Succeeded"})
+    done["metadata"] |= {"uid": "2", "namespace": "default", "labels": {"app": "web"}}
+    done["metadata"]["ownerReferences"] = [
+        {"apiVersion": "batch/v1", "kind": "Job", "name": "once", "uid": "1", "controller": True}
+    ]
+    app = [owner("Deployment", "web", 3, pods=apart), budget("web", maxUnavailable=1)]
+    nodes = [node(name, {HOSTNAME: name}) for name in "abc"]
+
+    findings = check([*nodes, job, done, *app], "drain", seconds=0).findings
+
+    assert [each.trial.target for each in findings if each.kind == "blocked"] == ["b", "c"]
+
+
+@pytest.mark.parametrize("kind", [None, "fast"])
+def test_a_claim_with_a_selector_is_told_all_that_its_volume_lacks(check, kind):
+    def disk(size, **spec):
+        return {"accessModes": ["ReadWriteOnce"], "storageClassName": kind, **size, **spec}
+
+    wanted = {"resources": {"requests": {"storage": "200Gi"}}}
+    held = disk({"capacity": {"storage": "100Mi"}}, nfs={"server": "nas", "path": "/"})
+    volume = other("PersistentVolume", "disk", spec=held)
+    volume["metadata"]["labels"] = {"app": "api-kafka"}
+    chosen = disk(wanted, selector={"matchLabels": {"app": "kafka"}})
+    claim = other("PersistentVolumeClaim", "data-kafka-0", spec=chosen)
+    templates = [{"metadata": {"name": "data"}, "spec": disk(wanted)}]
+    late = {"provisioner": "ebs.csi.aws.com", "volumeBindingMode": "WaitForFirstConsumer"}
+    classes = [other("StorageClass", kind, "storage.k8s.io/v1", **late)] if kind else []
+    kafka = owner("StatefulSet", "kafka", 1, volumeClaimTemplates=templates)
+
+    result = check([*classes, volume, claim, kafka])
+
+    (finding,) = result.findings
+    assert not result.timed_out
+    assert "holds 100Mi, and the claim wants 200Gi" in finding.cause
+    assert "app=api-kafka, and the claim's selector wants app=kafka" in finding.cause
+    assert "stand-in" not in finding.cause
+    assert finding.cure.tried
+    assert {each["object"] for each in finding.cure.patch} == {
+        "default/persistentvolumeclaim/data-kafka-0"
+    }
+
+
 def test_a_cure_goes_to_the_object_that_the_user_wrote(check, file):
     job = {"template": {"spec": pod_spec(requests={"cpu": 500}, restartPolicy="Never")}}
-    nightly = other(
+    cron = other(
         "CronJob", "nightly", "batch/v1", spec={"schedule": "@daily", "jobTemplate": {"spec": job}}
     )
     scaled = {"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "maxReplicas": 9}
     autoscaler = other("HorizontalPodAutoscaler", "web", "autoscaling/v2", spec=scaled)
-    source = [nightly, owner("Deployment", "web"), autoscaler, budget("web", minAvailable=1)]
+    source = [cron, owner("Deployment", "web"), autoscaler, budget("web", minAvailable=1)]
 
     cpu, replicas = (each.cure for each in check(source, "drain").findings)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ..._model.controllers import SCALABLE, budgets_over, replicas_of, selector_of
 from ..._model.labels import selector_text, selects
-from ..._model.pods import is_active, is_ready
+from ..._model.pods import is_active, is_finished, is_ready
 from ..._objects import Obj, condition, dig, labels_of, name_of, namespace_of, plural
 from ..demands.base import listed, verb
 from ..ground import Ground, Subject
@@ -18,14 +18,17 @@ def budgets_of(ground: Ground, pod: Obj) -> list[Obj]:
     return budgets_over(ground.named(KIND, namespace_of(pod)).values(), pod)
 
 
-def covered(ground: Ground, budget: Obj) -> list[Obj]:
+def _selected(ground: Ground, budget: Obj) -> list[Obj]:
     return [
         pod
         for pod in ground.pods
         if namespace_of(pod) == namespace_of(budget)
-        and is_active(pod)
         and selects(budget["spec"].get("selector"), labels_of(pod))
     ]
+
+
+def covered(ground: Ground, budget: Obj) -> list[Obj]:
+    return list(filter(is_active, _selected(ground, budget)))
 
 
 def rule_of(budget: Obj) -> str:
@@ -79,7 +82,8 @@ def _loosened(subject: Subject, budget: Obj, expected: int) -> Iterator[Proposal
     yield propose(Cost.DELETE, Edit(ref, (), None))
 
 
-def _uncountable(ground: Ground, budget: Obj, pods: list[Obj]) -> Cause:
+def _uncountable(ground: Ground, budget: Obj) -> Cause:
+    pods = _selected(ground, budget)
     ref, owners = Ref.to(budget), {Ref.to(o := ground.family_of(p).owner): o for p in pods}
     scaled = [owner for owner in owners.values() if owner["kind"] in SCALABLE]
     others = {each: owner for each, owner in owners.items() if owner not in scaled}
@@ -90,7 +94,7 @@ def _uncountable(ground: Ground, budget: Obj, pods: list[Obj]) -> Cause:
     )
     edits = (
         Edit(ref, ("spec", "maxUnavailable"), None),
-        Edit(ref, ("spec", "minAvailable"), len(pods) - 1),
+        Edit(ref, ("spec", "minAvailable"), sum(map(is_active, pods)) - 1),
     )
     cures = [propose(Cost.RESIZE, *edits)]
     strays = [pod for pod in pods if Ref.to(ground.family_of(pod).owner) in others]
@@ -100,7 +104,8 @@ def _uncountable(ground: Ground, budget: Obj, pods: list[Obj]) -> Cause:
         rule = {"key": "job-name", "operator": "DoesNotExist"}
         edit = Edit(ref, ("spec", "selector", "matchExpressions", APPEND), rule)
         cures.append(propose(Cost.SETTING, edit))
-    return Cause([line], ranked(cures))
+    ended = ["Pods that have finished count too."] * any(map(is_finished, strays))
+    return Cause([line, *ended], ranked(cures))
 
 
 def _exhausted(subject: Subject, budget: Obj) -> Cause:
@@ -109,7 +114,7 @@ def _exhausted(subject: Subject, budget: Obj) -> Cause:
     if condition(budget, "DisruptionAllowed").get("reason") == "SyncFailed" or not dig(
         budget, "status", "expectedPods"
     ):
-        return _uncountable(ground, budget, pods)
+        return _uncountable(ground, budget)
     expected, ready = budget["status"]["expectedPods"], sum(map(is_ready, pods))
     if "minAvailable" in spec:
         needed, words = portion(spec["minAvailable"], expected, up=True)

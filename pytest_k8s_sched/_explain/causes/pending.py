@@ -61,7 +61,9 @@ def _sentences(conflict: Conflict, tail: str) -> Iterator[str]:
 def _cures(conflict: Conflict) -> list[Proposal]:
     # At the same cost, what helps on the nearest node comes first.
     demands = sorted(conflict.demands, key=lambda each: each not in conflict.culprits)
-    return ranked(p for d in demands if (nodes := conflict.alone(d)) for p in d.cures(nodes))
+    cures = (p for d in demands if (nodes := conflict.alone(d)) for p in d.cures(nodes))
+    # And doing without the pods comes last.
+    return ranked(sorted(cures, key=lambda p: any(e.path[1:] == ("replicas",) for e in p.edits)))
 
 
 def told(conflicts: Sequence[Conflict], tail: str = "") -> Cause:

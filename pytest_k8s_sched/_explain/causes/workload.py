@@ -60,6 +60,7 @@ def why_stuck(ground: Ground, family: Family, refused: str | None = None) -> Cau
         cause += why_rejected(Subject(ground, family, rejected[0]))
     elif stalled := [p for p in family.active if start_failure_of(p) or volume_wait_of(p)]:
         cause += why_not_started(Subject(ground, family, stalled[0]))
+        cause += why_held(family, stalled[0], old_in_the_way=False)
     return cause
 
 

@@ -179,7 +179,9 @@ class Room(Demand):
             yield from self.more_nodes(roomy[0], self._size(roomy[0]) // self.wanted)
         else:
             size = f"{shown(self.resource, self.wanted)} {self.resource}"
-            yield propose(Cost.WEAKEN, remark=f"Add a node with at least {size} allocatable.")
+            usual = any(self._size(node) >= self.wanted for node in self.ground.nodes)
+            remark = f"Add a node like {nodes[0]}, with at least {size} allocatable."
+            yield propose(Cost.RESIZE if usual else Cost.WEAKEN, remark=remark)
         yield from self.fewer()
 
     def carry(self, spec: Obj) -> None:

@@ -37,15 +37,20 @@ class Taint(Demand):
         self.name = f"the taint {taint_text(self.taint)}"
 
     @cached_property
-    def _near(self) -> tuple[int, Obj] | None:
-        """A toleration that was probably meant for it. One that serves another taint was not."""
+    def _idle(self) -> dict[str, tuple[int, Obj]]:
+        """The pod's tolerations that serve no taint of the cluster, by key."""
         taints = [taint for node in self.ground.nodes.values() for taint in taints_of(node)]
-        idle = {
+        return {
             each["key"]: (index, each)
             for index, each in enumerate(self.subject.written.get("tolerations") or ())
             if each.get("key") and each["key"] not in _STATES
             if not any(tolerating({"spec": {"tolerations": [each]}}, taint) for taint in taints)
         }
+
+    @cached_property
+    def _near(self) -> tuple[int, Obj] | None:
+        """A toleration that was probably meant for it."""
+        idle = self._idle
         return idle.get(self.taint["key"]) or idle.get(near(self.taint["key"], idle) or "")
 
     def _toleration(self) -> Obj:
@@ -55,7 +60,8 @@ class Taint(Demand):
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         if not self._near:
-            yield "it has no toleration for that"
+            idle = f", only for {listed(self._idle)}, which no node has" if self._idle else ""
+            yield f"it has no toleration for that{idle}"
             return
         own = self._near[1]
         differing = [

@@ -1,12 +1,23 @@
 """Claims, and the nodes that their volumes can reach."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from ..._model.feasibility import REQUIRED, is_cordoned, mismatch
-from ..._model.labels import HOSTNAME, LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, domain_of, selects
+from ..._model.labels import (
+    HOSTNAME,
+    LEGACY_REGION,
+    LEGACY_ZONE,
+    REGION,
+    STAND_IN,
+    ZONE,
+    domain_of,
+    selector_text,
+    selects,
+)
 from ..._model.nodes import is_open
 from ..._model.resources.quantity import amount
-from ..._objects import Obj, dig, is_terminating, labels_of, name_of, namespace_of, some
+from ..._objects import Obj, dig, full_name, is_terminating, labels_of, name_of, namespace_of, some
 from ..ground import Subject
 from ..proposals import Cost, Edit, Proposal, Ref, propose
 from .base import Demand, listed, near
@@ -54,26 +65,45 @@ def place_of(volume: Obj) -> str:
     return terms_text(_terms(volume)) or ", ".join(zones)
 
 
-def _misfit(claim: Obj, volume: Obj) -> str | None:
+class _Misfit(NamedTuple):
+    why: str
+    path: tuple[str, ...] = ()  # in the claim's spec, with the value that would fit
+    value: object = None
+
+
+def _misfits(claim: Obj, volume: Obj) -> Iterator[_Misfit]:
     """Why the volume cannot be bound to the claim."""
     wanted, has = claim["spec"], volume["spec"]
     size, capacity = dig(wanted, "resources", "requests", "storage"), has["capacity"]["storage"]
-    if (holder := has.get("claimRef")) and (holder.get("namespace"), holder.get("name")) != (
-        namespace_of(claim),
-        name_of(claim),
-    ):
-        return f"belongs to claim {holder.get('name')}"
-    if (has.get("storageClassName") or "") != (wanted.get("storageClassName") or ""):
-        return f"has the storageClassName {has.get('storageClassName') or '(none)'}"
+    if (holder := has.get("claimRef")) and full_name({"metadata": holder}) != full_name(claim):
+        yield _Misfit(f"belongs to claim {holder.get('name')}")
+    if (kind := has.get("storageClassName") or "") != (wanted.get("storageClassName") or ""):
+        yield _Misfit(f"has the storageClassName {kind or '(none)'}", ("storageClassName",), kind)
     if amount("storage", capacity) < amount("storage", size or 0):
-        return f"holds {capacity}, and the claim wants {size}"
-    if lacking := set(wanted.get("accessModes") or ()) - set(has.get("accessModes") or ()):
-        return f"lacks the access mode {some(sorted(lacking))}"
-    if has.get("volumeMode") != wanted.get("volumeMode"):
-        return f"has the volumeMode {has.get('volumeMode')}"
-    if "selector" in wanted and not selects(wanted["selector"], labels_of(volume)):
-        return "lacks the labels of the claim's selector"
-    return None
+        path = "resources", "requests", "storage"
+        yield _Misfit(f"holds {capacity}, and the claim wants {size}", path, capacity)
+    if lacking := set(wanted.get("accessModes") or ()) - set(modes := has.get("accessModes") or []):
+        yield _Misfit(f"lacks the access mode {some(sorted(lacking))}", ("accessModes",), modes)
+    if (mode := has.get("volumeMode")) != wanted.get("volumeMode"):
+        yield _Misfit(f"has the volumeMode {mode}", ("volumeMode",), mode)
+    if "selector" in wanted and not selects(wanted["selector"], labels := labels_of(volume)):
+        own = {"matchLabels": labels} if labels else None
+        has_text = f"the labels {selector_text(own)}" if own else "no labels"
+        why = f"has {has_text}, and the claim's selector wants {selector_text(wanted['selector'])}"
+        yield _Misfit(why, ("selector",), own)
+
+
+def _told(misfits: Iterable[_Misfit]) -> str:
+    return ". It also ".join(each.why for each in misfits)
+
+
+def _is_templated(claim: Obj) -> bool:
+    """A person may have made the claim that a StatefulSet would."""
+    return any(
+        each.get("manager") == "kube-controller-manager"
+        and "f:accessModes" in (dig(each, "fieldsV1", "f:spec") or ())
+        for each in claim["metadata"].get("managedFields") or ()
+    )
 
 
 class Claim(Demand):
@@ -123,7 +153,8 @@ class Claim(Demand):
         """Of the claim, or of the template that it was made from."""
         subject = self.subject
         for i, each in enumerate(subject.family.owner["spec"].get("volumeClaimTemplates") or ()):
-            if self._claim_name == f"{name_of(each)}-{name_of(subject.pod)}":
+            named = self._claim_name == f"{name_of(each)}-{name_of(subject.pod)}"
+            if named and _is_templated(self._claim):
                 return Edit(subject.ref, ("spec", "volumeClaimTemplates", i, "spec", *path), to)
         if "ephemeral" in subject.spec["volumes"][self._index]:
             root = ("volumes", self._index, "ephemeral", "volumeClaimTemplate", "spec")
@@ -135,11 +166,13 @@ class Claim(Demand):
         name, classes = spec.get("storageClassName"), self.ground.named("StorageClass")
         kind = classes.get(name or "", {})
         if wanted := spec.get("volumeName"):
-            why = _misfit(self._claim, volumes[wanted]) if wanted in volumes else "does not exist"
+            volume = volumes.get(wanted)
+            why = _told(_misfits(self._claim, volume)) if volume else "does not exist"
             return self._refuse(f"it names the volume {wanted}, which {why or 'is not yet bound'}")
-        fitting = [each for each in volumes.values() if not _misfit(self._claim, each)]
+        fitting = [each for each in volumes.values() if not any(_misfits(self._claim, each))]
         late = kind.get("volumeBindingMode") == _LATE
-        if late and kind["provisioner"] != _STATIC:
+        served = kind and kind["provisioner"] != _STATIC and not spec.get("selector")
+        if late and served:
             terms = [
                 {"matchExpressions": [r | {"operator": "In"} for r in t["matchLabelExpressions"]]}
                 for t in kind.get("allowedTopologies") or ()
@@ -150,44 +183,41 @@ class Claim(Demand):
             places = listed(sorted(set(map(place_of, fitting))), joint="or")
             self._why = f"the free volumes of class {name} are tied to {places}"
             self.closed = {n for n in nodes if not any(_reaches(v, nodes[n]) for v in fitting)}
-        elif kind and kind["provisioner"] != _STATIC:
+        elif served:
             self._refuse(f"it is unbound, and {kind['provisioner']} has made no volume for it")
         else:
             self._no_volume(name, kind, volumes)
         return None
 
     def _no_volume(self, name: str | None, kind: Obj, volumes: dict[str, Obj]) -> None:
-        classes = self.ground.named("StorageClass")
-        if kind:
+        known = self.ground.named("StorageClass")
+        classes = [each for each in known if known[each]["provisioner"] != STAND_IN]
+        selective = bool(self._claim["spec"].get("selector"))
+        if selective and kind.get("provisioner") != _STATIC:
+            self._refuse("it is unbound, and no volume is ever made for a claim with a selector")
+        elif kind:
             self._refuse(f"it is unbound, and StorageClass {name} makes no volumes")
         elif name:
             self._refuse(f"it is unbound, and there is no StorageClass {name}")
         else:
             self._refuse("it is unbound, and has no storageClassName, nor got a default one")
-        if not kind and (meant := near(name or "", classes) or next(iter(classes), None)):
+        if selective:
+            self._cures.append(propose(Cost.WEAKEN, self._edit("selector", to=None)))
+        elif not kind and (meant := near(name or "", classes) or next(iter(classes), None)):
             self._why += f" (there is {meant})"
             self._cures.append(propose(Cost.SLIP, self._edit("storageClassName", to=meant)))
+        gaps = {each: list(_misfits(self._claim, volumes[each])) for each in volumes}
 
-        def distance(volume: Obj) -> tuple[bool, bool]:
-            return volume["spec"].get("storageClassName") != name, "claimRef" in volume["spec"]
+        def distance(volume: str) -> tuple[bool, bool, int]:
+            spec = volumes[volume]["spec"]
+            alien = (spec.get("storageClassName") or "") != (name or "")
+            return alien, "claimRef" in spec, len(gaps[volume])
 
-        if volumes and (why := _misfit(self._claim, best := min(volumes.values(), key=distance))):
-            self._why += f". The nearest volume, {name_of(best)}, {why}"
-            for hint, path, value in (
-                (
-                    "holds",
-                    ("resources", "requests", "storage"),
-                    best["spec"]["capacity"]["storage"],
-                ),
-                ("access mode", ("accessModes",), best["spec"].get("accessModes")),
-                (
-                    "storageClassName",
-                    ("storageClassName",),
-                    best["spec"].get("storageClassName", ""),
-                ),
-            ):
-                if hint in why:
-                    self._cures.append(propose(Cost.SETTING, self._edit(*path, to=value)))
+        if gaps and (misfits := gaps[best := min(gaps, key=distance)]):
+            self._why += f". The nearest volume, {best}, {_told(misfits)}"
+            if all(each.path for each in misfits):
+                edits = (self._edit(*each.path, to=each.value) for each in misfits)
+                self._cures.append(propose(Cost.SETTING, *edits))
         self._cures.append(propose(Cost.RESIZE, remark="Add a PersistentVolume that suits it."))
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:

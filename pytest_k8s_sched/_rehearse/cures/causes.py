@@ -24,6 +24,7 @@ from ..._objects import Obj, name_of, uid_of
 from ..._session.scope import Scope
 from ..findings import PLACEMENT, SHORTAGES, STALLED, Finding, Trial, label_of
 from ..input.inventory import Inventory
+from ..input.remains import is_remnant
 
 Trouble = tuple[str, ...]
 _OF_THE_INPUT = ("missing", "unused", "unknown-field")
@@ -60,7 +61,8 @@ class _Step:
         self._view, self._taken = scope.view, taken
         self._ground = ground_of(scope.view, probing=probing)
         self._ground.drill = trial != PLACEMENT
-        self._families = {label_of(each.owner): each for each in self._ground.families}
+        live = (each for each in self._ground.families if not is_remnant(each.owner))
+        self._families = {label_of(each.owner): each for each in live}
 
     @cached_property
     def _displaced(self) -> list[tuple[list[Obj], Obj | None]]:

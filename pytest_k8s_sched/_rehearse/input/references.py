@@ -61,11 +61,10 @@ class _Resolver:
             dig(obj, "spec", "storageClassName") for obj in objects if kinds.VOLUME.matches(obj)
         }
         classes = (obj for obj in objects if kinds.STORAGE_CLASS.matches(obj))
-        self._lacks_default = (
-            kinds.STORAGE_CLASS.name in inventory.whole
-            and not self._static & {None, ""}
-            and not any(annotations_of(each).get(DEFAULT) == "true" for each in classes)
-        )
+        no_default = not any(annotations_of(each).get(DEFAULT) == "true" for each in classes)
+        known = kinds.STORAGE_CLASS.name in inventory.whole
+        self._lacks_default = no_default and known and not self._static & {None, ""}
+        self._default_is_ours = no_default and not known
 
     def _tell(self, obj: Obj, message: str, *, sure: bool) -> None:
         idle = is_exported(obj) and (obj["kind"] == "Pod" or not replicas_of(obj))
@@ -126,6 +125,8 @@ class _Resolver:
         elif claim and name is None and not claim.get("volumeName") and self._lacks_default:
             message = "names no StorageClass, and the cluster has no default one"
             self._tell(obj, message, sure=True)
+        elif claim and name is None and claim.get("selector") and self._default_is_ours:
+            claim["storageClassName"] = ""  # it wants a volume that stands, and none has our class
 
     def _companions(self, obj: Obj, spec: Obj) -> None:
         """No snapshot shows these, and other tools often make them."""

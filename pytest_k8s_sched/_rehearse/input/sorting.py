@@ -25,7 +25,7 @@ from ..._objects import (
     title_of,
 )
 from ..findings import Finding, label_of
-from . import catalog, pools, workloads
+from . import catalog, pools, remains, workloads
 from .essentials import AUTOSCALER, DEVICE_KINDS, FIRST_KINDS, SHAPES
 from .inventory import Inventory, key_of, owner_key
 
@@ -152,6 +152,7 @@ def take(documents: Iterable[Document], namespace: str = "default") -> Inventory
     _settle_sides(inventory)
     workloads.arrange_hooks(inventory, hooks)
     workloads.arrange_runs(inventory, others)
+    remains.leave_remains(inventory)
     workloads.apply_autoscalers(inventory, others)
     if not inventory.documents() and not inventory.pools:
         names = [*inventory.skipped, *(n for each in inventory.untried.values() for n in each)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from ..._actions.launch import await_adoptable
 from ..._model.exported import creatable
 from ..._model.labels import KEEP_STATUS, STANDING
-from ..._model.pods import node_of, phase_of
+from ..._model.pods import is_finished, node_of, phase_of
 from ..._objects import (
     Obj,
     annotations_of,
@@ -35,7 +35,7 @@ def restore_pod(scope: Scope, pod: Obj, *, strict: bool = False) -> Obj:
         for k, v in body["spec"].items()
         if k not in ("priority", "preemptionPolicy", "overhead")
     }
-    keep = node_of(pod) and phase_of(pod) != "Unknown" and "status" in pod
+    keep = (node_of(pod) or is_finished(pod)) and phase_of(pod) != "Unknown" and "status" in pod
     status = pod.get("status") or {}
     if phase_of(pod) == "Running" and not status.get("conditions"):
         keep = False  # written by hand

@@ -5,13 +5,26 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from ..._actions.drain import budgets_of
 from ..._actions.launch import await_adoptable
 from ..._errors import ApiError
 from ..._kube import kinds
 from ..._kube.transport import retrying
 from ..._model.exported import creatable
-from ..._model.pods import is_active, node_of
-from ..._objects import Obj, controller_of, dig, full_name, labels_of, name_of, namespace_of, uid_of
+from ..._model.labels import KEEP_STATUS
+from ..._model.pods import is_active, is_finished, node_of
+from ..._objects import (
+    Obj,
+    annotations_of,
+    controller_of,
+    dig,
+    full_name,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+    uid_of,
+)
 from ..._session.scope import Scope
 from ..input.adaptation import ENFORCE
 from ..input.essentials import DEVICE_CLAIM
@@ -20,15 +33,6 @@ from ..loading.restoring import close_quota, recount, restore_claims, restore_po
 from ..loading.settler import Settler
 from .fleet import Fleet
 from .survey import cannot_start
-
-
-def _placement(pods: Collection[Obj]) -> Counter[tuple[str, str | None]]:
-    """Pods of one controller can stand in for each other."""
-    return Counter(
-        (controller_of(pod).get("uid") or full_name(pod), node_of(pod))
-        for pod in pods
-        if is_active(pod)
-    )
 
 
 def _is_refusal(error: BaseException) -> bool:
@@ -56,6 +60,18 @@ class Start:
         tracked = (p for p in self._pods.values() if controller_of(p).get("kind") == "Job")
         untrack = partial(scope.write.patch, change={"metadata": {"finalizers": None}})
         scope.api.each(untrack, filter(is_active, tracked))
+
+    def _matters(self, pod: Obj) -> bool:
+        """A budget counts the finished pods that were loaded too."""
+        loaded = is_finished(pod) and KEEP_STATUS in annotations_of(pod) and not is_terminating(pod)
+        return is_active(pod) or bool(loaded and budgets_of(self._scope, pod))
+
+    def _placement(self, pods: Collection[Obj]) -> Counter[tuple[str, str | None]]:
+        """Pods of one controller can stand in for each other."""
+        return Counter(
+            (controller_of(pod).get("uid") or full_name(pod), node_of(pod))
+            for pod in filter(self._matters, pods)
+        )
 
     @contextmanager
     def _unguarded(self, namespaces: Collection[str]) -> Iterator[None]:
@@ -93,11 +109,12 @@ class Start:
         kept = {
             uid: pod
             for uid, pod in present.items()
-            if (old := self._pods.get(uid)) and node_of(old) and is_active(pod) == is_active(old)
+            if (old := self._pods.get(uid)) and is_active(pod) == is_active(old)
+            if node_of(old) or is_finished(old)
             if pod["spec"].get("tolerations") == old["spec"].get("tolerations")
         }
         surplus = [pod for uid, pod in present.items() if uid not in kept]
-        lost = [pod for uid, pod in self._pods.items() if uid not in kept and is_active(pod)]
+        lost = [pod for uid, pod in self._pods.items() if uid not in kept and self._matters(pod)]
         touched = set(map(namespace_of, (*surplus, *lost)))
         with self._unguarded(touched):
             # Those that wait go first and return last, or they would take the others' room.
@@ -129,12 +146,12 @@ class Start:
         scope.failed.clear()
         if self.fleet.restore():
             self._settle("the nodes to return")
-        wanted = _placement(self._pods.values())
+        wanted = self._placement(self._pods.values())
         if not self._with_devices:
             with components.controllers_paused():
                 touched = self._swap(scheduler_runs=True)
             self._rest(touched)
-        if self._with_devices or _placement(scope.view.own_pods()) != wanted:
+        if self._with_devices or self._placement(scope.view.own_pods()) != wanted:
             with components.frozen(len(scope.view.nodes())):
                 touched = self._swap(scheduler_runs=False)
             self._rest(touched)

@@ -19,6 +19,7 @@ from . import storage_classes
 from .crew import Crew
 
 _NODE = "volume.kubernetes.io/selected-node"
+_NOWHERE = "none.k8s-sched.io"
 _WANTED = "volume.beta.kubernetes.io/storage-provisioner"
 _DRIVER_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,62}")
 
@@ -78,7 +79,13 @@ class Provisioner:
         if name := spec.get("volumeName"):
             return self._former.get(name)
         # The volume controller says so once it has found no volume that stands ready.
-        if _WANTED not in notes or spec.get("selector"):
+        if _WANTED not in notes:
+            return None
+        if spec.get("selector"):
+            # No provisioner serves it. This spares the scheduler ten minutes without a verdict.
+            if notes.get(_NODE, _NOWHERE) != _NOWHERE:
+                refusal = {"metadata": {"annotations": {_NODE: _NOWHERE}}}
+                unless_gone(lambda: self._api.patch(claim, refusal))
             return None
         with self._cache.lock:
             self._unserved[uid_of(claim)] = claim

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...._errors import InputError
 from ...._kube.kinds import STORAGE_CLASS
-from ...._model.labels import HOSTNAME, ZONE, domain_of, is_control_plane
+from ...._model.labels import HOSTNAME, STAND_IN, ZONE, domain_of, is_control_plane
 from ...._objects import Obj, annotations_of, dig, labels_of, name_of
 from .attachments import SHARED_MODES
 
@@ -14,7 +14,6 @@ PROVISIONED = "k8s-sched.io/provisioned"
 TOPOLOGY = "k8s-sched.io/topology"
 DEFAULT = "storageclass.kubernetes.io/is-default-class"
 
-_STAND_IN = "k8s-sched.io/stand-in"
 _KEYS = {"zone": [ZONE], "node": [HOSTNAME], "none": []}
 _ZONAL = """
     ebs.csi.aws.com ebs.csi.eks.amazonaws.com kubernetes.io/aws-ebs pd.csi.storage.gke.io
@@ -26,7 +25,7 @@ _LOCAL = """
     rancher.io/local-path topolvm.io openebs.io/local local.csi.openebs.io zfs.csi.openebs.io
     microk8s.io/hostpath hostpath.csi.k8s.io directpv-min-io
 """
-_PROVISIONERS = {_STAND_IN: "zone"} | dict.fromkeys(_ZONAL.split(), "zone")
+_PROVISIONERS = {STAND_IN: "zone"} | dict.fromkeys(_ZONAL.split(), "zone")
 _PROVISIONERS |= dict.fromkeys(_LOCAL.split(), "node")
 # Of a class that is missing, only the name is known.
 _NAMES = {
@@ -43,7 +42,7 @@ def stand_in(name: str, *, default: bool) -> Obj:
     return {
         **STORAGE_CLASS.header,
         "metadata": {"name": name, "annotations": notes},
-        "provisioner": _STAND_IN,
+        "provisioner": STAND_IN,
         "volumeBindingMode": "WaitForFirstConsumer",
     }
 
@@ -80,7 +79,7 @@ def places(storage_class: Obj, claim: Obj, nodes: Sequence[Obj]) -> list[Terms]:
     except InputError:  # from a client that we do not check
         return []
     shared = SHARED_MODES & {*dig(claim, "spec", "accessModes")}
-    if shared and storage_class["provisioner"] == _STAND_IN:
+    if shared and storage_class["provisioner"] == STAND_IN:
         topology = "none"
     allowed = _allowed(storage_class)
     if topology == "none":

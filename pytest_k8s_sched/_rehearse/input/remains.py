@@ -1,0 +1,73 @@
+"""The finished pods that CronJobs and hooks leave on a cluster. A budget counts them too."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from ..._documents.sources import Document
+from ..._kube import kinds
+from ..._model.controllers import budgets_over
+from ..._objects import (
+    Obj,
+    annotations_of,
+    dig,
+    grouped,
+    labels_of,
+    name_of,
+    namespace_of,
+    title_of,
+)
+from ..findings import STANDS_FOR, label_of
+from .inventory import Inventory, key_of
+
+_MARK = "k8s-sched.io/finished-run"
+_TIDY = {
+    "helm.sh/hook-delete-policy": "hook-succeeded",
+    "argocd.argoproj.io/hook-delete-policy": "HookSucceeded",
+}
+
+
+def _stays(job: Obj, source: Obj) -> bool:
+    tidied = any(word in (annotations_of(job).get(key) or "") for key, word in _TIDY.items())
+    expires = job["spec"].get("ttlSecondsAfterFinished") is not None
+    return not (tidied or expires or dig(source, "spec", "successfulJobsHistoryLimit") == 0)
+
+
+def is_remnant(owner: Obj) -> bool:
+    return _MARK in labels_of(owner)
+
+
+def _remnant(run: Obj, number: int) -> tuple[Obj, Obj]:
+    """The pod has no node, so that no trial takes it: on a real cluster, the next run leaves another."""
+    name, mark = f"{name_of(run)[:45].rstrip('.-')}-finished-{number}", {_MARK: str(number)}
+    labels = labels_of(run["spec"]["template"]) | mark
+    labels |= dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), name)
+    spec = {"restartPolicy": "Never", "containers": [{"name": "run", "image": "finished"}]}
+    metadata = {"name": name, "namespace": namespace_of(run), "labels": labels}
+    notes = {STANDS_FOR: annotations_of(run).get(STANDS_FOR) or title_of(run)}
+    template = {"metadata": {"labels": labels}, "spec": spec}
+    job = {
+        **kinds.JOB.header,
+        "metadata": metadata | {"annotations": notes},
+        "spec": {"selector": {"matchLabels": mark}, "template": template},
+    }
+    owner = {**kinds.JOB.header, "name": name, "controller": True}
+    pod = {**kinds.POD.header, "metadata": metadata | {"ownerReferences": [owner]}}
+    return job, pod | {"spec": dict(spec), "status": {"phase": "Succeeded"}}
+
+
+def leave_remains(inventory: Inventory) -> None:
+    """Only under a budget, since they bear on nothing else."""
+    budgets = grouped(filter(kinds.BUDGET.matches, inventory.everything()), namespace_of)
+    runs: dict[str, Document] = {}
+    for document in (each for group in (*inventory.before, *inventory.after) for each in group):
+        run = document.data
+        if kinds.JOB.matches(run) and _stays(run, inventory.sources[label_of(run)].data):
+            with suppress(
+                LookupError, TypeError, AttributeError
+            ):  # the server will say what is amiss
+                if budgets_over(budgets.get(namespace_of(run), ()), _remnant(run, 0)[1]):
+                    runs[label_of(run)] = document
+    for number, document in enumerate(runs.values()):
+        for obj in _remnant(document.data, number):
+            inventory.standing[key_of(obj)] = replace(document, data=obj)
+    inventory.note("a finished pod stays of each of these, and a budget selects it", runs)
