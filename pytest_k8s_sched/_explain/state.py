@@ -15,7 +15,8 @@ from .._objects import Obj, dig, grouped, name_of, namespace_of, some, uid_of
 from .._sync.view import View
 from .causes.preemption import displacement
 from .causes.workload import paragraphs
-from .demands.volumes import claims_of, place_of
+from .demands.binding import place_of
+from .demands.volumes import claims_of
 from .diagnosis import diagnose
 from .evidence import Evidence
 from .secrets import redacted

@@ -11,7 +11,7 @@ import jsonpatch
 import pytest
 import yaml
 from commands import rehearsal  # noqa: F401
-from e2e.specs import REQUIRED, budget, pod_affinity, spread
+from e2e.specs import PREFERRED, REQUIRED, budget, pod_affinity, spread
 from support import node, owner, pod_spec
 
 from pytest_k8s_sched import HOSTNAME, ZONE
@@ -313,6 +313,7 @@ def test_the_finished_pod_of_a_cron_job_shuts_a_budget_in_every_drain(check):
     result = check([*app, nightly()], "drain")
 
     assert [each.kind for each in result.findings] == ["blocked"] * len(result.trials)
+    assert result.taken.unchecked == []
     assert "cronjob/nightly" in result.findings[0].cause
     assert "finished count too" in result.findings[0].cause
     assert result.findings[0].cure.tried
@@ -364,6 +365,52 @@ def test_a_claim_with_a_selector_is_told_all_that_its_volume_lacks(check, kind):
     assert {each["object"] for each in finding.cure.patch} == {
         "default/persistentvolumeclaim/data-kafka-0"
     }
+
+
+def labelled_disk(name, **spec):
+    spec |= {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}}
+    volume = other("PersistentVolume", name, spec=spec | {"nfs": {"server": "nas", "path": "/"}})
+    volume["metadata"]["labels"] = {"holds": name}
+    return volume
+
+
+def user_of(name, pods=None, **spec):
+    spec |= {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    spec["selector"] = {"matchLabels": {"holds": name}}
+    volumes = [{"name": name, "persistentVolumeClaim": {"claimName": name}}]
+    app = owner("Deployment", "app", 1, pods=pod_spec(volumes=volumes, **(pods or {})))
+    return [other("PersistentVolumeClaim", name, spec=spec), app]
+
+
+def test_the_nearest_volume_is_the_one_that_the_selector_means(check):
+    disks = [labelled_disk("data", storageClassName="manual"), labelled_disk("logs")]
+
+    (finding,) = check([*disks, *user_of("data")]).findings
+
+    assert finding.cure.tried
+    assert [each["value"] for each in finding.cure.patch] == ["manual"]
+
+
+def test_a_claim_with_a_selector_loses_its_volume_to_a_provisioner(check):
+    def at(zone):
+        return {"matchExpressions": [{"key": ZONE, "operator": "In", "values": [zone]}]}
+
+    late = {"provisioner": "ebs.csi.aws.com", "volumeBindingMode": "WaitForFirstConsumer"}
+    tie = {"required": {"nodeSelectorTerms": [at("b")]}}
+    disk = labelled_disk("data", storageClassName="fast", nodeAffinity=tie)
+    wish = {"affinity": {"nodeAffinity": {PREFERRED: [{"weight": 100, "preference": at("a")}]}}}
+    fast = other("StorageClass", "fast", "storage.k8s.io/v1", **late)
+
+    (finding,) = check([fast, disk, *user_of("data", wish, storageClassName="fast")]).findings
+
+    assert "asked StorageClass fast for a new one" in finding.cause
+    assert finding.cure.tried
+    assert "spec.volumeName: data" in finding.cure.text
+
+    pinned = user_of("data", {"nodeSelector": {ZONE: "a"}}, storageClassName="fast")
+    (finding,) = check([fast, disk, *pinned], seconds=0).findings
+
+    assert f"tied to {ZONE}=b" in finding.cause
 
 
 def test_a_cure_goes_to_the_object_that_the_user_wrote(check, file):

@@ -10,7 +10,8 @@ from ..._model.spread import constraint_counts, is_hard
 from ..._objects import Obj, dig, labels_of, some
 from ..demands import selection
 from ..demands.base import listed, near
-from ..demands.volumes import claims_of, place_of
+from ..demands.binding import place_of
+from ..demands.volumes import claims_of
 from ..ground import Subject
 from ..proposals import APPEND, Cause, Cost, Edit, Proposal, Ref, propose
 from .budgets import budgets_of, rule_of

@@ -8,7 +8,7 @@ from ..._objects import Obj, dig, name_of, plural, some
 from ..ground import Subject
 from ..proposals import Cost, Edit, Path, Proposal, Ref, propose
 from .base import Demand, listed, near, verb
-from .volumes import admits, terms_text
+from .binding import admits, terms_text
 
 _DRIVER = re.compile(r"""\s*device\.driver\s*==\s*["']([^"']+)["']\s*""")
 

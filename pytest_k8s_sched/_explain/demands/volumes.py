@@ -1,29 +1,28 @@
 """Claims, and the nodes that their volumes can reach."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from ..._model.feasibility import REQUIRED, is_cordoned, mismatch
+from ..._model.feasibility import exclusion, is_cordoned
 from ..._model.labels import (
     HOSTNAME,
-    LEGACY_REGION,
-    LEGACY_ZONE,
-    REGION,
     STAND_IN,
-    ZONE,
-    domain_of,
-    selector_text,
-    selects,
 )
 from ..._model.nodes import is_open
-from ..._model.resources.quantity import amount
-from ..._objects import Obj, dig, full_name, is_terminating, labels_of, name_of, namespace_of, some
+from ..._objects import (
+    Obj,
+    annotations_of,
+    dig,
+    is_terminating,
+    name_of,
+    namespace_of,
+)
 from ..ground import Subject
 from ..proposals import Cost, Edit, Proposal, Ref, propose
 from .base import Demand, listed, near
-from .selection import rule_text
+from .binding import admits, misfit_text, misfits, place_of, reaches, terms_text
 
 _LATE = "WaitForFirstConsumer"
+_CHOSEN = "volume.kubernetes.io/selected-node"
 _STATIC = "kubernetes.io/no-provisioner"
 
 
@@ -33,68 +32,6 @@ def claims_of(pod: Obj) -> Iterator[tuple[int, str]]:
             yield index, name
         elif "ephemeral" in volume:
             yield index, f"{name_of(pod)}-{volume['name']}"
-
-
-def _terms(volume: Obj) -> list[Obj]:
-    return dig(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms") or []
-
-
-def _zones(volume: Obj) -> dict[str, list[str]]:
-    keys = (ZONE, LEGACY_ZONE, REGION, LEGACY_REGION)
-    return {key: value.split("__") for key, value in labels_of(volume).items() if key in keys}
-
-
-def admits(terms: list[Obj], node: Obj) -> bool:
-    affinity = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
-    return not terms or not mismatch(node, {"spec": {"affinity": affinity}})
-
-
-def _reaches(volume: Obj, node: Obj) -> bool:
-    zoned = all(domain_of(node, k) in (None, *values) for k, values in _zones(volume).items())
-    return zoned and admits(_terms(volume), node)
-
-
-def terms_text(terms: list[Obj]) -> str:
-    parts = ("matchExpressions", "matchFields")
-    texts = (", ".join(rule_text(r) for p in parts for r in term.get(p) or ()) for term in terms)
-    return listed(texts, joint="or")
-
-
-def place_of(volume: Obj) -> str:
-    zones = (f"{key}={some(values)}" for key, values in _zones(volume).items())
-    return terms_text(_terms(volume)) or ", ".join(zones)
-
-
-class _Misfit(NamedTuple):
-    why: str
-    path: tuple[str, ...] = ()  # in the claim's spec, with the value that would fit
-    value: object = None
-
-
-def _misfits(claim: Obj, volume: Obj) -> Iterator[_Misfit]:
-    """Why the volume cannot be bound to the claim."""
-    wanted, has = claim["spec"], volume["spec"]
-    size, capacity = dig(wanted, "resources", "requests", "storage"), has["capacity"]["storage"]
-    if (holder := has.get("claimRef")) and full_name({"metadata": holder}) != full_name(claim):
-        yield _Misfit(f"belongs to claim {holder.get('name')}")
-    if (kind := has.get("storageClassName") or "") != (wanted.get("storageClassName") or ""):
-        yield _Misfit(f"has the storageClassName {kind or '(none)'}", ("storageClassName",), kind)
-    if amount("storage", capacity) < amount("storage", size or 0):
-        path = "resources", "requests", "storage"
-        yield _Misfit(f"holds {capacity}, and the claim wants {size}", path, capacity)
-    if lacking := set(wanted.get("accessModes") or ()) - set(modes := has.get("accessModes") or []):
-        yield _Misfit(f"lacks the access mode {some(sorted(lacking))}", ("accessModes",), modes)
-    if (mode := has.get("volumeMode")) != wanted.get("volumeMode"):
-        yield _Misfit(f"has the volumeMode {mode}", ("volumeMode",), mode)
-    if "selector" in wanted and not selects(wanted["selector"], labels := labels_of(volume)):
-        own = {"matchLabels": labels} if labels else None
-        has_text = f"the labels {selector_text(own)}" if own else "no labels"
-        why = f"has {has_text}, and the claim's selector wants {selector_text(wanted['selector'])}"
-        yield _Misfit(why, ("selector",), own)
-
-
-def _told(misfits: Iterable[_Misfit]) -> str:
-    return ". It also ".join(each.why for each in misfits)
 
 
 def _is_templated(claim: Obj) -> bool:
@@ -134,7 +71,7 @@ class Claim(Demand):
         elif dig(claim, "status", "phase") == "Bound":
             self._volume = volume = volumes.get(claim["spec"]["volumeName"], {})
             self._why = f"its volume {claim['spec']['volumeName']} is tied to {place_of(volume)}"
-            self.closed = {n for n, node in self.ground.nodes.items() if not _reaches(volume, node)}
+            self.closed = {n for n, node in self.ground.nodes.items() if not reaches(volume, node)}
         else:
             self._unbound(volumes)
 
@@ -161,15 +98,19 @@ class Claim(Demand):
             return subject.edit(*root, *path, to=to)
         return Edit(Ref.to(self._claim), ("spec", *path), to)
 
+    def _in_reach(self, volumes: list[Obj]) -> str | None:
+        usable = [n for n in self.ground.nodes.values() if not exclusion(n, self.subject.pod)]
+        return next((name_of(v) for v in volumes if any(reaches(v, n) for n in usable)), None)
+
     def _unbound(self, volumes: dict[str, Obj]) -> None:
         spec, nodes = self._claim["spec"], self.ground.nodes
         name, classes = spec.get("storageClassName"), self.ground.named("StorageClass")
         kind = classes.get(name or "", {})
         if wanted := spec.get("volumeName"):
             volume = volumes.get(wanted)
-            why = _told(_misfits(self._claim, volume)) if volume else "does not exist"
+            why = misfit_text(misfits(self._claim, volume)) if volume else "does not exist"
             return self._refuse(f"it names the volume {wanted}, which {why or 'is not yet bound'}")
-        fitting = [each for each in volumes.values() if not any(_misfits(self._claim, each))]
+        fitting = [each for each in volumes.values() if not any(misfits(self._claim, each))]
         late = kind.get("volumeBindingMode") == _LATE
         served = kind and kind["provisioner"] != _STATIC and not spec.get("selector")
         if late and served:
@@ -179,10 +120,19 @@ class Claim(Demand):
             ]
             self._why = f"StorageClass {name} makes volumes only at {terms_text(terms)}"
             self.closed = {n for n, node in nodes.items() if not admits(terms, node)}
+        elif _CHOSEN in annotations_of(self._claim) and (best := self._in_reach(fitting)):
+            self._refuse(
+                f"the volume {best} suits it, but the scheduler chose a node which that does not "
+                f"reach, and asked StorageClass {name} for a new one. None is ever made for a claim "
+                "with a selector, and the choice of node is chance"
+            )
+            self._cures.append(propose(Cost.SETTING, self._edit("volumeName", to=best)))
         elif late and fitting:
             places = listed(sorted(set(map(place_of, fitting))), joint="or")
             self._why = f"the free volumes of class {name} are tied to {places}"
-            self.closed = {n for n in nodes if not any(_reaches(v, nodes[n]) for v in fitting)}
+            self.closed = {n for n in nodes if not any(reaches(v, nodes[n]) for v in fitting)}
+            remark = f"Let the pod run at {places}, or add a PersistentVolume where it may run."
+            self._cures.append(propose(Cost.WEAKEN, remark=remark))
         elif served:
             self._refuse(f"it is unbound, and {kind['provisioner']} has made no volume for it")
         else:
@@ -202,22 +152,27 @@ class Claim(Demand):
         else:
             self._refuse("it is unbound, and has no storageClassName, nor got a default one")
         if selective:
-            self._cures.append(propose(Cost.WEAKEN, self._edit("selector", to=None)))
+            remark = "It then gets any volume that fits, or a new and empty one."
+            self._cures.append(propose(Cost.DELETE, self._edit("selector", to=None), remark=remark))
         elif not kind and (meant := near(name or "", classes) or next(iter(classes), None)):
             self._why += f" (there is {meant})"
             self._cures.append(propose(Cost.SLIP, self._edit("storageClassName", to=meant)))
-        gaps = {each: list(_misfits(self._claim, volumes[each])) for each in volumes}
+        gaps = {each: list(misfits(self._claim, volumes[each])) for each in volumes}
 
-        def distance(volume: str) -> tuple[bool, bool, int]:
-            spec = volumes[volume]["spec"]
-            alien = (spec.get("storageClassName") or "") != (name or "")
-            return alien, "claimRef" in spec, len(gaps[volume])
+        def differs(volume: str, field: str) -> bool:
+            return any(each.path == (field,) for each in gaps[volume])
 
-        if gaps and (misfits := gaps[best := min(gaps, key=distance)]):
-            self._why += f". The nearest volume, {best}, {_told(misfits)}"
-            if all(each.path for each in misfits):
-                edits = (self._edit(*each.path, to=each.value) for each in misfits)
-                self._cures.append(propose(Cost.SETTING, *edits))
+        def distance(volume: str) -> tuple[int, ...]:
+            """Labels say whose data it is, so they weigh most."""
+            fields = (differs(volume, each) for each in ("selector", "storageClassName"))
+            return *fields, "claimRef" in volumes[volume]["spec"], len(gaps[volume])
+
+        if gaps and (flaws := gaps[best := min(gaps, key=distance)]):
+            self._why += f". The nearest volume, {best}, {misfit_text(flaws)}"
+            if all(each.path for each in flaws):
+                edits = (self._edit(*each.path, to=each.value) for each in flaws)
+                doubt = f"Only if {best} holds its data." * differs(best, "selector")
+                self._cures.append(propose(Cost.SETTING, *edits, remark=doubt))
         self._cures.append(propose(Cost.RESIZE, remark="Add a PersistentVolume that suits it."))
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:

@@ -24,6 +24,7 @@ from .essentials import DEVICE_KINDS
 from .inventory import Inventory, key_of
 from .ownership import HELD
 from .references import SYSTEM_CLASSES, resolve
+from .remains import is_remnant
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
 _FIRST_WITH_DEVICES = 34
@@ -100,7 +101,7 @@ def _name_idle(inventory: Inventory, obj: Obj) -> None:
         and HELD not in annotations_of(obj)
     ):
         inventory.warn("paused", obj, "is paused, so its pod template was not tried")
-    elif is_exported(obj) or not kinds.makes_pods(obj):
+    elif is_exported(obj) or not kinds.makes_pods(obj) or is_remnant(obj):
         return
     elif obj["spec"].get("suspend"):
         inventory.warn("paused", obj, "is suspended, so its pod template was not tried")

@@ -1,0 +1,87 @@
+"""Which claims a volume suits, and which nodes it reaches."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ..._model.feasibility import REQUIRED, mismatch
+from ..._model.labels import (
+    LEGACY_REGION,
+    LEGACY_ZONE,
+    REGION,
+    ZONE,
+    domain_of,
+    selector_text,
+    selects,
+)
+from ..._model.resources.quantity import amount
+from ..._objects import (
+    Obj,
+    dig,
+    full_name,
+    labels_of,
+    some,
+)
+from .base import listed
+from .selection import rule_text
+
+
+def _terms(volume: Obj) -> list[Obj]:
+    return dig(volume, "spec", "nodeAffinity", "required", "nodeSelectorTerms") or []
+
+
+def _zones(volume: Obj) -> dict[str, list[str]]:
+    keys = (ZONE, LEGACY_ZONE, REGION, LEGACY_REGION)
+    return {key: value.split("__") for key, value in labels_of(volume).items() if key in keys}
+
+
+def admits(terms: list[Obj], node: Obj) -> bool:
+    affinity = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
+    return not terms or not mismatch(node, {"spec": {"affinity": affinity}})
+
+
+def reaches(volume: Obj, node: Obj) -> bool:
+    zoned = all(domain_of(node, k) in (None, *values) for k, values in _zones(volume).items())
+    return zoned and admits(_terms(volume), node)
+
+
+def terms_text(terms: list[Obj]) -> str:
+    parts = ("matchExpressions", "matchFields")
+    texts = (", ".join(rule_text(r) for p in parts for r in term.get(p) or ()) for term in terms)
+    return listed(texts, joint="or")
+
+
+def place_of(volume: Obj) -> str:
+    zones = (f"{key}={some(values)}" for key, values in _zones(volume).items())
+    return terms_text(_terms(volume)) or ", ".join(zones)
+
+
+class Misfit(NamedTuple):
+    why: str
+    path: tuple[str, ...] = ()  # in the claim's spec, with the value that would fit
+    value: object = None
+
+
+def misfits(claim: Obj, volume: Obj) -> Iterator[Misfit]:
+    """Why the volume cannot be bound to the claim."""
+    wanted, has = claim["spec"], volume["spec"]
+    size, capacity = dig(wanted, "resources", "requests", "storage"), has["capacity"]["storage"]
+    if (holder := has.get("claimRef")) and full_name({"metadata": holder}) != full_name(claim):
+        yield Misfit(f"belongs to claim {holder.get('name')}")
+    if (kind := has.get("storageClassName") or "") != (wanted.get("storageClassName") or ""):
+        yield Misfit(f"has the storageClassName {kind or '(none)'}", ("storageClassName",), kind)
+    if amount("storage", capacity) < amount("storage", size or 0):
+        path = "resources", "requests", "storage"
+        yield Misfit(f"holds {capacity}, and the claim wants {size}", path, capacity)
+    if lacking := set(wanted.get("accessModes") or ()) - set(modes := has.get("accessModes") or []):
+        yield Misfit(f"lacks the access mode {some(sorted(lacking))}", ("accessModes",), modes)
+    if (mode := has.get("volumeMode")) != wanted.get("volumeMode"):
+        yield Misfit(f"has the volumeMode {mode}", ("volumeMode",), mode)
+    if "selector" in wanted and not selects(wanted["selector"], labels := labels_of(volume)):
+        own = {"matchLabels": labels} if labels else None
+        has_text = f"the labels {selector_text(own)}" if own else "no labels"
+        why = f"has {has_text}, and the claim's selector wants {selector_text(wanted['selector'])}"
+        yield Misfit(why, ("selector",), own)
+
+
+def misfit_text(misfits: Iterable[Misfit]) -> str:
+    return ". It also ".join(each.why for each in misfits)
