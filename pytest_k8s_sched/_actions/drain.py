@@ -93,11 +93,11 @@ def evict_all(
         here = (pod for family in view.families() if node in family.nodes for pod in family.pods)
         movable = (pod for pod in here if node_of(pod) == node and not is_tied_to_node(pod))
         found = sorted(filter(view.owns, movable), key=name_of)
-        refused: list[Obj] = []
         # kubectl asks for all at once, and a budget may open when a finished pod has gone.
-        ended = [pod for pod in found if is_finished(pod) and not finalizers_of(pod)]
-        scope.api.each(partial(_evict, scope), ended)
-        view.cache.wait(goal, lambda: first_of(map(describe, _present(scope, ended))))
+        if ended := [pod for pod in found if is_finished(pod) and not finalizers_of(pod)]:
+            scope.api.each(partial(_evict, scope), ended)
+            view.cache.wait(goal, lambda: first_of(map(describe, _present(scope, ended))))
+        refused: list[Obj] = []
         while left := [pod for pod in residents() if is_active(pod)]:
             if guarded := any(budgets_of(scope, pod) for pod in left):
                 settle(goal)  # budgets open up again as replacements become Ready

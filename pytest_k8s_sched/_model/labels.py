@@ -12,6 +12,7 @@ LEGACY_REGION = "failure-domain.beta.kubernetes.io/region"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
+SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
 # Ours.
 CREATED_BY = "k8s-sched.io/created-by"
@@ -20,8 +21,8 @@ BARRIER = "k8s-sched.io/barrier"
 TTL = "node.alpha.kubernetes.io/ttl"
 SIMULATED = "k8s-sched.io/simulated"
 KEEP_STATUS = "k8s-sched.io/keep-status"
-# On an object of a twin that stands in for one which cannot run there: that one's title.
 STAND_IN = "k8s-sched.io/stand-in"  # the provisioner of a storage class that we made up
+# On an object of a twin that stands in for one which cannot run there: that one's title.
 STANDS_FOR = "k8s-sched.io/stands-for"
 FIXED = "k8s-sched.io/fixed"
 STANDING = "k8s-sched.io/standing"  # a pod that its kubelet admitted long ago

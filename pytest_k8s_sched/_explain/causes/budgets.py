@@ -110,11 +110,11 @@ def _uncountable(ground: Ground, budget: Obj) -> Cause:
 
 def _exhausted(subject: Subject, budget: Obj) -> Cause:
     ground, spec, title = subject.ground, budget["spec"], f"The budget {name_of(budget)}"
-    pods = covered(ground, budget)
     if condition(budget, "DisruptionAllowed").get("reason") == "SyncFailed" or not dig(
         budget, "status", "expectedPods"
     ):
         return _uncountable(ground, budget)
+    pods = covered(ground, budget)
     expected, ready = budget["status"]["expectedPods"], sum(map(is_ready, pods))
     if "minAvailable" in spec:
         needed, words = portion(spec["minAvailable"], expected, up=True)

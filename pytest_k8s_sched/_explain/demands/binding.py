@@ -14,13 +14,7 @@ from ..._model.labels import (
     selects,
 )
 from ..._model.resources.quantity import amount
-from ..._objects import (
-    Obj,
-    dig,
-    full_name,
-    labels_of,
-    some,
-)
+from ..._objects import Obj, dig, full_name, labels_of, some
 from .base import listed
 from .selection import rule_text
 

@@ -3,26 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from ..._model.feasibility import exclusion, is_cordoned
-from ..._model.labels import (
-    HOSTNAME,
-    STAND_IN,
-)
+from ..._model.labels import HOSTNAME, SELECTED_NODE, STAND_IN
 from ..._model.nodes import is_open
-from ..._objects import (
-    Obj,
-    annotations_of,
-    dig,
-    is_terminating,
-    name_of,
-    namespace_of,
-)
+from ..._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of
 from ..ground import Subject
 from ..proposals import Cost, Edit, Proposal, Ref, propose
 from .base import Demand, listed, near
-from .binding import admits, misfit_text, misfits, place_of, reaches, terms_text
+from .binding import Misfit, admits, misfit_text, misfits, place_of, reaches, terms_text
 
 _LATE = "WaitForFirstConsumer"
-_CHOSEN = "volume.kubernetes.io/selected-node"
 _STATIC = "kubernetes.io/no-provisioner"
 
 
@@ -110,7 +99,8 @@ class Claim(Demand):
             volume = volumes.get(wanted)
             why = misfit_text(misfits(self._claim, volume)) if volume else "does not exist"
             return self._refuse(f"it names the volume {wanted}, which {why or 'is not yet bound'}")
-        fitting = [each for each in volumes.values() if not any(misfits(self._claim, each))]
+        gaps = {each: list(misfits(self._claim, volumes[each])) for each in volumes}
+        fitting = [volumes[each] for each in volumes if not gaps[each]]
         late = kind.get("volumeBindingMode") == _LATE
         served = kind and kind["provisioner"] != _STATIC and not spec.get("selector")
         if late and served:
@@ -120,7 +110,7 @@ class Claim(Demand):
             ]
             self._why = f"StorageClass {name} makes volumes only at {terms_text(terms)}"
             self.closed = {n for n, node in nodes.items() if not admits(terms, node)}
-        elif _CHOSEN in annotations_of(self._claim) and (best := self._in_reach(fitting)):
+        elif SELECTED_NODE in annotations_of(self._claim) and (best := self._in_reach(fitting)):
             self._refuse(
                 f"the volume {best} suits it, but the scheduler chose a node which that does not "
                 f"reach, and asked StorageClass {name} for a new one. None is ever made for a claim "
@@ -136,10 +126,12 @@ class Claim(Demand):
         elif served:
             self._refuse(f"it is unbound, and {kind['provisioner']} has made no volume for it")
         else:
-            self._no_volume(name, kind, volumes)
+            self._no_volume(name, kind, volumes, gaps)
         return None
 
-    def _no_volume(self, name: str | None, kind: Obj, volumes: dict[str, Obj]) -> None:
+    def _no_volume(
+        self, name: str | None, kind: Obj, volumes: dict[str, Obj], gaps: dict[str, list[Misfit]]
+    ) -> None:
         known = self.ground.named("StorageClass")
         classes = [each for each in known if known[each]["provisioner"] != STAND_IN]
         selective = bool(self._claim["spec"].get("selector"))
@@ -157,7 +149,6 @@ class Claim(Demand):
         elif not kind and (meant := near(name or "", classes) or next(iter(classes), None)):
             self._why += f" (there is {meant})"
             self._cures.append(propose(Cost.SLIP, self._edit("storageClassName", to=meant)))
-        gaps = {each: list(misfits(self._claim, volumes[each])) for each in volumes}
 
         def differs(volume: str, field: str) -> bool:
             return any(each.path == (field,) for each in gaps[volume])

@@ -63,8 +63,11 @@ class Start:
 
     def _matters(self, pod: Obj) -> bool:
         """A budget counts the finished pods that were loaded too."""
-        loaded = is_finished(pod) and KEEP_STATUS in annotations_of(pod) and not is_terminating(pod)
-        return is_active(pod) or bool(loaded and budgets_of(self._scope, pod))
+        if is_terminating(pod):
+            return False
+        if not is_finished(pod):
+            return True
+        return KEEP_STATUS in annotations_of(pod) and bool(budgets_of(self._scope, pod))
 
     def _placement(self, pods: Collection[Obj]) -> Counter[tuple[str, str | None]]:
         """Pods of one controller can stand in for each other."""

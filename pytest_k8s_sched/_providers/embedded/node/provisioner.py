@@ -13,12 +13,12 @@ from ...._kube.api import unless_gone, unless_present
 from ...._kube.connection import Connection
 from ...._kube.informer import Informer, Listener
 from ...._kube.kinds import CLAIM, NAMESPACE, NODE, POD, STORAGE_CLASS, VOLUME
+from ...._model.labels import SELECTED_NODE
 from ...._model.pods import claims_of
 from ...._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of, uid_of
 from . import storage_classes
 from .crew import Crew
 
-_NODE = "volume.kubernetes.io/selected-node"
 _NOWHERE = "none.k8s-sched.io"
 _WANTED = "volume.beta.kubernetes.io/storage-provisioner"
 _DRIVER_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,62}")
@@ -83,15 +83,15 @@ class Provisioner:
             return None
         if spec.get("selector"):
             # No provisioner serves it. This spares the scheduler ten minutes without a verdict.
-            if notes.get(_NODE, _NOWHERE) != _NOWHERE:
-                refusal = {"metadata": {"annotations": {_NODE: _NOWHERE}}}
+            if notes.get(SELECTED_NODE, _NOWHERE) != _NOWHERE:
+                refusal = {"metadata": {"annotations": {SELECTED_NODE: _NOWHERE}}}
                 unless_gone(lambda: self._api.patch(claim, refusal))
             return None
         with self._cache.lock:
             self._unserved[uid_of(claim)] = claim
         wanted = notes.get("volume.beta.kubernetes.io/storage-class") or spec["storageClassName"]
         storage_class = self._api.get(STORAGE_CLASS.path(name=wanted))
-        chosen = self._cache[NODE].get(notes.get(_NODE, ""))
+        chosen = self._cache[NODE].get(notes.get(SELECTED_NODE, ""))
         nodes = [chosen] if chosen else self._cache[NODE].all()
         if not (places := storage_classes.places(storage_class, claim, nodes)):
             return None
