@@ -90,7 +90,9 @@ def evict_all(
         scope.write.edit_nodes({node: {("spec", "unschedulable"): True}}, f"{node}: drain")
         view.barrier()
         # Like kubectl, we leave alone what comes back past the cordon.
-        here = (pod for family in view.families() if node in family.nodes for pod in family.pods)
+        here = (
+            pod for workload in view.workloads() if node in workload.nodes for pod in workload.pods
+        )
         movable = (pod for pod in here if node_of(pod) == node and not is_tied_to_node(pod))
         found = sorted(filter(view.owns, movable), key=name_of)
         # kubectl asks for all at once, and a budget may open when a finished pod has gone.

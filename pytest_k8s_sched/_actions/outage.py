@@ -198,5 +198,5 @@ def _evict_latecomers(scope: Scope, names: set[str], seconds: float) -> None:
 
 
 def _is_scheduled(scope: Scope, pod: Obj) -> bool:
-    life = scope.view.history.lives.get(uid_of(pod))
-    return bool(life and life.scheduled)
+    past = scope.view.history.pods.get(uid_of(pod))
+    return bool(past and past.scheduled)

@@ -43,9 +43,9 @@ def prepare_for(scope: Scope, namespace: str, arguments: Mapping[str, Any]) -> N
 
 def _await_adoption(scope: Scope, owner: Obj, count: int) -> None:
     def late() -> str | None:
-        for family in scope.view.families(namespace_of(owner)):
-            seen = dig(family.owner, "status", "observedGeneration")
-            if uid_of(family.owner) == uid_of(owner) and seen and len(family.pods) >= count:
+        for workload in scope.view.workloads(namespace_of(owner)):
+            seen = dig(workload.owner, "status", "observedGeneration")
+            if uid_of(workload.owner) == uid_of(owner) and seen and len(workload.pods) >= count:
                 return None
         return "its controller has not yet done so"
 
@@ -60,13 +60,13 @@ def _require_admission(scope: Scope, pods: Sequence[Obj], counts: Mapping[str, i
     def undecided() -> Iterator[str]:
         problems.clear()
         for made in pods:
-            life = view.history.lives.get(uid_of(made))
-            pod = life.pod if life else made
+            past = view.history.pods.get(uid_of(made))
+            pod = past.pod if past else made
             if (
                 rejection_of(pod)
                 or is_parked(view, pod)
                 or is_terminating(pod)
-                or (life and life.gone)
+                or (past and past.gone)
             ):
                 problems.append(pod)
             elif not dig(pod, "status", "startTime"):

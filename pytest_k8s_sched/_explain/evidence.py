@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from .._model.pods import is_active, node_of
 from .._model.resources.requests import Usage, usage
 from .._objects import Obj, full_name, name_of, uid_of
-from .._sync.history import History, Life
+from .._sync.history import History, PodHistory
 from .._sync.view import View
 from . import scores
 from .causes.asking import ground_of
@@ -21,7 +21,7 @@ class Evidence:
     pods: list[Obj]  # everybody's
     own: list[Obj]  # those in the test's namespaces
     namespaces: set[str]
-    lives: dict[str, Life]
+    lives: dict[str, PodHistory]
     history: History
     minor: int
     read_log: Callable[[], Iterable[str]]
@@ -38,7 +38,7 @@ class Evidence:
                 pods=view.pods(),
                 own=view.own_pods(),
                 namespaces=set(view.namespaces),
-                lives=dict(view.history.lives),
+                lives=dict(view.history.pods),
                 history=view.history,
                 minor=view.minor,
                 read_log=view.read_log,
@@ -69,7 +69,7 @@ class Evidence:
         return scores.parse(self.read_log())
 
     @cached_property
-    def _namesakes(self) -> dict[str, Life]:
+    def _namesakes(self) -> dict[str, PodHistory]:
         return {full_name(life.pod): life for life in self.lives.values()}
 
     def scoring(self, pod: Obj) -> scores.Scoring | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
-from .._model.controllers import Family, replicas_of
+from .._model.controllers import WorkloadState, replicas_of
 from .._model.pods import is_finished, node_of, template_of
 from .._model.resources.requests import Usage, usage
 from .._objects import Obj, controller_of, dig, grouped, labels_of, name_of, namespace_of, uid_of
@@ -38,7 +38,7 @@ class Oracle(Protocol):
 class Ground:
     nodes: dict[str, Obj]
     pods: list[Obj]
-    families: list[Family]
+    families: list[WorkloadState]
     minor: int
     oracle: Oracle
     drill: bool = False  # the nodes that are away were sent away, to see what comes of it
@@ -58,11 +58,11 @@ class Ground:
         return {name: held.get(name, []) for name in self.nodes}
 
     @cached_property
-    def _family_by_pod(self) -> dict[str, Family]:
+    def _family_by_pod(self) -> dict[str, WorkloadState]:
         return {uid_of(pod): family for family in self.families for pod in family.pods}
 
-    def family_of(self, pod: Obj) -> Family:
-        return self._family_by_pod.get(uid_of(pod)) or Family(pod, [pod])
+    def family_of(self, pod: Obj) -> WorkloadState:
+        return self._family_by_pod.get(uid_of(pod)) or WorkloadState(pod, [pod])
 
     def named(self, kind: str, namespace: str = "") -> dict[str, Obj]:
         if (kind, namespace) not in self._read:
@@ -88,11 +88,11 @@ class Subject:
     """A pod, and the object in which a person would change it."""
 
     ground: Ground
-    family: Family
+    family: WorkloadState
     pod: Obj
 
     @classmethod
-    def of_template(cls, ground: Ground, family: Family) -> "Subject":
+    def of_template(cls, ground: Ground, family: WorkloadState) -> "Subject":
         """For a controller that may have no pod."""
         template = template_of(family.owner) or {}
         metadata = {"uid": "", "namespace": namespace_of(family.owner)}

@@ -30,8 +30,8 @@ def _gathered(subject: Pods) -> list[Pod]:
     if isinstance(subject, Workload):
         pods, view = subject._settled(), subject._scope.view
         if all(pod.node for pod in pods):  # else those without one say more
-            for family in subject._families():
-                if missing := shortfall(family, view.nodes()):
+            for state in subject._states():
+                if missing := shortfall(state, view.nodes()):
                     _fail(view, [pod._raw for pod in pods], ZONE, missing)
         return pods
     if isinstance(subject, str) or not isinstance(subject, Iterable):
@@ -78,8 +78,8 @@ def _nodes_in(view: View, by: str, domains: Iterable[str]) -> list[str]:
 
 def _by_binding(view: View, pods: Iterable[Obj]) -> list[Obj]:
     def step(pod: Obj) -> int:
-        life = view.history.lives.get(pod["metadata"]["uid"])
-        return life.bound or 0 if life else 0
+        past = view.history.pods.get(pod["metadata"]["uid"])
+        return past.bound or 0 if past else 0
 
     return sorted(pods, key=step)
 

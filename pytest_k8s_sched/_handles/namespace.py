@@ -189,7 +189,7 @@ class Namespace:
             if is_kind and (owner := self._scope.view.cache[kind].get(name, self.name)):
                 return Workload(self._scope, name, self.name, [owner])
         present = some(
-            (title_of(family.owner) for family in self._scope.view.families(self.name)), 10
+            (title_of(state.owner) for state in self._scope.view.workloads(self.name)), 10
         )
         raise InputError(f"{self.name} has no workload {reference!r}. It has: {present or 'none'}")
 

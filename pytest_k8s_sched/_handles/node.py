@@ -115,7 +115,7 @@ class Node:
     def drain(self, timeout: float | None = None) -> None:
         """Cordon it and evict the test's pods, within their budgets. Returns once they are gone."""
         view = self._scope.view
-        with explaining(view, view.own_families, draining=self.name):
+        with explaining(view, view.own_workloads, draining=self.name):
             drain(self._scope, self.name, timeout)
 
     def add_resource(self, name: str, count: int) -> None:
@@ -166,7 +166,7 @@ class Node:
     def avoid(self, workload: Workload) -> None:
         """Ask NodePreferAvoidPods to keep the workload's future pods away."""
         workload._owners("avoid", ("ReplicationController", "ReplicaSet", "Deployment"))
-        owners = [each.owner for family in workload._families() for each in family.sets or [family]]
+        owners = [each.owner for state in workload._states() for each in state.sets or [state]]
         entries = orjson.loads(annotations_of(self._cached()).get(_AVOID, "{}")).get(
             "preferAvoidPods", []
         )

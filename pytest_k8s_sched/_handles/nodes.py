@@ -149,7 +149,7 @@ class Nodes(Sequence[Node]):
         """The nodes that taints, cordons, nodeSelector and required node affinity leave open."""
         nodes = self._raw()
         if isinstance(subject, Workload):
-            pods = [template_of(family.owner) or {} for family in subject._families()]
+            pods = [template_of(state.owner) or {} for state in subject._states()]
         else:
             pods = [pod._raw for pod in ([subject] if isinstance(subject, Pod) else subject)]
         return self._some(feasible_nodes(pods, nodes))

@@ -6,7 +6,7 @@ from .._errors import SpreadError
 from .._explain.diagnosis import diagnose
 from .._explain.evidence import Evidence
 from .._explain.tables import placement
-from .._model.controllers import Family, wanted_pods
+from .._model.controllers import WorkloadState, wanted_pods
 from .._model.labels import ZONE
 from .._model.pods import describe, is_active, node_of, workload_of
 from .._model.spread import Spread, census
@@ -17,19 +17,19 @@ from .pod import Pod
 from .workload import Workload
 
 
-def _wholly_among(view: View, pods: list[Obj]) -> list[Family]:
+def _wholly_among(view: View, pods: list[Obj]) -> list[WorkloadState]:
     uids = set(map(uid_of, pods))
-    families = (f for name in set(map(namespace_of, pods)) for f in view.families(name))
-    return [f for f in families if f.active and uids.issuperset(map(uid_of, f.active))]
+    workloads = (f for name in set(map(namespace_of, pods)) for f in view.workloads(name))
+    return [f for f in workloads if f.active and uids.issuperset(map(uid_of, f.active))]
 
 
-def _missing(view: View, families: list[Family]) -> str | None:
+def _missing(view: View, workloads: list[WorkloadState]) -> str | None:
     """Pods that were refused, and so would be counted nowhere."""
     nodes = view.nodes()
-    for family in families:
-        if cause := refusal_of(view, family, nodes):
-            counts = f"{plural(len(family.active), 'pod')} and wants {wanted_pods(family, nodes)}"
-            return f"{title_of(family.owner)} has {counts}: {cause}"
+    for state in workloads:
+        if cause := refusal_of(view, state, nodes):
+            counts = f"{plural(len(state.active), 'pod')} and wants {wanted_pods(state, nodes)}"
+            return f"{title_of(state.owner)} has {counts}: {cause}"
     return None
 
 
@@ -48,7 +48,7 @@ def assert_spread(
     pods = [pod._raw for pod in dict.fromkeys(given) if is_active(pod._raw)]
     if not pods:
         if isinstance(subject, Workload) and (
-            missing := _missing(subject._scope.view, subject._families())
+            missing := _missing(subject._scope.view, subject._states())
         ):
             raise SpreadError(f"There are no pods to count: {missing}")
         raise SpreadError("There are no pods to count. Terminating and finished ones are left out.")

@@ -14,7 +14,7 @@ from .._model import builder
 from .._model.controllers import (
     ROLLING,
     SCALABLE,
-    Family,
+    WorkloadState,
     wanted_pods,
 )
 from .._model.pods import (
@@ -57,8 +57,8 @@ class Workload:
     def _pods(self) -> list[Obj]:
         return self._live.pods()
 
-    def _families(self) -> list[Family]:
-        return self._live.families()
+    def _states(self) -> list[WorkloadState]:
+        return self._live.workloads()
 
     def _wrap(self, pods: Sequence[Obj]) -> list[Pod]:
         return [Pod(self._scope, pod) for pod in sorted(pods, key=name_of)]
@@ -71,7 +71,7 @@ class Workload:
         view = self._scope.view
         view.sync()
         if not self._awaited:  # or a test would judge the first few, or none
-            await_creation(view, f"{self._name} to get its pods", self._families)
+            await_creation(view, f"{self._name} to get its pods", self._states)
             self._awaited = bool(self._pods())
             if not self._awaited and self._wants_pods():
                 warnings.warn(f"{self._name} has no pod yet{self._why_empty()}", SchedWarning, 2)
@@ -79,19 +79,19 @@ class Workload:
 
     def _wants_pods(self) -> bool:
         nodes = self._scope.view.nodes()
-        owners = (family for family in self._families() if family.owner["kind"] != "Pod")
-        return any(wanted_pods(family, nodes) for family in owners)
+        owners = (state for state in self._states() if state.owner["kind"] != "Pod")
+        return any(wanted_pods(state, nodes) for state in owners)
 
     def _why_empty(self) -> str:
         view = self._scope.view
-        causes = (refusal_of(view, family, view.nodes()) for family in self._families())
+        causes = (refusal_of(view, state, view.nodes()) for state in self._states())
         return next((f": {cause}" for cause in causes if cause), "")
 
     def created(self) -> list[Pod]:
         """Every pod that it ever had, as last seen, oldest first."""
         self._scope.view.sync()
-        lives, is_mine = list(self._scope.view.history.lives.values()), self._live.includes()
-        return [Pod(self._scope, life.pod) for life in lives if is_mine(life.pod)]
+        histories, is_mine = list(self._scope.view.history.pods.values()), self._live.includes()
+        return [Pod(self._scope, past.pod) for past in histories if is_mine(past.pod)]
 
     # Waiting
 
@@ -158,14 +158,14 @@ class Workload:
         workloads.gone(self._live, timeout, lambda _: False)
 
     def _settled(self) -> list[Pod]:
-        settle(self._scope.view, f"{self._name} to settle", self._families, None, started=False)
+        settle(self._scope.view, f"{self._name} to settle", self._states, None, started=False)
         return self._wrap(self._pods())
 
     # Changing
 
     def _owners(self, verb: str, accepted: Sequence[str]) -> list[Obj]:
         self._scope.view.sync()
-        owners = [f.owner for f in self._families() if f.owner["kind"] in accepted]
+        owners = [f.owner for f in self._states() if f.owner["kind"] in accepted]
         if not owners:
             raise SchedError(
                 f"{verb}() needs a {' or '.join(accepted)}, and {self._name} has none."

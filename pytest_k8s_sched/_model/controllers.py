@@ -34,12 +34,12 @@ _DAEMON_TOLERATIONS = [
 
 
 @dataclass
-class Family:
+class WorkloadState:
     """A top controller with its ReplicaSets and pods, or a pod on its own."""
 
     owner: Obj
     pods: list[Obj] = field(default_factory=list)
-    sets: list["Family"] = field(default_factory=list)
+    sets: list["WorkloadState"] = field(default_factory=list)
 
     @property
     def active(self) -> list[Obj]:
@@ -50,7 +50,7 @@ class Family:
         return set(map(node_of, self.pods))
 
     @cached_property
-    def is_content(self) -> bool:
+    def is_fully_available(self) -> bool:
         """Whether all its pods are Ready, and its controllers want nothing on any set of nodes."""
         up = all(node_of(pod) and is_active(pod) and is_ready(pod) for pod in self.pods)
         wanting = (
@@ -60,20 +60,20 @@ class Family:
         return up and not any(wanting)
 
 
-def families(controllers: Iterable[Obj], pods: Iterable[Obj]) -> list[Family]:
-    known = {uid_of(owner): Family(owner) for owner in controllers}
+def group_by_owner(controllers: Iterable[Obj], pods: Iterable[Obj]) -> list[WorkloadState]:
+    known = {uid_of(owner): WorkloadState(owner) for owner in controllers}
     tops = []
     for pod in pods:
-        if family := known.get(controller_of(pod).get("uid", "")):
-            family.pods.append(pod)
+        if workload := known.get(controller_of(pod).get("uid", "")):
+            workload.pods.append(pod)
         else:
-            tops.append(Family(pod, [pod]))
-    for family in known.values():
-        if parent := known.get(controller_of(family.owner).get("uid", "")):
-            parent.sets.append(family)
-            parent.pods += family.pods
+            tops.append(WorkloadState(pod, [pod]))
+    for workload in known.values():
+        if parent := known.get(controller_of(workload.owner).get("uid", "")):
+            parent.sets.append(workload)
+            parent.pods += workload.pods
         else:
-            tops.append(family)
+            tops.append(workload)
     return tops
 
 
@@ -82,8 +82,8 @@ def replicas_of(owner: Obj) -> int:
     return 1 if replicas is None else int(replicas)
 
 
-def size_of(family: Family) -> int:
-    return max(len(family.pods), replicas_of(family.owner))
+def size_of(workload: WorkloadState) -> int:
+    return max(len(workload.pods), replicas_of(workload.owner))
 
 
 def selector_of(owner: Obj) -> Obj | None:
@@ -109,14 +109,16 @@ def _template(owner: Obj) -> tuple[object, ...]:
     return labels, dig(template, "metadata", "annotations"), template["spec"]
 
 
-def current_set(family: Family) -> Family | None:
-    matching = [each for each in family.sets if _template(each.owner) == _template(family.owner)]
+def current_set(workload: WorkloadState) -> WorkloadState | None:
+    matching = [
+        each for each in workload.sets if _template(each.owner) == _template(workload.owner)
+    ]
     return max(matching, key=lambda each: replicas_of(each.owner), default=None)
 
 
-def refusal(family: Family) -> str | None:
+def refusal(workload: WorkloadState) -> str | None:
     """Why the API server does not let the controller create pods."""
-    for each in (*family.sets, family):
+    for each in (*workload.sets, workload):
         if holds(each.owner, "ReplicaFailure"):
             return str(condition(each.owner, "ReplicaFailure").get("message"))
     return None
@@ -131,13 +133,13 @@ def is_job_over(job: Obj) -> bool:
     return holds(job, "Complete") or holds(job, "Failed")
 
 
-def wanted_pods(family: Family, nodes: Sequence[Obj]) -> int:
-    owner, spec = family.owner, family.owner["spec"]
+def wanted_pods(workload: WorkloadState, nodes: Sequence[Obj]) -> int:
+    owner, spec = workload.owner, workload.owner["spec"]
     if owner["kind"] == "DaemonSet":
         # Its status does not say whether it has seen the latest node change.
         pod = spec["template"]["spec"]
         pod = {"spec": pod | {"tolerations": (pod.get("tolerations") or []) + _DAEMON_TOLERATIONS}}
-        used = set(map(node_of, family.active))
+        used = set(map(node_of, workload.active))
         return sum(
             not (mismatch if name_of(node) in used else exclusion)(node, pod)
             and pod["spec"].get("nodeName") in (None, name_of(node))
@@ -146,48 +148,50 @@ def wanted_pods(family: Family, nodes: Sequence[Obj]) -> int:
     if owner["kind"] == "Job":
         if is_job_over(owner) or spec.get("suspend"):
             return 0
-        succeeded = sum(phase_of(pod) == "Succeeded" for pod in family.pods)
+        succeeded = sum(phase_of(pod) == "Succeeded" for pod in workload.pods)
         if spec.get("completions") is None:
-            return len(family.active) if succeeded else int(spec["parallelism"])
+            return len(workload.active) if succeeded else int(spec["parallelism"])
         return max(0, int(min(spec["parallelism"], spec["completions"] - succeeded)))
     return replicas_of(owner)
 
 
-def _outdated(family: Family) -> int:
-    owner, spec, status = family.owner, family.owner["spec"], family.owner.get("status", {})
+def _outdated(workload: WorkloadState) -> int:
+    owner, spec, status = workload.owner, workload.owner["spec"], workload.owner.get("status", {})
     if owner["kind"] == "Deployment" and not spec.get("paused"):
-        current = current_set(family)
-        return len(family.active) - len(current.active if current else ())
+        current = current_set(workload)
+        return len(workload.active) - len(current.active if current else ())
     if dig(spec, "updateStrategy", "type") != "RollingUpdate":
         return 0
     if owner["kind"] == "DaemonSet":
         generation = dig(
             owner, "metadata", "annotations", "deprecated.daemonset.template.generation"
         )
-        return sum(labels_of(p).get("pod-template-generation") != generation for p in family.active)
+        return sum(
+            labels_of(p).get("pod-template-generation") != generation for p in workload.active
+        )
     old = sum(
-        labels_of(p).get(REVISION_HASH) != status.get("updateRevision") for p in family.active
+        labels_of(p).get(REVISION_HASH) != status.get("updateRevision") for p in workload.active
     )
     return max(0, old - int(dig(spec, "updateStrategy", "rollingUpdate", "partition") or 0))
 
 
-def shortfall(family: Family, nodes: Sequence[Obj]) -> str | None:
+def shortfall(workload: WorkloadState, nodes: Sequence[Obj]) -> str | None:
     """How the pods differ from what the controller's current generation wants."""
-    owner = family.owner
+    owner = workload.owner
     if owner["kind"] == "Pod":
         return None
     title = title_of(owner)
     if is_terminating(owner):
         return f"{title} is being deleted"
-    have, want = len(family.active), wanted_pods(family, nodes)
+    have, want = len(workload.active), wanted_pods(workload, nodes)
     if have != want and not (owner["spec"].get("paused") and not is_unseen(owner)):
-        cause = refusal(family)
+        cause = refusal(workload)
         return f"{title} has {have} pods and wants {want}" + (f": {cause}" if cause else "")
     if is_unseen(owner):
         return f"the controller has not yet seen {title}"
-    if outdated := _outdated(family):
+    if outdated := _outdated(workload):
         return f"{title} still has {outdated} pods of an old revision"
-    return next(filter(None, (shortfall(each, nodes) for each in family.sets)), None)
+    return next(filter(None, (shortfall(each, nodes) for each in workload.sets)), None)
 
 
 def _scaled(value: int | str, total: int, *, up: bool) -> int:
@@ -197,13 +201,16 @@ def _scaled(value: int | str, total: int, *, up: bool) -> int:
     return math.ceil(exact) if up else math.floor(exact)
 
 
-def _rollout_is_held(family: Family) -> bool:
+def _rollout_is_held(workload: WorkloadState) -> bool:
     """Whether maxSurge and maxUnavailable leave a Deployment no step to take."""
-    limits, current = dig(family.owner, "spec", "strategy", "rollingUpdate"), current_set(family)
+    limits, current = (
+        dig(workload.owner, "spec", "strategy", "rollingUpdate"),
+        current_set(workload),
+    )
     if not current:
         return False
-    want, new = replicas_of(family.owner), replicas_of(current.owner)
-    total = sum(replicas_of(each.owner) for each in family.sets)
+    want, new = replicas_of(workload.owner), replicas_of(current.owner)
+    total = sum(replicas_of(each.owner) for each in workload.sets)
     if not limits:
         return total == new == want
     surge = _scaled(limits["maxSurge"], want, up=True)
@@ -213,45 +220,47 @@ def _rollout_is_held(family: Family) -> bool:
     return not can_grow and not can_shrink and new <= want
 
 
-def lacks_set(family: Family) -> bool:
+def lacks_set(workload: WorkloadState) -> bool:
     """Whether a Deployment has failed to create the ReplicaSet of its template."""
-    failed = condition(family.owner, "Progressing").get("reason") == "ReplicaSetCreateError"
-    return failed and not current_set(family) and not family.owner["spec"].get("paused")
+    failed = condition(workload.owner, "Progressing").get("reason") == "ReplicaSetCreateError"
+    return failed and not current_set(workload) and not workload.owner["spec"].get("paused")
 
 
-def lacks_pods(family: Family, nodes: Sequence[Obj]) -> bool:
+def lacks_pods(workload: WorkloadState, nodes: Sequence[Obj]) -> bool:
     """Whether the controller's next move is to create a pod."""
-    owner, spec = family.owner, family.owner["spec"]
+    owner, spec = workload.owner, workload.owner["spec"]
     if owner["kind"] in ("Pod", "Deployment") or is_terminating(owner):
         return False
-    calm = all(map(is_ready, family.active))
+    calm = all(map(is_ready, workload.active))
     if spec.get("podManagementPolicy") == "OrderedReady" and not calm:
         return False
     surges = dig(spec, "updateStrategy", "rollingUpdate", "maxSurge") not in (None, 0, "0%")
-    return len(family.active) < wanted_pods(family, nodes) or bool(
-        surges and calm and _outdated(family)
+    return len(workload.active) < wanted_pods(workload, nodes) or bool(
+        surges and calm and _outdated(workload)
     )
 
 
 def next_move(
-    family: Family, nodes: Sequence[Obj], refused: Callable[[Family], object] = refusal
+    workload: WorkloadState,
+    nodes: Sequence[Obj],
+    refused: Callable[[WorkloadState], object] = refusal,
 ) -> str | None:
     """Like `shortfall`, but None also where the controller is stuck and will do no more."""
-    missing = shortfall(family, nodes)
-    owner = family.owner
-    if lacks_set(family) and refused(family):
+    missing = shortfall(workload, nodes)
+    owner = workload.owner
+    if lacks_set(workload) and refused(workload):
         return None
     if not missing or is_unseen(owner) or is_terminating(owner):
         return missing
-    stuck: object = lacks_pods(family, nodes) and refused(family)
-    waiting = sum(not is_ready(pod) for pod in family.active)
+    stuck: object = lacks_pods(workload, nodes) and refused(workload)
+    waiting = sum(not is_ready(pod) for pod in workload.active)
     if owner["kind"] == "Deployment":
-        sets_rest = not any(next_move(each, nodes, refused) for each in family.sets)
-        stuck = sets_rest and (owner["spec"].get("paused") or _rollout_is_held(family))
+        sets_rest = not any(next_move(each, nodes, refused) for each in workload.sets)
+        stuck = sets_rest and (owner["spec"].get("paused") or _rollout_is_held(workload))
     elif owner["kind"] in ("StatefulSet", "DaemonSet"):
         in_order = owner["spec"].get("podManagementPolicy") == "OrderedReady"
         stuck = stuck or (
-            waiting and (in_order or len(family.active) >= wanted_pods(family, nodes))
+            waiting and (in_order or len(workload.active) >= wanted_pods(workload, nodes))
         )
     return None if stuck else missing
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .._errors import WaitTimeout
-from .._model.controllers import Family
+from .._model.controllers import WorkloadState
 from .._objects import Obj, name_of
 from .._session.scope import Scope
 from .capacity.usage import capacity
@@ -106,7 +106,7 @@ class Run:
         nodes = {name_of(node): node for node in self._scope.view.nodes()}
         return [
             placement_of(family, nodes)
-            for family in sorted(self._scope.view.own_families(), key=label)
+            for family in sorted(self._scope.view.own_workloads(), key=label)
             if family.active or family.owner["kind"] not in ("Pod", "Job")
         ]
 
@@ -121,7 +121,7 @@ class Run:
         scope, taken, since = self._scope, self._taken, self._scope.view.changes.step()
         passed: list[str] = []
 
-        def on_passing(families: list[Family]) -> None:
+        def on_passing(families: list[WorkloadState]) -> None:
             passed.extend(map(label, families))
             if found := [each for each in survey(scope, families) if each.kind != "skew"]:
                 self._record(PLACEMENT, found)

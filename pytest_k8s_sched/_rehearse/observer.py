@@ -37,7 +37,7 @@ class Witness:
         if new and trial != POLICY:
             names = {each.workload for each in new}
             pods = [
-                pod for each in view.own_families() if label(each) in names for pod in each.pods
+                pod for each in view.own_workloads() if label(each) in names for pod in each.pods
             ]
             prefix = "" if trial == PLACEMENT else f"After {trial.name}: "
             self._diagnosed += [

@@ -62,7 +62,7 @@ class Scope:
         else:
             started = self._prepare(scheduler)
             self._view = View(
-                *(self.provider, self.settings, session.changes, session.families),
+                *(self.provider, self.settings, session.changes, session.workloads),
                 *(session.barrier, session.rules, session.helpers),
                 serial=self._serial,
             )

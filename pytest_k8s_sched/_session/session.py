@@ -21,10 +21,10 @@ from .._providers.kind import Kind
 from .._providers.process import interrupt_on_sigterm
 from .._settings import Settings
 from .._sync.changes import Changes
-from .._sync.families import Families
 from .._sync.probes.barrier import Barrier
 from .._sync.probes.helpers import explaining_helpers, labelled
 from .._sync.probes.rules import Rules
+from .._sync.workload_index import WorkloadIndex
 
 WATCHED = (kinds.NODE, kinds.POD, *kinds.CONTROLLERS, kinds.BUDGET)
 PROVIDERS: dict[str, type[Provider]] = {"embedded": Embedded, "kind": Kind, "existing": Existing}
@@ -58,7 +58,7 @@ class Session:
             self.helpers = f"k8s-sched-helpers-{suffix(8)}"
             self.create_namespace(self.helpers, "")
             self.changes = Changes(self.connection.cache)
-            self.families = Families(self.connection.cache)
+            self.workloads = WorkloadIndex(self.connection.cache)
             self.barrier = Barrier(provider, self.journal, self.changes, self.helpers, settings)
             self.rules = Rules(self.connection.api, self.helpers)
             self._stack = stack.pop_all()

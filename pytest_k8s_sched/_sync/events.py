@@ -14,18 +14,18 @@ _PATIENCE = 3
 
 
 def _due(view: View, namespace: str) -> Iterator[tuple[str, str]]:
-    for uid, life in view.history.lives.items():
-        ours = life.pod["spec"].get("schedulerName") in view.provider.profiles
-        if namespace_of(life.pod) != namespace or not ours:
+    for uid, past in view.history.pods.items():
+        ours = past.pod["spec"].get("schedulerName") in view.provider.profiles
+        if namespace_of(past.pod) != namespace or not ours:
             continue
-        if life.scheduled and life.bound:
+        if past.scheduled and past.bound:
             yield uid, "Scheduled"
-        elif (verdict_of(life.pod) or "").startswith("Unschedulable"):
+        elif (verdict_of(past.pod) or "").startswith("Unschedulable"):
             yield uid, "FailedScheduling"
-        if life.cause == "preempted":
+        if past.cause == "preempted":
             yield uid, "Preempted"
-    for family in view.families(namespace):
-        for each in family.sets or [family]:
+    for workload in view.workloads(namespace):
+        for each in workload.sets or [workload]:
             if holds(each.owner, "ReplicaFailure"):
                 yield uid_of(each.owner), "FailedCreate"
 

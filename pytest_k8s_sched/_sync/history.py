@@ -19,7 +19,7 @@ _CAUSES = {
 
 
 @dataclass(slots=True)
-class Life:
+class PodHistory:
     """One pod's story. The numbers order all steps of one test."""
 
     pod: Obj  # as last seen
@@ -52,7 +52,7 @@ class History:
         changes: Changes,
         fetch_owner: Callable[[Obj, str], Obj | None],
     ) -> None:
-        self.lives: dict[str, Life] = {}
+        self.pods: dict[str, PodHistory] = {}
         self.moments: list[Moment] = []
         self.shrunk: set[str] = set()  # the controllers whose replica count was lowered
         self._namespaces, self._changes, self._fetch_owner = namespaces, changes, fetch_owner
@@ -87,8 +87,8 @@ class History:
         finally:
             with lock:
                 del self.moments[told:]
-                kept = self.lives.items()
-                self.lives = {u: e for u, e in kept if namespace_of(e.pod) in self._namespaces}
+                kept = self.pods.items()
+                self.pods = {u: e for u, e in kept if namespace_of(e.pod) in self._namespaces}
 
     def succeed(self, successors: Mapping[str, str]) -> None:
         """These objects were deleted in an inner scope, and are back with new UIDs."""
@@ -128,20 +128,20 @@ class History:
         if not pod or namespace_of(pod) not in self._namespaces or is_probe(pod):
             return
         step = self._changes.step()
-        life = self.lives.get(uid_of(pod))
-        if not life:
-            life = self.lives[uid_of(pod)] = Life(pod, step, scheduled=not node_of(pod))
-        life.pod, name, node = pod, name_of(pod), node_of(pod)
-        if node and life.bound is None:
-            life.bound = self._changes.room = step
-            self.note("binding", f"{name} {'bound to' if life.scheduled else 'placed on'} {node}")
+        past = self.pods.get(uid_of(pod))
+        if not past:
+            past = self.pods[uid_of(pod)] = PodHistory(pod, step, scheduled=not node_of(pod))
+        past.pod, name, node = pod, name_of(pod), node_of(pod)
+        if node and past.bound is None:
+            past.bound = self._changes.room = step
+            self.note("binding", f"{name} {'bound to' if past.scheduled else 'placed on'} {node}")
         elif (verdict := verdict_of(pod)) and not (old and verdict_of(old)):
             self.note("pending", f"{name}: {brief(verdict)}")
-        if life.ended is None and not (new and is_active(pod)):
-            life.ended = self._changes.room = step
+        if past.ended is None and not (new and is_active(pod)):
+            past.ended = self._changes.room = step
             reason = condition(pod, "DisruptionTarget").get("reason", "")
             ended = "finished" if new and not is_terminating(pod) else "deleted"
-            life.cause = _CAUSES.get(reason, ended)
-            self.note(life.cause, f"{name} {life.cause}" + (f" on {node}" if node else ""))
-        if life.gone is None and (not new or is_finished(pod)):
-            life.gone = self._changes.room = step
+            past.cause = _CAUSES.get(reason, ended)
+            self.note(past.cause, f"{name} {past.cause}" + (f" on {node}" if node else ""))
+        if past.gone is None and (not new or is_finished(pod)):
+            past.gone = self._changes.room = step

@@ -20,12 +20,12 @@ def preemptions(view: View, namespace: str | None = None) -> list[Preemption]:
     """Of the pods in our namespaces, in the order in which they went."""
     view.sync()
     with view.cache.lock:
-        lives = [
-            (life.ended or 0, uid, life.pod)
-            for uid, life in view.history.lives.items()
-            if life.cause == "preempted" and namespace in (None, namespace_of(life.pod))
+        histories = [
+            (past.ended or 0, uid, past.pod)
+            for uid, past in view.history.pods.items()
+            if past.cause == "preempted" and namespace in (None, namespace_of(past.pod))
         ]
-    if not lives:
+    if not histories:
         return []
     preemptors: dict[str, str] = {}
     with view.cache.following(
@@ -36,11 +36,12 @@ def preemptions(view: View, namespace: str | None = None) -> list[Preemption]:
             for event in events.all():
                 preemptors[dig(event, "regarding", "uid")] = dig(event, "related", "name") or ""
             return next(
-                (f"none yet for {name_of(p)}" for _, uid, p in lives if uid not in preemptors), None
+                (f"none yet for {name_of(p)}" for _, uid, p in histories if uid not in preemptors),
+                None,
             )
 
         view.wait("the scheduler's Events about its victims", untold, None)
     return [
         Preemption(name_of(pod), preemptors[uid], node_of(pod) or "", namespace_of(pod))
-        for _, uid, pod in sorted(lives, key=lambda each: each[:2])
+        for _, uid, pod in sorted(histories, key=lambda each: each[:2])
     ]

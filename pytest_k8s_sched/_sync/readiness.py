@@ -6,7 +6,7 @@ from .._kube import kinds
 from .._kube.kinds import REPLICA_SET
 from .._kube.transport import PATIENCE
 from .._ledger import admission
-from .._model.controllers import Family, lacks_set
+from .._model.controllers import WorkloadState, lacks_set
 from .._objects import (
     Obj,
     controller_of,
@@ -60,7 +60,7 @@ def await_replica_sets(view: View, owners: Sequence[Obj]) -> None:
         late = wanted - {controller_of(each).get("uid") for each in view.cache[REPLICA_SET].all()}
         if late:
             deployments = view.cache[kinds.DEPLOYMENT].all()
-            late -= {uid_of(each) for each in deployments if lacks_set(Family(each))}
+            late -= {uid_of(each) for each in deployments if lacks_set(WorkloadState(each))}
         return f"{len(late)} have no ReplicaSet yet" if late else None
 
     view.expect("new Deployments", missing)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from .._errors import ApiError
 from .._kube.kinds import CLAIM, POD, QUOTA, REPLICA_SET
 from .._kube.transport import retrying
-from .._model.controllers import Family, lacks_pods, lacks_set, refusal, size_of, wanted_pods
+from .._model.controllers import WorkloadState, lacks_pods, lacks_set, refusal, size_of, wanted_pods
 from .._model.labels import REVISION_HASH
 from .._model.resources.quantity import amount
 from .._model.resources.quotas import charged
@@ -24,8 +24,8 @@ _ANY_POD = re.compile(r'^pods "[^"]*" is forbidden: ')  # the name is new each t
 _RECOUNT_SECONDS = 10
 
 
-def _stateful(family: Family, pod: Obj) -> Iterator[Obj]:
-    owner, taken = family.owner, set(map(name_of, family.active))
+def _stateful(workload: WorkloadState, pod: Obj) -> Iterator[Obj]:
+    owner, taken = workload.owner, set(map(name_of, workload.active))
     first = dig(owner, "spec", "ordinals", "start") or 0
     names = (f"{name_of(owner)}-{first + n}" for n in range(len(taken) + 1))
     name = next(each for each in names if each not in taken)
@@ -44,15 +44,15 @@ def _stateful(family: Family, pod: Obj) -> Iterator[Obj]:
     }
 
 
-def _next_objects(family: Family) -> Iterable[Obj]:
-    owner, template = family.owner, family.owner["spec"]["template"]
+def _next_objects(workload: WorkloadState) -> Iterable[Obj]:
+    owner, template = workload.owner, workload.owner["spec"]["template"]
     named = {"generateName": f"{name_of(owner)}-"}
     if owner["kind"] == "Deployment":
         spec = {key: owner["spec"][key] for key in ("selector", "template")}
         return [{**REPLICA_SET.header, "metadata": named, "spec": spec}]
     metadata = {key: dig(template, "metadata", key) for key in ("labels", "annotations")}
     pod = {**POD.header, "metadata": metadata | named, "spec": template["spec"]}
-    return _stateful(family, pod) if owner["kind"] == "StatefulSet" else [pod]
+    return _stateful(workload, pod) if owner["kind"] == "StatefulSet" else [pod]
 
 
 def _trails(view: View, namespace: str, error: BaseException) -> bool:
@@ -72,10 +72,10 @@ def _trails(view: View, namespace: str, error: BaseException) -> bool:
     return False
 
 
-def _ask(view: View, family: Family) -> str | None:
-    namespace = namespace_of(family.owner)
+def _ask(view: View, workload: WorkloadState) -> str | None:
+    namespace = namespace_of(workload.owner)
     patiently = retrying(lambda error: _trails(view, namespace, error), _RECOUNT_SECONDS)
-    for obj in _next_objects(family):
+    for obj in _next_objects(workload):
         kind = view.api.kind_of(obj)
         if name_of(obj) and view.api.find(kind.path(namespace, name_of(obj))):
             continue
@@ -85,19 +85,21 @@ def _ask(view: View, family: Family) -> str | None:
             if not error.status:
                 raise
             if "cannot create resource" in str(error):  # we may not, but the controller may
-                return refusal(family)
+                return refusal(workload)
             if error.reason != "AlreadyExists":
                 return _ANY_POD.sub("", str(error).removesuffix(f" (HTTP {error.status})"))
     return None
 
 
-def _creators(family: Family, nodes: Sequence[Obj]) -> list[Family]:
-    return [each for each in (*family.sets, family) if lacks_pods(each, nodes) or lacks_set(each)]
+def _creators(workload: WorkloadState, nodes: Sequence[Obj]) -> list[WorkloadState]:
+    return [
+        each for each in (*workload.sets, workload) if lacks_pods(each, nodes) or lacks_set(each)
+    ]
 
 
-def refusal_of(view: View, family: Family, nodes: Sequence[Obj]) -> str | None:
+def refusal_of(view: View, workload: WorkloadState, nodes: Sequence[Obj]) -> str | None:
     """Why the controller cannot create what it lacks, if it cannot."""
-    return next(filter(None, (_ask(view, each) for each in _creators(family, nodes))), None)
+    return next(filter(None, (_ask(view, each) for each in _creators(workload, nodes))), None)
 
 
 class Refusals:
@@ -108,28 +110,28 @@ class Refusals:
         self._answers: dict[str, tuple[object, bool]] = {}
 
     def _moment(self) -> object:
-        return self._view.changes.room, len(self._view.history.lives)
+        return self._view.changes.room, len(self._view.history.pods)
 
-    def _answer(self, family: Family) -> bool | None:
-        moment, refused = self._answers.get(uid_of(family.owner), (None, None))
+    def _answer(self, workload: WorkloadState) -> bool | None:
+        moment, refused = self._answers.get(uid_of(workload.owner), (None, None))
         return refused if moment == self._moment() else None
 
-    def may_hold(self, family: Family) -> bool:
+    def may_hold(self, workload: WorkloadState) -> bool:
         """True as well while nobody has asked, so that the wait stops to ask."""
-        return self._answer(family) is not False
+        return self._answer(workload) is not False
 
-    def unasked(self, families: Iterable[Family]) -> list[Family]:
+    def unasked(self, workloads: Iterable[WorkloadState]) -> list[WorkloadState]:
         nodes = self._view.nodes()
-        creators = (each for family in families for each in _creators(family, nodes))
+        creators = (each for workload in workloads for each in _creators(workload, nodes))
         return [each for each in creators if self._answer(each) is None]
 
-    def ask(self, families: Iterable[Family]) -> None:
+    def ask(self, workloads: Iterable[WorkloadState]) -> None:
         moment = self._moment()
-        for family in families:
-            self._answers[uid_of(family.owner)] = moment, bool(_ask(self._view, family))
+        for workload in workloads:
+            self._answers[uid_of(workload.owner)] = moment, bool(_ask(self._view, workload))
 
 
-def await_creation(view: View, goal: str, select: Callable[[], list[Family]]) -> None:
+def await_creation(view: View, goal: str, select: Callable[[], list[WorkloadState]]) -> None:
     """Return once these controllers have made their pods, or as many as they can for now."""
     refusals = Refusals(view)
 

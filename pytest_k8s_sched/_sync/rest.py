@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .._kube.kinds import NODE
-from .._model.controllers import Family, next_move, refusal, replicas_of
+from .._model.controllers import WorkloadState, next_move, refusal, replicas_of
 from .._model.nodes import is_silent
 from .._model.pods import is_finished, lingers, node_of, phase_of, rejection_of, volume_wait_of
 from .._objects import Obj, dig, holds, is_terminating, name_of, title_of, uid_of
@@ -31,36 +31,39 @@ def _ordinal(pod: Obj) -> int:
     return int(number) if (number := name_of(pod).rpartition("-")[2]).isdigit() else 0
 
 
-def _waits_for(family: Family, leaving: Sequence[Obj]) -> bool:
+def _waits_for(workload: WorkloadState, leaving: Sequence[Obj]) -> bool:
     """Whether the controller does nothing while these pods of its are still there."""
-    owner, spec = family.owner, family.owner["spec"]
+    owner, spec = workload.owner, workload.owner["spec"]
     if is_terminating(owner):
-        return not family.active
+        return not workload.active
     match owner["kind"]:
         case "StatefulSet" if spec.get("podManagementPolicy") == "OrderedReady":
             first = min(map(_ordinal, leaving))
-            before = sum(_ordinal(pod) < first for pod in family.active)
+            before = sum(_ordinal(pod) < first for pod in workload.active)
             return before >= min(first - (dig(spec, "ordinals", "start") or 0), replicas_of(owner))
         case "StatefulSet":
-            return len(family.active) + len(leaving) >= replicas_of(owner)
+            return len(workload.active) + len(leaving) >= replicas_of(owner)
         case "Deployment":
-            emptied = not any(replicas_of(each.owner) for each in family.sets)
-            return dig(spec, "strategy", "type") == "Recreate" and emptied and not family.active
+            emptied = not any(replicas_of(each.owner) for each in workload.sets)
+            return dig(spec, "strategy", "type") == "Recreate" and emptied and not workload.active
         case "Job":
             return bool(spec.get("podReplacementPolicy") == "Failed")
     return bool(owner["kind"] == "DaemonSet")
 
 
 def move_of(
-    view: View, family: Family, nodes: Sequence[Obj], refused: Callable[[Family], object] = refusal
+    view: View,
+    workload: WorkloadState,
+    nodes: Sequence[Obj],
+    refused: Callable[[WorkloadState], object] = refusal,
 ) -> str | None:
     """`next_move`, but None also where the controller waits for a pod that will not go."""
-    if not (move := next_move(family, nodes, refused)):
+    if not (move := next_move(workload, nodes, refused)):
         return None
-    if family.owner["kind"] == "Job" and any(map(rejection_of, family.pods)):
+    if workload.owner["kind"] == "Job" and any(map(rejection_of, workload.pods)):
         return None  # it tries again after 10 s, then 20 s, until it fails
-    leaving = [pod for pod in family.pods if is_terminating(pod) and is_parked(view, pod)]
-    return None if leaving and _waits_for(family, leaving) else move
+    leaving = [pod for pod in workload.pods if is_terminating(pod) and is_parked(view, pod)]
+    return None if leaving and _waits_for(workload, leaving) else move
 
 
 class Runaway(NamedTuple):
@@ -85,34 +88,34 @@ class Runaway(NamedTuple):
         )
 
 
-def _rejected_again(view: View, family: Family) -> list[Obj]:
+def _rejected_again(view: View, workload: WorkloadState) -> list[Obj]:
     """Its rejected pods since the last change that could help them, once those are a third round."""
-    lives = view.history.lives
-    freed = (life.gone or 0 for life in lives.values() if not rejection_of(life.pod))
+    histories = view.history.pods
+    freed = (past.gone or 0 for past in histories.values() if not rejection_of(past.pod))
     since = max([view.changes.nodes, *freed])
-    for each in family.sets or [family]:
+    for each in workload.sets or [workload]:
         missing = replicas_of(each.owner) - sum(phase_of(p) == "Running" for p in each.active)
         fresh = [
             pod
             for pod in each.pods
-            if rejection_of(pod) and (life := lives.get(uid_of(pod))) and life.born > since
+            if rejection_of(pod) and (past := histories.get(uid_of(pod))) and past.born > since
         ]
         if 0 < 2 * missing < len(fresh):
             return fresh
     return []
 
 
-def runaway(view: View, family: Family) -> Runaway | None:
+def runaway(view: View, workload: WorkloadState) -> Runaway | None:
     """A simulated kubelet stops one, by holding its newest pods Pending. A real one does not."""
-    rejected = [pod for pod in family.pods if rejection_of(pod)]
-    if not rejected or family.owner["kind"] in ("Pod", "Job"):
+    rejected = [pod for pod in workload.pods if rejection_of(pod)]
+    if not rejected or workload.owner["kind"] in ("Pod", "Job"):
         return None
     culprits = [pod for pod in rejected if not is_finished(pod) and is_parked(view, pod)]
     if not view.provider.fleet:
-        culprits += _rejected_again(view, family)
+        culprits += _rejected_again(view, workload)
     for pod in culprits[-1:]:
         node = pod["spec"]["nodeName"]
         leaving = (p for p in view.pods() if node_of(p) == node and is_terminating(p))
         if all(is_parked(view, each) for each in leaving):  # else it may fit in a moment
-            return Runaway(family.owner, pod, node, pod["status"]["reason"], rejection_of(pod))
+            return Runaway(workload.owner, pod, node, pod["status"]["reason"], rejection_of(pod))
     return None

@@ -7,7 +7,7 @@ from itertools import islice
 from .._errors import ApiError, WaitTimeout
 from .._kube.kinds import BUDGET, NAMESPACE, POD
 from .._model.builder import PROBE_PREFIX
-from .._model.controllers import Family, budget_lag, shortfall, size_of
+from .._model.controllers import WorkloadState, budget_lag, shortfall, size_of
 from .._model.labels import KEEP_STATUS, PROBE, is_control_plane
 from .._model.pods import (
     describe,
@@ -56,11 +56,11 @@ def wait_stable(view: View, timeout: float | None) -> None:
     def obstacles() -> Iterator[str | None]:
         nodes = view.nodes()
         ignored = {name_of(node) for node in nodes if is_control_plane(node)}
-        for family in view.families():
-            own = view.owns(family.owner)
-            if own and (loop := runaway(view, family)):
+        for workload in view.workloads():
+            own = view.owns(workload.owner)
+            if own and (loop := runaway(view, workload)):
                 raise WaitTimeout(f"Gave up waiting for a stable cluster: {loop}.")
-            for pod in family.pods:
+            for pod in workload.pods:
                 if node_of(pod) in ignored or is_parked(view, pod):
                     continue
                 if is_terminating(pod):
@@ -72,7 +72,7 @@ def wait_stable(view: View, timeout: float | None) -> None:
                 if moving:
                     yield f"{namespace_of(pod)}/{describe(pod)}"
             # Other kinds of foreign controller can wait for ever without saying so.
-            for each in [family] if own else family.sets or [family]:
+            for each in [workload] if own else workload.sets or [workload]:
                 if own or each.owner["kind"] in ("ReplicaSet", "ReplicationController"):
                     yield move_of(view, each, nodes)
 
@@ -145,7 +145,7 @@ def _await_retries(view: View, goal: str, pods: list[Obj]) -> None:
 def settle(
     view: View,
     goal: str,
-    select: Callable[[], list[Family]],
+    select: Callable[[], list[WorkloadState]],
     timeout: float | None,
     *,
     started: bool = True,
@@ -161,14 +161,14 @@ def settle(
     refusals = Refusals(view)
     fits: dict[str, int] = {}  # pods whose stand-in got a node, with the step at which it did
 
-    def unsettled() -> list[Family]:
-        return [family for family in select() if not family.is_content]
+    def unsettled() -> list[WorkloadState]:
+        return [workload for workload in select() if not workload.is_fully_available]
 
     def obstacles() -> Iterator[str | None]:
         nodes = view.nodes()
-        for family in unsettled():
-            yield move_of(view, family, nodes, refusals.may_hold)
-            for pod in family.pods:
+        for workload in unsettled():
+            yield move_of(view, workload, nodes, refusals.may_hold)
+            for pod in workload.pods:
                 if is_restless(view, pod, started=started):
                     yield describe(pod)
                 elif fits.get(uid_of(pod)) == changes.room:
@@ -182,9 +182,9 @@ def settle(
             return False  # a stand-in would take victims of its own
         if uid_of(pod) in view.verified:
             return view.verified[uid_of(pod)][0] < changes.room
-        life = history.lives.get(uid_of(pod))
+        past = history.pods.get(uid_of(pod))
         # Claims and volumes change without our watching them.
-        return not life or life.born < changes.room or "olume" in (verdict_of(pod) or "")
+        return not past or past.born < changes.room or "olume" in (verdict_of(pod) or "")
 
     def verify(doubtful: list[Obj], step: int) -> None:
         view.barrier()
@@ -213,7 +213,7 @@ def settle(
                     continue
                 step = changes.room
                 doubtful = [
-                    pod for family in unsettled() for pod in family.pods if is_doubtful(pod)
+                    pod for workload in unsettled() for pod in workload.pods if is_doubtful(pod)
                 ]
                 unasked = refusals.unasked(unsettled())
             if unasked:
@@ -240,8 +240,8 @@ def current_verdict(view: View, pod: Obj) -> str:
 
 def settle_all(view: View, goal: str, timeout: float | None = None) -> None:
     view.sync()
-    with view.limited(goal, timeout, sum(map(size_of, view.own_families()))):
-        settle(view, goal, view.own_families, None)
+    with view.limited(goal, timeout, sum(map(size_of, view.own_workloads()))):
+        settle(view, goal, view.own_workloads, None)
         await_budgets(view)
 
 

@@ -9,18 +9,18 @@ from .._kube.api import Reader
 from .._kube.cache import Obstacle
 from .._kube.kinds import NODE, POD
 from .._kube.transport import PATIENCE
-from .._model.controllers import Family
+from .._model.controllers import WorkloadState
 from .._model.pods import is_probe, verdict_of
 from .._objects import Obj, name_of, namespace_of
 from .._providers.base import Provider
 from .._providers.program import Program
 from .._settings import Settings
 from .changes import Changes
-from .families import Families
 from .history import History
 from .probes.barrier import Barrier
 from .probes.rules import Rules
 from .probes.schedulers import Schedulers
+from .workload_index import WorkloadIndex
 
 
 class View:
@@ -29,7 +29,7 @@ class View:
         provider: Provider,
         settings: Settings,
         changes: Changes,
-        index: Families,
+        index: WorkloadIndex,
         barrier: Barrier,
         rules: Rules,
         helpers: str,
@@ -126,10 +126,10 @@ class View:
             self._barrier.wait(may_label=self.serial)
             if self.schedulers.names:
                 with self.cache.lock:
-                    lives = [each for each in self.history.lives.values() if each.scheduled]
+                    histories = [each for each in self.history.pods.values() if each.scheduled]
                 decided = (
                     e.pod
-                    for e in lives
+                    for e in histories
                     if e.bound or (verdict_of(e.pod) or "").startswith("Unsched")
                 )
                 at_work = {pod["spec"]["schedulerName"] for pod in decided}
@@ -153,11 +153,11 @@ class View:
     def own_pods(self) -> list[Obj]:
         return [pod for namespace in sorted(self.namespaces) for pod in self.pods(namespace)]
 
-    def families(self, namespace: str | None = None) -> list[Family]:
+    def workloads(self, namespace: str | None = None) -> list[WorkloadState]:
         return self.index.all(namespace)
 
-    def own_families(self) -> list[Family]:
-        return [family for name in sorted(self.namespaces) for family in self.families(name)]
+    def own_workloads(self) -> list[WorkloadState]:
+        return [workload for name in sorted(self.namespaces) for workload in self.workloads(name)]
 
     def owns(self, obj: Obj) -> bool:
         """On a cluster that is not shared, nothing is anybody else's."""

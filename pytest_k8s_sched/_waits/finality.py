@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from .._errors import WaitTimeout
 from .._kube.cache import Obstacle
-from .._model.controllers import Family, refusal
+from .._model.controllers import WorkloadState, refusal
 from .._model.feasibility import taints_of
 from .._model.harm import evicted_by
 from .._model.pods import is_active, node_of
@@ -39,11 +39,11 @@ def _may_yet_move(pod: Obj, nodes: dict[str, Obj]) -> bool:
     return any(t["effect"] == "NoExecute" and evicted_by(t, [pod]) for t in taints_of(nodes[name]))
 
 
-def _has_timer(family: Family) -> bool:
-    spec = family.owner["spec"]
+def _has_timer(workload: WorkloadState) -> bool:
+    spec = workload.owner["spec"]
     timers = ("minReadySeconds", "activeDeadlineSeconds")
     return bool(
-        refusal(family) or any(map(spec.get, timers)) or dig(family.owner, "status", "failed")
+        refusal(workload) or any(map(spec.get, timers)) or dig(workload.owner, "status", "failed")
     )
 
 
@@ -53,10 +53,10 @@ def _is_still(view: View) -> bool:
     nodes = view.nodes()
     by_name = {name_of(node): node for node in nodes}
     return not any(
-        _has_timer(family)
-        or any(is_restless(view, pod) or _may_yet_move(pod, by_name) for pod in family.pods)
-        or move_of(view, family, nodes)
-        for family in view.families()
+        _has_timer(workload)
+        or any(is_restless(view, pod) or _may_yet_move(pod, by_name) for pod in workload.pods)
+        or move_of(view, workload, nodes)
+        for workload in view.workloads()
     )
 
 
@@ -79,7 +79,7 @@ def wait_or_give_up(
         # The scheduler may have given that verdict before it had heard of some pod's end.
         view.changes.written(room=True)
         step = view.changes.room
-        settle(view, goal, view.families, None)
+        settle(view, goal, view.workloads, None)
         with view.cache.lock:
             if not moving() and seen and view.changes.room == step:
                 raise WaitTimeout(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from .._kube import kinds
-from .._model.controllers import Family
+from .._model.controllers import WorkloadState
 from .._objects import Obj, namespace_of, uid_of
 from .._sync.view import View
 
@@ -33,12 +33,12 @@ class Lineage:
     def pods(self) -> list[Obj]:
         return list(filter(self.includes(), self.view.pods(self.namespace)))
 
-    def families(self) -> list[Family]:
+    def workloads(self) -> list[WorkloadState]:
         found, roots, is_mine = [], self.roots, self.includes()
-        for family in self.view.families(self.namespace):
-            if is_mine(family.owner):
-                found.append(family)
+        for workload in self.view.workloads(self.namespace):
+            if is_mine(workload.owner):
+                found.append(workload)
             else:  # a ReplicaSet of a Deployment, or a pod of a controller, taken on its own
-                found += [each for each in family.sets if uid_of(each.owner) in roots]
-                found += [Family(p, [p]) for p in family.pods if uid_of(p) in roots]
+                found += [each for each in workload.sets if uid_of(each.owner) in roots]
+                found += [WorkloadState(p, [p]) for p in workload.pods if uid_of(p) in roots]
         return found

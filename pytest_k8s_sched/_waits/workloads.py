@@ -7,7 +7,7 @@ from .._errors import InputError, WaitTimeout
 from .._explain.causes.workload import explaining
 from .._kube import kinds
 from .._model.controllers import (
-    Family,
+    WorkloadState,
     is_job_over,
     shortfall,
     size_of,
@@ -34,7 +34,7 @@ from .._objects import (
     title_of,
     uid_of,
 )
-from .._sync.history import Life
+from .._sync.history import PodHistory
 from .._sync.rest import is_parked, move_of, runaway
 from .._sync.settling import current_verdict, first_of, settle
 from .._sync.view import View
@@ -57,30 +57,30 @@ def _verdict(view: View, nodes: list[Obj], pod: Obj) -> str:
     return about_workers(current_verdict(view, pod), pod, nodes)
 
 
-def _fate(root: Obj, life: Life | None) -> str:
-    if not life or life.cause == "finished":
+def _fate(root: Obj, past: PodHistory | None) -> str:
+    if not past or past.cause == "finished":
         return "deleted"
-    if life.cause == "deleted" and (owner := controller_of(life.pod)) and not controller_of(root):
+    if past.cause == "deleted" and (owner := controller_of(past.pod)) and not controller_of(root):
         return (
             f"adopted by {owner['kind'].lower()}/{owner['name']}, whose selector matches its "
             "labels, and deleted. Give it other labels, or use a Deployment, which adopts no pod"
         )
-    return life.cause
+    return past.cause
 
 
-def _require_roots(lineage: Lineage, goal: str, families: list[Family]) -> None:
+def _require_roots(lineage: Lineage, goal: str, workloads: list[WorkloadState]) -> None:
     view = lineage.view
-    present = {uid_of(obj) for f in families for obj in (f.owner, *(s.owner for s in f.sets))}
+    present = {uid_of(obj) for f in workloads for obj in (f.owner, *(s.owner for s in f.sets))}
     for uid, root in lineage.roots.items():
         if uid not in present and kinds.makes_pods(root):
-            fate = _fate(root, view.history.lives.get(uid))
+            fate = _fate(root, view.history.pods.get(uid))
             raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(root)} was {fate}")
 
 
 def _last_seen(lineage: Lineage, goal: str) -> str:
     """For a wait that needs some pod, and has none to its liking."""
     if not (pods := lineage.pods()):
-        _require_roots(lineage, goal, lineage.families())
+        _require_roots(lineage, goal, lineage.workloads())
     return first_of(map(describe, pods)) or "it has no pods"
 
 
@@ -101,24 +101,24 @@ def reaching(
     def obstacles() -> Iterator[str | None]:
         nonlocal refused
         refused = False
-        families, nodes = lineage.families(), view.nodes()
-        _require_roots(lineage, goal, families)
+        workloads, nodes = lineage.workloads(), view.nodes()
+        _require_roots(lineage, goal, workloads)
         result.clear()
         spare = []  # those that the scheduler has refused, which a count may leave out
-        for family in families:
-            _require_unfailed(goal, family.owner)
-            if loop := runaway(view, family):
+        for workload in workloads:
+            _require_unfailed(goal, workload.owner)
+            if loop := runaway(view, workload):
                 raise WaitTimeout(f"Gave up waiting for {goal}: {loop}.")
-            yield (short := shortfall(family, nodes))
-            if len(family.pods) > _MANY and (
-                late := count is None and sum(not reached(p) for p in family.active)
+            yield (short := shortfall(workload, nodes))
+            if len(workload.pods) > _MANY and (
+                late := count is None and sum(not reached(p) for p in workload.active)
             ):
-                yield f"{late} of {len(family.active)} pods are not {state}"
-            alone, verdicts = family.owner["kind"] == "Pod", set()
-            for pod in family.pods:
+                yield f"{late} of {len(workload.active)} pods are not {state}"
+            alone, verdicts = workload.owner["kind"] == "Pod", set()
+            for pod in workload.pods:
                 if alone and is_finished(pod) and not reached(pod):
                     raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
-                if is_finished(pod) and not alone and family.owner["kind"] != "Job":
+                if is_finished(pod) and not alone and workload.owner["kind"] != "Job":
                     continue  # replaced
                 if not alone and is_terminating(pod) and is_parked(view, pod):
                     yield short and describe(pod)  # which its controller may be waiting for
@@ -141,8 +141,8 @@ def reaching(
             yield from map(describe, spare[:1])
 
     view.sync()
-    size = sum(map(size_of, lineage.families()))
-    with explaining(view, lineage.families), view.limited(goal, timeout, size):
+    size = sum(map(size_of, lineage.workloads()))
+    with explaining(view, lineage.workloads), view.limited(goal, timeout, size):
         wait_or_give_up(view, goal, lambda: first_of(obstacles()), lambda: refused)
     return result
 
@@ -152,17 +152,17 @@ def succeeded(lineage: Lineage, timeout: float | None) -> list[Obj]:
     goal = f"{lineage.name} to succeed"
 
     def obstacles() -> Iterator[str | None]:
-        _require_roots(lineage, goal, families := lineage.families())
-        for family in families:
-            owner = family.owner
+        _require_roots(lineage, goal, workloads := lineage.workloads())
+        for workload in workloads:
+            owner = workload.owner
             _require_unfailed(goal, owner)
             if owner["kind"] == "Pod" and phase_of(owner) == "Failed":
                 raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(owner)} has failed")
-            yield from (describe(pod) for pod in family.pods if not is_finished(pod))
+            yield from (describe(pod) for pod in workload.pods if not is_finished(pod))
             if owner["kind"] != "Pod" and not is_job_over(owner):
                 yield f"{title_of(owner)} is not complete"
 
-    with explaining(view, lineage.families):
+    with explaining(view, lineage.workloads):
         view.wait(goal, lambda: first_of(obstacles()), timeout)
     return [pod for pod in lineage.pods() if phase_of(pod) == "Succeeded"]
 
@@ -178,10 +178,10 @@ def unschedulable(lineage: Lineage, reason: str | None, timeout: float | None) -
 
     goal = f"{lineage.name} to be unschedulable" + (f" for {reason!r}" if reason else "")
     view.sync()
-    size = sum(map(size_of, lineage.families()))
-    with explaining(view, lineage.families), view.limited(goal, timeout, size) as limit:
+    size = sum(map(size_of, lineage.workloads()))
+    with explaining(view, lineage.workloads), view.limited(goal, timeout, size) as limit:
         while True:
-            settle(view, goal, lineage.families, None, started=False, also=none_left)
+            settle(view, goal, lineage.workloads, None, started=False, also=none_left)
             step = view.changes.room
             verdicts = grouped(left(), partial(_verdict, view, view.nodes()))
             wrong = [verdict for verdict in verdicts if reason and reason not in verdict]
@@ -205,7 +205,7 @@ def gated(lineage: Lineage, timeout: float | None) -> list[Obj]:
         return None if held() else _last_seen(lineage, goal)
 
     goal = f"{lineage.name} to be gated"
-    settle(view, goal, lineage.families, timeout, started=False, also=none)
+    settle(view, goal, lineage.workloads, timeout, started=False, also=none)
     return held()
 
 
@@ -217,13 +217,13 @@ def until(
 
     def obstacle() -> str | None:
         nodes = view.nodes()
-        for family in lineage.families():  # or all(...) would hold for the first few
-            if len(family.pods) < size_of(family) and (move := move_of(view, family, nodes)):
+        for workload in lineage.workloads():  # or all(...) would hold for the first few
+            if len(workload.pods) < size_of(workload) and (move := move_of(view, workload, nodes)):
                 return move
         pods[:] = lineage.pods()
         return None if test(pods) else first_of(map(describe, pods)) or "it has no pods"
 
-    with explaining(view, lineage.families):
+    with explaining(view, lineage.workloads):
         view.wait(goal, obstacle, timeout)
     return pods
 
@@ -234,7 +234,7 @@ def gone(lineage: Lineage, timeout: float | None, may_stay: Callable[[Obj], bool
     def obstacles() -> Iterator[str | None]:
         yield from (describe(pod) for pod in lineage.pods() if not may_stay(pod))
         nodes = view.nodes()
-        yield from (move_of(view, family, nodes) for family in lineage.families())
+        yield from (move_of(view, workload, nodes) for workload in lineage.workloads())
 
     view.wait(
         f"{lineage.name} to be gone", lambda: first_of(obstacles()), timeout, len(lineage.pods())

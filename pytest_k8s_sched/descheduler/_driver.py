@@ -92,10 +92,10 @@ class Descheduler:
         scope = self._scope
         settle_all(scope.view, "the test's pods to settle")
         while True:
-            known = len(scope.view.history.lives)
+            known = len(scope.view.history.pods)
             with self._limited(None):
                 run = self._pass(policy, False)
-            new = [life.pod for life in list(scope.view.history.lives.values())[known:]]
+            new = [past.pod for past in list(scope.view.history.pods.values())[known:]]
             yield Pass.of(run, new, scope.view.own_pods())
             if not run.evictions:
                 return
@@ -104,9 +104,11 @@ class Descheduler:
         """Starts and ends with the test's pods settled."""
         scope = self._scope
         guards = scope.write.gate.guards
-        for family in scope.view.own_families():
-            if guards and family.pods:  # a replacement may preempt where the first did not need to
-                guards.preemption(family.pods[0], 1)
+        for workload in scope.view.own_workloads():
+            if (
+                guards and workload.pods
+            ):  # a replacement may preempt where the first did not need to
+                guards.preemption(workload.pods[0], 1)
         # Its rights end with the scope that they were granted in.
         confinement = self._confinements.setdefault(scope.innermost, Confinement(scope.innermost))
         scope.view.barrier()
@@ -129,8 +131,8 @@ class Descheduler:
             lines = _read_pass(process, limits.current(), self._version)
             # Elsewhere, a strategy late in the pass can meet the replacement of an earlier victim.
             scope.view.cache.refresh(POD)
-            for life in list(scope.view.history.lives.values()):
-                pods.setdefault((namespace_of(life.pod), name_of(life.pod)), life.pod)
+            for past in list(scope.view.history.pods.values()):
+                pods.setdefault((namespace_of(past.pod), name_of(past.pod)), past.pod)
             run = _log.read(lines, pods, policy)
             story = [f"the descheduler's {what} {outcome(run)}", *run._idleness]
             scope.view.history.note("descheduler", "\n    ".join(story))

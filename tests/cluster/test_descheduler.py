@@ -161,7 +161,7 @@ def test_replacements_come_only_once_every_victim_is_gone(cluster, nodes, namesp
 
     run = descheduler.run(Policy(RemovePodsViolatingNodeTaints()))
 
-    lives = cluster._scope.view.history.lives.values()
+    lives = cluster._scope.view.history.pods.values()
     assert len(run.evictions) == 12
     assert max(life.gone or 0 for life in lives) < min(life.born for life in lives if not life.gone)
 

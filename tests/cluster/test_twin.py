@@ -124,7 +124,7 @@ def test_a_twin_is_the_same_and_loads_without_churn(original, twin, cluster, for
     namespace.pod("control").wait_running()  # by now, any churn would have begun
 
     assert {p.name: p.node for p in namespace.pods() if p.name != "control"} == original.homes
-    assert len(cluster._scope.view.history.lives) == len(original.homes) + 1
+    assert len(cluster._scope.view.history.pods) == len(original.homes) + 1
     assert {n: u.cpu for n, u in nodes[1:].utilization().items()} == {
         n: u.cpu for n, u in original.used.items()
     }

@@ -80,7 +80,7 @@ def test_running_controllers_take_over_the_pods_as_they_are(runtime, taken, monk
         twin.namespace().pod("control").wait_running()  # by now, any churn would have begun
 
         assert homes(scope).items() >= before.items()
-        assert len(scope.view.history.lives) == len(before) + 1
+        assert len(scope.view.history.pods) == len(before) + 1
         assert len(scope.view.cache[kinds.REPLICA_SET].all("default")) == 1
         (web := twin.namespace().workload("deployment/web")).scale(4)
         assert [each.raw["spec"]["priority"] for each in web.wait_running()] == [7] * 4

@@ -101,4 +101,4 @@ class Live:
 def ground_of(view: View, *, probing: bool = True) -> Ground:
     with view.cache.lock:
         nodes = {name_of(node): node for node in view.nodes()}
-        return Ground(nodes, view.pods(), view.families(), view.minor, Live(view, probing=probing))
+        return Ground(nodes, view.pods(), view.workloads(), view.minor, Live(view, probing=probing))

@@ -87,7 +87,7 @@ def displaced(view: View) -> list[tuple[list[Obj], Obj | None]]:
     with limits.under(limits.Limit("the scheduler's Events", _SECONDS)):
         told = {(each.namespace, each.victim): each.preemptor for each in preemptions(view)}
     with view.cache.lock:
-        lives = list(view.history.lives.values())
+        lives = list(view.history.pods.values())
         known = {name_of(pod): pod for pod in (*view.pods(), *(life.pod for life in lives))}
     victims = (life.pod for life in lives if life.cause == "preempted")
     groups = grouped(victims, lambda pod: told.get((namespace_of(pod), name_of(pod)), ""))

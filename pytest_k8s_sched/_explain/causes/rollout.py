@@ -2,14 +2,14 @@
 
 import math
 
-from ..._model.controllers import Family, current_set, replicas_of
+from ..._model.controllers import WorkloadState, current_set, replicas_of
 from ..._model.labels import REVISION_HASH
 from ..._model.pods import node_of
 from ..._objects import Obj, dig, labels_of, name_of, plural
 from ..proposals import Cause, Cost, Edit, Proposal, Ref, propose
 
 
-def old_pods(family: Family) -> list[Obj]:
+def old_pods(family: WorkloadState) -> list[Obj]:
     """The running pods that a rollout has yet to replace."""
     owner, running = family.owner, [pod for pod in family.active if node_of(pod)]
     if owner["kind"] == "Deployment":
@@ -36,7 +36,7 @@ def portion(value: int | str, whole: int, *, up: bool) -> tuple[int, str]:
     return number, f"{value} of {whole}, which {how} {number}"
 
 
-def _one_at_a_time(family: Family, *, surge: bool) -> Proposal:
+def _one_at_a_time(family: WorkloadState, *, surge: bool) -> Proposal:
     owner = family.owner
     root = ("spec", "strategy" if owner["kind"] == "Deployment" else "updateStrategy")
     values = ({} if surge else {"maxSurge": 0}) | {"maxUnavailable": 1}
@@ -47,7 +47,7 @@ def _one_at_a_time(family: Family, *, surge: bool) -> Proposal:
     )
 
 
-def why_held(family: Family, stuck: Obj | None, *, old_in_the_way: bool) -> Cause:
+def why_held(family: WorkloadState, stuck: Obj | None, *, old_in_the_way: bool) -> Cause:
     """`stuck` is the pod that does not start, or None if the new pod is refused."""
     owner, old = family.owner, old_pods(family)
     if owner["kind"] == "StatefulSet" and stuck:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import ParamSpec
 
 from ..._errors import SchedError, WaitTimeout
-from ..._model.controllers import Family, refusal
+from ..._model.controllers import WorkloadState, refusal
 from ..._model.pods import is_tied_to_node, node_of, rejection_of, start_failure_of, volume_wait_of
 from ..._objects import name_of, plural, uid_of
 from ..._sync.view import View
@@ -45,7 +45,7 @@ def why_waiting(subject: Subject) -> Cause:
     return cause
 
 
-def why_stuck(ground: Ground, family: Family, refused: str | None = None) -> Cause:
+def why_stuck(ground: Ground, family: WorkloadState, refused: str | None = None) -> Cause:
     """Empty if it has all its pods, or if we see no reason why not."""
     cause = Cause()
     if refused := refused or refusal(family):
@@ -64,7 +64,7 @@ def why_stuck(ground: Ground, family: Family, refused: str | None = None) -> Cau
     return cause
 
 
-def why_blocked(ground: Ground, family: Family, node: str) -> Cause:
+def why_blocked(ground: Ground, family: WorkloadState, node: str) -> Cause:
     """Why its pods do not leave a node that is drained."""
     left = [pod for pod in family.active if node_of(pod) == node and not is_tied_to_node(pod)]
     kept = why_kept(Subject(ground, family, left[0])) if left else Cause()
@@ -73,7 +73,7 @@ def why_blocked(ground: Ground, family: Family, node: str) -> Cause:
     return kept
 
 
-def _state(family: Family) -> str:
+def _state(family: WorkloadState) -> str:
     waiting = sum(not node_of(pod) for pod in family.active)
     if not waiting:
         return "is stuck"
@@ -82,7 +82,9 @@ def _state(family: Family) -> str:
     )
 
 
-def paragraphs(ground: Ground, families: Iterable[Family], draining: str = "") -> dict[str, str]:
+def paragraphs(
+    ground: Ground, families: Iterable[WorkloadState], draining: str = ""
+) -> dict[str, str]:
     """One for each workload that is stuck, by its UID."""
     found: dict[str, str] = {}
     for family in families:
@@ -98,7 +100,7 @@ def paragraphs(ground: Ground, families: Iterable[Family], draining: str = "") -
 
 @contextmanager
 def explaining(
-    view: View, families: Callable[[], list[Family]], *, draining: str = ""
+    view: View, families: Callable[[], list[WorkloadState]], *, draining: str = ""
 ) -> Iterator[None]:
     """Add to a wait that fails why these workloads are stuck."""
     try:

@@ -9,7 +9,7 @@ from ..._errors import InputError, WaitTimeout
 from ..._explain.causes.asking import ground_of
 from ..._explain.causes.workload import why_stuck
 from ..._kube import kinds
-from ..._model.controllers import SCALABLE, Family, replicas_of
+from ..._model.controllers import SCALABLE, WorkloadState, replicas_of
 from ..._model.feasibility import exclusion
 from ..._model.pods import node_of
 from ..._model.resources.requests import pod_requests, usage
@@ -53,7 +53,7 @@ def find_workload(taken: Inventory, name: str) -> str:
 
 
 @contextmanager
-def _displacing_nobody(scope: Scope, family: Family) -> Iterator[None]:
+def _displacing_nobody(scope: Scope, family: WorkloadState) -> Iterator[None]:
     """The scheduler runs without preemption, if these pods could outrank another."""
     components, view = scope.components("headroom"), scope.view
     usual = components.current_config
@@ -86,12 +86,12 @@ def _at_most(scope: Scope, pod: Obj) -> int:
     )
 
 
-def _limit(scope: Scope, family: Family) -> Finding | None:
+def _limit(scope: Scope, family: WorkloadState) -> Finding | None:
     found = [each for each in survey(scope, [family]) if each.kind in _LIMITS]
     return min(found, key=lambda each: _LIMITS.index(each.kind), default=None)
 
 
-def _grow(scope: Scope, family: Family) -> tuple[Family, Finding]:
+def _grow(scope: Scope, family: WorkloadState) -> tuple[WorkloadState, Finding]:
     settle, step, start = Settler(scope, carry_on=False), _FIRST_STEP, len(family.active)
     while not (limit := _limit(scope, family)):
         if family.active:
@@ -112,7 +112,7 @@ def headroom(rehearsal: Rehearsal, taken: Inventory, plan: Plan, workload: str) 
     view = scope.view
     if result.timed_out:
         raise WaitTimeout(f"The twin did not settle: {some(taken.unchecked)}")
-    if not (family := next((f for f in view.own_families() if label(f) == workload), None)):
+    if not (family := next((f for f in view.own_workloads() if label(f) == workload), None)):
         why = (each.message for each in result.told if each.workload == workload)
         raise InputError(f"{workload} {next(why, 'does not stay on the twin')}")
     before = Counter(map(node_of, serving(family)))

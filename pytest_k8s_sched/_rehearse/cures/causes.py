@@ -16,7 +16,7 @@ from ..._explain.diagnosis import diagnose
 from ..._explain.evidence import Evidence
 from ..._explain.ground import Subject
 from ..._explain.proposals import Cause, Cost, Edit, Path, Ref, propose
-from ..._model.controllers import Family
+from ..._model.controllers import WorkloadState
 from ..._model.feasibility import is_cordoned
 from ..._model.labels import HOSTNAME, ZONE
 from ..._model.pods import node_of, template_of
@@ -68,13 +68,13 @@ class _Step:
     def _displaced(self) -> list[tuple[list[Obj], Obj | None]]:
         return displaced(self._view)
 
-    def _given(self, label: str) -> Family | None:
+    def _given(self, label: str) -> WorkloadState | None:
         """For what is not on the twin, or no longer."""
         if not (source := self._taken.sources.get(label)) or not template_of(source.data):
             return None
         ref = ref_of(label)
         metadata = {"name": ref.name, "namespace": ref.namespace, "uid": ""}
-        return Family(source.data | {"metadata": source.data["metadata"] | metadata})
+        return WorkloadState(source.data | {"metadata": source.data["metadata"] | metadata})
 
     def _missing(self, finding: Finding) -> Cause:
         if not (named := re.match(r"names the (\w+) (\S+),", finding.message)):
@@ -88,7 +88,7 @@ class _Step:
             cures.insert(0, propose(Cost.SLIP, *edits))
         return Cause([], cures)
 
-    def _preempted(self, finding: Finding, family: Family) -> Cause:
+    def _preempted(self, finding: Finding, family: WorkloadState) -> Cause:
         roots, cause = {uid_of(family.owner)}, Cause()
         for victims, preemptor in self._displaced[::-1]:
             own = [
@@ -100,7 +100,7 @@ class _Step:
                 cause = why_preempted(Subject(self._ground, family, own[0]), own, preemptor)
         return cause
 
-    def _spreading(self, finding: Finding, family: Family) -> Cause:
+    def _spreading(self, finding: Finding, family: WorkloadState) -> Cause:
         subject = Subject(self._ground, family, max(family.active, key=_age))
         if finding.kind == "matches-nothing":
             return exposure.why_idle_constraint(subject)

@@ -12,7 +12,7 @@ from ..._actions.launch import await_adoptable
 from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._model.controllers import (
-    Family,
+    WorkloadState,
     current_set,
     is_unseen,
     replicas_of,
@@ -40,7 +40,7 @@ def _finds_its_owner(obj: Obj, owners: Sequence[Obj]) -> bool:
 
 def _is_content(owner: Obj, children: list[Obj], nodes: Sequence[Obj]) -> bool:
     if owner["kind"] == "Deployment":
-        current = current_set(Family(owner, sets=list(map(Family, children))))
+        current = current_set(WorkloadState(owner, sets=list(map(WorkloadState, children))))
         sizes = [replicas_of(each) for each in (owner, *children)]
         return bool(current) and sizes[1:] == sizes[:1]
     if owner["kind"] == "Job":  # it would start to count the failures of a pod that it adopts
@@ -53,7 +53,7 @@ def _is_content(owner: Obj, children: list[Obj], nodes: Sequence[Obj]) -> bool:
     if owner["kind"] == "DaemonSet" and any(map(claims_of, children)):
         return False  # its pods come before the nodes, and claims after them
     standing = all(is_active(pod) and node_of(pod) for pod in children)
-    return standing and len(children) == wanted_pods(Family(owner, children), nodes)
+    return standing and len(children) == wanted_pods(WorkloadState(owner, children), nodes)
 
 
 def can_adopt(inventory: Inventory, nodes: Sequence[Obj]) -> bool:

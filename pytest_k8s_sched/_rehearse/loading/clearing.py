@@ -85,7 +85,7 @@ def clear(scope: Scope, resources: Collection[str] | None = None) -> None:
         ]
 
     view.sync()
-    while owners := [family.owner for family in view.own_families()]:
+    while owners := [family.owner for family in view.own_workloads()]:
         remove_workloads(scope, owners)
     found = [obj for objects in scope.api.each(loaded, _BEFORE_VOLUMES) for obj in objects]
     remove(scope, found)
@@ -96,7 +96,7 @@ def clear(scope: Scope, resources: Collection[str] | None = None) -> None:
         admission.await_priority_class(scope.api, view.helpers, name_of(obj), None)
     view.cache.refresh(kinds.BUDGET)
     with view.cache.lock:
-        view.history.lives.clear()
+        view.history.pods.clear()
         view.history.moments.clear()
     view.verified.clear()
     view.read_log = scope.provider.scheduler_log()

@@ -10,7 +10,7 @@ from ..._actions.launch import blamed, launch
 from ..._documents.sources import Document
 from ..._errors import ApiError, InputError
 from ..._kube import kinds
-from ..._model.controllers import Family, replicas_of
+from ..._model.controllers import WorkloadState, replicas_of
 from ..._model.exported import creatable, is_exported
 from ..._model.labels import ZONE
 from ..._objects import Obj, dig, name_of, namespace_of
@@ -63,7 +63,7 @@ class Filling:
     setup: Setup
     settle: Settler
     # Sees hooks and CronJobs' runs before they end.
-    on_passing: Callable[[list[Family]], None] = lambda families: None
+    on_passing: Callable[[list[WorkloadState]], None] = lambda families: None
 
     def _put(self, document: Document, put: Callable[[bool], Obj]) -> Obj | None:
         """A refusal costs only this object."""

@@ -6,7 +6,7 @@ from functools import partial
 
 from ..._errors import WaitTimeout
 from ..._kube.kinds import CLAIM, STORAGE_CLASS, VOLUME
-from ..._model.controllers import Family, size_of
+from ..._model.controllers import WorkloadState, size_of
 from ..._model.pods import node_of
 from ..._objects import Obj, dig, full_name, name_of, some, uid_of
 from ..._session.scope import Scope
@@ -39,9 +39,9 @@ class Settler:
         self.given_up: dict[str, str] = {}  # with what was last seen
         self._hopeless: set[str] = set()  # claims that found no volume
 
-    def families(self, owners: Collection[Obj] | None = None) -> list[Family]:
+    def families(self, owners: Collection[Obj] | None = None) -> list[WorkloadState]:
         view = self._scope.view
-        wanted = view.own_families() if owners is None else map(view.index.of, owners)
+        wanted = view.own_workloads() if owners is None else map(view.index.of, owners)
         found = list(filter(None, wanted))
         if self.given_up:
             return [family for family in found if label_of(family.owner) not in self.given_up]

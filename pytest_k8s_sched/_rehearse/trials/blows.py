@@ -8,7 +8,7 @@ from ..._actions.outage import disconnect_nodes
 from ..._handles.workload import Workload
 from ..._kube.kinds import QUOTA
 from ..._ledger.fields import Edits
-from ..._model.controllers import ROLLING, Family
+from ..._model.controllers import ROLLING, WorkloadState
 from ..._model.labels import ZONE, domain_of
 from ..._model.pods import is_tied_to_node, node_of
 from ..._objects import (
@@ -52,7 +52,7 @@ class Blow:
     findings: list[Finding] = field(default_factory=list)
 
 
-def movable(families: list[Family]) -> dict[str, Family]:
+def movable(families: list[WorkloadState]) -> dict[str, WorkloadState]:
     return {
         label(family): family
         for family in families
@@ -117,7 +117,7 @@ class Blows:
     def _replace(self, node: str) -> Blow:
         return Blow() if node == UPGRADED.target else self._drain(node)
 
-    def _on(self, node: str) -> dict[str, Family]:
+    def _on(self, node: str) -> dict[str, WorkloadState]:
         return movable([family for family in self._settle.families() if node in family.nodes])
 
     def _drain(self, node: str) -> Blow:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from ..._errors import InputError
-from ..._model.controllers import Family
+from ..._model.controllers import WorkloadState
 from ..._model.feasibility import tolerations_for
 from ..._model.labels import ZONE, domain_of
 from ..._model.nodes import UNREACHABLE
@@ -30,23 +30,31 @@ _NO_SURGE = "the upgrade drains each node before its successor exists. --surge 1
 _NOTICED_SECONDS = 50  # the node controller's grace period
 
 
-def _minutes(family: Family) -> int:
+def _minutes(family: WorkloadState) -> int:
     """From a node's silence to the eviction of these pods."""
     firsts = (each for pod in family.active for each in tolerations_for(pod, UNREACHABLE)[:1])
     seconds = max((each.get("tolerationSeconds", 0) for each in firsts), default=0)
     return round((_NOTICED_SECONDS + int(seconds)) / 60)
 
 
-def _returned(families: dict[str, Family], node: str, held: Collection[str]) -> Iterator[Finding]:
+def _returned(
+    families: dict[str, WorkloadState], node: str, held: Collection[str]
+) -> Iterator[Finding]:
     for name, family in families.items():
         if name not in held and (back := sum(node_of(p) == node for p in serving(family))):
             message = "comes back to the drained node, by its tolerations or its nodeName"
             yield Finding("returns", name, message, back, warning=True)
 
 
-def _involved(before: list[Family], after: list[Family], hit: set[str]) -> list[list[Family]]:
+def _involved(
+    before: list[WorkloadState], after: list[WorkloadState], hit: set[str]
+) -> list[list[WorkloadState]]:
     """Both lists, without the many workloads of a large cluster that a trial has passed by."""
-    aside = {id(family) for family in before if family.is_content and hit.isdisjoint(family.nodes)}
+    aside = {
+        id(family)
+        for family in before
+        if family.is_fully_available and hit.isdisjoint(family.nodes)
+    }
     aside &= set(map(id, after))
     return [[family for family in each if id(family) not in aside] for each in (before, after)]
 
@@ -88,7 +96,11 @@ class Trials:
         return [Trial(kind, zone) for zone in sorted(filter(None, zones))]
 
     def _losses(
-        self, before: dict[str, Family], after: dict[str, Family], blow: Blow, effects: list[Obj]
+        self,
+        before: dict[str, WorkloadState],
+        after: dict[str, WorkloadState],
+        blow: Blow,
+        effects: list[Obj],
     ) -> Iterator[Finding]:
         for effect in effects:
             name, size = effect["workload"], effect["before"]
@@ -133,7 +145,9 @@ class Trials:
         worse = {each["workload"] for each in effects if each["after"] < each["before"]}
         dead = {name for _, name in self._known if name in before and not serving(before[name])}
         lasting = trial.kind == "remove" or trial == UPGRADED  # no budget excuses that
-        suspects = (f for f in families if not (f.is_content and f.nodes.isdisjoint(blow.lost)))
+        suspects = (
+            f for f in families if not (f.is_fully_available and f.nodes.isdisjoint(blow.lost))
+        )
         for finding in survey(
             scope, families if lasting or trial == RESTART else suspects, blow.lost
         ):

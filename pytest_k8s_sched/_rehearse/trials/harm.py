@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from ..._actions.drain import budgets_of
-from ..._model.controllers import Family, budgets_over, wanted_pods
+from ..._model.controllers import WorkloadState, budgets_over, wanted_pods
 from ..._model.pods import is_active, is_ready, node_of
 from ..._objects import (
     Obj,
@@ -45,11 +45,11 @@ def _broken(scope: Scope, pods: list[Obj], victims: list[Obj]) -> list[str]:
     return sorted(names)
 
 
-def preemptions(scope: Scope, families: list[Family], since: int) -> Iterator[Finding]:
+def preemptions(scope: Scope, families: list[WorkloadState], since: int) -> Iterator[Finding]:
     """Those after that step of the history."""
     view = scope.view
     with view.cache.lock:
-        lives = list(view.history.lives.values())
+        lives = list(view.history.pods.values())
     victims = [e.pod for e in lives if e.cause == "preempted" and (e.ended or 0) > since]
     if not victims:
         return

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from ..._model.controllers import Family, shortfall, wanted_pods
+from ..._model.controllers import WorkloadState, shortfall, wanted_pods
 from ..._model.labels import KEEP_STATUS, ZONE, domain_of, selector_text
 from ..._model.nodes import can_evict
 from ..._model.pods import (
@@ -35,7 +35,7 @@ from ..._sync.settling import current_verdict
 from ..findings import Finding, label_of
 
 
-def label(family: Family) -> str:
+def label(family: WorkloadState) -> str:
     return label_of(family.owner)
 
 
@@ -45,12 +45,12 @@ def cannot_start(pod: Obj) -> bool:
     return bool(start_failure_of(pod) or (unstarted and KEEP_STATUS not in annotations_of(pod)))
 
 
-def serving(family: Family, lost: Collection[str] = ()) -> list[Obj]:
+def serving(family: WorkloadState, lost: Collection[str] = ()) -> list[Obj]:
     placed = (pod for pod in family.active if node_of(pod) and node_of(pod) not in lost)
     return [pod for pod in placed if not cannot_start(pod)]
 
 
-def placement_of(family: Family, nodes: dict[str, Obj]) -> Obj:
+def placement_of(family: WorkloadState, nodes: dict[str, Obj]) -> Obj:
     placed = sorted(filter(None, map(node_of, family.active)))
     zones = sorted(filter(None, (domain_of(nodes[name], ZONE) for name in placed if name in nodes)))
     return {
@@ -70,7 +70,9 @@ def _why_halted(pod: Obj, nodes: list[Obj]) -> str:
     return start_failure_of(pod) or volume_wait_of(pod) or describe(pod)
 
 
-def _stranded(family: Family, nodes: list[Obj], lost: Collection[str]) -> tuple[list[Obj], str]:
+def _stranded(
+    family: WorkloadState, nodes: list[Obj], lost: Collection[str]
+) -> tuple[list[Obj], str]:
     """Pods on silent nodes that nothing replaces, and why."""
     pods = [pod for pod in family.pods if node_of(pod) in lost and not is_finished(pod)]
     if staying := [pod for pod in pods if is_active(pod)]:
@@ -84,14 +86,14 @@ def _stranded(family: Family, nodes: list[Obj], lost: Collection[str]) -> tuple[
     return (pods if family.owner["kind"] == "StatefulSet" else []), why
 
 
-def _rejected(family: Family) -> list[Obj]:
+def _rejected(family: WorkloadState) -> list[Obj]:
     """Those that a kubelet turned away for good, unlike one that a controller has replaced."""
     final = family.owner["kind"] in ("Pod", "Job") and not serving(family)
     return [pod for pod in family.pods if rejection_of(pod) and (final or is_active(pod))]
 
 
 def _stuck(
-    scope: Scope, family: Family, nodes: list[Obj], lost: Collection[str]
+    scope: Scope, family: WorkloadState, nodes: list[Obj], lost: Collection[str]
 ) -> Iterator[Finding]:
     name, alone = label(family), family.owner["kind"] == "Pod"
     want = 1 if alone else wanted_pods(family, nodes)
@@ -127,7 +129,7 @@ def _stuck(
         yield Finding("no-node", name, "runs on no node", warning=True)
 
 
-def broken_constraints(scope: Scope, family: Family, nodes: list[Obj]) -> Iterator[Finding]:
+def broken_constraints(scope: Scope, family: WorkloadState, nodes: list[Obj]) -> Iterator[Finding]:
     if not family.active:
         return
     pod = max(
@@ -162,12 +164,14 @@ def broken_constraints(scope: Scope, family: Family, nodes: list[Obj]) -> Iterat
             yield Finding("skew", label(family), message, spread.skew - constraint["maxSkew"])
 
 
-def survey(scope: Scope, families: Iterable[Family], lost: Collection[str] = ()) -> list[Finding]:
+def survey(
+    scope: Scope, families: Iterable[WorkloadState], lost: Collection[str] = ()
+) -> list[Finding]:
     """`lost` are the nodes that have gone silent."""
     nodes = scope.view.nodes()
     found: list[Finding] = []
     for family in sorted(families, key=label):
-        if not (family.is_content and family.nodes.isdisjoint(lost)):
+        if not (family.is_fully_available and family.nodes.isdisjoint(lost)):
             found += _stuck(scope, family, nodes, lost)
         found += broken_constraints(scope, family, nodes)
     return found

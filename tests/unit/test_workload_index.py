@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_k8s_sched._kube.kinds import POD
-from pytest_k8s_sched._model.controllers import families
+from pytest_k8s_sched._model.controllers import group_by_owner
 from pytest_k8s_sched._objects import labels_of, uid_of
-from pytest_k8s_sched._sync.families import Families
+from pytest_k8s_sched._sync.workload_index import WorkloadIndex
 
 KINDS = {"d": "Deployment", "r": "ReplicaSet", "p": "Pod"}
 OWNERS = {"d": [None], "r": [None, "d0", "d1"], "p": [None, "r0", "r1", "d0", "p0"]}
@@ -31,7 +31,7 @@ def shape(found):
 @given(st.lists(steps, min_size=10, max_size=40))
 def test_it_follows_any_events(events):
     cache, live = Cache(), {}
-    index = Families(cache)
+    index = WorkloadIndex(cache)
     for letter, number, choice, looks in events:
         uid, owner = f"{letter}{number}", OWNERS[letter][choice % len(OWNERS[letter])]
         metadata = {"uid": uid, "namespace": "n", "labels": {"app": str(choice % 2)}}
@@ -43,7 +43,7 @@ def test_it_follows_any_events(events):
         if looks:
             pods = [each for each in live.values() if each["kind"] == "Pod"]
             owners = [each for each in live.values() if each["kind"] != "Pod"]
-            assert shape(index.all("n")) == shape(families(owners, pods))
+            assert shape(index.all("n")) == shape(group_by_owner(owners, pods))
             selected = index.selected("n", {"matchLabels": {"app": "1"}})
             assert sorted(map(uid_of, selected)) == sorted(
                 uid_of(pod) for pod in pods if labels_of(pod)["app"] == "1"

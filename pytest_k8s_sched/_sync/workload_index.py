@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from .._kube.cache import Cache
 from .._kube.kinds import CONTROLLERS, POD
-from .._model.controllers import Family, families
+from .._model.controllers import WorkloadState, group_by_owner
 from .._model.labels import selects
 from .._model.pods import is_probe
 from .._objects import Obj, controller_of, labels_of, namespace_of, uid_of
@@ -22,14 +22,14 @@ def _keys(obj: Obj | None) -> list[object]:
     return [_owner(obj), *((namespace_of(obj), *label) for label in labels)]
 
 
-class Families:
-    """A Family is never changed. It stays the same object for as long as its members do."""
+class WorkloadIndex:
+    """A WorkloadState is never changed. It stays the same object for as long as its members do."""
 
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._objects: dict[str, Obj] = {}
         self._index: defaultdict[object, dict[str, None]] = defaultdict(dict)  # UIDs, in order
-        self._tops: dict[str, dict[str, Family]] = {}  # by namespace
+        self._tops: dict[str, dict[str, WorkloadState]] = {}  # by namespace
         self._stale: dict[str, None] = {}
         with cache.lock:
             for kind in (POD, *CONTROLLERS):
@@ -84,18 +84,20 @@ class Families:
                 continue
             members = list(self._members(obj))
             owners = (each for each in members if each["kind"] != POD.name)
-            (family,) = families(owners, (each for each in members if each["kind"] == POD.name))
-            self._tops.setdefault(namespace_of(obj), {})[uid_of(obj)] = family
+            (workload,) = group_by_owner(
+                owners, (each for each in members if each["kind"] == POD.name)
+            )
+            self._tops.setdefault(namespace_of(obj), {})[uid_of(obj)] = workload
         self._stale.clear()
 
-    def all(self, namespace: str | None = None) -> list[Family]:
+    def all(self, namespace: str | None = None) -> list[WorkloadState]:
         with self._cache.lock:
             self._refresh()
             if namespace is not None:
                 return list(self._tops.get(namespace, {}).values())
-            return [family for tops in self._tops.values() for family in tops.values()]
+            return [workload for tops in self._tops.values() for workload in tops.values()]
 
-    def of(self, owner: Obj) -> Family | None:
+    def of(self, owner: Obj) -> WorkloadState | None:
         with self._cache.lock:
             self._refresh()
             return self._tops.get(namespace_of(owner), {}).get(uid_of(owner))
