@@ -36,13 +36,20 @@ def is_cordoned(node: Obj) -> bool:
     return bool(dig(node, "spec", "unschedulable"))
 
 
+def _tolerates_value(toleration: Obj, value: str) -> bool:
+    operator, own = toleration.get("operator"), toleration.get("value", "")
+    if operator in ("Gt", "Lt"):
+        return meets({"key": "", "operator": operator, "values": [own]}, {"": value})
+    return operator == "Exists" or own == value
+
+
 def tolerations_for(pod: Obj, taint: Obj) -> list[Obj]:
     return [
         each
         for each in pod["spec"].get("tolerations") or ()
         if each.get("effect") in (None, "", taint["effect"])
         and each.get("key") in (None, "", taint["key"])
-        and (each.get("operator") == "Exists" or each.get("value", "") == taint.get("value", ""))
+        and _tolerates_value(each, taint.get("value", ""))
     ]
 
 

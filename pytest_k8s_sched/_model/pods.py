@@ -130,7 +130,9 @@ def describe(pod: Obj) -> str:
         return f"{name} is terminating" + (f", held by finalizer {finalizers}" * bool(finalizers))
     if not node:
         if nominated := dig(pod, "status", "nominatedNodeName"):
-            return f"{name} is not scheduled: it waits for its victims to leave {nominated}"
+            if verdict_of(pod):
+                return f"{name} is not scheduled: it waits for its victims to leave {nominated}"
+            return f"{name} is not yet bound to {nominated}: a Permit or PreBind plugin holds it"
         silence = f"no verdict from {pod['spec'].get('schedulerName', 'the scheduler')}"
         error = condition(pod, "PodScheduled").get("message")  # a SchedulerError is no verdict
         return f"{name} is not scheduled: {brief(verdict_of(pod) or error or silence)}"

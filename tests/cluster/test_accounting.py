@@ -22,6 +22,11 @@ def random_requests(rng):
     return {"requests": {name: v for name, v in (("cpu", cpu), ("memory", memory)) if v}}
 
 
+def under_way(rng):
+    allocated = random_requests(rng)["requests"] or None
+    return {"resources": random_requests(rng), "allocatedResources": allocated}
+
+
 def random_pod(rng, name, node, runtime_class, version):
     def containers(prefix, count):
         return [
@@ -57,10 +62,12 @@ def test_both_views_equal_the_schedulers_log(verbose_scheduler, cluster, nodes, 
     pods = namespace.apply(specs).wait_running()
     for each in pods[:5]:
         each.succeed()
-    for each in pods[5:20] if cluster.version >= "1.33" else ():
-        statuses = each.raw["status"]["containerStatuses"]  # a resize that is under way
-        statuses[0] |= {"resources": random_requests(rng), "allocatedResources": None}
-        each.patch({"status": {"containerStatuses": statuses}})
+    for each in pods[5:20] if cluster.version >= "1.33" else ():  # a resize that is under way
+        statuses = each.raw["status"]["containerStatuses"]
+        for status in statuses:
+            status |= under_way(rng)
+        whole = under_way(rng) if cluster.version >= "1.36" and rng.random() < 0.5 else {}
+        each.patch({"status": {"containerStatuses": statuses, **whole}})
     ours = usage_of(cluster._scope, [node.name for node in nodes])
 
     namespace.pod("ruler", requests={"cpu": "1m", "memory": "1"}).wait_scheduled()

@@ -7,8 +7,9 @@ Feature gates need no test here: the API server stores pod-level resources, and 
 resources in its status, only while their gates are on.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import reduce
 
 from ..._objects import Obj, condition, dig, name_of
 from ..pods import is_finished, node_of
@@ -16,6 +17,7 @@ from .quantity import amounts
 
 Amounts = dict[str, int]
 SCORE_DEFAULTS = {"cpu": 100, "memory": 200 * 1024**2}
+_POD_LEVEL = ("cpu", "memory", "hugepages-")
 
 
 def _add(total: Amounts, more: Amounts) -> Amounts:
@@ -26,60 +28,100 @@ def _larger(one: Amounts, other: Amounts) -> Amounts:
     return one | {name: max(one.get(name, 0), value) for name, value in other.items()}
 
 
-def _container(pod: Obj, container: Obj, statuses: str) -> Amounts:
-    wanted = amounts(dig(container, "resources", "requests"))
-    if not statuses:
-        return wanted
-    for status in dig(pod, "status", statuses) or ():
-        if status["name"] == container["name"] and status.get("resources") is not None:
-            given = amounts(status["resources"].get("requests"))
-            given = _larger(given, amounts(status.get("allocatedResources")))
-            if condition(pod, "PodResizePending").get("reason") == "Infeasible":
-                return given
-            return _larger(wanted, given)
-    return wanted
+def _is_infeasible(pod: Obj) -> bool:
+    return condition(pod, "PodResizePending").get("reason") == "Infeasible"
 
 
-def _parts(pod: Obj, defaults: Amounts) -> tuple[Amounts, Amounts, list[Amounts]]:
+def _asked(holder: Obj) -> Amounts:
+    """The requests of a container, a pod's spec, or the status of either."""
+    return amounts(dig(holder, "resources", "requests"))
+
+
+def _in_effect(pod: Obj, spec: Obj, status: Obj) -> Amounts:
+    """During a resize, the most of what is wanted, allocated and applied."""
+    if status.get("resources") is None:
+        return _asked(spec)
+    given = _larger(_asked(status), amounts(status.get("allocatedResources")))
+    return given if _is_infeasible(pod) else _larger(_asked(spec), given)
+
+
+def _statuses(pod: Obj) -> dict[str, Obj]:
+    keys = ("containerStatuses", "initContainerStatuses")
+    return {each["name"]: each for key in keys for each in dig(pod, "status", key) or ()}
+
+
+def _parts(pod: Obj, size: Callable[[Obj], Amounts]) -> tuple[Amounts, Amounts, list[Amounts]]:
     """The sum of the containers, the sum of the sidecars, and the need at each init step."""
-    containers: Amounts = {}
-    for each in pod["spec"]["containers"]:
-        containers = _add(containers, defaults | _container(pod, each, "containerStatuses"))
+    containers = reduce(_add, map(size, pod["spec"]["containers"]), Amounts())
     sidecars: Amounts = {}
     steps = []
     for each in pod["spec"].get("initContainers") or ():
-        stays = each.get("restartPolicy") == "Always"
-        own = _container(pod, each, "initContainerStatuses" if stays else "")
-        steps.append(_add(sidecars, defaults | own))
-        if stays:
+        steps.append(_add(sidecars, size(each)))
+        if each.get("restartPolicy") == "Always":
             sidecars = steps[-1]
     return containers, sidecars, steps
 
 
-def _pod_level(pod: Obj) -> Amounts:
-    return amounts(dig(pod, "spec", "resources", "requests"))
+def _peak(pod: Obj, size: Callable[[Obj], Amounts], defaults: Amounts) -> Amounts:
+    containers, sidecars, steps = _parts(pod, lambda container: defaults | size(container))
+    return reduce(_larger, steps, _add(containers, sidecars))
 
 
-def _total(pod: Obj, running: Amounts, steps: list[Amounts]) -> Amounts:
-    for step in steps:
-        running = _larger(running, step)
-    return _add(running | _pod_level(pod), amounts(pod["spec"].get("overhead")))
+def _by_container(pod: Obj, defaults: Amounts) -> Amounts:
+    """Up to 1.36, each running container counts with the largest of its sizes."""
+    statuses = _statuses(pod)
+    for each in pod["spec"].get("initContainers") or ():
+        if each.get("restartPolicy") != "Always":
+            statuses.pop(each["name"], None)
+    return _peak(pod, lambda c: _in_effect(pod, c, statuses.get(c.get("name", ""), {})), defaults)
+
+
+def _by_pod(pod: Obj, defaults: Amounts) -> Amounts:
+    """From 1.37, the largest of three sums counts: the wanted, the allocated and the applied."""
+    status, statuses, infeasible = pod.get("status") or {}, _statuses(pod), _is_infeasible(pod)
+
+    def allocated(container: Obj) -> Amounts:
+        given = dig(statuses.get(container.get("name", "")), "allocatedResources")
+        return amounts(given) if given or infeasible else _asked(container)
+
+    def applied(container: Obj) -> Amounts:
+        return _asked(statuses.get(container.get("name", ""), {})) or allocated(container)
+
+    if status.get("allocatedResources") and _asked(status):
+        sums = [amounts(status["allocatedResources"]), _asked(status)]
+    else:
+        sums = [_peak(pod, allocated, defaults), _peak(pod, applied, defaults)]
+    return reduce(_larger, sums, {} if infeasible else _peak(pod, _asked, defaults))
+
+
+def _with_pod_level(pod: Obj, containers: Amounts, minor: int) -> Amounts:
+    spec = pod["spec"]
+    own = _in_effect(pod, spec, pod.get("status") or {}) if _asked(spec) else {}
+    if minor < 37:
+        own = {name: own.get(name, 0) for name in _asked(spec)}
+    own = {name: value for name, value in own.items() if name.startswith(_POD_LEVEL)}
+    return _add(containers | own, amounts(spec.get("overhead")))
 
 
 def pod_requests(pod: Obj, minor: int, defaults: Amounts | None = None) -> Amounts:
     """The filter's view, unless containers are given `defaults`."""
-    containers, sidecars, steps = _parts(pod, defaults or {})
-    return _total(pod, _add(containers, sidecars), steps)
+    containers = (_by_container if minor < 37 else _by_pod)(pod, defaults or {})
+    return _with_pod_level(pod, containers, minor)
 
 
 def scored_requests(pod: Obj, minor: int) -> Amounts:
     """The score's view of a pod that is already on a node."""
     if minor < 32:
         # Sidecars count only towards the init peak, whose steps get their defaults as a whole.
-        containers = _parts(pod, SCORE_DEFAULTS)[0]
-        steps = [SCORE_DEFAULTS | step for step in _parts(pod, {})[2]]
-        return _total(pod, containers, steps)
-    named = pod_requests(pod, minor) if _pod_level(pod) else {}
+        statuses = _statuses(pod)
+
+        def size(container: Obj) -> Amounts:
+            return _in_effect(pod, container, statuses.get(container.get("name", ""), {}))
+
+        containers = _parts(pod, lambda container: SCORE_DEFAULTS | size(container))[0]
+        steps = [SCORE_DEFAULTS | step for step in _parts(pod, _asked)[2]]
+        return _with_pod_level(pod, reduce(_larger, steps, containers), minor)
+    named = pod_requests(pod, minor) if _asked(pod["spec"]) else {}
     defaults = {name: value for name, value in SCORE_DEFAULTS.items() if name not in named}
     return pod_requests(pod, minor, defaults)
 

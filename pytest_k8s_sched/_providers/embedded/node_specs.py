@@ -50,6 +50,27 @@ _USUAL = Workers()
 _ANNOTATIONS = {SIMULATED: "true", TTL: "0"}
 
 
+# From 1.35, the scheduler and admission look for these in the status of a node that is to run or
+# resize a pod which uses them. The API server drops the fields of a feature whose gate is off, so
+# a node that declares them all acts like a kubelet that has the control plane's gates.
+_DECLARED_FEATURES = (  # sorted, as the API server demands
+    "DRANodeAllocatableResources",
+    "DRAOptionalNodeOperations",
+    "GuaranteedQoSPodCPUResize",
+    "InPlacePodLevelResourcesVerticalScaling",
+    "InPlacePodVerticalScalingInitContainers",
+    "InPlacePodVerticalScalingMemoryBackedVolumes",
+    "RestartAllContainersOnContainerExits",
+    "UserNamespacesHostNetworkSupport",
+    "VolumeBindMountOptions",
+)
+
+
+def _features(version: str) -> Obj:
+    declares = int(version.split(".")[1]) >= 35
+    return {"declaredFeatures": list(_DECLARED_FEATURES)} if declares else {}
+
+
 def address(index: int) -> str:
     return str(_FIRST_ADDRESS + index)
 
@@ -95,6 +116,7 @@ def node(name: str, index: int, version: str, size: Workers = _USUAL) -> Obj:
                 "architecture": "amd64",
                 "containerRuntimeVersion": "simulated://1",
             },
+            **_features(version),
         },
     }
 
@@ -109,6 +131,8 @@ def complete(given: Obj, index: int, version: str, size: Workers = _USUAL) -> No
     status["capacity"] = status["allocatable"] | (status.get("capacity") or {})
     status["conditions"] = status.get("conditions") or usual["status"]["conditions"]
     status["addresses"] = usual["status"]["addresses"]  # the API server must not dial a real node
+    if not is_exported(given):
+        status |= _features(version) | status
     known = {HOSTNAME: name_of(given)} if is_exported(given) else labels_of(usual)
     labels = {key: value for key, value in known.items() if not key.startswith("beta.")}
     given["metadata"]["labels"] = mirrored(labels | labels_of(given))

@@ -13,12 +13,17 @@ from ...._objects import Obj, annotations_of, dig, labels_of
 _OS = "kubernetes.io/os"
 _ANY_ADDRESS = "0.0.0.0"
 _FIRST = ("pods", "cpu", "memory", "ephemeral-storage")
-_SAFE_SYSCTLS = """
-    kernel.shm_rmid_forced net.ipv4.ip_local_port_range net.ipv4.ip_local_reserved_ports
-    net.ipv4.ip_unprivileged_port_start net.ipv4.ping_group_range net.ipv4.tcp_fin_timeout
-    net.ipv4.tcp_keepalive_intvl net.ipv4.tcp_keepalive_probes net.ipv4.tcp_keepalive_time
-    net.ipv4.tcp_rmem net.ipv4.tcp_syncookies net.ipv4.tcp_wmem
-"""
+# By the minor version from which a kubelet allows them.
+_SAFE_SYSCTLS = {
+    0: "kernel.shm_rmid_forced net.ipv4.ip_local_port_range net.ipv4.tcp_syncookies "
+    "net.ipv4.ping_group_range",
+    22: "net.ipv4.ip_unprivileged_port_start",
+    27: "net.ipv4.ip_local_reserved_ports",
+    29: "net.ipv4.tcp_keepalive_time net.ipv4.tcp_keepalive_intvl net.ipv4.tcp_keepalive_probes "
+    "net.ipv4.tcp_fin_timeout",
+    32: "net.ipv4.tcp_rmem net.ipv4.tcp_wmem",
+    37: "net.ipv4.tcp_slow_start_after_idle net.ipv4.tcp_notsent_lowat",
+}
 
 Port = tuple[str, int, str]  # protocol, number, address
 
@@ -86,10 +91,11 @@ class Room:
         return bool(taken) if port[2] == _ANY_ADDRESS else bool({port[2], _ANY_ADDRESS} & {*taken})
 
 
-def _platform(node: Obj, pod: Obj) -> Refusal | None:
+def _platform(node: Obj, pod: Obj, minor: int) -> Refusal | None:
     for sysctl in dig(pod, "spec", "securityContext", "sysctls") or ():
         name = sysctl["name"].replace("/", ".")
-        allowed = f"{_SAFE_SYSCTLS} {annotations_of(node).get(UNSAFE_SYSCTLS, '')}"
+        safe = (names for since, names in _SAFE_SYSCTLS.items() if since <= minor)
+        allowed = " ".join((*safe, annotations_of(node).get(UNSAFE_SYSCTLS, "")))
         if not any(
             name.startswith(each[:-1]) if each.endswith("*") else name == each
             for each in allowed.replace(",", " ").split()
@@ -120,5 +126,9 @@ def _predicates(node: Obj, room: Room, pod: Obj, needs: Needs) -> Refusal | None
     return Refusal(name, f"Predicate {name} failed: node(s) {text}")
 
 
-def refusal(node: Obj, room: Room, pod: Obj, needs: Needs) -> Refusal | None:
-    return _platform(node, pod) or room.shortage(node, needs) or _predicates(node, room, pod, needs)
+def refusal(node: Obj, room: Room, pod: Obj, needs: Needs, minor: int) -> Refusal | None:
+    return (
+        _platform(node, pod, minor)
+        or room.shortage(node, needs)
+        or _predicates(node, room, pod, needs)
+    )

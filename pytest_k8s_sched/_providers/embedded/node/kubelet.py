@@ -146,7 +146,7 @@ class Kubelet:
             if (
                 node
                 and unseen
-                and (why := admission.refusal(node, host.room, pod, self._needs(pod)))
+                and (why := admission.refusal(node, host.room, pod, self._needs(pod), self._minor))
             ):
                 self._report(pod, pod_status.rejected(why, held=False))
             elif not lingers(pod):
@@ -165,7 +165,7 @@ class Kubelet:
     def _admit(self, pod: Obj, node: Obj, host: _Host) -> None:
         uid = uid_of(pod)
         if uid not in host.room.holders:
-            if admission.refusal(node, host.room, pod, needs := self._needs(pod)):
+            if admission.refusal(node, host.room, pod, needs := self._needs(pod), self._minor):
                 host.crowded_out.discard(uid)
                 self._crew.do(partial(self._reject, pod))
                 return
@@ -219,7 +219,7 @@ class Kubelet:
             if not self._is_newest(pod):
                 return
             host, owner = self._hosts[name_of(node)], controller_of(pod)
-            refusal = admission.refusal(node, host.room, pod, self._needs(pod))
+            refusal = admission.refusal(node, host.room, pod, self._needs(pod), self._minor)
             if not refusal or uid in host.room.holders:
                 self._admit(pod, node, host)
                 return
@@ -276,7 +276,8 @@ class Kubelet:
 
 def _sizes(pod: Obj) -> list[object]:
     spec = pod["spec"]
-    return [c.get("resources") for c in (*spec["containers"], *spec.get("initContainers", ()))]
+    holders = (spec, *spec["containers"], *spec.get("initContainers", ()))
+    return [each.get("resources") for each in holders]
 
 
 def _unadvertised(node: Obj) -> Obj:
