@@ -9,8 +9,8 @@ from .._kube import limits
 from .._kube.api import unless_gone, unless_present
 from .._kube.kinds import Kind
 from .._kube.transport import PATIENCE
-from .._model import builder
-from .._model.pods import verdict_of
+from .._model import builder, versions
+from .._model.messages import scheduler_message
 from .._objects import Obj, suffix
 from .._session.scope import Scope
 
@@ -26,7 +26,7 @@ def _object(kind: str, name: str, spec: Obj, namespace: str | None = None) -> Ob
 
 
 def _require_api(scope: Scope, what: str) -> None:
-    if scope.view.minor < 34:
+    if scope.view.minor < versions.DEVICE_ALLOCATION:
         scope.settings.skip(f"{what} needs Kubernetes 1.34, and this is {scope.view.version}")
 
 
@@ -73,7 +73,7 @@ def _await_scheduler(scope: Scope) -> None:
             resource_claims=wants,
         )
         probe["spec"]["containers"][0].pop("resources")  # so that it gets as far as the devices
-        verdict = verdict_of(view.ask(probe)) or ""
+        verdict = scheduler_message(view.ask(probe)) or ""
         if "cannot allocate" not in verdict and driver not in verdict:
             break
         if limit.left() <= 0:
@@ -96,7 +96,7 @@ def add_devices(scope: Scope, node: str, driver: str, count: int, attributes: Ob
 
 
 def remove_devices(scope: Scope, node: str) -> None:
-    if scope.view.minor >= 34:
+    if scope.view.minor >= versions.DEVICE_ALLOCATION:
         here = {"fieldSelector": f"spec.nodeName={node}"}
         slices = unless_gone(lambda: scope.api.items(_SLICE.path(), here)) or []
         scope.api.each(scope.write.delete, slices)

@@ -7,7 +7,8 @@ from .._errors import ApiError, WaitTimeout
 from .._kube.api import unless_gone
 from .._kube.kinds import BUDGET, POD
 from .._kube.transport import is_budget_refusal
-from .._model.controllers import budget_lag, budgets_over
+from .._model import versions
+from .._model.pdb import covering, status_lag
 from .._model.pods import describe, is_active, is_finished, is_tied_to_node, node_of
 from .._objects import (
     Obj,
@@ -28,7 +29,7 @@ _RECOUNT = "k8s-sched.io/recount"
 
 
 def _evict(scope: Scope, pod: Obj) -> bool:
-    version = "policy/v1" if scope.view.minor >= 22 else "policy/v1beta1"
+    version = "policy/v1" if scope.view.minor >= versions.POLICY_V1_EVICTION else "policy/v1beta1"
     eviction = {"apiVersion": version, "kind": "Eviction", "metadata": {"name": name_of(pod)}}
     try:
         unless_gone(lambda: scope.write.post(pod, "eviction", eviction))
@@ -40,7 +41,7 @@ def _evict(scope: Scope, pod: Obj) -> bool:
 
 
 def budgets_of(scope: Scope, pod: Obj) -> list[Obj]:
-    return budgets_over(scope.view.cache[BUDGET].all(namespace_of(pod)), pod)
+    return covering(scope.view.cache[BUDGET].all(namespace_of(pod)), pod)
 
 
 def _is_blocked(scope: Scope, pod: Obj) -> bool:
@@ -54,7 +55,7 @@ def freshen_budgets(scope: Scope) -> None:
 
     def lagging() -> list[Obj]:
         budgets = (each for name in view.namespaces for each in view.cache[BUDGET].all(name))
-        return [each for each in budgets if budget_lag(each, covered_by(view, each))]
+        return [each for each in budgets if status_lag(each, covered_by(view, each))]
 
     if late := lagging():
         await_adoptable(scope)

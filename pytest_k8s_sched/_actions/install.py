@@ -9,7 +9,7 @@ from .._errors import InputError, SchedWarning
 from .._kube import kinds
 from .._kube.api import unless_present
 from .._model.exported import creatable
-from .._model.pods import template_of
+from .._model.podspec import template_of
 from .._objects import Obj, dig, name_of, namespace_of, some, suggestion, title_of
 from .._session.scope import Scope
 from .launch import blamed, launch

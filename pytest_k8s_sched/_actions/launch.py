@@ -8,7 +8,8 @@ from .._errors import ApiError, InputError
 from .._kube import kinds
 from .._model.builder import controller, probe_pod
 from .._model.controllers import SCALABLE, adopts, replicas_of
-from .._model.pods import constraints_of, node_of, template_of
+from .._model.pods import node_of
+from .._model.podspec import constraints_of, template_of
 from .._objects import Obj, controller_of, labels_of, name_of, namespace_of, title_of
 from .._session.scope import Scope
 from .._sync.readiness import (

@@ -10,6 +10,7 @@ from .._kube.kinds import NODE, POD
 from .._kube.transport import PATIENCE
 from .._ledger import entries
 from .._ledger.fields import Edits, read
+from .._model import versions
 from .._model.feasibility import taints_of, tolerations_for
 from .._model.labels import SILENT
 from .._model.nodes import PRESSURES, UNREACHABLE, can_evict, eviction_taint, is_simulated
@@ -143,7 +144,7 @@ def disconnect_nodes(scope: Scope, nodes: Sequence[Obj], seconds: float = 600) -
     for node in nodes:
         if name_of(node) in scope.innermost.failed and SILENT not in annotations_of(node):
             raise SchedError(f"{name_of(node)} has failed. Call recover() before disconnect().")
-    tainted_for = seconds - (50 if view.minor >= 32 else 40)  # the node controller's grace period
+    tainted_for = seconds - versions.node_monitor_grace_seconds(view.minor)
     description = f"silent for {seconds:g} s"
     if tainted_for < 0:
         _lose(scope, nodes, {_SILENT: "true"}, description)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from .._errors import SchedWarning
 from .._kube.kinds import CLAIM, STORAGE_CLASS, VOLUME
-from .._model.pods import template_of
+from .._model.podspec import template_of
 from .._objects import Obj, annotations_of, dig, name_of, suggestion, title_of
 from .._providers.embedded.node import storage_classes
 from .._providers.embedded.node.storage_classes import DEFAULT, DRIVER

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from .._model.feasibility import exclusion, mismatch, repels, taint_text, taints_of, tolerations_for
 from .._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, domain_of, selector_text
-from .._model.pods import constraints_of, is_active, node_of, verdict_of, workload_of
+from .._model.messages import scheduler_message
+from .._model.pods import is_active, node_of, workload_of
+from .._model.podspec import constraints_of
 from .._model.resources.requests import usage
 from .._model.spread import Spread, census, constraint_counts, is_hard, open_domains, selected
 from .._objects import (
@@ -51,7 +53,9 @@ def _wishes(evidence: Evidence, pods: list[Obj]) -> list[tuple[str, int]]:
 
 def _constraint_faults(evidence: Evidence, pods: list[Obj]) -> Iterator[str]:
     pod, name = pods[0], workload_of(pods[0])
-    stuck = [each for each in pods if "topology spread constraints" in (verdict_of(each) or "")]
+    stuck = [
+        each for each in pods if "topology spread constraints" in (scheduler_message(each) or "")
+    ]
     for constraint in constraints_of(pod):
         key = constraint["topologyKey"]
         if not selected(constraint, pod, [pod, *evidence.pods]):

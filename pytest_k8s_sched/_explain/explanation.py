@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from .._model.pods import brief, is_active, node_of, verdict_of
+from .._model.messages import brief, scheduler_message
+from .._model.pods import is_active, node_of
 from .._objects import Obj, grouped, name_of, some, uid_of
 from .causes.workload import guarded, why_waiting
 from .evidence import Evidence
@@ -59,7 +60,7 @@ def explain(evidence: Evidence, pod: Obj) -> Explanation:
     name, node, scoring = name_of(pod), node_of(pod), evidence.scoring(pod)
     scores = scoring.plugins if scoring else {}
     rejected = {n: why for n, why in rejections(evidence, pod).items() if n not in scores}
-    verdict = verdict_of(pod)
+    verdict = scheduler_message(pod)
     if scores or (verdict or "").startswith("Unschedulable"):
         for other in evidence.by_name.keys() - scores.keys():
             rejected.setdefault(other, "closed for a reason that we cannot infer")

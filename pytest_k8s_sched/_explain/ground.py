@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from .._model.controllers import WorkloadState, replicas_of
-from .._model.pods import is_finished, node_of, template_of
+from .._model.pods import is_finished, node_of
+from .._model.podspec import template_of
 from .._model.resources.requests import Usage, usage
 from .._objects import Obj, controller_of, dig, grouped, labels_of, name_of, namespace_of, uid_of
 from .proposals import Edit, Ref

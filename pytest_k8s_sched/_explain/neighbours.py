@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 
 from .._model.labels import selector_text, selects
-from .._model.pods import node_of, required_terms
+from .._model.pods import node_of
+from .._model.podspec import required_terms
 from .._objects import Obj, dig, grouped, labels_of, name_of, some
 from .evidence import Evidence
 from .explanation import explain

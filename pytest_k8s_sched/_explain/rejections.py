@@ -1,8 +1,8 @@
 """Our inference of why a node was closed to a pod. The scheduler logs only the totals."""
 
 from .._model.feasibility import exclusion
-from .._model.harm import ports_clash
 from .._model.pods import is_finished, node_of
+from .._model.podspec import ports_clash
 from .._model.resources.requests import pod_requests, usage
 from .._objects import Obj, grouped, name_of, some
 from .demands import devices, neighbours, spreading, volumes

@@ -8,8 +8,9 @@ from itertools import groupby
 from .._errors import InputError, SchedError, SpreadError, Unsupported, WaitTimeout
 from .._kube import limits
 from .._model.labels import is_control_plane
+from .._model.messages import brief, scheduler_message
 from .._model.nodes import is_open
-from .._model.pods import brief, is_active, node_of, verdict_of, workload_of
+from .._model.pods import is_active, node_of, workload_of
 from .._model.spread import Spread
 from .._objects import Obj, dig, grouped, name_of, namespace_of, some, uid_of
 from .._sync.view import View
@@ -24,7 +25,9 @@ from .tables import MAX_ROWS, placement
 
 
 def pending_reasons(pods: list[Obj]) -> dict[str, list[Obj]]:
-    return grouped(pods, lambda pod: brief(verdict_of(pod) or "no verdict from the scheduler yet"))
+    return grouped(
+        pods, lambda pod: brief(scheduler_message(pod) or "no verdict from the scheduler yet")
+    )
 
 
 def _changes(evidence: Evidence) -> list[str]:

@@ -14,7 +14,7 @@ from .._kube import kinds
 from .._kube.kinds import Kind
 from .._model import builder
 from .._model.exported import creatable
-from .._model.pods import template_of
+from .._model.podspec import template_of
 from .._objects import Obj, controller_of, dig, name_of, namespace_of, revision_of, some, title_of
 from .._session.scope import Scope
 from .._sync.events import events

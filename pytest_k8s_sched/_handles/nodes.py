@@ -11,7 +11,7 @@ from .._errors import InputError
 from .._kube.kinds import NODE
 from .._model.feasibility import feasible_nodes
 from .._model.labels import POOL, ZONE, domain_of
-from .._model.pods import template_of
+from .._model.podspec import template_of
 from .._objects import Obj, grouped, labels_of, name_of, plural, some
 from .._providers.embedded.pools import Pool
 from .._session.scope import Scope

@@ -14,7 +14,8 @@ from .._kube.kinds import NAMESPACE, NODE, POD, Kind
 from .._kube.transport import PATIENCE, Query
 from .._model.labels import CREATED_BY
 from .._model.nodes import is_simulated
-from .._model.pods import describe, node_of, template_of
+from .._model.pods import describe, node_of
+from .._model.podspec import template_of
 from .._objects import (
     Obj,
     controller_of,

@@ -9,8 +9,8 @@ from .._errors import InputError
 from .._kube.kinds import POD, REPLICATION_CONTROLLER, Kind
 from .._objects import Obj, labels_of, suffix, suggestion
 from .._settings import Settings
-from .feasibility import REQUIRED
 from .labels import LINGER, PROBE
+from .podspec import REQUIRED
 from .resources.quantity import amount, is_extended
 
 _SPEC_FIELDS = """

@@ -43,10 +43,12 @@ class WorkloadState:
 
     @property
     def active(self) -> list[Obj]:
+        """The pods that are neither finished nor terminating."""
         return [pod for pod in self.pods if is_active(pod)]
 
     @cached_property
     def nodes(self) -> set[str | None]:
+        """The nodes of its pods, with None for a pod that has none."""
         return set(map(node_of, self.pods))
 
     @cached_property
@@ -61,6 +63,7 @@ class WorkloadState:
 
 
 def group_by_owner(controllers: Iterable[Obj], pods: Iterable[Obj]) -> list[WorkloadState]:
+    """The workloads that these controllers and pods form."""
     known = {uid_of(owner): WorkloadState(owner) for owner in controllers}
     tops = []
     for pod in pods:
@@ -78,15 +81,18 @@ def group_by_owner(controllers: Iterable[Obj], pods: Iterable[Obj]) -> list[Work
 
 
 def replicas_of(owner: Obj) -> int:
+    """`spec.replicas`, or its default."""
     replicas = owner["spec"].get("replicas")
     return 1 if replicas is None else int(replicas)
 
 
 def size_of(workload: WorkloadState) -> int:
+    """The number of pods that it has or wants, whichever is more."""
     return max(len(workload.pods), replicas_of(workload.owner))
 
 
 def selector_of(owner: Obj) -> Obj | None:
+    """A controller's selector, as a LabelSelector."""
     if owner["kind"] == "ReplicationController":
         labels = dig(owner, "spec", "selector") or labels_of(owner["spec"].get("template") or {})
         return {"matchLabels": labels}
@@ -94,6 +100,7 @@ def selector_of(owner: Obj) -> Obj | None:
 
 
 def adopts(owner: Obj, pod: Obj) -> bool:
+    """Whether the controller would adopt this pod."""
     return (
         owner["kind"] in ("ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet")
         and "." not in owner["apiVersion"]
@@ -110,6 +117,7 @@ def _template(owner: Obj) -> tuple[object, ...]:
 
 
 def current_set(workload: WorkloadState) -> WorkloadState | None:
+    """The ReplicaSet that has a Deployment's current template."""
     matching = [
         each for each in workload.sets if _template(each.owner) == _template(workload.owner)
     ]
@@ -124,16 +132,19 @@ def refusal(workload: WorkloadState) -> str | None:
     return None
 
 
-def is_unseen(owner: Obj) -> bool:
+def is_unobserved(owner: Obj) -> bool:
+    """Whether its controller has yet to see the object's latest generation."""
     seen = dig(owner, "status", "observedGeneration") or 0
     return owner["kind"] != "Job" and bool(seen < owner["metadata"].get("generation", 0))
 
 
 def is_job_over(job: Obj) -> bool:
+    """Whether a Job has completed or failed."""
     return holds(job, "Complete") or holds(job, "Failed")
 
 
 def wanted_pods(workload: WorkloadState, nodes: Sequence[Obj]) -> int:
+    """How many active pods the controller wants now."""
     owner, spec = workload.owner, workload.owner["spec"]
     if owner["kind"] == "DaemonSet":
         # Its status does not say whether it has seen the latest node change.
@@ -155,24 +166,29 @@ def wanted_pods(workload: WorkloadState, nodes: Sequence[Obj]) -> int:
     return replicas_of(owner)
 
 
-def _outdated(workload: WorkloadState) -> int:
-    owner, spec, status = workload.owner, workload.owner["spec"], workload.owner.get("status", {})
-    if owner["kind"] == "Deployment" and not spec.get("paused"):
+def outdated_pods(workload: WorkloadState) -> list[Obj]:
+    """The active pods of an older template than the controller's."""
+    owner, pods = workload.owner, workload.active
+    if owner["kind"] == "Deployment":
         current = current_set(workload)
-        return len(workload.active) - len(current.active if current else ())
-    if dig(spec, "updateStrategy", "type") != "RollingUpdate":
-        return 0
+        return [pod for each in workload.sets if each is not current for pod in each.active]
     if owner["kind"] == "DaemonSet":
-        generation = dig(
-            owner, "metadata", "annotations", "deprecated.daemonset.template.generation"
-        )
-        return sum(
-            labels_of(p).get("pod-template-generation") != generation for p in workload.active
-        )
-    old = sum(
-        labels_of(p).get(REVISION_HASH) != status.get("updateRevision") for p in workload.active
-    )
-    return max(0, old - int(dig(spec, "updateStrategy", "rollingUpdate", "partition") or 0))
+        now = dig(owner, "metadata", "annotations", "deprecated.daemonset.template.generation")
+        return [pod for pod in pods if labels_of(pod).get("pod-template-generation") != now]
+    if owner["kind"] == "StatefulSet":
+        now = dig(owner, "status", "updateRevision")
+        return [pod for pod in pods if labels_of(pod).get(REVISION_HASH) != now]
+    return []
+
+
+def _outdated(workload: WorkloadState) -> int:
+    """How many of those the controller is going to replace."""
+    spec = workload.owner["spec"]
+    rolls = workload.owner["kind"] == "Deployment" and not spec.get("paused")
+    if not rolls and dig(spec, "updateStrategy", "type") != "RollingUpdate":
+        return 0
+    kept = dig(spec, "updateStrategy", "rollingUpdate", "partition") or 0
+    return max(0, len(outdated_pods(workload)) - int(kept))
 
 
 def shortfall(workload: WorkloadState, nodes: Sequence[Obj]) -> str | None:
@@ -184,17 +200,18 @@ def shortfall(workload: WorkloadState, nodes: Sequence[Obj]) -> str | None:
     if is_terminating(owner):
         return f"{title} is being deleted"
     have, want = len(workload.active), wanted_pods(workload, nodes)
-    if have != want and not (owner["spec"].get("paused") and not is_unseen(owner)):
+    if have != want and not (owner["spec"].get("paused") and not is_unobserved(owner)):
         cause = refusal(workload)
         return f"{title} has {have} pods and wants {want}" + (f": {cause}" if cause else "")
-    if is_unseen(owner):
+    if is_unobserved(owner):
         return f"the controller has not yet seen {title}"
     if outdated := _outdated(workload):
         return f"{title} still has {outdated} pods of an old revision"
     return next(filter(None, (shortfall(each, nodes) for each in workload.sets)), None)
 
 
-def _scaled(value: int | str, total: int, *, up: bool) -> int:
+def scaled(value: int | str, total: int, *, up: bool) -> int:
+    """A number, or a percentage of the total that is rounded up or down."""
     if isinstance(value, int):
         return value
     exact = int(value.rstrip("%")) * total / 100
@@ -213,8 +230,8 @@ def _rollout_is_held(workload: WorkloadState) -> bool:
     total = sum(replicas_of(each.owner) for each in workload.sets)
     if not limits:
         return total == new == want
-    surge = _scaled(limits["maxSurge"], want, up=True)
-    floor = want - (_scaled(limits["maxUnavailable"], want, up=False) or int(not surge))
+    surge = scaled(limits["maxSurge"], want, up=True)
+    floor = want - (scaled(limits["maxUnavailable"], want, up=False) or int(not surge))
     can_grow = new < want and total < want + surge
     can_shrink = total > new and total - new + sum(map(is_ready, current.active)) > floor
     return not can_grow and not can_shrink and new <= want
@@ -250,7 +267,7 @@ def next_move(
     owner = workload.owner
     if lacks_set(workload) and refused(workload):
         return None
-    if not missing or is_unseen(owner) or is_terminating(owner):
+    if not missing or is_unobserved(owner) or is_terminating(owner):
         return missing
     stuck: object = lacks_pods(workload, nodes) and refused(workload)
     waiting = sum(not is_ready(pod) for pod in workload.active)
@@ -263,24 +280,3 @@ def next_move(
             waiting and (in_order or len(workload.active) >= wanted_pods(workload, nodes))
         )
     return None if stuck else missing
-
-
-def budgets_over(budgets: Iterable[Obj], pod: Obj) -> list[Obj]:
-    return [each for each in budgets if selects(each["spec"].get("selector"), labels_of(pod))]
-
-
-def budget_lag(budget: Obj, pods: Iterable[Obj], budgets: Sequence[Obj] = ()) -> str | None:
-    """Whether a disruption budget's status has yet to catch up with its pods.
-
-    It may never do so if it shares a pod with another of the `budgets`.
-    """
-    covered = [p for p in pods if selects(budget["spec"].get("selector"), labels_of(p))]
-    if condition(budget, "DisruptionAllowed").get("reason") == "SyncFailed":
-        scalable = (None, "ReplicaSet", "ReplicationController", "StatefulSet")
-        current = any(controller_of(pod).get("kind") not in scalable for pod in covered)
-    else:
-        healthy = sum(is_ready(pod) and is_active(pod) for pod in covered)
-        current = not is_unseen(budget) and budget["status"].get("currentHealthy") == healthy
-    if not current and not is_unseen(budget):
-        current = any(len(budgets_over(budgets, pod)) > 1 for pod in covered)
-    return None if current else f"the status of {title_of(budget)} trails its pods"

@@ -1,7 +1,7 @@
 """Turning an object that was read from a server back into one that can be created."""
 
 from .._objects import Obj, dig, labels_of
-from .pods import spec_to_resubmit
+from .podspec import spec_to_resubmit
 
 _KEPT = ("name", "generateName", "namespace", "labels", "annotations", "finalizers")
 _JOB_LABELS = ("controller-uid", "batch.kubernetes.io/controller-uid")

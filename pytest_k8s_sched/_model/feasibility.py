@@ -6,13 +6,14 @@ from typing import Any
 from .._errors import InputError
 from .._objects import Obj, dig, labels_of, name_of
 from .labels import meets
+from .podspec import REQUIRED
 
 CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 
 
 def parse_taint(text: str) -> Obj:
+    """A taint, from kubectl's `key=value:Effect`."""
     pair, _, effect = text.rpartition(":")
     key, _, value = pair.partition("=")
     if not key or effect not in _EFFECTS:
@@ -24,15 +25,18 @@ def parse_taint(text: str) -> Obj:
 
 
 def taint_text(taint: Obj) -> str:
+    """A taint as kubectl writes it."""
     value = f"={taint['value']}" if taint.get("value") else ""
     return f"{taint['key']}{value}:{taint['effect']}"
 
 
 def taints_of(node: Obj) -> list[Obj]:
+    """The node's taints."""
     return dig(node, "spec", "taints") or []
 
 
 def is_cordoned(node: Obj) -> bool:
+    """Whether the node is marked unschedulable."""
     return bool(dig(node, "spec", "unschedulable"))
 
 
@@ -44,6 +48,7 @@ def _tolerates_value(toleration: Obj, value: str) -> bool:
 
 
 def tolerations_for(pod: Obj, taint: Obj) -> list[Obj]:
+    """The pod's tolerations that match the taint."""
     return [
         each
         for each in pod["spec"].get("tolerations") or ()
@@ -71,7 +76,7 @@ def _matches(term: Obj, node: Obj) -> bool:
 
 
 def mismatch(node: Obj, pod: Obj) -> str | None:
-    """The pod's own demand that the node does not meet."""
+    """The pod's nodeSelector or required node affinity that the node does not meet."""
     for key, value in (pod["spec"].get("nodeSelector") or {}).items():
         if labels_of(node).get(key) != value:
             return f"nodeSelector {key}={value} does not match"
@@ -82,6 +87,7 @@ def mismatch(node: Obj, pod: Obj) -> str | None:
 
 
 def exclusion(node: Obj, pod: Obj) -> str | None:
+    """Why the pod can never use the node, whatever runs there."""
     return repels(node, pod) or mismatch(node, pod)
 
 
@@ -97,14 +103,14 @@ def distinct(pods: Iterable[Obj]) -> list[Obj]:
     previous = None
     for pod in pods:
         spec = pod["spec"]
-        demands = (
+        rules = (
             spec.get("tolerations") or [],
             spec.get("nodeSelector") or {},
             dig(spec, "affinity", "nodeAffinity", REQUIRED),
         )
-        if demands != previous:  # replicas come in runs, and comparing is cheaper than hashing
-            seen.setdefault(tuple(map(_unordered, demands)), pod)
-        previous = demands
+        if rules != previous:  # replicas come in runs, and comparing is cheaper than hashing
+            seen.setdefault(tuple(map(_unordered, rules)), pod)
+        previous = rules
     return list(seen.values())
 
 

@@ -42,11 +42,13 @@ def domain_of(node: Obj, key: str) -> str | None:
 
 
 def is_control_plane(node: Obj) -> bool:
+    """Whether it has the role of a control-plane node."""
     labels = labels_of(node)
     return CONTROL_PLANE in labels or "node-role.kubernetes.io/master" in labels
 
 
 def meets(requirement: Obj, labels: Mapping[str, str]) -> bool:
+    """Whether the labels meet one of a selector's `matchExpressions`."""
     value, values = labels.get(requirement["key"]), requirement.get("values") or []
     match requirement["operator"]:
         case "In":
@@ -66,7 +68,7 @@ def meets(requirement: Obj, labels: Mapping[str, str]) -> bool:
 
 
 def selects(selector: Obj | None, labels: Mapping[str, str]) -> bool:
-    """A missing selector matches nothing; an empty one matches everything."""
+    """Whether a label selector matches. A missing one matches nothing, and an empty one everything."""
     if selector is None:
         return False
     wanted = (selector.get("matchLabels") or {}).items()
@@ -76,6 +78,7 @@ def selects(selector: Obj | None, labels: Mapping[str, str]) -> bool:
 
 
 def selector_text(selector: Obj | None) -> str:
+    """A label selector for a message."""
     parts = [f"{key}={value}" for key, value in ((selector or {}).get("matchLabels") or {}).items()]
     for each in (selector or {}).get("matchExpressions") or ():
         values = f" ({', '.join(each['values'])})" if each.get("values") else ""

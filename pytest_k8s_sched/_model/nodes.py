@@ -22,6 +22,7 @@ _MIRRORED = ("kubernetes.io/os", "kubernetes.io/arch")
 
 
 def is_simulated(node: Obj) -> bool:
+    """Whether our simulated kubelet runs it."""
     return SIMULATED in annotations_of(node)
 
 
@@ -47,6 +48,7 @@ def can_evict(nodes: Iterable[Obj]) -> bool:
 
 
 def address_of(node: Obj) -> str | None:
+    """Its internal IP address."""
     addresses = dig(node, "status", "addresses") or ()
     return next((each["address"] for each in addresses if each["type"] == "InternalIP"), None)
 
@@ -84,7 +86,10 @@ def mirrors_lag(node: Obj) -> bool:
 
 
 def remarks(node: Obj) -> list[str]:
-    states = ["cordoned"] * is_cordoned(node) + ["not Ready"] * (not holds(node, "Ready"))
+    """Its cordon, readiness and taints in a few words each, for a table."""
+    states = ["cordoned"] if is_cordoned(node) else []
+    if not holds(node, "Ready"):
+        states.append("not Ready")
     return states + [taint_text(t) for t in own_taints(node) if t != eviction_taint(node)]
 
 

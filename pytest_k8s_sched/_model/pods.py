@@ -1,7 +1,6 @@
-"""What state a pod is in, and the parts of its spec that several modules read."""
+"""What state a pod is in. `podspec` reads what it asks for."""
 
-from collections.abc import Iterator
-from copy import deepcopy
+from collections.abc import Iterable, Iterator
 
 from .._objects import (
     Obj,
@@ -15,20 +14,21 @@ from .._objects import (
     name_of,
 )
 from .labels import FIXED, LINGER, PROBE, TEMPLATE_HASH
-
-REJECTED = "Pod was rejected: "
-NO_SANDBOX = "FailedCreatePodSandBox"
+from .messages import NO_SANDBOX, REJECTED, RUNS_AS_ROOT, brief, scheduler_message
 
 
 def node_of(pod: Obj) -> str | None:
+    """The name of the node that it is bound to."""
     return pod["spec"].get("nodeName") or None
 
 
 def phase_of(pod: Obj) -> str:
+    """Pending, Running, Succeeded, Failed or Unknown."""
     return (pod.get("status") or {}).get("phase") or "Unknown"
 
 
 def is_finished(pod: Obj) -> bool:
+    """Whether all its containers have ended for good."""
     return phase_of(pod) in ("Succeeded", "Failed")
 
 
@@ -38,16 +38,17 @@ def is_active(pod: Obj) -> bool:
 
 
 def is_ready(pod: Obj) -> bool:
+    """Whether it runs, and has the Ready condition."""
     return phase_of(pod) == "Running" and holds(pod, "Ready")
 
 
 def is_probe(pod: Obj) -> bool:
-    """Probes put questions to the control plane. Tests never see them."""
+    """Whether it is one of the pods with which we ask the control plane. Tests never see those."""
     return PROBE in labels_of(pod)
 
 
 def is_tied_to_node(pod: Obj) -> bool:
-    """DaemonSet and static pods are not drained, and do not move."""
+    """Whether it is a DaemonSet's or a static pod. Those are not drained, and do not move."""
     return controller_of(pod).get("kind") in ("DaemonSet", "Node") or FIXED in annotations_of(pod)
 
 
@@ -57,15 +58,6 @@ def lingers(pod: Obj) -> bool:
     # The scheduler of 1.29 writes the preemptor's phase over its victim's.
     runs = phase_of(pod) == "Running" or (holds(pod, "DisruptionTarget") and not is_finished(pod))
     return LINGER in annotations_of(pod) and grace > 1 and runs
-
-
-def claims_of(pod: Obj) -> list[str]:
-    """The names of the PersistentVolumeClaims that it mounts."""
-    return [
-        dig(volume, "persistentVolumeClaim", "claimName") or f"{name_of(pod)}-{volume['name']}"
-        for volume in pod["spec"].get("volumes") or ()
-        if "persistentVolumeClaim" in volume or "ephemeral" in volume
-    ]
 
 
 def _statuses(pod: Obj) -> Iterator[Obj]:
@@ -88,7 +80,7 @@ def start_failure_of(pod: Obj) -> str:
             message = state.get("message", "")
             if message.startswith(NO_SANDBOX):
                 return f"container {status['name']} cannot start: {message}"
-            if state.get("reason") == "StartError" or "breaks non-root policy" in message:
+            if state.get("reason") == "StartError" or RUNS_AS_ROOT in message:
                 return f"container {status['name']} cannot start: {state['reason']}: {message}"
     return ""
 
@@ -103,39 +95,29 @@ def volume_wait_of(pod: Obj) -> str:
     )
 
 
-def verdict_of(pod: Obj) -> str | None:
-    """The scheduler's own reason for leaving the pod without a node, once it has given one."""
-    scheduled = condition(pod, "PodScheduled")
-    if node_of(pod) or scheduled.get("reason") not in ("Unschedulable", "SchedulingGated"):
-        return None
-    if scheduled["reason"] == "SchedulingGated" and not pod["spec"].get("schedulingGates"):
-        return None  # it stays on the pod until the scheduler's first try
-    return f"{scheduled['reason']}: {scheduled.get('message', '')}"
-
-
-def brief(verdict: str) -> str:
-    """A verdict without the scheduler's remarks on preemption and device claims."""
-    for remark in (" no new claims to deallocate", " preemption: "):
-        verdict = verdict.partition(remark)[0]
-    # Some versions add a plugin's own "not found" to a refusal that came before its turn.
-    return verdict.removeprefix("Unschedulable: ").replace(". not found", ".")
+def newest(pods: Iterable[Obj]) -> Obj:
+    """The pod that was created last, which has its controller's latest template."""
+    return max(pods, key=lambda pod: (pod["metadata"]["creationTimestamp"], name_of(pod)))
 
 
 def describe(pod: Obj) -> str:
+    """Its state in one line, for a message."""
     name, node = name_of(pod), node_of(pod)
     if "deletionTimestamp" in pod["metadata"]:
         finalizers = ", ".join(finalizers_of(pod))
         if lingers(pod):
             return f"{name} is terminating, and lingers until finish_terminating()"
-        return f"{name} is terminating" + (f", held by finalizer {finalizers}" * bool(finalizers))
+        return f"{name} is terminating" + (
+            f", held by finalizer {finalizers}" if finalizers else ""
+        )
     if not node:
         if nominated := dig(pod, "status", "nominatedNodeName"):
-            if verdict_of(pod):
+            if scheduler_message(pod):
                 return f"{name} is not scheduled: it waits for its victims to leave {nominated}"
             return f"{name} is not yet bound to {nominated}: a Permit or PreBind plugin holds it"
         silence = f"no verdict from {pod['spec'].get('schedulerName', 'the scheduler')}"
         error = condition(pod, "PodScheduled").get("message")  # a SchedulerError is no verdict
-        return f"{name} is not scheduled: {brief(verdict_of(pod) or error or silence)}"
+        return f"{name} is not scheduled: {brief(scheduler_message(pod) or error or silence)}"
     reasons = [dig(pod, "status", "reason")] + [
         dig(status, "state", "waiting", "reason")
         for status in dig(pod, "status", "containerStatuses") or ()
@@ -154,41 +136,3 @@ def workload_of(pod: Obj) -> str:
     """The name by which a person knows the pod's workload."""
     owner = controller_of(pod).get("name") or name_of(pod)
     return str(owner).removesuffix(f"-{labels_of(pod).get(TEMPLATE_HASH)}")
-
-
-def template_of(obj: Obj) -> Obj | None:
-    """The pod, or the pod template, that an object leads to."""
-    if obj["kind"] == "Pod" and "." not in obj.get("apiVersion", ""):
-        return obj
-    found = dig(obj, "spec", "template") or dig(obj, "spec", "jobTemplate", "spec", "template")
-    return found if isinstance(dig(found, "spec", "containers"), list) else None
-
-
-def constraints_of(pod: Obj) -> list[Obj]:
-    return pod["spec"].get("topologySpreadConstraints") or []
-
-
-def required_terms(pod: Obj, kind: str) -> list[Obj]:
-    """The required terms of `podAffinity` or `podAntiAffinity`."""
-    return (
-        dig(pod, "spec", "affinity", kind, "requiredDuringSchedulingIgnoredDuringExecution") or []
-    )
-
-
-def _selecting_terms(pod: Obj) -> Iterator[Obj]:
-    yield from constraints_of(pod)
-    for kind in ("podAffinity", "podAntiAffinity"):
-        yield from required_terms(pod, kind)
-        soft = dig(pod, "spec", "affinity", kind, "preferredDuringSchedulingIgnoredDuringExecution")
-        yield from (each["podAffinityTerm"] for each in soft or ())
-
-
-def spec_to_resubmit(pod: Obj) -> Obj:
-    """A stored pod's spec, without the server's own additions, which it refuses on create."""
-    spec: Obj = deepcopy(pod["spec"])
-    spec.pop("ephemeralContainers", None)
-    for term in _selecting_terms({"spec": spec}):
-        merged = (term.get("matchLabelKeys") or []) + (term.get("mismatchLabelKeys") or [])
-        if expressions := dig(term, "labelSelector", "matchExpressions"):
-            expressions[:] = [each for each in expressions if each["key"] not in merged]
-    return spec

@@ -7,19 +7,24 @@ from dataclasses import dataclass
 from .._objects import Obj, labels_of, name_of, namespace_of
 from .feasibility import distinct, exclusion, mismatch, repels
 from .labels import domain_of, selects
-from .pods import constraints_of, is_active, node_of
+from .pods import is_active, node_of
+from .podspec import constraints_of
 
 
 def skew_of(counts: Mapping[str, int]) -> int:
+    """The count of the fullest domain less that of the emptiest."""
     return max(counts.values(), default=0) - min(counts.values(), default=0)
 
 
 @dataclass(frozen=True)
 class Spread:
+    """Numbers of pods by topology domain."""
+
     counts: dict[str, int]
 
     @property
     def skew(self) -> int:
+        """The count of the fullest domain less that of the emptiest."""
         return skew_of(self.counts)
 
     def __str__(self) -> str:
@@ -31,6 +36,8 @@ class Spread:
 
 @dataclass(frozen=True)
 class Census:
+    """A spread, and what it does not count."""
+
     spread: Spread
     left_out: dict[str, str]  # a domain that the pods cannot use, and why
     unlabelled: list[str]  # nodes that hold some of the pods, and lack the key
@@ -50,7 +57,7 @@ def census(pods: Sequence[Obj], nodes: Iterable[Obj], key: str) -> Census:
         labelled.add(name)
         reasons = [] if name in placed else [exclusion(node, pod) for pod in kinds]
         if reasons and all(reasons):
-            excluded[domain] = f"{name}: " * (name != domain) + str(reasons[0])
+            excluded[domain] = str(reasons[0]) if name == domain else f"{name}: {reasons[0]}"
         else:
             counts[domain] += placed[name]
     return Census(
@@ -61,6 +68,7 @@ def census(pods: Sequence[Obj], nodes: Iterable[Obj], key: str) -> Census:
 
 
 def is_hard(constraint: Obj) -> bool:
+    """Whether a spread constraint keeps pods Pending, rather than only scoring nodes."""
     return bool(constraint.get("whenUnsatisfiable") == "DoNotSchedule")
 
 

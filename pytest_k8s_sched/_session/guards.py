@@ -6,11 +6,12 @@ from .._kube.kinds import NODE, PRIORITY_CLASS
 from .._ledger import fields
 from .._ledger.journal import Journal
 from .._model.feasibility import taint_text
-from .._model.harm import evicted_by, possible_victims
 from .._model.labels import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, domain_of
-from .._model.pods import is_finished, node_of, template_of
+from .._model.pods import is_finished, node_of
+from .._model.podspec import template_of
 from .._model.resources.quantity import is_extended
 from .._model.resources.requests import usage
+from .._model.victims import evicted_by, possible_victims
 from .._objects import Obj, dig, full_name, name_of, some
 from .._sync.view import View
 

@@ -9,7 +9,7 @@ from .._kube.transport import is_conflict, retrying
 from .._ledger import node_edits
 from .._ledger.fields import Edits
 from .._ledger.undo import Circumstances, Steps, undo
-from .._model.pods import template_of
+from .._model.podspec import template_of
 from .._objects import Obj, namespace_of, suffix
 from .._sync.view import View
 from .gate import Gate, Request

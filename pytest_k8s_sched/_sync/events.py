@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from .._errors import WaitTimeout
 from .._kube.kinds import EVENT
-from .._model.pods import verdict_of
+from .._model.messages import is_unschedulable, scheduler_message
 from .._objects import Obj, dig, holds, namespace_of, uid_of
 from .view import View
 
@@ -20,7 +20,7 @@ def _due(view: View, namespace: str) -> Iterator[tuple[str, str]]:
             continue
         if past.scheduled and past.bound:
             yield uid, "Scheduled"
-        elif (verdict_of(past.pod) or "").startswith("Unschedulable"):
+        elif is_unschedulable(scheduler_message(past.pod)):
             yield uid, "FailedScheduling"
         if past.cause == "preempted":
             yield uid, "Preempted"

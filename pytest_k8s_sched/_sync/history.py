@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .._model.pods import brief, is_active, is_finished, is_probe, node_of, verdict_of
+from .._model.messages import brief, scheduler_message
+from .._model.pods import is_active, is_finished, is_probe, node_of
 from .._objects import Obj, condition, controller_of, is_terminating, name_of, namespace_of, uid_of
 from .changes import Changes
 
@@ -135,7 +136,7 @@ class History:
         if node and past.bound is None:
             past.bound = self._changes.room = step
             self.note("binding", f"{name} {'bound to' if past.scheduled else 'placed on'} {node}")
-        elif (verdict := verdict_of(pod)) and not (old and verdict_of(old)):
+        elif (verdict := scheduler_message(pod)) and not (old and scheduler_message(old)):
             self.note("pending", f"{name}: {brief(verdict)}")
         if past.ended is None and not (new and is_active(pod)):
             past.ended = self._changes.room = step

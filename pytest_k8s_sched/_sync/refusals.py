@@ -12,13 +12,13 @@ from .._kube.kinds import CLAIM, POD, QUOTA, REPLICA_SET
 from .._kube.transport import retrying
 from .._model.controllers import WorkloadState, lacks_pods, lacks_set, refusal, size_of, wanted_pods
 from .._model.labels import REVISION_HASH
+from .._model.messages import QUOTA_EXCEEDED
 from .._model.resources.quantity import amount
 from .._model.resources.quotas import charged
 from .._objects import Obj, dig, labels_of, name_of, namespace_of, uid_of
 from .rest import move_of
 from .view import View
 
-_EXCEEDED = re.compile(r"exceeded quota: (\S+), requested: \S+, used: (\S+), limited")
 _ANY_POD = re.compile(r'^pods "[^"]*" is forbidden: ')  # the name is new each time
 # How long a quota may go on counting pods that are gone, before we take its word.
 _RECOUNT_SECONDS = 10
@@ -59,13 +59,13 @@ def _trails(view: View, namespace: str, error: BaseException) -> bool:
     """Whether a quota refuses because it has not yet counted, or counts pods that are gone."""
     if "status unknown for quota" in str(error):
         return True
-    if not (found := _EXCEEDED.search(str(error))):
+    if not (found := QUOTA_EXCEEDED.search(str(error))):
         return False
     quota = view.api.find(QUOTA.path(namespace, found[1]))
     if not quota:
         return True
     pods = view.pods(namespace)
-    for resource, _, used in (each.partition("=") for each in found[2].split(",")):
+    for resource, _, used in (each.partition("=") for each in found[3].split(",")):
         real = charged(quota, resource, pods, view.minor)
         if real is not None and amount(resource.rpartition(".")[2], used) > real:
             return True

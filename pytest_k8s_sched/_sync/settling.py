@@ -6,19 +6,14 @@ from itertools import islice
 
 from .._errors import ApiError, WaitTimeout
 from .._kube.kinds import BUDGET, NAMESPACE, POD
+from .._model import versions
 from .._model.builder import PROBE_PREFIX
-from .._model.controllers import WorkloadState, budget_lag, shortfall, size_of
+from .._model.controllers import WorkloadState, shortfall, size_of
 from .._model.labels import KEEP_STATUS, PROBE, is_control_plane
-from .._model.pods import (
-    describe,
-    is_active,
-    is_finished,
-    node_of,
-    phase_of,
-    spec_to_resubmit,
-    start_failure_of,
-    verdict_of,
-)
+from .._model.messages import is_unschedulable, scheduler_message
+from .._model.pdb import status_lag
+from .._model.pods import describe, is_active, is_finished, node_of, phase_of, start_failure_of
+from .._model.podspec import spec_to_resubmit
 from .._objects import (
     Obj,
     annotations_of,
@@ -68,7 +63,9 @@ def wait_stable(view: View, timeout: float | None) -> None:
                 elif node_of(pod):  # a simulated kubelet may yet reject it
                     moving = bool(view.provider.fleet) and is_restless(view, pod)
                 else:
-                    moving = own or (not verdict_of(pod) and is_fresh(pod, "creationTimestamp"))
+                    moving = own or (
+                        not scheduler_message(pod) and is_fresh(pod, "creationTimestamp")
+                    )
                 if moving:
                     yield f"{namespace_of(pod)}/{describe(pod)}"
             # Other kinds of foreign controller can wait for ever without saying so.
@@ -88,7 +85,7 @@ def is_restless(view: View, pod: Obj, *, started: bool = True) -> bool:
         return True
     if node_of(pod):
         return started and phase_of(pod) == "Pending" and not _is_held(pod)
-    verdict = verdict_of(pod)
+    verdict = scheduler_message(pod)
     return not verdict or "waiting for" in verdict or _is_about_to_fit(view, pod)
 
 
@@ -124,7 +121,7 @@ def _stand_in(view: View, pod: Obj) -> Obj:
 
 def _await_retries(view: View, goal: str, pods: list[Obj]) -> None:
     """The scheduler has heard of the change, and tries again each pod that it may have helped."""
-    if view.minor < 33:  # since then, an idle scheduler does not wait for a back-off to end
+    if view.minor < versions.IDLE_SCHEDULER_SKIPS_BACKOFF:
         now = view.api.transport.now
         born = min(datetime.fromisoformat(p["metadata"]["creationTimestamp"]) for p in pods)
         # A back-off doubles, so is at most a second more than the pod's age. It ends on a tick.
@@ -176,7 +173,7 @@ def settle(
         yield also()
 
     def is_doubtful(pod: Obj) -> bool:
-        if not is_active(pod) or not (verdict_of(pod) or "").startswith("Unschedulable"):
+        if not is_active(pod) or not is_unschedulable(scheduler_message(pod)):
             return False
         if dig(pod, "status", "nominatedNodeName"):
             return False  # a stand-in would take victims of its own
@@ -184,7 +181,7 @@ def settle(
             return view.verified[uid_of(pod)][0] < changes.room
         past = history.pods.get(uid_of(pod))
         # Claims and volumes change without our watching them.
-        return not past or past.born < changes.room or "olume" in (verdict_of(pod) or "")
+        return not past or past.born < changes.room or "olume" in (scheduler_message(pod) or "")
 
     def verify(doubtful: list[Obj], step: int) -> None:
         view.barrier()
@@ -202,7 +199,7 @@ def settle(
             if node_of(answer) or dig(answer, "status", "nominatedNodeName"):
                 fits[uid_of(pods[0])] = step
                 return
-            view.verified |= {uid_of(pod): (step, verdict_of(answer) or "") for pod in pods}
+            view.verified |= {uid_of(pod): (step, scheduler_message(answer) or "") for pod in pods}
 
     view.sync()
     with view.limited(goal, timeout, sum(map(size_of, select()))) as limit:
@@ -235,7 +232,7 @@ def _likeness(pod: Obj) -> str:
 
 
 def current_verdict(view: View, pod: Obj) -> str:
-    return view.verified.get(uid_of(pod), (0, ""))[1] or verdict_of(pod) or ""
+    return view.verified.get(uid_of(pod), (0, ""))[1] or scheduler_message(pod) or ""
 
 
 def settle_all(view: View, goal: str, timeout: float | None = None) -> None:
@@ -253,7 +250,7 @@ def await_budgets(view: View) -> None:
     def lags() -> Iterator[str | None]:
         for namespace in view.namespaces:
             for budget in (budgets := view.cache[BUDGET].all(namespace)):
-                yield budget_lag(budget, covered_by(view, budget), budgets)
+                yield status_lag(budget, covered_by(view, budget), budgets)
 
     if view.changes.outsiders:
         view.cache.refresh(BUDGET)

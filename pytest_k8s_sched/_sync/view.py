@@ -10,7 +10,8 @@ from .._kube.cache import Obstacle
 from .._kube.kinds import NODE, POD
 from .._kube.transport import PATIENCE
 from .._model.controllers import WorkloadState
-from .._model.pods import is_probe, verdict_of
+from .._model.messages import is_unschedulable, scheduler_message
+from .._model.pods import is_probe
 from .._objects import Obj, name_of, namespace_of
 from .._providers.base import Provider
 from .._providers.program import Program
@@ -130,7 +131,7 @@ class View:
                 decided = (
                     e.pod
                     for e in histories
-                    if e.bound or (verdict_of(e.pod) or "").startswith("Unsched")
+                    if e.bound or is_unschedulable(scheduler_message(e.pod))
                 )
                 at_work = {pod["spec"]["schedulerName"] for pod in decided}
                 self.schedulers.wait(at_work, may_label=self.serial)

@@ -7,8 +7,8 @@ from .._errors import WaitTimeout
 from .._kube.cache import Obstacle
 from .._model.controllers import WorkloadState, refusal
 from .._model.feasibility import taints_of
-from .._model.harm import evicted_by
 from .._model.pods import is_active, node_of
+from .._model.victims import evicted_by
 from .._objects import Obj, dig, name_of
 from .._sync.rest import move_of
 from .._sync.settling import is_restless, settle

@@ -12,17 +12,8 @@ from .._model.controllers import (
     shortfall,
     size_of,
 )
-from .._model.pods import (
-    brief,
-    describe,
-    is_active,
-    is_finished,
-    node_of,
-    phase_of,
-    start_failure_of,
-    verdict_of,
-)
-from .._model.verdicts import about_workers
+from .._model.messages import about_workers, brief, scheduler_message
+from .._model.pods import describe, is_active, is_finished, node_of, phase_of, start_failure_of
 from .._objects import (
     Obj,
     condition,
@@ -125,7 +116,7 @@ def reaching(
                     continue
                 if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
                     raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
-                refused |= bool(verdict := verdict_of(pod))
+                refused |= bool(verdict := scheduler_message(pod))
                 if count is not None and verdict and is_active(pod):
                     spare.append(pod)
                     continue

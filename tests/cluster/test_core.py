@@ -114,7 +114,7 @@ def test_the_barrier_fails_where_no_verdict_shows_what_was_seen(
 ):
     from pytest_k8s_sched._sync.probes import barrier
 
-    monkeypatch.setattr(barrier, "verdict_of", lambda pod: "Unschedulable: no")
+    monkeypatch.setattr(barrier, "scheduler_message", lambda pod: "Unschedulable: no")
     monkeypatch.setattr(barrier, "_UNREADABLE_SECONDS", 0, raising=False)
     nodes[0].cordon()
     with pytest.raises(WaitTimeout, match="whether or not worker-0 has the label"):

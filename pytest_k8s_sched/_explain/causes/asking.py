@@ -10,9 +10,10 @@ import re
 from ..._errors import ApiError, SchedError, WaitTimeout
 from ..._kube import kinds, limits
 from ..._model.builder import probe_pod
-from ..._model.feasibility import REQUIRED
 from ..._model.labels import HOSTNAME, PROBE
-from ..._model.pods import brief, node_of, verdict_of
+from ..._model.messages import brief, scheduler_message
+from ..._model.pods import node_of
+from ..._model.podspec import REQUIRED
 from ..._objects import Obj, dig, labels_of, name_of, namespace_of, reference_to, suffix
 from ..._sync.view import View
 from ..ground import Answer, Ground
@@ -92,7 +93,7 @@ class Live:
                 answer = self._view.ask(self._probe(spec, like))
         except (SchedError, WaitTimeout) as error:
             return Answer(None, f"a probe pod got no verdict ({str(error).splitlines()[0]})")
-        verdict = brief(verdict_of(answer) or "")
+        verdict = brief(scheduler_message(answer) or "")
         if node_of(answer):  # the profile has no InterPodAffinity
             return Answer(1, verdict)
         return Answer(int(match[1]) if (match := _PASSED.search(verdict)) else 0, verdict)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ..._model.controllers import SCALABLE, budgets_over, replicas_of, selector_of
+from ..._model.controllers import SCALABLE, replicas_of, selector_of
 from ..._model.labels import selector_text, selects
+from ..._model.pdb import covering
 from ..._model.pods import is_active, is_finished, is_ready
 from ..._objects import Obj, condition, dig, labels_of, name_of, namespace_of, plural
 from ..demands.base import listed, verb
@@ -15,7 +16,7 @@ KIND = "PodDisruptionBudget"
 
 
 def budgets_of(ground: Ground, pod: Obj) -> list[Obj]:
-    return budgets_over(ground.named(KIND, namespace_of(pod)).values(), pod)
+    return covering(ground.named(KIND, namespace_of(pod)).values(), pod)
 
 
 def _selected(ground: Ground, budget: Obj) -> list[Obj]:

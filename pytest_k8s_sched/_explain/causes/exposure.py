@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..._kube.kinds import BUDGET
 from ..._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, selects
-from ..._model.pods import constraints_of
+from ..._model.podspec import constraints_of
 from ..._model.spread import constraint_counts, is_hard
 from ..._objects import Obj, dig, labels_of, some
 from ..demands import selection

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ..._model.feasibility import REQUIRED
 from ..._model.labels import HOSTNAME
 from ..._model.pods import node_of, rejection_of, start_failure_of, volume_wait_of
+from ..._model.podspec import REQUIRED
 from ..._objects import dig, namespace_of, uid_of
 from ..demands import amounts
 from ..demands.base import capital, listed, near

@@ -6,7 +6,8 @@ from functools import reduce
 from itertools import islice, product
 from operator import add
 
-from ..._model.pods import brief, describe, verdict_of
+from ..._model.messages import brief, scheduler_message
+from ..._model.pods import describe
 from ..._objects import Obj, condition, dig, plural, some
 from ..demands import resources, selection
 from ..demands.base import Demand, capital, listed, near, pin_of, verb
@@ -185,7 +186,7 @@ def _held_back(subject: Subject) -> Cause:
 
 
 def why_pending(subject: Subject) -> Cause:
-    verdict = verdict_of(subject.pod) or ""
+    verdict = scheduler_message(subject.pod) or ""
     if not verdict.startswith("Unschedulable") or dig(subject.pod, "status", "nominatedNodeName"):
         return _held_back(subject)
     if not subject.ground.nodes:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from ..._kube.kinds import PRIORITY_CLASS
-from ..._model.feasibility import REQUIRED
 from ..._model.pods import node_of
+from ..._model.podspec import REQUIRED
 from ..._objects import Obj, dig, full_name, is_terminating, name_of, namespace_of, some
 from ..ground import Subject
 from ..proposals import COPIES, Cost, Edit, Proposal, Ref, propose

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..._model.feasibility import REQUIRED, mismatch
+from ..._model.feasibility import mismatch
 from ..._model.labels import (
     LEGACY_REGION,
     LEGACY_ZONE,
@@ -13,6 +13,7 @@ from ..._model.labels import (
     selector_text,
     selects,
 )
+from ..._model.podspec import REQUIRED
 from ..._model.resources.quantity import amount
 from ..._objects import Obj, dig, full_name, labels_of, some
 from .base import listed

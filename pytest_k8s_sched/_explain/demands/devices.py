@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..._model.pods import verdict_of
+from ..._model.messages import scheduler_message
 from ..._objects import Obj, dig, name_of, plural, some
 from ..ground import Subject
 from ..proposals import Cost, Edit, Path, Proposal, Ref, propose
@@ -58,7 +58,7 @@ class Devices(Demand):
                         self._devices[name] += found
         self.closed = {name for name in ground.nodes if len(self._free(name)) < self._count}
         # Only the scheduler evaluates CEL, so its verdict decides on the nodes that have enough.
-        if self._rules and "cannot allocate" in (verdict_of(subject.pod) or ""):
+        if self._rules and "cannot allocate" in (scheduler_message(subject.pod) or ""):
             self.closed = set(ground.nodes)
 
     def _free(self, node: str) -> list[Obj]:

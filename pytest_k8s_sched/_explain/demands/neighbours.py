@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..._model.feasibility import REQUIRED
 from ..._model.labels import HOSTNAME, selector_text, selects
-from ..._model.pods import node_of, required_terms
+from ..._model.pods import node_of
+from ..._model.podspec import REQUIRED, required_terms
 from ..._objects import Obj, dig, labels_of, name_of, namespace_of, plural, some, uid_of
 from ..ground import Ground, Subject
 from ..proposals import APPEND, Cost, Path, Proposal, propose

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from ..._model.harm import host_ports
 from ..._model.pods import node_of
+from ..._model.podspec import HostPort, host_ports
 from ..._objects import Obj, grouped, uid_of
 from ..ground import Subject
 from ..proposals import Cost, Proposal, propose
 from .base import Demand, listed, verb
 
-Port = tuple[int, str, str]  # number, protocol, address
+Port = HostPort
 
 
 def _holders(subject: Subject, port: Port) -> list[Obj]:
@@ -26,7 +26,7 @@ class Ports(Demand):
     def __init__(self, subject: Subject, ports: list[Port]) -> None:
         super().__init__(subject)
         self._ports, self._holders = ports, _holders(subject, ports[0])
-        numbers = listed(f"{number}/{protocol}" for number, protocol, _ in ports)
+        numbers = listed(f"{number}/{protocol}" for number, protocol, *_ in ports)
         self.name = f"its hostPort {numbers}"
         self.closed = {pod["spec"]["nodeName"] for pod in self._holders}
 
@@ -66,7 +66,7 @@ class Ports(Demand):
     def carry(self, spec: Obj) -> None:
         spec["containers"][0].setdefault("ports", []).extend(
             {"containerPort": number, "hostPort": number, "protocol": protocol, "hostIP": address}
-            for number, protocol, address in self._ports
+            for number, protocol, address, _ in self._ports
         )
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..._model.feasibility import REQUIRED
 from ..._model.labels import meets
+from ..._model.podspec import REQUIRED
 from ..._objects import Obj, dig, grouped, labels_of, some
 from ..ground import Subject
 from ..proposals import Cost, Path, Proposal, propose

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ..._model.feasibility import mismatch, repels
 from ..._model.labels import TEMPLATE_HASH, selector_text, selects
-from ..._model.pods import constraints_of, spec_to_resubmit
+from ..._model.podspec import constraints_of, spec_to_resubmit
 from ..._model.spread import constraint_counts, is_hard, selected
 from ..._objects import Obj, dig, labels_of, plural, some
 from ..ground import Subject

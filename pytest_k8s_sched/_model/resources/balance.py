@@ -25,6 +25,7 @@ def _peak(used: Usage) -> Fraction:
 
 
 def is_full(used: Usage) -> bool:
+    """Whether all its CPU or all its memory is requested."""
     return not all(used.allocatable.get(resource) for resource in RESOURCES) or _peak(used) >= 1
 
 

@@ -26,12 +26,15 @@ def amount(resource: str, quantity: str | float) -> int:
 
 
 def amounts(quantities: dict[str, str] | None) -> dict[str, int]:
+    """`amount` for each entry of a resource list."""
     return {name: amount(name, value) for name, value in (quantities or {}).items()}
 
 
 def quantity(resource: str, value: int) -> str:
+    """The reverse of `amount`."""
     return f"{value}m" if resource == "cpu" else str(value)
 
 
 def is_extended(resource: str) -> bool:
+    """Whether it is an extended resource, such as nvidia.com/gpu."""
     return "/" in resource and not resource.partition("/")[0].endswith("kubernetes.io")

@@ -1,10 +1,12 @@
 """What pods count for in a ResourceQuota."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 
 from ..._objects import Obj, dig
 from ..labels import meets
 from ..pods import is_finished
+from ..podspec import containers_of
 from .requests import pod_requests
 
 _PLAIN = ("cpu", "memory", "ephemeral-storage")
@@ -29,12 +31,10 @@ def _in_scope(quota: Obj, pod: Obj) -> bool:
 
 
 def _limits_as_requests(pod: Obj) -> Obj:
-    def swapped(part: Obj) -> Obj:
-        return part | {"resources": {"requests": dig(part, "resources", "limits")}}
-
-    lists = ("containers", "initContainers")
-    spec = {key: list(map(swapped, pod["spec"].get(key) or ())) for key in lists}
-    return {"spec": swapped(pod["spec"]) | spec}
+    pod = {"spec": deepcopy(pod["spec"])}
+    for part in (pod["spec"], *(each.spec for each in containers_of(pod))):
+        part["resources"] = {"requests": dig(part, "resources", "limits")}
+    return pod
 
 
 def charged(quota: Obj, resource: str, pods: Iterable[Obj], minor: int) -> int | None:

@@ -12,7 +12,9 @@ from dataclasses import dataclass, field
 from functools import reduce
 
 from ..._objects import Obj, condition, dig, name_of
+from .. import versions
 from ..pods import is_finished, node_of
+from ..podspec import containers_of
 from .quantity import amounts
 
 Amounts = dict[str, int]
@@ -52,12 +54,13 @@ def _statuses(pod: Obj) -> dict[str, Obj]:
 
 def _parts(pod: Obj, size: Callable[[Obj], Amounts]) -> tuple[Amounts, Amounts, list[Amounts]]:
     """The sum of the containers, the sum of the sidecars, and the need at each init step."""
-    containers = reduce(_add, map(size, pod["spec"]["containers"]), Amounts())
-    sidecars: Amounts = {}
-    steps = []
-    for each in pod["spec"].get("initContainers") or ():
-        steps.append(_add(sidecars, size(each)))
-        if each.get("restartPolicy") == "Always":
+    containers, sidecars, steps = Amounts(), Amounts(), []
+    for each in containers_of(pod):
+        if each.role == "container":
+            containers = _add(containers, size(each.spec))
+            continue
+        steps.append(_add(sidecars, size(each.spec)))
+        if each.role == "sidecar":
             sidecars = steps[-1]
     return containers, sidecars, steps
 
@@ -70,9 +73,9 @@ def _peak(pod: Obj, size: Callable[[Obj], Amounts], defaults: Amounts) -> Amount
 def _by_container(pod: Obj, defaults: Amounts) -> Amounts:
     """Up to 1.36, each running container counts with the largest of its sizes."""
     statuses = _statuses(pod)
-    for each in pod["spec"].get("initContainers") or ():
-        if each.get("restartPolicy") != "Always":
-            statuses.pop(each["name"], None)
+    for each in containers_of(pod):
+        if each.is_init:
+            statuses.pop(each.spec.get("name", ""), None)
     return _peak(pod, lambda c: _in_effect(pod, c, statuses.get(c.get("name", ""), {})), defaults)
 
 
@@ -97,7 +100,7 @@ def _by_pod(pod: Obj, defaults: Amounts) -> Amounts:
 def _with_pod_level(pod: Obj, containers: Amounts, minor: int) -> Amounts:
     spec = pod["spec"]
     own = _in_effect(pod, spec, pod.get("status") or {}) if _asked(spec) else {}
-    if minor < 37:
+    if minor < versions.WHOLE_POD_RESIZE:
         own = {name: own.get(name, 0) for name in _asked(spec)}
     own = {name: value for name, value in own.items() if name.startswith(_POD_LEVEL)}
     return _add(containers | own, amounts(spec.get("overhead")))
@@ -105,13 +108,15 @@ def _with_pod_level(pod: Obj, containers: Amounts, minor: int) -> Amounts:
 
 def pod_requests(pod: Obj, minor: int, defaults: Amounts | None = None) -> Amounts:
     """The filter's view, unless containers are given `defaults`."""
-    containers = (_by_container if minor < 37 else _by_pod)(pod, defaults or {})
+    containers = (_by_container if minor < versions.WHOLE_POD_RESIZE else _by_pod)(
+        pod, defaults or {}
+    )
     return _with_pod_level(pod, containers, minor)
 
 
 def scored_requests(pod: Obj, minor: int) -> Amounts:
     """The score's view of a pod that is already on a node."""
-    if minor < 32:
+    if minor < versions.SIDECARS_SCORED:
         # Sidecars count only towards the init peak, whose steps get their defaults as a whole.
         statuses = _statuses(pod)
 
@@ -136,15 +141,18 @@ class Usage:
     pods: int = 0
 
     def fraction(self, resource: str) -> float:
+        """The share of a resource that is requested."""
         offered = self.allocatable.get(resource, 0)
         return self.requested.get(resource, 0) / offered if offered else 0.0
 
     def free(self, resource: str) -> int:
+        """What is left of a resource. Negative where the node is overcommitted."""
         used = self.pods if resource == "pods" else self.requested.get(resource, 0)
         return self.allocatable.get(resource, 0) - used
 
 
 def usage(nodes: Iterable[Obj], pods: Iterable[Obj], minor: int) -> dict[str, Usage]:
+    """The usage of each node, by name."""
     result = {name_of(node): Usage(amounts(dig(node, "status", "allocatable"))) for node in nodes}
     for pod in pods:
         if (used := result.get(node_of(pod) or "")) and not is_finished(pod):

@@ -17,6 +17,7 @@ from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wa
 from ..._binaries.control_plane import locate
 from ..._errors import SchedError
 from ..._kube import kubeconfig
+from ..._model import versions
 from ..._objects import TOKEN_PREFIX, Obj
 from ..._settings import Settings
 from ..._tuning import COMPONENTS, flags_for, gates_text
@@ -184,7 +185,9 @@ class ControlPlane:
             ) from None
 
     def _client_flags(self, minor: int) -> Obj:
-        return {"secure-port": 0, "leader-elect": "false"} | ({"port": 0} if minor < 23 else {})
+        return {"secure-port": 0, "leader-elect": "false"} | (
+            {"port": 0} if minor < versions.NO_INSECURE_PORT else {}
+        )
 
     def start_controllers(self, minor: int, nodes: int) -> None:
         """Unless they run, and suit that many nodes."""

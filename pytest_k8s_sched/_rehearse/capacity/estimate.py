@@ -8,7 +8,8 @@ from ..._kube import kinds
 from ..._model.controllers import replicas_of
 from ..._model.feasibility import exclusion
 from ..._model.labels import HOSTNAME, ZONE, domain_of, selects
-from ..._model.pods import is_active, is_tied_to_node, required_terms, template_of
+from ..._model.pods import is_active, is_tied_to_node
+from ..._model.podspec import required_terms, template_of
 from ..._model.resources.quantity import amounts
 from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, controller_of, dig, labels_of

@@ -19,7 +19,8 @@ from ..._explain.proposals import Cause, Cost, Edit, Path, Ref, propose
 from ..._model.controllers import WorkloadState
 from ..._model.feasibility import is_cordoned
 from ..._model.labels import HOSTNAME, ZONE
-from ..._model.pods import node_of, template_of
+from ..._model.pods import node_of
+from ..._model.podspec import template_of
 from ..._objects import Obj, name_of, uid_of
 from ..._session.scope import Scope
 from ..findings import PLACEMENT, SHORTAGES, STALLED, Finding, Trial, label_of

@@ -7,7 +7,8 @@ from ..._actions import volumes
 from ..._kube import kinds
 from ..._model.exported import is_exported
 from ..._model.labels import UNSAFE_SYSCTLS
-from ..._model.pods import phase_of, template_of
+from ..._model.pods import phase_of
+from ..._model.podspec import template_of
 from ..._objects import (
     Obj,
     annotations_of,

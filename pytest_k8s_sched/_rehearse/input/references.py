@@ -8,7 +8,8 @@ from ..._kube import kinds
 from ..._model.controllers import replicas_of
 from ..._model.exported import is_exported
 from ..._model.labels import selector_text, selects
-from ..._model.pods import node_of, template_of
+from ..._model.pods import node_of
+from ..._model.podspec import template_of
 from ..._objects import (
     Obj,
     annotations_of,

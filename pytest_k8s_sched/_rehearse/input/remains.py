@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..._documents.sources import Document
 from ..._kube import kinds
-from ..._model.controllers import budgets_over
+from ..._model.pdb import covering
 from ..._objects import (
     Obj,
     annotations_of,
@@ -65,7 +65,7 @@ def leave_remains(inventory: Inventory) -> None:
             with suppress(
                 LookupError, TypeError, AttributeError
             ):  # the server will say what is amiss
-                if budgets_over(budgets.get(namespace_of(run), ()), _remnant(run, 0)[1]):
+                if covering(budgets.get(namespace_of(run), ()), _remnant(run, 0)[1]):
                     runs[label_of(run)] = document
     for number, document in enumerate(runs.values()):
         for obj in _remnant(document.data, number):

@@ -9,7 +9,7 @@ from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._model.controllers import is_job_over, replicas_of
 from ..._model.exported import is_exported
-from ..._model.pods import template_of
+from ..._model.podspec import template_of
 from ..._objects import (
     Obj,
     annotations_of,

@@ -14,13 +14,14 @@ from ..._kube import kinds
 from ..._model.controllers import (
     WorkloadState,
     current_set,
-    is_unseen,
+    is_unobserved,
     replicas_of,
     selector_of,
     wanted_pods,
 )
 from ..._model.labels import selects
-from ..._model.pods import claims_of, is_active, node_of
+from ..._model.pods import is_active, node_of
+from ..._model.podspec import claims_of
 from ..._objects import Obj, controller_of, dig, grouped, labels_of, name_of, namespace_of, some
 from ..._session.scope import Scope
 from ..input.adaptation import ENFORCE
@@ -107,7 +108,7 @@ def release(scope: Scope, sets: Sequence[tuple[Obj, Obj]]) -> None:
     def unseen() -> str | None:
         caches = ((scope.view.cache[scope.api.kind_of(each)], each) for each in restored)
         live = filter(None, (c.get(name_of(each), namespace_of(each)) for c, each in caches))
-        return some(name_of(each) for each in live if is_unseen(each)) or None
+        return some(name_of(each) for each in live if is_unobserved(each)) or None
 
     if sets:
         await_adoptable(scope)

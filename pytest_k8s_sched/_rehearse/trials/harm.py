@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator
 
 from ..._actions.drain import budgets_of
-from ..._model.controllers import WorkloadState, budgets_over, wanted_pods
+from ..._model.controllers import WorkloadState, wanted_pods
+from ..._model.pdb import covering
 from ..._model.pods import is_active, is_ready, node_of
 from ..._objects import (
     Obj,
@@ -28,7 +29,7 @@ def keeps_budgets(scope: Scope, pods: Iterable[Obj], lost: Collection[str]) -> b
     def is_met(budget: Obj) -> bool:
         near = scope.view.pods(namespace_of(budget))
         up = [p for p in near if is_active(p) and is_ready(p) and node_of(p) not in lost]
-        healthy = sum(bool(budgets_over([budget], pod)) for pod in up)
+        healthy = sum(bool(covering([budget], pod)) for pod in up)
         return bool(healthy >= (dig(budget, "status", "desiredHealthy") or 0))
 
     return bool(budgets) and all(map(is_met, budgets.values()))
@@ -38,7 +39,7 @@ def _broken(scope: Scope, pods: list[Obj], victims: list[Obj]) -> list[str]:
     names = set()
     for budget in (each for pod in pods for each in budgets_of(scope, pod)):
         near = (each for each in victims if namespace_of(each) == namespace_of(budget))
-        hit = sum(bool(budgets_over([budget], each)) for each in near)
+        hit = sum(bool(covering([budget], each)) for each in near)
         status = budget.get("status") or {}
         if hit > status.get("expectedPods", 0) - status.get("desiredHealthy", 0):
             names.add(name_of(budget))

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 
 from ..._model.controllers import WorkloadState, shortfall, wanted_pods
 from ..._model.labels import KEEP_STATUS, ZONE, domain_of, selector_text
+from ..._model.messages import brief
 from ..._model.nodes import can_evict
 from ..._model.pods import (
-    brief,
-    constraints_of,
     describe,
     is_active,
     is_finished,
@@ -18,6 +17,7 @@ from ..._model.pods import (
     start_failure_of,
     volume_wait_of,
 )
+from ..._model.podspec import constraints_of
 from ..._model.spread import Spread, constraint_counts, is_hard, selected
 from ..._objects import (
     Obj,

@@ -18,15 +18,14 @@ from ..._ledger.admission import HELPER
 from ..._ledger.journal import Journal
 from ..._model.builder import probe_pod
 from ..._model.labels import BARRIER, is_control_plane
-from ..._model.pods import brief, node_of, verdict_of
+from ..._model.messages import Reason, brief, nodes_rejected, nodes_tried, scheduler_message
+from ..._model.pods import node_of
 from ..._objects import Obj, name_of, namespace_of, suffix
 from ..._providers.base import Provider
 from ..._settings import Settings
 from ..changes import Changes
 from .helpers import explaining_helpers, labelled
 
-_TOTAL = re.compile(r"0/(\d+) nodes are available: ")
-_MISMATCHED = re.compile(r"(\d+) node\(s\) didn't match Pod's node affinity")
 _UNREADABLE_SECONDS = 10
 _BOUND = "a node"
 
@@ -37,11 +36,10 @@ class Unreadable(WaitTimeout):
 
 def _has_label(probe: Obj) -> bool | None:
     """Whether exactly one node got past the probe's selector. None if the verdict does not say."""
-    verdict = brief(verdict_of(probe) or "")
-    if not (total := _TOTAL.search(verdict)):
+    message = scheduler_message(probe) or ""
+    if (total := nodes_tried(message)) is None:
         return None
-    mismatched = _MISMATCHED.search(verdict)
-    return {0: False, 1: True}.get(int(total[1]) - int(mismatched[1] if mismatched else 0))
+    return {0: False, 1: True}.get(total - nodes_rejected(message, Reason.NODE_AFFINITY))
 
 
 class Barrier:
@@ -137,7 +135,7 @@ class Barrier:
         def outcome(mark: str) -> str:
             wants = {"node_selector": {BARRIER: mark}, "requests": {f"{BARRIER}-{mark}": 1}}
             answer = self.ask(self._probe(**wants))
-            verdict = brief(verdict_of(answer) or "").replace(mark, "")
+            verdict = brief(scheduler_message(answer) or "").replace(mark, "")
             return _BOUND if node_of(answer) else str(sorted(re.split(r"[,.:]\s*", verdict)))
 
         def differs() -> bool:
@@ -169,7 +167,7 @@ class Barrier:
         def silence() -> str | None:
             nonlocal answer
             answer = pods.get(name_of(probe), namespace_of(probe)) or answer
-            decided = node_of(answer) or verdict_of(answer)
+            decided = node_of(answer) or scheduler_message(answer)
             return None if decided else "it has given no verdict on a probe pod. Is it running?"
 
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ...._model.pods import claims_of
+from ...._model.podspec import claims_of
 from ...._objects import Obj, dig, name_of, namespace_of, uid_of
 
 Key = tuple[str, str]  # a claim's namespace and name

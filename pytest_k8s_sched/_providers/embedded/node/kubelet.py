@@ -13,7 +13,8 @@ from ...._kube.connection import Connection
 from ...._kube.kinds import CLAIM, NODE, POD
 from ...._model.labels import KEEP_STATUS, STANDING
 from ...._model.nodes import address_of, is_silent
-from ...._model.pods import claims_of, is_finished, is_probe, lingers, node_of, phase_of
+from ...._model.pods import is_finished, is_probe, lingers, node_of, phase_of
+from ...._model.podspec import claims_of
 from ...._model.resources.quantity import is_extended
 from ...._model.resources.requests import pod_requests
 from ...._objects import (

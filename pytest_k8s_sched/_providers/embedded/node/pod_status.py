@@ -1,6 +1,6 @@
 """The statuses that a kubelet would report, as patches."""
 
-from ...._model.pods import NO_SANDBOX, REJECTED
+from ...._model.messages import NO_SANDBOX, REJECTED
 from ...._model.resources.quantity import amount
 from ...._objects import Obj, condition, dig, holds, name_of, namespace_of, timestamp, uid_of
 from .admission import Refusal

@@ -14,7 +14,7 @@ from ...._kube.connection import Connection
 from ...._kube.informer import Informer, Listener
 from ...._kube.kinds import CLAIM, NAMESPACE, NODE, POD, STORAGE_CLASS, VOLUME
 from ...._model.labels import SELECTED_NODE
-from ...._model.pods import claims_of
+from ...._model.podspec import claims_of
 from ...._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of, uid_of
 from . import storage_classes
 from .crew import Crew

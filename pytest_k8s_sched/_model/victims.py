@@ -1,28 +1,13 @@
 """Which of other people's pods an action of ours could cost their place."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from .._objects import Obj, labels_of
 from .feasibility import exclusion, tolerations_for
 from .labels import selects
-from .pods import node_of, required_terms
+from .pods import node_of
+from .podspec import ports_clash, required_terms
 from .resources.requests import Usage, pod_requests
-
-
-def host_ports(pod: Obj) -> Iterator[tuple[int, str, str]]:
-    for container in pod["spec"]["containers"]:
-        for port in container.get("ports") or ():
-            on_host = pod["spec"].get("hostNetwork") and port.get("containerPort")
-            if number := port.get("hostPort") or on_host:
-                yield number, port.get("protocol") or "TCP", port.get("hostIP") or "0.0.0.0"
-
-
-def ports_clash(pod: Obj, other: Obj) -> bool:
-    return any(
-        ours[:2] == theirs[:2] and (ours[2] == theirs[2] or "0.0.0.0" in (ours[2], theirs[2]))
-        for ours in host_ports(pod)
-        for theirs in host_ports(other)
-    )
 
 
 def evicted_by(taint: Obj, pods: Iterable[Obj]) -> list[Obj]:
