@@ -85,14 +85,14 @@ def _empty_domain(evidence: Evidence, constraint: Obj, pod: Obj) -> Iterator[str
     allowed = open_domains(constraint, counts)
     if not allowed or allowed & usable.keys() or not open_domains(honoured, usable):
         return
-    culprits = [
+    blamed = [
         f"{name_of(node)} ({repels(node, pod)})"
         for node in evidence.nodes
         if labels_of(node).get(key) in allowed and not mismatch(node, pod)
     ]
     size = "an emptier" if any(counts[domain] for domain in allowed) else "an empty"
     yield (
-        f"{some(culprits, 3)} cannot take pods but still counts as {size} domain of {key}, so "
+        f"{some(blamed, 3)} cannot take pods but still counts as {size} domain of {key}, so "
         f"maxSkew {constraint['maxSkew']} keeps {workload_of(pod)} Pending. "
         "Set nodeTaintsPolicy: Honor on the constraint."
     )
@@ -112,12 +112,12 @@ def _skew_causes(evidence: Evidence, pods: list[Obj], key: str, allowed: int) ->
 def _scale_down(evidence: Evidence, pods: list[Obj], key: str, allowed: int) -> Iterator[str]:
     owners = {controller_of(pod).get("uid") for pod in pods}
     removed = [
-        life.pod
-        for life in evidence.lives.values()
-        if life.cause == "deleted"
-        and node_of(life.pod)
-        and controller_of(life.pod).get("uid") in owners
-        and evidence.history.descends(life.pod, evidence.history.shrunk)
+        history.pod
+        for history in evidence.histories.values()
+        if history.cause == "deleted"
+        and node_of(history.pod)
+        and controller_of(history.pod).get("uid") in owners
+        and evidence.history.descends(history.pod, evidence.history.shrunk)
     ]
     before = census(pods + removed, evidence.nodes, key).spread
     if removed and before.skew <= allowed:
@@ -129,18 +129,22 @@ def _scale_down(evidence: Evidence, pods: list[Obj], key: str, allowed: int) -> 
 
 
 def _old_revision(evidence: Evidence, pods: list[Obj], key: str) -> Iterator[str]:
-    lives = [life for pod in pods if (life := evidence.lives.get(uid_of(pod))) and life.bound]
-    if not lives:
+    histories = [
+        history
+        for pod in pods
+        if (history := evidence.histories.get(uid_of(pod))) and history.bound
+    ]
+    if not histories:
         return
-    pod = lives[-1].pod
-    first = min(life.bound or 0 for life in lives)
+    pod = histories[-1].pod
+    first = min(history.bound or 0 for history in histories)
     old = [
-        life.pod
-        for life in evidence.lives.values()
-        if workload_of(life.pod) == workload_of(pod)
-        and labels_of(life.pod).get(TEMPLATE_HASH) != labels_of(pod).get(TEMPLATE_HASH)
-        and life.bound
-        and life.bound < first < (life.ended or first + 1)
+        history.pod
+        for history in evidence.histories.values()
+        if workload_of(history.pod) == workload_of(pod)
+        and labels_of(history.pod).get(TEMPLATE_HASH) != labels_of(pod).get(TEMPLATE_HASH)
+        and history.bound
+        and history.bound < first < (history.ended or first + 1)
     ]
     for constraint in constraints_of(pod):
         if constraint["topologyKey"] == key and (counted := selected(constraint, pod, old)):

@@ -10,9 +10,9 @@ from .._objects import Obj, full_name, name_of, uid_of
 from .._sync.history import History, PodHistory
 from .._sync.view import View
 from . import scores
-from .causes.asking import ground_of
 from .causes.preemption import displaced
-from .ground import Ground
+from .live import ground_of
+from .subject import Ground
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Evidence:
     pods: list[Obj]  # everybody's
     own: list[Obj]  # those in the test's namespaces
     namespaces: set[str]
-    lives: dict[str, PodHistory]
+    histories: dict[str, PodHistory]
     history: History
     minor: int
     read_log: Callable[[], Iterable[str]]
@@ -38,7 +38,7 @@ class Evidence:
                 pods=view.pods(),
                 own=view.own_pods(),
                 namespaces=set(view.namespaces),
-                lives=dict(view.history.pods),
+                histories=dict(view.history.pods),
                 history=view.history,
                 minor=view.minor,
                 read_log=view.read_log,
@@ -70,21 +70,21 @@ class Evidence:
 
     @cached_property
     def _namesakes(self) -> dict[str, PodHistory]:
-        return {full_name(life.pod): life for life in self.lives.values()}
+        return {full_name(history.pod): history for history in self.histories.values()}
 
     def scoring(self, pod: Obj) -> scores.Scoring | None:
         """The cycle that placed the pod. The log names pods, so only a name's last bearer has one."""
-        life = self._namesakes.get(full_name(pod))
-        if not life or uid_of(life.pod) != uid_of(pod) or not life.scheduled:
+        history = self._namesakes.get(full_name(pod))
+        if not history or uid_of(history.pod) != uid_of(pod) or not history.scheduled:
             return None
         scoring = self._scorings.get(full_name(pod))
         return scoring if scoring and node_of(pod) in scoring.plugins else None
 
     def neighbours_of(self, pod: Obj) -> list[Obj]:
         """The pods that held nodes when this one was placed, or that do now if it is not."""
-        life = self.lives.get(uid_of(pod))
-        if not life or life.bound is None:
+        history = self.histories.get(uid_of(pod))
+        if not history or history.bound is None:
             return [other for other in self.pods if node_of(other) and uid_of(other) != uid_of(pod)]
-        foreign = [other for other in self.pods if uid_of(other) not in self.lives]
-        step = life.bound
-        return foreign + [each.pod for each in self.lives.values() if each.held_node_at(step)]
+        foreign = [other for other in self.pods if uid_of(other) not in self.histories]
+        step = history.bound
+        return foreign + [each.pod for each in self.histories.values() if each.held_node_at(step)]

@@ -46,10 +46,10 @@ def _score_table(scores: dict[str, dict[str, int]], winner: str | None) -> str:
 
 
 def _why_no_scores(evidence: Evidence, pod: Obj, open_nodes: int) -> str:
-    life = evidence.lives.get(uid_of(pod))
-    if not life:
+    history = evidence.histories.get(uid_of(pod))
+    if not history:
         return "it was placed before this test began, or outside its namespaces"
-    if not life.scheduled:
+    if not history.scheduled:
         return "it was created with a nodeName, so it never met the scheduler"
     if open_nodes > 1 and evidence.without_scores:
         return evidence.without_scores
@@ -60,8 +60,8 @@ def explain(evidence: Evidence, pod: Obj) -> Explanation:
     name, node, scoring = name_of(pod), node_of(pod), evidence.scoring(pod)
     scores = scoring.plugins if scoring else {}
     rejected = {n: why for n, why in rejections(evidence, pod).items() if n not in scores}
-    verdict = scheduler_message(pod)
-    if scores or (verdict or "").startswith("Unschedulable"):
+    message = scheduler_message(pod)
+    if scores or (message or "").startswith("Unschedulable"):
         for other in evidence.by_name.keys() - scores.keys():
             rejected.setdefault(other, "closed for a reason that we cannot infer")
     if scores:
@@ -72,8 +72,8 @@ def explain(evidence: Evidence, pod: Obj) -> Explanation:
     elif node:
         why = _why_no_scores(evidence, pod, len(evidence.nodes) - len(rejected))
         lines = [f"{name} went to {node}. No scores: {why}."]
-    elif verdict:
-        lines = [f"{name} has no node. In the scheduler's own word: {brief(verdict)}"]
+    elif message:
+        lines = [f"{name} has no node. In the scheduler's own word: {brief(message)}"]
     else:
         lines = [f"{name} has no node, and the scheduler has given no verdict yet."]
     cause = ""

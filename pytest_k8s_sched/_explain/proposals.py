@@ -19,7 +19,7 @@ COPIES = ("copies",)  # the path of an edit that adds that many nodes like its t
 class Cost(IntEnum):
     """How much of what the author wanted a change gives up."""
 
-    SLIP = 0
+    TYPO = 0
     SETTING = 1
     RESIZE = 2
     WEAKEN = 3

@@ -5,7 +5,7 @@ from typing import NoReturn, TypeAlias
 
 from .._errors import InputError, SpreadError
 from .._explain.evidence import Evidence
-from .._explain.neighbours import missing_rule, why_not_on
+from .._explain.misplaced import missing_rule, why_not_on
 from .._explain.tables import placement
 from .._model.builder import node_name
 from .._model.controllers import shortfall

@@ -15,7 +15,7 @@ from .._documents.sources import Document, Source, read
 from .._errors import InputError
 from .._explain.evidence import Evidence
 from .._explain.explanation import Explanation, explain
-from .._explain.state import annotate
+from .._explain.failure_note import annotate
 from .._kube.kinds import PRIORITY_CLASS
 from .._model.builder import camel
 from .._objects import plural

@@ -21,7 +21,7 @@ def _annotating(item: pytest.Item) -> Generator[None]:
         yield
     except (Exception, pytest.fail.Exception) as error:
         if scope := scope_of(item):
-            from .._explain.state import annotate
+            from .._explain.failure_note import annotate
 
             annotate(error, scope.view)
         raise
@@ -73,7 +73,7 @@ def _pictures(scope: "Scope", failed: bool) -> dict[str, Any]:
 
         details["picture"] = picture(Evidence.of(scope.view), failed=failed)
     if scope.settings.repeat > 1:
-        from .._explain.state import shapes
+        from .._explain.failure_note import shapes
 
         details["shape"] = shapes(Evidence.of(scope.view))
     return details

@@ -235,7 +235,7 @@ def cure_with(rehearsal, monkeypatch):
         search, taken = Search(rehearsal, documents, Plan(), **options), take(documents)
         result = rehearsal.run(taken, search.plan, causes := Causes(rehearsal.scope, taken))
         (trouble,) = causes.known
-        causes.known[trouble] = Cause([], [propose(Cost.SLIP, edit) for edit in edits])
+        causes.known[trouble] = Cause([], [propose(Cost.TYPO, edit) for edit in edits])
         search.cure(result, causes)
         return result.findings
 

@@ -8,7 +8,7 @@ from support import owner, pod
 
 from pytest_k8s_sched import EvictionLoop, SchedError
 from pytest_k8s_sched._explain.evidence import Evidence
-from pytest_k8s_sched._explain.state import state_note
+from pytest_k8s_sched._explain.failure_note import state_note
 from pytest_k8s_sched.descheduler import (
     DefaultEvictor,
     Policy,

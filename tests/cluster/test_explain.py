@@ -6,7 +6,7 @@ from e2e.specs import PREFERRED, RACK, pod_affinity, rack_affinity, spread
 from pytest_k8s_sched import HOSTNAME, ZONE, SpreadError, assert_spread
 from pytest_k8s_sched._explain.diagnosis import diagnose
 from pytest_k8s_sched._explain.evidence import Evidence
-from pytest_k8s_sched._explain.state import state_note
+from pytest_k8s_sched._explain.failure_note import state_note
 from pytest_k8s_sched._model.pods import is_ready
 
 WEB = {"app": "web"}

@@ -4,7 +4,7 @@ import pytest
 from e2e.specs import budget
 
 from pytest_k8s_sched._explain.evidence import Evidence
-from pytest_k8s_sched._explain.state import state_note
+from pytest_k8s_sched._explain.failure_note import state_note
 from pytest_k8s_sched.descheduler import LowNodeUtilization, Policy, RemoveDuplicates
 
 pytestmark = pytest.mark.usefixtures("real_descheduler")

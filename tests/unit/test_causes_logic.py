@@ -10,7 +10,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from pytest_k8s_sched._explain.causes.conflicts import left_by, smallest
-from pytest_k8s_sched._explain.demands.base import near
+from pytest_k8s_sched._explain.words import near
 from pytest_k8s_sched._rehearse.cures.patching import Unpatchable, change
 
 NODES = list("abcdef")
@@ -21,16 +21,16 @@ TREES = st.recursive(
 
 
 @given(st.lists(st.sets(st.sampled_from(NODES), max_size=4), min_size=3, max_size=20))
-def test_a_conflict_shuts_out_every_node_and_has_no_demand_to_spare(sets):
+def test_a_conflict_shuts_out_every_node_and_has_no_filter_to_spare(sets):
     sets.append(set(NODES).difference(*sets))
-    demands = [SimpleNamespace(closed=each, number=number) for number, each in enumerate(sets)]
+    filters = [SimpleNamespace(rejected=each, number=number) for number, each in enumerate(sets)]
 
-    found = smallest(demands, NODES)
+    found = smallest(filters, NODES)
 
     assert left_by(found, NODES) == []
     assert all(left_by(rest, NODES) for rest in combinations(found, len(found) - 1))
-    if len(demands) <= 16:
-        assert all(left_by(fewer, NODES) for fewer in combinations(demands, min(len(found) - 1, 3)))
+    if len(filters) <= 16:
+        assert all(left_by(fewer, NODES) for fewer in combinations(filters, min(len(found) - 1, 3)))
 
 
 @given(

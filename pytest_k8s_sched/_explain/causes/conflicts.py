@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from ..._model.labels import is_control_plane
-from ..demands import devices, neighbours, resources, selection, spreading, volumes
-from ..demands.base import Demand
-from ..demands.taints import Away, states, untolerated
-from ..ground import Subject
+from ..filters import devices, node_affinity, pod_affinity, resources, topology_spread, volumes
+from ..filters.base import Filter
+from ..filters.taints import NodeUnavailable, states, untolerated
+from ..subject import Subject
 
 _EXHAUSTIVE = 16  # demands, up to which all pairs and triples are tried
 _MAX_ROUNDS = 12
@@ -17,60 +17,62 @@ _MAX_ROUNDS = 12
 
 @dataclass
 class Conflict:
-    demands: list[Demand]  # together they shut out all the nodes, and without any one they do not
+    filters: list[Filter]  # together they shut out all the nodes, and without any one they do not
     nodes: list[str]
     nearest: str
 
     @property
-    def culprits(self) -> list[Demand]:
-        return [each for each in self.demands if self.nearest in each.closed]
+    def blamed(self) -> list[Filter]:
+        return [each for each in self.filters if self.nearest in each.rejected]
 
-    def alone(self, demand: Demand) -> list[str]:
+    def alone(self, rule: Filter) -> list[str]:
         """The nodes that nothing else in the conflict shuts out."""
-        return left_by((each for each in self.demands if each is not demand), self.nodes)
+        return left_by((each for each in self.filters if each is not rule), self.nodes)
 
 
-def left_by(demands: Iterable[Demand], nodes: Iterable[str]) -> list[str]:
-    closed = set[str]().union(*(each.closed for each in demands))
-    return [node for node in nodes if node not in closed]
+def left_by(filters: Iterable[Filter], nodes: Iterable[str]) -> list[str]:
+    rejected = set[str]().union(*(each.rejected for each in filters))
+    return [node for node in nodes if node not in rejected]
 
 
-def smallest(demands: Sequence[Demand], nodes: Sequence[str]) -> list[Demand]:
+def smallest(filters: Sequence[Filter], nodes: Sequence[str]) -> list[Filter]:
     """The fewest demands that together shut out all the nodes, given that all of them do."""
-    useful = [each for each in demands if not each.closed.isdisjoint(nodes)]
+    useful = [each for each in filters if not each.rejected.isdisjoint(nodes)]
     for size in (1, 2, 3) if len(useful) <= _EXHAUSTIVE else (1,):
         for chosen in combinations(useful, size):
             if not left_by(chosen, nodes):
                 return list(chosen)
-    for demand in useful[::-1]:
-        if not left_by(rest := [each for each in useful if each is not demand], nodes):
+    for rule in useful[::-1]:
+        if not left_by(rest := [each for each in useful if each is not rule], nodes):
             useful = rest
     return useful
 
 
-def _conflict(demands: Sequence[Demand], nodes: list[str], later: Sequence[Demand]) -> Conflict:
+def _conflict(filters: Sequence[Filter], nodes: list[str], later: Sequence[Filter]) -> Conflict:
     def distance(node: str) -> tuple[bool, int, float]:
-        gaps = [each.gap(node) for each in (*demands, *later) if node in each.closed]
+        gaps = [each.gap(node) for each in (*filters, *later) if node in each.rejected]
         return max(gaps) > 1, len(gaps), sum(gaps)
 
     # Whatever else is true of a node that is away is beside the point.
-    away = [d for d in demands if isinstance(d, Away) and not d.closed.isdisjoint(nodes)]
+    away = [
+        d for d in filters if isinstance(d, NodeUnavailable) and not d.rejected.isdisjoint(nodes)
+    ]
     present = left_by(away, nodes)
-    chosen = away + (smallest(demands, present) if present else [])
+    chosen = away + (smallest(filters, present) if present else [])
     return Conflict(chosen, nodes, min(nodes, key=distance))
 
 
-def waived(subject: Subject, demands: Iterable[Demand]) -> Subject:
+def relaxed(subject: Subject, filters: Iterable[Filter]) -> Subject:
     spec = deepcopy(subject.spec)
-    for demand in demands:
-        demand.waive(spec)
+    for rule in filters:
+        rule.relax(spec)
     return subject.with_spec(spec)
 
 
-def _standing(subject: Subject) -> tuple[list[Demand], list[str]]:
+def _static_filters(subject: Subject) -> tuple[list[Filter], list[str]]:
     """What decides whether a node is a candidate, and the nodes that are worth a thought."""
     nodes = subject.ground.nodes
-    wishes = [*selection.labels(subject), *resources.offers(subject)]
+    wishes = [*node_affinity.labels(subject), *resources.offers(subject)]
     taints = list(untolerated(subject))
     tolerated = set(left_by(taints, nodes))
     workers = [name for name in nodes if not is_control_plane(nodes[name]) or name in tolerated]
@@ -79,22 +81,22 @@ def _standing(subject: Subject) -> tuple[list[Demand], list[str]]:
     return wishes + taints, list(nodes) if asks or not workers else workers
 
 
-def _passing(subject: Subject, *, preempting: bool) -> Iterator[Demand]:
+def _dynamic_filters(subject: Subject, *, preempting: bool) -> Iterator[Filter]:
     """In the order in which they are told."""
     ground, own = subject.ground, subject.spec.get("priority") or 0
     yield from states(subject)
     yield from volumes.claims(subject)
     yield from devices.claims(subject)
-    yield from spreading.constraints(subject)
-    yield from neighbours.partners(subject)
+    yield from topology_spread.constraints(subject)
+    yield from pod_affinity.partners(subject)
     staying = [pod for pod in ground.placed if (pod["spec"].get("priority") or 0) >= own]
     may = preempting and subject.spec.get("preemptionPolicy") != "Never"
     if clears := may and len(staying) < len(ground.placed):
         subject = subject.on(ground.supposing(staying))
-    for demand in (*neighbours.rivals(subject), *resources.room(subject)):
+    for rule in (*pod_affinity.rivals(subject), *resources.room(subject)):
         if clears:
-            demand.askable, demand.preempting = False, True  # a probe displaces nobody
-        yield demand
+            rule.can_probe, rule.preempting = False, True  # a probe displaces nobody
+        yield rule
 
 
 @dataclass
@@ -102,40 +104,40 @@ class Analysis:
     """Each conflict is found with the culprits of the earlier ones mended or taken out."""
 
     subject: Subject  # without the culprits of `barred`
-    barred: list[Conflict] = field(default_factory=list)  # no node is a candidate
-    crowded: list[Conflict] = field(default_factory=list)  # no candidate has a place
-    standing: list[Demand] = field(default_factory=list)
-    passing: list[Demand] = field(default_factory=list)
+    unmatched: list[Conflict] = field(default_factory=list)  # no node is a candidate
+    unfit: list[Conflict] = field(default_factory=list)  # no candidate has a place
+    static: list[Filter] = field(default_factory=list)
+    dynamic: list[Filter] = field(default_factory=list)
     nodes: list[str] = field(default_factory=list)
 
     @property
     def candidates(self) -> list[str]:
-        return left_by(self.standing, self.nodes)
+        return left_by(self.static, self.nodes)
 
     @property
     def conflicts(self) -> list[Conflict]:
-        return self.barred + self.crowded
+        return self.unmatched + self.unfit
 
 
 def eligibility(subject: Subject) -> Analysis:
     found = Analysis(subject)
     for _ in range(_MAX_ROUNDS):
-        found.standing, found.nodes = _standing(found.subject)
+        found.static, found.nodes = _static_filters(found.subject)
         if found.candidates:
             break
-        conflict = _conflict(found.standing, found.nodes, list(resources.room(found.subject)))
-        found.barred.append(conflict)
-        found.subject = waived(found.subject, conflict.culprits)
+        conflict = _conflict(found.static, found.nodes, list(resources.room(found.subject)))
+        found.unmatched.append(conflict)
+        found.subject = relaxed(found.subject, conflict.blamed)
     return found
 
 
 def analyse(subject: Subject, *, preempting: bool = True) -> Analysis:
     found = eligibility(subject)
-    demands = found.passing = list(_passing(found.subject, preempting=preempting))
+    filters = found.dynamic = list(_dynamic_filters(found.subject, preempting=preempting))
     nodes = found.candidates
-    while nodes and not left_by(demands, nodes):
-        found.crowded.append(conflict := _conflict(demands, nodes, ()))
-        demands = [each for each in demands if each not in conflict.culprits]
-    if not found.conflicts and any(each.preempting for each in demands):
+    while nodes and not left_by(filters, nodes):
+        found.unfit.append(conflict := _conflict(filters, nodes, ()))
+        filters = [each for each in filters if each not in conflict.blamed]
+    if not found.conflicts and any(each.preempting for each in filters):
         return analyse(subject, preempting=False)  # the profile may have no preemption
     return found

@@ -6,11 +6,11 @@ from ..._model.labels import HOSTNAME
 from ..._model.pods import node_of, rejection_of, start_failure_of, volume_wait_of
 from ..._model.podspec import REQUIRED
 from ..._objects import dig, namespace_of, uid_of
-from ..demands import amounts
-from ..demands.base import capital, listed, near
-from ..demands.volumes import claims_of
-from ..ground import Subject
+from .. import amounts
+from ..filters.volumes import claims_of
 from ..proposals import APPEND, Cause, Cost, Edit, propose
+from ..subject import Subject
+from ..words import capital, listed, near
 from .pending import obstacles
 from .rollout import old_pods
 
@@ -34,12 +34,12 @@ def why_rejected(subject: Subject) -> Cause:
     return Cause([line], [unpinned]) + Cause(lacking.lines, cures)
 
 
-def why_homeless(subject: Subject) -> Cause:
+def why_no_such_node(subject: Subject) -> Cause:
     name, nodes = subject.written.get("nodeName"), subject.ground.nodes
     if not name or name in nodes:
         return Cause()
     meant = near(name, nodes)
-    cures = [propose(Cost.SLIP, subject.edit("nodeName", to=meant))] * bool(meant)
+    cures = [propose(Cost.TYPO, subject.edit("nodeName", to=meant))] * bool(meant)
     cures.append(propose(Cost.SETTING, subject.edit("nodeName", to=None)))
     return Cause([f"Its nodeName is {name}, and there is no such node."], cures)
 
@@ -64,7 +64,7 @@ def _one_disk(subject: Subject) -> Cause:
             together = subject.edit("affinity", "podAffinity", REQUIRED, APPEND, to=term)
             remark = "The pods then share a node. For a disk each, use a StatefulSet."
             cures = [propose(Cost.RESIZE, together, remark=remark)] * bool(selector)
-            if uid_of(other) in map(uid_of, old_pods(subject.family)):
+            if uid_of(other) in map(uid_of, old_pods(subject.workload)):
                 recreate = Edit(subject.ref, ("spec", "strategy"), {"type": "Recreate"})
                 cures.insert(
                     0, propose(Cost.SETTING, recreate, remark="The old pod then leaves first.")
@@ -80,7 +80,7 @@ def why_not_started(subject: Subject) -> Cause:
         return _one_disk(subject)
     failure = start_failure_of(subject.pod)
     if "non-root" not in failure:
-        return amounts.slips(subject) or Cause([capital(failure)])
+        return amounts.typos(subject) or Cause([capital(failure)])
     holders = [((), subject.written)] + [
         ((field, index), each)
         for field in ("containers", "initContainers")

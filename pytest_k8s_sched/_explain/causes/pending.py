@@ -8,13 +8,15 @@ from operator import add
 
 from ..._model.messages import brief, scheduler_message
 from ..._model.pods import describe
+from ..._model.podspec import pinned_node
 from ..._objects import Obj, condition, dig, plural, some
-from ..demands import resources, selection
-from ..demands.base import Demand, capital, listed, near, pin_of, verb
-from ..demands.taints import Away, Taint
-from ..ground import Subject
+from ..filters import node_affinity, resources
+from ..filters.base import Filter
+from ..filters.taints import NodeUnavailable, TaintToleration
 from ..proposals import Cause, Cost, Proposal, propose, ranked
-from .conflicts import Analysis, Conflict, analyse, left_by, waived
+from ..subject import Subject
+from ..words import capital, listed, near, verb
+from .conflicts import Analysis, Conflict, analyse, left_by, relaxed
 
 _KNOWN_REASONS = re.compile(
     r"Insufficient |Too many pods|untolerated taint|were unschedulable|node affinity|free ports"
@@ -23,51 +25,54 @@ _KNOWN_REASONS = re.compile(
 )
 
 
-def _which(closed: Sequence[str], left: Sequence[str], nodes: Sequence[str], tail: str) -> str:
-    if len(closed) == len(nodes) > 1:
+def _which(rejected: Sequence[str], left: Sequence[str], nodes: Sequence[str], tail: str) -> str:
+    if len(rejected) == len(nodes) > 1:
         return f"{'both' if len(nodes) == 2 else f'all {len(nodes)}'} nodes{tail}"
-    if len(closed) <= 3:
-        return listed(closed)
-    other = "the other " * (len(closed) == len(left))
-    return f"{other}{plural(len(closed), 'node')} ({some(closed, 2)})"
+    if len(rejected) <= 3:
+        return listed(rejected)
+    other = "the other " * (len(rejected) == len(left))
+    return f"{other}{plural(len(rejected), 'node')} ({some(rejected, 2)})"
 
 
-def _only(demands: Sequence[Demand], nodes: Sequence[str]) -> str:
-    if nodes == [pin_of(demands[0].subject.pod)]:
+def _only(filters: Sequence[Filter], nodes: Sequence[str]) -> str:
+    if nodes == [pinned_node(filters[0].subject.pod)]:
         return f"It is meant for {nodes[0]} alone."
     who = listed(nodes) if len(nodes) <= 3 else plural(len(nodes), "node")
-    return f"Only {who} {verb(nodes, 'meets', 'meet')} {listed(each.name for each in demands)}."
+    return f"Only {who} {verb(nodes, 'meets', 'meet')} {listed(each.name for each in filters)}."
 
 
 def _sentences(conflict: Conflict, tail: str) -> Iterator[str]:
     left = conflict.nodes
-    for demand in conflict.demands:
-        closed, rest = [node for node in left if node in demand.closed], left_by([demand], left)
-        if rest and isinstance(demand, selection.Label | selection.Terms | resources.Offer):
-            yield _only([demand], rest)
-        elif isinstance(demand, Away):
-            yield f"{next(demand.why(closed))}."
+    for rule in conflict.filters:
+        rejected, rest = [node for node in left if node in rule.rejected], left_by([rule], left)
+        if rest and isinstance(
+            rule,
+            node_affinity.NodeLabel | node_affinity.NodeAffinityTerms | resources.ResourceOffered,
+        ):
+            yield _only([rule], rest)
+        elif isinstance(rule, NodeUnavailable):
+            yield f"{next(rule.why(rejected))}."
         else:
-            clause, *more = demand.why(closed)
-            which = _which(closed, left, conflict.nodes, tail)
-            yield f"{capital(demand.name)} shuts out {which}: {clause}."
+            clause, *more = rule.why(rejected)
+            which = _which(rejected, left, conflict.nodes, tail)
+            yield f"{capital(rule.name)} shuts out {which}: {clause}."
             yield from more
         left = rest
-    if sum(not isinstance(each, Away) for each in conflict.demands) > 1:
-        blamed = listed(each.name for each in conflict.culprits)
-        if not conflict.demands[0].standing:
-            yield f"Nearest miss: {conflict.nearest}, which fails on {blamed}."
+    if sum(not isinstance(each, NodeUnavailable) for each in conflict.filters) > 1:
+        names = listed(each.name for each in conflict.blamed)
+        if not conflict.filters[0].static:
+            yield f"Nearest miss: {conflict.nearest}, which fails on {names}."
 
 
 def _cures(conflict: Conflict) -> list[Proposal]:
     # At the same cost, what helps on the nearest node comes first.
-    demands = sorted(conflict.demands, key=lambda each: each not in conflict.culprits)
-    cures = (p for d in demands if (nodes := conflict.alone(d)) for p in d.cures(nodes))
+    filters = sorted(conflict.filters, key=lambda each: each not in conflict.blamed)
+    cures = (p for d in filters if (nodes := conflict.alone(d)) for p in d.cures(nodes))
     # And doing without the pods comes last.
     return ranked(sorted(cures, key=lambda p: any(e.path[1:] == ("replicas",) for e in p.edits)))
 
 
-def told(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
+def cause_of_conflicts(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
     lines: list[str] = []
     for index, conflict in enumerate(conflicts):
         first, *rest = [each for each in _sentences(conflict, tail) if each not in lines] or [""]
@@ -84,34 +89,36 @@ def told(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
 
 def _outside(found: Analysis) -> Cause:
     """Nodes that would take the pod but for one label or taint, where that looks unintended."""
-    for demand in found.standing:
-        others = [each for each in (*found.standing, *found.passing) if each is not demand]
-        if isinstance(demand, resources.Offer) or not (nodes := left_by(others, found.nodes)):
+    for rule in found.static:
+        others = [each for each in (*found.static, *found.dynamic) if each is not rule]
+        if isinstance(rule, resources.ResourceOffered) or not (
+            nodes := left_by(others, found.nodes)
+        ):
             continue
         line, cures = (
-            f"{listed(nodes)} would take it, but for {demand.name}",
-            [*demand.cures(nodes)],
+            f"{listed(nodes)} would take it, but for {rule.name}",
+            [*rule.cures(nodes)],
         )
-        if slips := [each for each in cures if each.cost == Cost.SLIP]:
-            return Cause([f"{line}: {next(demand.why(nodes))}."], slips)
+        if typos := [each for each in cures if each.cost == Cost.TYPO]:
+            return Cause([f"{line}: {next(rule.why(nodes))}."], typos)
         # A workload that fits nowhere else may have been meant for those nodes.
-        if isinstance(demand, Taint) and not found.subject.running:
+        if isinstance(rule, TaintToleration) and not found.subject.running:
             return Cause([f"{line}."], [propose(Cost.RESIZE, *each.edits) for each in cures])
     return Cause()
 
 
 def _described(found: Analysis) -> Cause:
-    narrowed = len(found.candidates) < len(found.nodes) and not found.barred
-    cause = told(found.conflicts, " that it may use" * narrowed)
-    if not found.crowded or not narrowed:
+    narrowed = len(found.candidates) < len(found.nodes) and not found.unmatched
+    cause = cause_of_conflicts(found.conflicts, " that it may use" * narrowed)
+    if not found.unfit or not narrowed:
         return cause
     wishes = [
         each
-        for each in found.standing
-        if not isinstance(each, Taint) and not each.closed.isdisjoint(found.nodes)
+        for each in found.static
+        if not isinstance(each, TaintToleration) and not each.rejected.isdisjoint(found.nodes)
     ]
     cause = Cause([_only(wishes, left_by(wishes, found.nodes))] if wishes else []) + cause
-    return cause if pin_of(found.subject.pod) else cause + _outside(found)
+    return cause if pinned_node(found.subject.pod) else cause + _outside(found)
 
 
 def obstacles(subject: Subject) -> Cause:
@@ -124,49 +131,53 @@ def obstacles(subject: Subject) -> Cause:
 def _proof(found: Analysis) -> Cause:
     """Ask the scheduler about the pod, with the demands that we blame relaxed."""
     subject, oracle = found.subject, found.subject.ground.oracle
-    culprits = [each for conflict in found.conflicts for each in conflict.culprits]
-    if any(isinstance(each, resources.Slot) for each in culprits):
+    blamed = [each for conflict in found.conflicts for each in conflict.blamed]
+    if any(isinstance(each, resources.PodLimit) for each in blamed):
         return Cause()  # no pod can do without a slot, and the verdict says "Too many pods"
-    spec = waived(subject, (each for each in culprits if not each.standing)).spec
-    kept = [each for each in found.passing if each not in culprits]
-    asked = [each for each in kept if each.askable and not (each.personal and oracle.watched)]
+    spec = relaxed(subject, (each for each in blamed if not each.static)).spec
+    kept = [each for each in found.dynamic if each not in blamed]
+    asked = [
+        each for each in kept if each.can_probe and not (each.needs_own_labels and oracle.watched)
+    ]
     question: Obj = {key: spec.get(key) for key in ("nodeSelector", "tolerations", "schedulerName")}
     question["affinity"] = {"nodeAffinity": dig(spec, "affinity", "nodeAffinity")}
     question["containers"] = [{"resources": {}}]
-    for demand in asked:
-        demand.carry(question)
-    answer = oracle.passes(question, subject.pod if any(d.personal for d in asked) else None)
+    for rule in asked:
+        rule.add_to_probe(question)
+    answer = oracle.passes(
+        question, subject.pod if any(d.needs_own_labels for d in asked) else None
+    )
     if answer.passed is None:
         return Cause(proof=answer.words and f"Our inference, unconfirmed: {answer.words}.")
-    those = listed(dict.fromkeys(each.noun for each in culprits))
+    those = listed(dict.fromkeys(each.noun for each in blamed))
     if not answer.passed:
         return Cause([f"That is not all. With {those} relaxed, the scheduler says: {answer.words}"])
     proof = (
         f"Confirmed: with {those} relaxed, the scheduler passes {plural(answer.passed, 'node')}."
     )
-    unasked = [each for each in kept if each not in asked and each.closed & {*found.candidates}]
-    if names := [each.noun for each in unasked if not isinstance(each, resources.Slot)]:
+    unasked = [each for each in kept if each not in asked and each.rejected & {*found.candidates}]
+    if names := [each.noun for each in unasked if not isinstance(each, resources.PodLimit)]:
         proof += f" It could not be asked about {listed(names)}."
     return Cause(proof=proof)
 
 
-def _strange(verdict: str) -> list[str]:
-    reasons = re.split(r", (?=\d+ )", brief(verdict).partition(": ")[2].rstrip("., "))
+def _strange(message: str) -> list[str]:
+    reasons = re.split(r", (?=\d+ )", brief(message).partition(": ")[2].rstrip("., "))
     return [each for each in reasons if each and not _KNOWN_REASONS.search(each)]
 
 
-def _unseen(subject: Subject, verdict: str) -> str:
+def _unseen(subject: Subject, message: str) -> str:
     foreign = listed(subject.ground.oracle.foreign, joint="or")
-    if words := some(_strange(verdict), 3):
+    if words := some(_strange(message), 3):
         source = foreign or "an extender, or a plugin that we do not know"
         return f'The scheduler says "{words}". That comes from {source}, and we cannot see why.'
     if foreign:
         return (
-            f"No rule that we know shuts it out, and we cannot see into {foreign}: {brief(verdict)}"
+            f"No rule that we know shuts it out, and we cannot see into {foreign}: {brief(message)}"
         )
     return (
         "No rule that we know shuts it out now. The verdict may be an old one, or come from the "
-        f"scheduler's own configuration: {brief(verdict)}"
+        f"scheduler's own configuration: {brief(message)}"
     )
 
 
@@ -182,16 +193,16 @@ def _held_back(subject: Subject) -> Cause:
     line = f"No scheduler has answered to its schedulerName {name}. We know of {listed(served)}."
     meant = near(name, served)
     edit = subject.edit("schedulerName", to=meant or served[0])
-    return Cause([line], [propose(Cost.SLIP if meant else Cost.DELETE, edit)])
+    return Cause([line], [propose(Cost.TYPO if meant else Cost.DELETE, edit)])
 
 
 def why_pending(subject: Subject) -> Cause:
-    verdict = scheduler_message(subject.pod) or ""
-    if not verdict.startswith("Unschedulable") or dig(subject.pod, "status", "nominatedNodeName"):
+    message = scheduler_message(subject.pod) or ""
+    if not message.startswith("Unschedulable") or dig(subject.pod, "status", "nominatedNodeName"):
         return _held_back(subject)
     if not subject.ground.nodes:
         return obstacles(subject)
     # What a strange filter turned down had passed the usual ones, whatever our model says.
-    if _strange(verdict) or not (found := analyse(subject)).conflicts:
-        return Cause([_unseen(subject, verdict)])
+    if _strange(message) or not (found := analyse(subject)).conflicts:
+        return Cause([_unseen(subject, message)])
     return _described(found) + _proof(found)

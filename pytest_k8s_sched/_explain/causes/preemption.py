@@ -8,10 +8,10 @@ from ..._model.pods import node_of
 from ..._objects import Obj, controller_of, grouped, name_of, namespace_of, plural, uid_of
 from ..._sync.preemptions import preemptions
 from ..._sync.view import View
-from ..demands.base import listed
-from ..ground import Ground, Subject
 from ..proposals import Cause, Cost, propose
-from .budgets import budgets_of, covered, rule_of
+from ..subject import Ground, Subject
+from ..words import listed
+from .pdb import budgets_of, covered, rule_of
 from .pending import obstacles
 from .rollout import portion
 
@@ -25,10 +25,10 @@ def _rank(pod: Obj) -> str:
 
 def _broken(ground: Ground, victims: Sequence[Obj]) -> list[str]:
     lines = []
-    for budget in {uid_of(b): b for pod in victims for b in budgets_of(ground, pod)}.values():
-        hit = [pod for pod in victims if budget in budgets_of(ground, pod)]
-        size = budget.get("status", {}).get("expectedPods") or len(covered(ground, budget))
-        size, spec = max(size, len(hit)), budget["spec"]
+    for pdb in {uid_of(b): b for pod in victims for b in budgets_of(ground, pod)}.values():
+        hit = [pod for pod in victims if pdb in budgets_of(ground, pod)]
+        size = pdb.get("status", {}).get("expectedPods") or len(covered(ground, pdb))
+        size, spec = max(size, len(hit)), pdb["spec"]
         if "minAvailable" in spec:
             allowed = size - portion(spec["minAvailable"], size, up=True)[0]
         else:
@@ -36,7 +36,7 @@ def _broken(ground: Ground, victims: Sequence[Obj]) -> list[str]:
         if len(hit) > allowed:
             lines.append(
                 f"That took {len(hit)} of {plural(size, 'pod')} and broke the budget "
-                f"{name_of(budget)} ({rule_of(budget)}), which preemption heeds only if it can."
+                f"{name_of(pdb)} ({rule_of(pdb)}), which preemption heeds only if it can."
             )
     return lines
 
@@ -57,15 +57,15 @@ def why_preempted(victim: Subject, victims: Sequence[Obj], preemptor: Obj | None
     if not preemptor:
         return cause
     # The cluster just before: the victims in place, and neither the newcomer nor their heirs.
-    later = [pod for pod in victim.family.active if uid_of(pod) not in map(uid_of, victims)]
+    later = [pod for pod in victim.workload.active if uid_of(pod) not in map(uid_of, victims)]
     heirs = sorted(later, key=lambda pod: int(pod["metadata"]["resourceVersion"]))[-len(victims) :]
     away = {uid_of(pod) for pod in (preemptor, *victims, *heirs)}
     back = [pod | {"status": {"phase": "Running"}, "metadata": _alive(pod)} for pod in victims]
     before = ground.supposing([pod for pod in ground.pods if uid_of(pod) not in away] + back)
     unbound = preemptor | {"spec": preemptor["spec"] | {"nodeName": None}}
-    family = ground.family_of(preemptor)
-    pods = [unbound, *(pod for pod in family.pods if uid_of(pod) != uid_of(preemptor))]
-    newcomer = Subject(before, replace(family, pods=pods), unbound)
+    workload = ground.family_of(preemptor)
+    pods = [unbound, *(pod for pod in workload.pods if uid_of(pod) != uid_of(preemptor))]
+    newcomer = Subject(before, replace(workload, pods=pods), unbound)
     if lacked := obstacles(newcomer):
         cause += Cause(
             [f"{name_of(preemptor)} had no other place.", *lacked.lines], lacked.proposals
@@ -85,10 +85,12 @@ def _alive(pod: Obj) -> Obj:
 def displaced(view: View) -> list[tuple[list[Obj], Obj | None]]:
     """The victims of each preemptor in our namespaces, with it, all as they were last seen."""
     with limits.under(limits.Limit("the scheduler's Events", _SECONDS)):
-        told = {(each.namespace, each.victim): each.preemptor for each in preemptions(view)}
+        texts = {(each.namespace, each.victim): each.preemptor for each in preemptions(view)}
     with view.cache.lock:
-        lives = list(view.history.pods.values())
-        known = {name_of(pod): pod for pod in (*view.pods(), *(life.pod for life in lives))}
-    victims = (life.pod for life in lives if life.cause == "preempted")
-    groups = grouped(victims, lambda pod: told.get((namespace_of(pod), name_of(pod)), ""))
+        histories = list(view.history.pods.values())
+        known = {
+            name_of(pod): pod for pod in (*view.pods(), *(history.pod for history in histories))
+        }
+    victims = (history.pod for history in histories if history.cause == "preempted")
+    groups = grouped(victims, lambda pod: texts.get((namespace_of(pod), name_of(pod)), ""))
     return [(pods, known.get(name)) for name, pods in groups.items()]

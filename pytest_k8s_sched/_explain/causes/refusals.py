@@ -7,11 +7,11 @@ from ..._model.pods import is_finished
 from ..._model.resources.quantity import amount
 from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, dig, grouped, name_of, namespace_of
-from ..demands import amounts
-from ..demands.amounts import exact, shown
-from ..demands.base import listed, near
-from ..ground import Subject
+from .. import amounts
+from ..amounts import exact, shown
 from ..proposals import Cause, Cost, Edit, Path, Proposal, Ref, propose
+from ..subject import Subject
+from ..words import listed, near
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 _MODEST = {"cpu": "100m", "memory": "128Mi", "ephemeral-storage": "1Gi"}
@@ -36,8 +36,8 @@ def _spenders(subject: Subject, key: str) -> str:
     pods = (p for p in ground.pods if namespace_of(p) == subject.namespace and not is_finished(p))
     groups = grouped(pods, lambda pod: str(Ref.to(ground.family_of(pod).owner)))
     sums = sorted((-sum(map(spent, pods)), name) for name, pods in groups.items())
-    told = [f"{name} {shown(key, -value)}" for value, name in sums if value]
-    return f" ({listed(told)})" if told and not key.startswith("limits.") else ""
+    texts = [f"{name} {shown(key, -value)}" for value, name in sums if value]
+    return f" ({listed(texts)})" if texts and not key.startswith("limits.") else ""
 
 
 def _over_quota(subject: Subject, match: re.Match[str]) -> Cause:
@@ -46,7 +46,7 @@ def _over_quota(subject: Subject, match: re.Match[str]) -> Cause:
         {k: amount(_resource(k), v) for k, _, v in (p.partition("=") for p in text.split(","))}
         for text in figures
     )
-    have = len(subject.family.active)
+    have = len(subject.workload.active)
     missing = max((subject.replicas or 1) - have, 1)
     lines, raised, lowered = [], [], []
     for key, more in asked.items():
@@ -66,7 +66,7 @@ def _over_quota(subject: Subject, match: re.Match[str]) -> Cause:
         cures.append(propose(Cost.RESIZE, *edits, remark="Only if the pods can do with that much."))
     if 0 < have < (subject.replicas or 0):
         cures.append(propose(Cost.WEAKEN, subject.scaled(have), remark="That is as many as fit."))
-    return Cause(lines, cures) + amounts.slips(subject)
+    return Cause(lines, cures) + amounts.typos(subject)
 
 
 def _unspecified(subject: Subject, match: re.Match[str]) -> Cause:
@@ -115,7 +115,7 @@ def _out_of_range(subject: Subject, match: re.Match[str]) -> Cause:
     given = exact(resource, amount(resource, value))
     wider = [Edit(Ref.to(r), ("spec", "limits", i, field, resource), given) for r, i, _ in found]
     cures = [propose(Cost.RESIZE, *edits)] * bool(edits) + [propose(Cost.WEAKEN, *wider)]
-    return Cause([line], cures) + amounts.slips(subject)
+    return Cause([line], cures) + amounts.typos(subject)
 
 
 def _unset(subject: Subject, match: re.Match[str]) -> Cause:
@@ -219,7 +219,7 @@ def _missing(kind: str, field: str) -> Callable[[Subject, re.Match[str]], Cause]
         home = subject.namespace * (kind == "ServiceAccount")
         meant = near(match[1], subject.ground.named(kind, home))
         line = f"Its {field} is {match[1]}, and there is no such {kind}."
-        cures = [propose(Cost.SLIP, subject.edit(field, to=meant))] * bool(meant)
+        cures = [propose(Cost.TYPO, subject.edit(field, to=meant))] * bool(meant)
         cures.append(propose(Cost.SETTING, remark=f"Create the {kind} {match[1]}."))
         cures.append(propose(Cost.DELETE, subject.edit(field, to=None)))
         return Cause([line + f" The nearest is {meant}." * bool(meant)], cures)

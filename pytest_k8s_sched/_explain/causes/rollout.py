@@ -9,13 +9,13 @@ from ..._objects import Obj, dig, labels_of, name_of, plural
 from ..proposals import Cause, Cost, Edit, Proposal, Ref, propose
 
 
-def old_pods(family: WorkloadState) -> list[Obj]:
+def old_pods(workload: WorkloadState) -> list[Obj]:
     """The running pods that a rollout has yet to replace."""
-    owner, running = family.owner, [pod for pod in family.active if node_of(pod)]
+    owner, running = workload.owner, [pod for pod in workload.active if node_of(pod)]
     if owner["kind"] == "Deployment":
-        new = current_set(family)
+        new = current_set(workload)
         return [
-            pod for each in family.sets if each is not new for pod in each.active if node_of(pod)
+            pod for each in workload.sets if each is not new for pod in each.active if node_of(pod)
         ]
     if owner["kind"] == "StatefulSet":
         revision = dig(owner, "status", "updateRevision")
@@ -36,8 +36,8 @@ def portion(value: int | str, whole: int, *, up: bool) -> tuple[int, str]:
     return number, f"{value} of {whole}, which {how} {number}"
 
 
-def _one_at_a_time(family: WorkloadState, *, surge: bool) -> Proposal:
-    owner = family.owner
+def _one_at_a_time(workload: WorkloadState, *, surge: bool) -> Proposal:
+    owner = workload.owner
     root = ("spec", "strategy" if owner["kind"] == "Deployment" else "updateStrategy")
     values = ({} if surge else {"maxSurge": 0}) | {"maxUnavailable": 1}
     edits = (Edit(Ref.to(owner), (*root, "rollingUpdate", k), v) for k, v in values.items())
@@ -47,13 +47,13 @@ def _one_at_a_time(family: WorkloadState, *, surge: bool) -> Proposal:
     )
 
 
-def why_held(family: WorkloadState, stuck: Obj | None, *, old_in_the_way: bool) -> Cause:
+def why_rollout_waits(workload: WorkloadState, stuck: Obj | None, *, old_in_the_way: bool) -> Cause:
     """`stuck` is the pod that does not start, or None if the new pod is refused."""
-    owner, old = family.owner, old_pods(family)
+    owner, old = workload.owner, old_pods(workload)
     if owner["kind"] == "StatefulSet" and stuck:
         if old:
             return Cause([f"No other pod is replaced until {name_of(stuck)} is Ready."])
-        unmade = replicas_of(owner) - len(family.active)
+        unmade = replicas_of(owner) - len(workload.active)
         if unmade > 0 and owner["spec"].get("podManagementPolicy") == "OrderedReady":
             rest = plural(unmade, "more pod")
             return Cause([f"It waits for {name_of(stuck)} to be Ready before it makes {rest}."])
@@ -63,7 +63,7 @@ def why_held(family: WorkloadState, stuck: Obj | None, *, old_in_the_way: bool) 
         if dig(owner, "spec", "updateStrategy", "rollingUpdate", "maxSurge") in (None, 0, "0%"):
             return Cause()
         line = "With maxSurge, a node's old pod stays until the new one beside it is Ready."
-        return Cause([line], [_one_at_a_time(family, surge=False)] * old_in_the_way)
+        return Cause([line], [_one_at_a_time(workload, surge=False)] * old_in_the_way)
     if not (limits := dig(owner, "spec", "strategy", "rollingUpdate")):
         return Cause()
     allowed, words = portion(limits["maxUnavailable"], replicas_of(owner), up=False)
@@ -73,4 +73,4 @@ def why_held(family: WorkloadState, stuck: Obj | None, *, old_in_the_way: bool) 
     if not stuck:
         surge = portion(limits["maxSurge"], replicas_of(owner), up=True)[1]
         lines.insert(0, f"The new pod comes on top of the old ones: maxSurge is {surge}.")
-    return Cause(lines, [_one_at_a_time(family, surge=bool(stuck))] * old_in_the_way)
+    return Cause(lines, [_one_at_a_time(workload, surge=bool(stuck))] * old_in_the_way)

@@ -10,12 +10,12 @@ from ..._errors import InputError
 from ..._model.labels import ZONE, domain_of
 from ..._model.nodes import remarks
 from ..._model.pods import is_active, is_tied_to_node, node_of, workload_of
+from ..._model.podspec import pinned_node
 from ..._objects import Obj, grouped, holds, name_of
-from ..demands.base import pin_of
 from ..diagnosis import diagnose
 from ..evidence import Evidence
+from ..failure_note import pending_reasons
 from ..secrets import redacted
-from ..state import pending_reasons
 
 VERSION = 1
 # The picture of a test that failed before it had a cluster.
@@ -38,14 +38,14 @@ def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
     moments = evidence.history.moments[skip:]
     # A DaemonSet keeps a pod waiting for each lost node, which is nobody's trouble.
     lost = {name for name, node in evidence.by_name.items() if not holds(node, "Ready")}
-    waiting = [p for p in evidence.pending if not (is_tied_to_node(p) and pin_of(p) in lost)]
+    waiting = [p for p in evidence.pending if not (is_tied_to_node(p) and pinned_node(p) in lost)]
     scored: list[Obj] = []
-    for life in reversed(evidence.lives.values()):
-        if len(scored) < _MAX_SCORED_PODS and (scoring := evidence.scoring(life.pod)):
-            scores, winner = scoring.plugins, node_of(life.pod)
+    for history in reversed(evidence.histories.values()):
+        if len(scored) < _MAX_SCORED_PODS and (scoring := evidence.scoring(history.pod)):
+            scores, winner = scoring.plugins, node_of(history.pod)
             ranked = sorted(scores, key=lambda n: (n != winner, -sum(scores[n].values())))
             kept = {name: scores[name] for name in sorted(ranked[:_MAX_SCORED_NODES])}
-            scored.append({"pod": name_of(life.pod), "node": winner, "scores": kept})
+            scored.append({"pod": name_of(history.pod), "node": winner, "scores": kept})
     return {
         "nodes": [
             {

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from copy import deepcopy
 
 from ..._errors import InputError, WaitTimeout
-from ..._explain.causes.asking import ground_of
 from ..._explain.causes.workload import why_stuck
+from ..._explain.live import ground_of
 from ..._kube import kinds
 from ..._model.controllers import SCALABLE, WorkloadState, replicas_of
 from ..._model.feasibility import exclusion

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..._explain.demands.amounts import is_bytes, shown
+from ..._explain.amounts import is_bytes, shown
 from ..._explain.tables import table
 from ..._model.feasibility import is_cordoned
 from ..._model.labels import ZONE, domain_of, is_control_plane

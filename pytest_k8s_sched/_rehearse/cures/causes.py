@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..._explain.causes import exposure
-from ..._explain.causes.asking import ground_of
-from ..._explain.causes.kubelet import why_homeless
+from ..._explain.causes import spread
+from ..._explain.causes.kubelet import why_no_such_node
 from ..._explain.causes.preemption import displaced, why_preempted
 from ..._explain.causes.refusals import why_refused
 from ..._explain.causes.workload import guarded, why_blocked, why_stuck
 from ..._explain.diagnosis import diagnose
 from ..._explain.evidence import Evidence
-from ..._explain.ground import Subject
+from ..._explain.live import ground_of
 from ..._explain.proposals import Cause, Cost, Edit, Path, Ref, propose
+from ..._explain.subject import Subject
 from ..._model.controllers import WorkloadState
 from ..._model.feasibility import is_cordoned
 from ..._model.labels import HOSTNAME, ZONE
@@ -62,7 +62,7 @@ class _Step:
         self._view, self._taken = scope.view, taken
         self._ground = ground_of(scope.view, probing=probing)
         self._ground.drill = trial != PLACEMENT
-        live = (each for each in self._ground.families if not is_remnant(each.owner))
+        live = (each for each in self._ground.workloads if not is_remnant(each.owner))
         self._families = {label_of(each.owner): each for each in live}
 
     @cached_property
@@ -86,7 +86,7 @@ class _Step:
         if source and (meant := re.search(r"did you mean '(\S+)'", finding.message)):
             paths = _places(source.data, name)
             edits = (Edit(ref_of(finding.workload), path, meant[1]) for path in paths)
-            cures.insert(0, propose(Cost.SLIP, *edits))
+            cures.insert(0, propose(Cost.TYPO, *edits))
         return Cause([], cures)
 
     def _preempted(self, finding: Finding, family: WorkloadState) -> Cause:
@@ -104,11 +104,11 @@ class _Step:
     def _spreading(self, finding: Finding, family: WorkloadState) -> Cause:
         subject = Subject(self._ground, family, max(family.active, key=_age))
         if finding.kind == "matches-nothing":
-            return exposure.why_idle_constraint(subject)
+            return spread.why_idle_constraint(subject)
         key = re.split(r" over |: ", finding.message)[1]
         found = diagnose(Evidence.of(self._view, rehearsed=True), family.pods)
         lines = [line for text in found for line in text.splitlines()]
-        return Cause(lines) + exposure.why_skewed(subject, key)
+        return Cause(lines) + spread.why_skewed(subject, key)
 
     def cause_of(self, finding: Finding) -> Cause:
         kind, ground, trial = finding.kind, self._ground, finding.trial
@@ -127,7 +127,7 @@ class _Step:
             return by_hand
         if kind in (*SHORTAGES, "gated"):
             refused = refusal.removesuffix(STALLED) * (kind == "refused")
-            return why_stuck(ground, family, refused) or why_homeless(subject)
+            return why_stuck(ground, family, refused) or why_no_such_node(subject)
         match kind:
             case "blocked":
                 held = (str(node_of(pod)) for pod in family.active if node_of(pod))
@@ -142,7 +142,7 @@ class _Step:
                 return Cause([line], [propose(Cost.SETTING, remark=remark)])
             case "outage":
                 key = ZONE if trial.kind == "zone" else HOSTNAME
-                return exposure.why_together(subject, trial.target.replace(",", " or "), key)
+                return spread.why_together(subject, trial.target.replace(",", " or "), key)
             case "skew" | "matches-nothing":
                 return self._spreading(finding, family)
             case "paused":
@@ -150,7 +150,7 @@ class _Step:
                     [], [propose(Cost.SETTING, Edit(subject.ref, ("spec", "paused"), None))]
                 )
             case "no-node":
-                return exposure.why_nowhere(subject)
+                return spread.why_no_node(subject)
         return by_hand
 
 

@@ -8,28 +8,28 @@ from ..._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, selects
 from ..._model.podspec import constraints_of
 from ..._model.spread import constraint_counts, is_hard
 from ..._objects import Obj, dig, labels_of, some
-from ..demands import selection
-from ..demands.base import listed, near
-from ..demands.binding import place_of
-from ..demands.volumes import claims_of
-from ..ground import Subject
+from ..filters import node_affinity
+from ..filters.binding import place_of
+from ..filters.volumes import claims_of
 from ..proposals import APPEND, Cause, Cost, Edit, Proposal, Ref, propose
-from .budgets import budgets_of, rule_of
+from ..subject import Subject
+from ..words import listed, near
 from .conflicts import eligibility
-from .pending import obstacles, told
+from .pdb import budgets_of, rule_of
+from .pending import cause_of_conflicts, obstacles
 
 _CONSTRAINTS = "topologySpreadConstraints"
 
 
 def _selector(subject: Subject) -> Obj:
-    own = dig(subject.family.owner, "spec", "selector", "matchLabels")
+    own = dig(subject.workload.owner, "spec", "selector", "matchLabels")
     return {"matchLabels": own or labels_of(subject.pod)}
 
 
 def _hard_spread(subject: Subject, key: str) -> Proposal:
     """One that still lets a lost node's pods go elsewhere, and that a rollout keeps."""
     fields: Obj = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "nodeTaintsPolicy": "Honor"}
-    if subject.family.owner["kind"] == "Deployment":
+    if subject.workload.owner["kind"] == "Deployment":
         fields["matchLabelKeys"] = [TEMPLATE_HASH]
     for index, rule in enumerate(constraints_of({"spec": subject.written})):
         if rule["topologyKey"] == key:
@@ -58,19 +58,19 @@ def why_together(subject: Subject, place: str, key: str) -> Cause:
     lines = [f"All its pods ran {'in zone' if key == ZONE else 'on'} {place}."]
     found, cures = eligibility(subject), []
     if key == HOSTNAME:
-        if budgets := budgets_of(ground, subject.pod):
-            ref = Ref.to(budgets[0])
-            lines.append(f"The budget {ref.name} ({rule_of(budgets[0])}) lets them all go at once.")
+        if pdbs := budgets_of(ground, subject.pod):
+            ref = Ref.to(pdbs[0])
+            lines.append(f"The budget {ref.name} ({rule_of(pdbs[0])}) lets them all go at once.")
             edits = [Edit(ref, ("spec", "minAvailable"), None)] * (
-                "minAvailable" in budgets[0]["spec"]
+                "minAvailable" in pdbs[0]["spec"]
             )
             edits.append(Edit(ref, ("spec", "maxUnavailable"), 1))
         else:
             lines.append("No disruption budget covers them, so a drain evicts them together.")
             metadata = {"name": subject.ref.name, "namespace": subject.namespace}
             spec = {"maxUnavailable": 1, "selector": _selector(subject)}
-            budget = {**BUDGET.header, "metadata": metadata, "spec": spec}
-            edits = [Edit(Ref.to(budget), (), budget)]
+            pdb = {**BUDGET.header, "metadata": metadata, "spec": spec}
+            edits = [Edit(Ref.to(pdb), (), pdb)]
         cures.append(propose(Cost.SETTING, *edits))
     if ties := list(_tied(subject)):
         remark = (
@@ -80,7 +80,7 @@ def why_together(subject: Subject, place: str, key: str) -> Cause:
     if len(ground.values(key, found.candidates)) > 1:
         lines.append(f"No hard rule spreads them over {unit}s.")
         return Cause(lines, [*cures, _hard_spread(subject, key)])
-    limits = [each for each in found.standing if each.closed & {*found.nodes}]
+    limits = [each for each in found.static if each.rejected & {*found.nodes}]
     because = f", by {listed(each.name for each in limits)}" * bool(limits)
     lines.append(f"That is the only {unit} that they may use{because}.")
     cures.append(
@@ -91,11 +91,9 @@ def why_together(subject: Subject, place: str, key: str) -> Cause:
             else "Add another node that they may use.",
         )
     )
-    for demand in limits:
-        if isinstance(demand, selection.Label):
-            freed = [
-                each for each in demand.cures(sorted(demand.closed)) if each.cost == Cost.DELETE
-            ]
+    for rule in limits:
+        if isinstance(rule, node_affinity.NodeLabel):
+            freed = [each for each in rule.cures(sorted(rule.rejected)) if each.cost == Cost.DELETE]
             cures += [each + _hard_spread(subject, key) for each in freed]
     return Cause(lines, cures)
 
@@ -114,8 +112,8 @@ def why_skewed(subject: Subject, key: str) -> Cause:
     there = {
         name: node for name, node in ground.nodes.items() if ground.domain(name, key) == emptiest
     }
-    if closed := obstacles(subject.on(replace(ground, nodes=there))):
-        return Cause([f"The emptiest domain, {emptiest}, has no place for another pod."]) + closed
+    if rejected := obstacles(subject.on(replace(ground, nodes=there))):
+        return Cause([f"The emptiest domain, {emptiest}, has no place for another pod."]) + rejected
     line = "With whenUnsatisfiable: ScheduleAnyway, the constraint is only one score among others."
     return Cause([line], [_hard_spread(subject, key)])
 
@@ -138,9 +136,9 @@ def why_idle_constraint(subject: Subject) -> Cause:
             )
             cause += Cause([f"{hint}."])
             edits += [subject.edit(_CONSTRAINTS, index, "topologyKey", to=meant)] * bool(meant)
-    return cause + Cause([], [propose(Cost.SLIP, *edits)])
+    return cause + Cause([], [propose(Cost.TYPO, *edits)])
 
 
-def why_nowhere(subject: Subject) -> Cause:
+def why_no_node(subject: Subject) -> Cause:
     """For a DaemonSet that has no pod."""
-    return told(eligibility(subject).barred)
+    return cause_of_conflicts(eligibility(subject).unmatched)

@@ -16,8 +16,8 @@ from ..._model.labels import (
 from ..._model.podspec import REQUIRED
 from ..._model.resources.quantity import amount
 from ..._objects import Obj, dig, full_name, labels_of, some
-from .base import listed
-from .selection import rule_text
+from ..words import listed
+from .node_affinity import rule_text
 
 
 def _terms(volume: Obj) -> list[Obj]:
@@ -50,33 +50,33 @@ def place_of(volume: Obj) -> str:
     return terms_text(_terms(volume)) or ", ".join(zones)
 
 
-class Misfit(NamedTuple):
+class Mismatch(NamedTuple):
     why: str
     path: tuple[str, ...] = ()  # in the claim's spec, with the value that would fit
     value: object = None
 
 
-def misfits(claim: Obj, volume: Obj) -> Iterator[Misfit]:
+def mismatches(claim: Obj, volume: Obj) -> Iterator[Mismatch]:
     """Why the volume cannot be bound to the claim."""
     wanted, has = claim["spec"], volume["spec"]
     size, capacity = dig(wanted, "resources", "requests", "storage"), has["capacity"]["storage"]
     if (holder := has.get("claimRef")) and full_name({"metadata": holder}) != full_name(claim):
-        yield Misfit(f"belongs to claim {holder.get('name')}")
+        yield Mismatch(f"belongs to claim {holder.get('name')}")
     if (kind := has.get("storageClassName") or "") != (wanted.get("storageClassName") or ""):
-        yield Misfit(f"has the storageClassName {kind or '(none)'}", ("storageClassName",), kind)
+        yield Mismatch(f"has the storageClassName {kind or '(none)'}", ("storageClassName",), kind)
     if amount("storage", capacity) < amount("storage", size or 0):
         path = "resources", "requests", "storage"
-        yield Misfit(f"holds {capacity}, and the claim wants {size}", path, capacity)
+        yield Mismatch(f"holds {capacity}, and the claim wants {size}", path, capacity)
     if lacking := set(wanted.get("accessModes") or ()) - set(modes := has.get("accessModes") or []):
-        yield Misfit(f"lacks the access mode {some(sorted(lacking))}", ("accessModes",), modes)
+        yield Mismatch(f"lacks the access mode {some(sorted(lacking))}", ("accessModes",), modes)
     if (mode := has.get("volumeMode")) != wanted.get("volumeMode"):
-        yield Misfit(f"has the volumeMode {mode}", ("volumeMode",), mode)
+        yield Mismatch(f"has the volumeMode {mode}", ("volumeMode",), mode)
     if "selector" in wanted and not selects(wanted["selector"], labels := labels_of(volume)):
         own = {"matchLabels": labels} if labels else None
         has_text = f"the labels {selector_text(own)}" if own else "no labels"
         why = f"has {has_text}, and the claim's selector wants {selector_text(wanted['selector'])}"
-        yield Misfit(why, ("selector",), own)
+        yield Mismatch(why, ("selector",), own)
 
 
-def misfit_text(misfits: Iterable[Misfit]) -> str:
-    return ". It also ".join(each.why for each in misfits)
+def mismatch_text(mismatches: Iterable[Mismatch]) -> str:
+    return ". It also ".join(each.why for each in mismatches)

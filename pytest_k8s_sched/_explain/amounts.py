@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..._model.resources.quantity import amount, is_extended
-from ..._model.resources.requests import pod_requests
-from ..._objects import Obj, annotations_of, dig, some
-from ..ground import Subject
-from ..proposals import Cause, Cost, Edit, Path, propose
+from .._model.resources.quantity import amount, is_extended
+from .._model.resources.requests import pod_requests
+from .._objects import Obj, annotations_of, dig, some
+from .proposals import Cause, Cost, Edit, Path, propose
+from .subject import Subject
 
 _MEBI = 1024**2
 
@@ -100,7 +100,7 @@ def _defaulted(subject: Subject, share: Share, resource: str) -> bool:
 def origin(subject: Subject, resource: str) -> str:
     """Empty where it is plain: the request of the only container."""
 
-    def told(share: Share) -> str:
+    def texts(share: Share) -> str:
         if _defaulted(subject, share, resource):
             ranges = some(subject.ground.named("LimitRange", subject.namespace))
             return f"the default of LimitRange {ranges} for {share.title}"
@@ -111,7 +111,7 @@ def origin(subject: Subject, resource: str) -> str:
             return f"the limit of {share.title}{note}"
         return share.title
 
-    parts = [(share.value, told(share)) for share in shares(subject, resource)]
+    parts = [(share.value, texts(share)) for share in shares(subject, resource)]
     if overhead := dig(subject.spec, "overhead", resource):
         name = subject.spec.get("runtimeClassName")
         parts.append((amount(resource, overhead), f"the overhead of RuntimeClass {name}"))
@@ -167,7 +167,7 @@ def _meant(resource: str, text: str, largest: int) -> str | None:
     return None
 
 
-def slips(subject: Subject, only: str = "") -> Cause:
+def typos(subject: Subject, only: str = "") -> Cause:
     """Quantities whose unit is probably not the one that was meant."""
     used, found, edits = subject.ground.usage.values(), [], []
     for path, _, _, written in _holders(subject):
@@ -184,4 +184,4 @@ def slips(subject: Subject, only: str = "") -> Cause:
                     found.append(f"{resource}: {typed} {means}. Was {meant} meant?")
                     edits.append(subject.edit(*path, side, resource, to=meant))
     lines = [f"A likely slip of unit: {text}" for text in dict.fromkeys(found)]
-    return Cause(lines, [propose(Cost.SLIP, *edits)] if edits else [])
+    return Cause(lines, [propose(Cost.TYPO, *edits)] if edits else [])

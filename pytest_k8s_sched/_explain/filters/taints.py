@@ -7,9 +7,10 @@ from ..._model.feasibility import CORDON, is_cordoned, taint_text, taints_of
 from ..._model.feasibility import tolerations_for as tolerating
 from ..._model.labels import ZONE
 from ..._objects import Obj, grouped
-from ..ground import Subject
 from ..proposals import APPEND, Cost, Edit, Proposal, Ref, propose, value_text
-from .base import Demand, listed, near, verb
+from ..subject import Subject
+from ..words import listed, near, verb
+from .base import Filter
 
 _MAX_VALUES = 8
 # Taints that tell of a node's state, and that nobody should tolerate to get a place.
@@ -26,12 +27,12 @@ _STATES = {
 _STATES = {f"node.kubernetes.io/{key}": text for key, text in _STATES.items()}
 
 
-class Taint(Demand):
-    standing = True
+class TaintToleration(Filter):
+    static = True
 
     def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
         super().__init__(subject)
-        self.taint, self.closed = found[0][1], {node for node, _ in found}
+        self.taint, self.rejected = found[0][1], {node for node, _ in found}
         if any(taint.get("value") != self.taint.get("value") for _, taint in found):
             self.taint = self.taint | {"value": ""}
         self.name = f"the taint {taint_text(self.taint)}"
@@ -74,17 +75,17 @@ class Taint(Demand):
         yield f"its toleration {value_text(own)} has another {listed(differing)}"
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        step, cost = (self._near[0], Cost.SLIP) if self._near else (APPEND, Cost.SETTING)
+        step, cost = (self._near[0], Cost.TYPO) if self._near else (APPEND, Cost.SETTING)
         yield propose(cost, self.subject.edit("tolerations", step, to=self._toleration()))
 
     def gap(self, node: str) -> float:
         return 0.1 if self._near else 0.5
 
-    def waive(self, spec: Obj) -> None:
+    def relax(self, spec: Obj) -> None:
         spec["tolerations"] = [*(spec.get("tolerations") or ()), self._toleration()]
 
 
-class Away(Demand):
+class NodeUnavailable(Filter):
     """Nodes that are cordoned, lost or in distress."""
 
     name = "the state of the nodes"
@@ -94,7 +95,7 @@ class Away(Demand):
         order = list(_STATES)
         found = sorted(found, key=lambda each: -order.index(each[1]["key"]))
         self._states = {node: _STATES[taint["key"]] for node, taint in found}
-        self.closed = set(self._states)
+        self.rejected = set(self._states)
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         groups = grouped(nodes, self._states.__getitem__).items()
@@ -116,7 +117,7 @@ class Away(Demand):
     def gap(self, node: str) -> float:
         return 2  # the last thing to blame
 
-    def waive(self, spec: Obj) -> None:
+    def relax(self, spec: Obj) -> None:
         states = ({"key": key, "operator": "Exists"} for key in _STATES)
         spec["tolerations"] = [*(spec.get("tolerations") or ()), *states]
 
@@ -130,15 +131,18 @@ def _repelling(subject: Subject) -> list[tuple[str, Obj]]:
     ]
 
 
-def untolerated(subject: Subject) -> Iterator[Demand]:
+def untolerated(subject: Subject) -> Iterator[Filter]:
     own = (each for each in _repelling(subject) if each[1]["key"] not in _STATES)
     for alike in grouped(own, lambda each: (each[1]["key"], each[1]["effect"])).values():
         values = grouped(alike, lambda each: each[1].get("value"))
         # An autoscaler's mark has another value on each node.
         yield from (
-            Taint(subject, f) for f in (values.values() if len(values) <= _MAX_VALUES else [alike])
+            TaintToleration(subject, f)
+            for f in (values.values() if len(values) <= _MAX_VALUES else [alike])
         )
 
 
-def states(subject: Subject) -> Iterator[Demand]:
-    yield Away(subject, [each for each in _repelling(subject) if each[1]["key"] in _STATES])
+def states(subject: Subject) -> Iterator[Filter]:
+    yield NodeUnavailable(
+        subject, [each for each in _repelling(subject) if each[1]["key"] in _STATES]
+    )

@@ -39,7 +39,7 @@ class Oracle(Protocol):
 class Ground:
     nodes: dict[str, Obj]
     pods: list[Obj]
-    families: list[WorkloadState]
+    workloads: list[WorkloadState]
     minor: int
     oracle: Oracle
     drill: bool = False  # the nodes that are away were sent away, to see what comes of it
@@ -54,13 +54,13 @@ class Ground:
         return [pod for pod in self.pods if node_of(pod) in self.nodes and not is_finished(pod)]
 
     @cached_property
-    def residents(self) -> dict[str, list[Obj]]:
+    def pods_by_node(self) -> dict[str, list[Obj]]:
         held = grouped(self.placed, node_of)
         return {name: held.get(name, []) for name in self.nodes}
 
     @cached_property
     def _family_by_pod(self) -> dict[str, WorkloadState]:
-        return {uid_of(pod): family for family in self.families for pod in family.pods}
+        return {uid_of(pod): workload for workload in self.workloads for pod in workload.pods}
 
     def family_of(self, pod: Obj) -> WorkloadState:
         return self._family_by_pod.get(uid_of(pod)) or WorkloadState(pod, [pod])
@@ -89,22 +89,22 @@ class Subject:
     """A pod, and the object in which a person would change it."""
 
     ground: Ground
-    family: WorkloadState
+    workload: WorkloadState
     pod: Obj
 
     @classmethod
-    def of_template(cls, ground: Ground, family: WorkloadState) -> "Subject":
+    def of_template(cls, ground: Ground, workload: WorkloadState) -> "Subject":
         """For a controller that may have no pod."""
-        template = template_of(family.owner) or {}
-        metadata = {"uid": "", "namespace": namespace_of(family.owner)}
-        metadata |= {"name": name_of(family.owner), "labels": labels_of(template)}  # type: ignore[dict-item]
+        template = template_of(workload.owner) or {}
+        metadata = {"uid": "", "namespace": namespace_of(workload.owner)}
+        metadata |= {"name": name_of(workload.owner), "labels": labels_of(template)}  # type: ignore[dict-item]
         spec = deepcopy(template["spec"])
         for container in (*spec["containers"], *(spec.get("initContainers") or ())):
             if limits := dig(container, "resources", "limits"):  # as the server does for a pod
                 container["resources"]["requests"] = limits | (
                     dig(container, "resources", "requests") or {}
                 )
-        return cls(ground, family, {"metadata": metadata, "spec": spec})
+        return cls(ground, workload, {"metadata": metadata, "spec": spec})
 
     @property
     def spec(self) -> Obj:
@@ -116,27 +116,27 @@ class Subject:
 
     @property
     def ref(self) -> Ref:
-        return Ref.to(self.family.owner)
+        return Ref.to(self.workload.owner)
 
     @property
     def written(self) -> Obj:
         """The spec before admission and controllers added to it."""
-        return (template_of(self.family.owner) or self.pod)["spec"]  # type: ignore[no-any-return]
+        return (template_of(self.workload.owner) or self.pod)["spec"]  # type: ignore[no-any-return]
 
     @property
     def replicas(self) -> int | None:
         """None for what is not scaled by a number."""
-        owner = self.family.owner
+        owner = self.workload.owner
         return replicas_of(owner) if "replicas" in owner["spec"] else None
 
     @property
     def running(self) -> list[Obj]:
-        return [pod for pod in self.family.active if node_of(pod)]
+        return [pod for pod in self.workload.active if node_of(pod)]
 
     @property
     def missing(self) -> int:
         """How many pods still need a node, this one at least."""
-        return max(max(len(self.family.active), self.replicas or 0) - len(self.running), 1)
+        return max(max(len(self.workload.active), self.replicas or 0) - len(self.running), 1)
 
     @property
     def is_rolling(self) -> bool:

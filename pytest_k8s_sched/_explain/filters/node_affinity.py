@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from ..._model.labels import meets
 from ..._model.podspec import REQUIRED
 from ..._objects import Obj, dig, grouped, labels_of, some
-from ..ground import Subject
 from ..proposals import Cost, Path, Proposal, propose
-from .base import Demand, near, quoted
+from ..subject import Subject
+from ..words import near, quoted
+from .base import Filter
 
 _REQUIRED = ("affinity", "nodeAffinity", REQUIRED)
 
@@ -19,10 +20,10 @@ def rule_text(rule: Obj) -> str:
     return f"{rule['key']} {rule['operator']}" + f" ({', '.join(values)})" * bool(values)
 
 
-class Label(Demand):
+class NodeLabel(Filter):
     """One entry of a nodeSelector, or one expression of a node affinity."""
 
-    standing = True
+    static = True
 
     def __init__(self, subject: Subject, rule: Obj, path: Path) -> None:
         super().__init__(subject)
@@ -34,7 +35,7 @@ class Label(Demand):
             self.name += f" (from RuntimeClass {runtime})"
         if self._by_name and rule["operator"] == "In":
             self.name, self._own = f"its pin to {rule['values'][0]}", False
-        self.closed = {name for name in self.ground.nodes if not meets(rule, self._labels(name))}
+        self.rejected = {name for name in self.ground.nodes if not meets(rule, self._labels(name))}
 
     def _labels(self, node: str) -> dict[str, str]:
         return {self.key: node} if self._by_name else labels_of(self.ground.nodes[node])
@@ -51,14 +52,14 @@ class Label(Demand):
         return near(self.key, same_value) or near(self.key, (key for key, _ in pairs)) or only
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        if self._by_name and len(self.closed) == len(self.ground.nodes):
+        if self._by_name and len(self.rejected) == len(self.ground.nodes):
             meant = near(self.rule["values"][0], nodes)
             yield "there is no such node" + f". The nearest name is {meant}" * bool(meant)
         elif having := self._having(nodes):
             close = near(some(self.rule.get("values") or ()), having)
             values = sorted(having, key=lambda value: (value != close, value))
-            told = (f"{quoted(value)} on {some(having[value], 2)}" for value in values)
-            yield f"that label is {some(told, 3, '; ')}"
+            texts = (f"{quoted(value)} on {some(having[value], 2)}" for value in values)
+            yield f"that label is {some(texts, 3, '; ')}"
         elif key := self._meant_key(nodes):
             values = self.ground.values(key, nodes)
             yield f"none has the label {self.key}. The nearest is {key} ({some(map(quoted, values), 3)})"
@@ -70,15 +71,15 @@ class Label(Demand):
         if self._plain:
             gone = [subject.edit(*self.path, to=None)] * (key != self.key)
             value = self.rule["values"][0] if value is None else value
-            return propose(Cost.SLIP, *gone, subject.edit("nodeSelector", key, to=value))
+            return propose(Cost.TYPO, *gone, subject.edit("nodeSelector", key, to=value))
         edits = [subject.edit(*self.path, "key", to=key)] * (key != self.key)
         edits += [subject.edit(*self.path, "values", to=[value])] * (value is not None)
-        return propose(Cost.SLIP, *edits)
+        return propose(Cost.TYPO, *edits)
 
     def _meant(self) -> tuple[str, str | None] | None:
         """The key, and the value if another, of a label that no node has by a slip."""
         nodes, wanted = list(self.ground.nodes), self.rule.get("values") or []
-        if self._by_name or len(self.closed) < len(nodes):
+        if self._by_name or len(self.rejected) < len(nodes):
             return None
         key = self.key if self._having(nodes) else self._meant_key(nodes)
         if not key or self.rule["operator"] not in ("In", "Exists"):
@@ -106,7 +107,7 @@ class Label(Demand):
             alone = not self._plain and len(terms[0].get("matchExpressions") or ()) < 2
             yield propose(Cost.DELETE, subject.edit(*(_REQUIRED if alone else self.path), to=None))
 
-    def waive(self, spec: Obj) -> None:
+    def relax(self, spec: Obj) -> None:
         mended = []
         if meant := self._meant():
             values = {} if meant[1] is None else {"values": [meant[1]]}
@@ -122,49 +123,49 @@ class Label(Demand):
                 del spec["affinity"]["nodeAffinity"][REQUIRED]
 
 
-class Terms(Demand):
+class NodeAffinityTerms(Filter):
     """A node affinity with several terms, of which one must hold."""
 
-    standing = True
+    static = True
 
-    def __init__(self, subject: Subject, terms: list[list[Label]]) -> None:
+    def __init__(self, subject: Subject, terms: list[list[NodeLabel]]) -> None:
         super().__init__(subject)
         self.name, self._terms = f"its node affinity ({len(terms)} terms)", terms
-        self.closed = {n for n in self.ground.nodes if all(self._fails(t, [n]) for t in terms)}
+        self.rejected = {n for n in self.ground.nodes if all(self._fails(t, [n]) for t in terms)}
 
-    def _fails(self, term: list[Label], nodes: Sequence[str]) -> list[Label]:
-        return min(([each for each in term if node in each.closed] for node in nodes), key=len)
+    def _fails(self, term: list[NodeLabel], nodes: Sequence[str]) -> list[NodeLabel]:
+        return min(([each for each in term if node in each.rejected] for node in nodes), key=len)
 
-    def _culprits(self, nodes: Sequence[str]) -> Iterator[tuple[Label, list[str]]]:
+    def _blamed(self, nodes: Sequence[str]) -> Iterator[tuple[NodeLabel, list[str]]]:
         for term in self._terms:
             label = self._fails(term, nodes)[0]
-            yield label, [node for node in nodes if node in label.closed]
+            yield label, [node for node in nodes if node in label.rejected]
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         yield "no term holds"
-        for label, failing in list(self._culprits(nodes))[:3]:
+        for label, failing in list(self._blamed(nodes))[:3]:
             yield f"One wants {rule_text(label.rule)}, and {next(label.why(failing))}."
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        for label, failing in self._culprits(nodes):
+        for label, failing in self._blamed(nodes):
             yield from (each for each in label.cures(failing) if each.cost < Cost.DELETE)
         yield propose(Cost.DELETE, self.subject.edit(*_REQUIRED, to=None))
 
-    def waive(self, spec: Obj) -> None:
+    def relax(self, spec: Obj) -> None:
         spec["affinity"]["nodeAffinity"].pop(REQUIRED, None)
 
 
-def labels(subject: Subject) -> Iterator[Demand]:
+def labels(subject: Subject) -> Iterator[Filter]:
     for key, value in (subject.spec.get("nodeSelector") or {}).items():
         rule = {"key": key, "operator": "In", "values": [value]}
-        yield Label(subject, rule, ("nodeSelector", key))
+        yield NodeLabel(subject, rule, ("nodeSelector", key))
     terms = [
         [
-            Label(subject, rule, (*_REQUIRED, "nodeSelectorTerms", i, part, j))
+            NodeLabel(subject, rule, (*_REQUIRED, "nodeSelectorTerms", i, part, j))
             for part in ("matchExpressions", "matchFields")
             for j, rule in enumerate(term.get(part) or ())
         ]
         for i, term in enumerate(dig(subject.spec, *_REQUIRED, "nodeSelectorTerms") or ())
     ]
     terms = list(filter(None, terms))
-    yield from terms[0] if len(terms) == 1 else [Terms(subject, terms)] if terms else ()
+    yield from terms[0] if len(terms) == 1 else [NodeAffinityTerms(subject, terms)] if terms else ()

@@ -7,13 +7,14 @@ from ..._model.labels import TEMPLATE_HASH, selector_text, selects
 from ..._model.podspec import constraints_of, spec_to_resubmit
 from ..._model.spread import constraint_counts, is_hard, selected
 from ..._objects import Obj, dig, labels_of, plural, some
-from ..ground import Subject
 from ..proposals import Cost, Proposal, propose
-from .base import Demand, listed, near, verb
+from ..subject import Subject
+from ..words import listed, near, verb
+from .base import Filter
 
 
-class Spreading(Demand):
-    personal = True
+class TopologySpread(Filter):
+    needs_own_labels = True
 
     def __init__(self, subject: Subject, index: int) -> None:
         super().__init__(subject)
@@ -28,7 +29,7 @@ class Spreading(Demand):
         for name in ground.nodes:
             domain = ground.domain(name, self.key)
             if domain is None or self.counts.get(domain, 0) + own - self._floor > self._skew:
-                self.closed.add(name)
+                self.rejected.add(name)
 
     def label(self, node: str) -> str:
         if (domain := self.ground.domain(node, self.key)) is None:
@@ -81,7 +82,7 @@ class Spreading(Demand):
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         subject = self.subject
         if meant := self._meant_key():
-            yield self._edit("topologyKey", meant, Cost.SLIP)
+            yield self._edit("topologyKey", meant, Cost.TYPO)
         if self._too_few and self.counts:
             yield self._edit("minDomains", len(self.counts), Cost.SETTING)
         elif self._dead_domains():
@@ -91,7 +92,7 @@ class Spreading(Demand):
         if subject.is_rolling and TEMPLATE_HASH not in (self.rule.get("matchLabelKeys") or ()):
             yield self._edit("matchLabelKeys", [TEMPLATE_HASH], Cost.SETTING)
         counted = selected(self.rule, subject.pod, self.ground.placed)
-        own = dig(subject.family.owner, "spec", "selector", "matchLabels")
+        own = dig(subject.workload.owner, "spec", "selector", "matchLabels")
         if own and any(not selects({"matchLabels": own}, labels_of(pod)) for pod in counted):
             remark = "It then counts only its own pods."
             yield self._edit("labelSelector", {"matchLabels": own}, Cost.SETTING, remark)
@@ -103,12 +104,12 @@ class Spreading(Demand):
             yield self._edit("maxSkew", wider, Cost.WEAKEN)
         yield self._edit("whenUnsatisfiable", "ScheduleAnyway", Cost.WEAKEN, remark)
 
-    def carry(self, spec: Obj) -> None:
+    def add_to_probe(self, spec: Obj) -> None:
         rule = spec_to_resubmit(self.subject.pod)["topologySpreadConstraints"][self._index]
         spec.setdefault("topologySpreadConstraints", []).append(rule)
 
 
-def constraints(subject: Subject) -> Iterator[Demand]:
+def constraints(subject: Subject) -> Iterator[Filter]:
     for index, rule in enumerate(constraints_of(subject.pod)):
         if is_hard(rule):
-            yield Spreading(subject, index)
+            yield TopologySpread(subject, index)

@@ -16,10 +16,10 @@ from .._objects import Obj, dig, grouped, name_of, namespace_of, some, uid_of
 from .._sync.view import View
 from .causes.preemption import displacement
 from .causes.workload import paragraphs
-from .demands.binding import place_of
-from .demands.volumes import claims_of
 from .diagnosis import diagnose
 from .evidence import Evidence
+from .filters.binding import place_of
+from .filters.volumes import claims_of
 from .secrets import redacted
 from .tables import MAX_ROWS, placement
 
@@ -61,7 +61,7 @@ def _claims(evidence: Evidence) -> Iterator[str]:
 def _inquiries(evidence: Evidence, explained: Collection[str]) -> Iterator[str]:
     """The parts that take requests to the cluster."""
     ground, homes = evidence.ground, evidence.namespaces
-    own = (each for each in ground.families if namespace_of(each.owner) in homes)
+    own = (each for each in ground.workloads if namespace_of(each.owner) in homes)
     yield from paragraphs(ground, (f for f in own if uid_of(f.owner) not in explained)).values()
     if rows := list(_claims(evidence)):
         yield "Claims:\n" + some(rows, MAX_ROWS, "\n")

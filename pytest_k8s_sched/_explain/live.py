@@ -7,16 +7,16 @@ takes no volume and reaches no extender.
 
 import re
 
-from ..._errors import ApiError, SchedError, WaitTimeout
-from ..._kube import kinds, limits
-from ..._model.builder import probe_pod
-from ..._model.labels import HOSTNAME, PROBE
-from ..._model.messages import brief, scheduler_message
-from ..._model.pods import node_of
-from ..._model.podspec import REQUIRED
-from ..._objects import Obj, dig, labels_of, name_of, namespace_of, reference_to, suffix
-from ..._sync.view import View
-from ..ground import Answer, Ground
+from .._errors import ApiError, SchedError, WaitTimeout
+from .._kube import kinds, limits
+from .._model.builder import probe_pod
+from .._model.labels import HOSTNAME, PROBE
+from .._model.messages import brief, scheduler_message
+from .._model.pods import node_of
+from .._model.podspec import REQUIRED
+from .._objects import Obj, dig, labels_of, name_of, namespace_of, reference_to, suffix
+from .._sync.view import View
+from .subject import Answer, Ground
 
 _PASSED = re.compile(r"(\d+) node\(s\) didn't match pod affinity rules")
 _GROUPS = {kind.name: kind.api_version for kind in kinds.KNOWN.values()}
@@ -93,10 +93,10 @@ class Live:
                 answer = self._view.ask(self._probe(spec, like))
         except (SchedError, WaitTimeout) as error:
             return Answer(None, f"a probe pod got no verdict ({str(error).splitlines()[0]})")
-        verdict = brief(scheduler_message(answer) or "")
+        message = brief(scheduler_message(answer) or "")
         if node_of(answer):  # the profile has no InterPodAffinity
-            return Answer(1, verdict)
-        return Answer(int(match[1]) if (match := _PASSED.search(verdict)) else 0, verdict)
+            return Answer(1, message)
+        return Answer(int(match[1]) if (match := _PASSED.search(message)) else 0, message)
 
 
 def ground_of(view: View, *, probing: bool = True) -> Ground:

@@ -6,9 +6,10 @@ from ..._model.labels import HOSTNAME, selector_text, selects
 from ..._model.pods import node_of
 from ..._model.podspec import REQUIRED, required_terms
 from ..._objects import Obj, dig, labels_of, name_of, namespace_of, plural, some, uid_of
-from ..ground import Ground, Subject
 from ..proposals import APPEND, Cost, Path, Proposal, propose
-from .base import Demand, listed, near
+from ..subject import Ground, Subject
+from ..words import listed, near
+from .base import Filter
 
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
@@ -44,10 +45,10 @@ def _softened(holder: Subject, kind: str, index: int) -> Iterator[Proposal]:
         )
 
 
-class Apart(Demand):
+class AntiAffinity(Filter):
     """`holder` has the rule, and `rivals` are the pods in the way."""
 
-    askable = False
+    can_probe = False
 
     def __init__(self, subject: Subject, holder: Subject, index: int, rivals: list[Obj]) -> None:
         super().__init__(subject)
@@ -58,7 +59,7 @@ class Apart(Demand):
         self.name = f"{'its' if own else 'the'} anti-affinity"
         self.name += f" of {holder.ref}" * (not own) + f" to {_to_whom(term)}"
         taken = set(self.ground.values(self.key, (pod["spec"]["nodeName"] for pod in rivals)))
-        self.closed = {n for n in self.ground.nodes if self.ground.domain(n, self.key) in taken}
+        self.rejected = {n for n in self.ground.nodes if self.ground.domain(n, self.key) in taken}
 
     def _in_the_way(self, nodes: Sequence[str]) -> list[Obj]:
         domains = set(self.ground.values(self.key, nodes))
@@ -68,7 +69,7 @@ class Apart(Demand):
         return f"pod anti-affinity with {name_of(self._in_the_way([node])[-1])} over {self.key}"
 
     def _are_own(self, pods: list[Obj]) -> bool:
-        return set(map(uid_of, pods)) <= set(map(uid_of, self.subject.family.pods))
+        return set(map(uid_of, pods)) <= set(map(uid_of, self.subject.workload.pods))
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         subject, pods = self.subject, self._in_the_way(nodes)
@@ -78,7 +79,7 @@ class Apart(Demand):
         each = "each" if len(nodes) > 1 else "it"
         where = each if self.key == HOSTNAME else "each " * (len(domains) > 1) + "domain"
         where = "its domain" if where == "domain" else where
-        yield f"{where} holds {who} ({self.whereabouts(pods)})"
+        yield f"{where} holds {who} ({self.locations(pods)})"
         if own and not subject.is_rolling and (subject.replicas or 0) > len(subject.running):
             unit = "node" if self.key == HOSTNAME else "domain"
             usable = plural(len(domains), unit)
@@ -90,7 +91,7 @@ class Apart(Demand):
         written = dig(self._term, "labelSelector", "matchLabels") or {}
         if strangers := [pod for pod in pods if not self._are_own([pod])]:
             # A selector that was meant for the workload's own pods, and reaches further.
-            own = dig(holder.family.owner, "spec", "selector", "matchLabels") or {}
+            own = dig(holder.workload.owner, "spec", "selector", "matchLabels") or {}
             is_own = selects(self._term.get("labelSelector"), labels_of(holder.pod))
             others = strangers if holder.ref == self.subject.ref else [self.subject.pod]
             if (
@@ -108,13 +109,13 @@ class Apart(Demand):
             edit = holder.edit(*path, "topologyKey", to=HOSTNAME)
             yield propose(Cost.WEAKEN, edit, remark="The pods then avoid only each other's nodes.")
         yield from _softened(holder, "podAntiAffinity", self._index)
-        yield from self.fewer()
+        yield from self.fewer_replicas()
 
 
-class Together(Demand):
+class PodAffinity(Filter):
     """A partner must match all of a pod's affinity terms, so they are one demand."""
 
-    askable = False
+    can_probe = False
 
     def __init__(self, subject: Subject, terms: list[Obj]) -> None:
         super().__init__(subject)
@@ -129,14 +130,14 @@ class Together(Demand):
         for key in (term["topologyKey"] for term in terms):
             homes = ground.nodes if first else [p["spec"]["nodeName"] for p in self._partners]
             domains = set(ground.values(key, homes))
-            self.closed |= {
+            self.rejected |= {
                 name for name in ground.nodes if ground.domain(name, key) not in domains
             }
 
     def label(self, node: str) -> str:
         return f"pod affinity finds no partner over {some(t['topologyKey'] for t in self._terms)}"
 
-    def _slips(self) -> Iterator[tuple[str, Proposal | None]]:
+    def _typos(self) -> Iterator[tuple[str, Proposal | None]]:
         ground, subject = self.ground, self.subject
         keys = {key for node in ground.nodes.values() for key in labels_of(node)}
         for index, term in enumerate(self._terms):
@@ -147,7 +148,7 @@ class Together(Demand):
                 meant = near(key, keys)
                 edit = subject.edit(*path, "topologyKey", to=meant)
                 text = f"no node has the label {key}" + f". The nearest is {meant}" * bool(meant)
-                yield text, propose(Cost.SLIP, edit) if meant else None
+                yield text, propose(Cost.TYPO, edit) if meant else None
             elif reached and not any(map(node_of, reached)):
                 yield f"its partner {self.pod_name(reached[0])} has no node either", None
             elif alike and not reached:
@@ -157,7 +158,7 @@ class Together(Demand):
                 text = (
                     f"such pods run in namespace {some(homes)}, and the term looks only in {looks}"
                 )
-                yield text, propose(Cost.SLIP, edit)
+                yield text, propose(Cost.TYPO, edit)
             elif not alike:
                 yield self._misspelt(term, (*path, "labelSelector"))
 
@@ -180,34 +181,34 @@ class Together(Demand):
             if value not in values and (meant := near(value, values)):
                 edit = subject.edit(*path, *rest, to=meant)
                 return f"no pod has those labels. The nearest is {key}={meant}", propose(
-                    Cost.SLIP, edit
+                    Cost.TYPO, edit
                 )
         return "no pod has those labels", None
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        if slip := next(self._slips(), None):
-            yield slip[0]
+        if typo := next(self._typos(), None):
+            yield typo[0]
         elif self._partners:
-            yield f"its partners are elsewhere ({self.whereabouts(self._partners)})"
+            yield f"its partners are elsewhere ({self.locations(self._partners)})"
         else:
             yield "one pod must match all the terms, and none does"
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        yield from (proposal for _, proposal in self._slips() if proposal)
+        yield from (proposal for _, proposal in self._typos() if proposal)
         for index in range(len(self._terms)):
             yield from _softened(self.subject, "podAffinity", index)
 
 
-def partners(subject: Subject) -> Iterator[Demand]:
+def partners(subject: Subject) -> Iterator[Filter]:
     if terms := required_terms(subject.pod, "podAffinity"):
-        yield Together(subject, terms)
+        yield PodAffinity(subject, terms)
 
 
-def rivals(subject: Subject) -> Iterator[Demand]:
+def rivals(subject: Subject) -> Iterator[Filter]:
     ground, pod = subject.ground, subject.pod
     for index, term in enumerate(required_terms(pod, "podAntiAffinity")):
         shunned = [other for other in ground.placed if _matches(ground, term, pod, other)]
-        yield Apart(subject, subject, index, shunned)
+        yield AntiAffinity(subject, subject, index, shunned)
     theirs: dict[tuple[str, int], list[Obj]] = {}
     for other in ground.placed:
         for index, term in enumerate(required_terms(other, "podAntiAffinity")):
@@ -217,4 +218,4 @@ def rivals(subject: Subject) -> Iterator[Demand]:
     for (_, index), holders in theirs.items():
         holder = ground.subject(holders[0])
         if holder.ref != subject.ref or required_terms(holder.pod, "podAntiAffinity") != own:
-            yield Apart(subject, holder, index, holders)
+            yield AntiAffinity(subject, holder, index, holders)

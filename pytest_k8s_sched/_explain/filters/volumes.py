@@ -6,10 +6,11 @@ from ..._model.feasibility import exclusion, is_cordoned
 from ..._model.labels import HOSTNAME, SELECTED_NODE, STAND_IN
 from ..._model.nodes import is_open
 from ..._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of
-from ..ground import Subject
 from ..proposals import Cost, Edit, Proposal, Ref, propose
-from .base import Demand, listed, near
-from .binding import Misfit, admits, misfit_text, misfits, place_of, reaches, terms_text
+from ..subject import Subject
+from ..words import listed, near
+from .base import Filter
+from .binding import Mismatch, admits, mismatch_text, mismatches, place_of, reaches, terms_text
 
 _LATE = "WaitForFirstConsumer"
 _STATIC = "kubernetes.io/no-provisioner"
@@ -32,8 +33,8 @@ def _is_templated(claim: Obj) -> bool:
     )
 
 
-class Claim(Demand):
-    personal = True
+class VolumeBinding(Filter):
+    needs_own_labels = True
 
     def __init__(self, subject: Subject, index: int, name: str) -> None:
         super().__init__(subject)
@@ -48,24 +49,26 @@ class Claim(Demand):
             if meant := near(name, claims):
                 self._why += f". The nearest is {meant}"
                 path = ("volumes", index, "persistentVolumeClaim", "claimName")
-                self._cures.append(propose(Cost.SLIP, subject.edit(*path, to=meant)))
+                self._cures.append(propose(Cost.TYPO, subject.edit(*path, to=meant)))
             self._cures.append(propose(Cost.SETTING, remark=f"Create the claim {name}."))
         elif is_terminating(claim):
             self._refuse("it is being deleted")
         elif "ReadWriteOncePod" in claim["spec"].get("accessModes", ()) and (
             users := self._users()
         ):
-            self._refuse(f"it is ReadWriteOncePod, and {self.whereabouts(users)} uses it")
-            self._cures += self.fewer()
+            self._refuse(f"it is ReadWriteOncePod, and {self.locations(users)} uses it")
+            self._cures += self.fewer_replicas()
         elif dig(claim, "status", "phase") == "Bound":
             self._volume = volume = volumes.get(claim["spec"]["volumeName"], {})
             self._why = f"its volume {claim['spec']['volumeName']} is tied to {place_of(volume)}"
-            self.closed = {n for n, node in self.ground.nodes.items() if not reaches(volume, node)}
+            self.rejected = {
+                n for n, node in self.ground.nodes.items() if not reaches(volume, node)
+            }
         else:
             self._unbound(volumes)
 
     def _refuse(self, why: str) -> None:
-        self._why, self.closed = why, set(self.ground.nodes)
+        self._why, self.rejected = why, set(self.ground.nodes)
 
     def _users(self) -> list[Obj]:
         return [
@@ -78,7 +81,7 @@ class Claim(Demand):
     def _edit(self, *path: str, to: object) -> Edit:
         """Of the claim, or of the template that it was made from."""
         subject = self.subject
-        for i, each in enumerate(subject.family.owner["spec"].get("volumeClaimTemplates") or ()):
+        for i, each in enumerate(subject.workload.owner["spec"].get("volumeClaimTemplates") or ()):
             named = self._claim_name == f"{name_of(each)}-{name_of(subject.pod)}"
             if named and _is_templated(self._claim):
                 return Edit(subject.ref, ("spec", "volumeClaimTemplates", i, "spec", *path), to)
@@ -97,9 +100,9 @@ class Claim(Demand):
         kind = classes.get(name or "", {})
         if wanted := spec.get("volumeName"):
             volume = volumes.get(wanted)
-            why = misfit_text(misfits(self._claim, volume)) if volume else "does not exist"
+            why = mismatch_text(mismatches(self._claim, volume)) if volume else "does not exist"
             return self._refuse(f"it names the volume {wanted}, which {why or 'is not yet bound'}")
-        gaps = {each: list(misfits(self._claim, volumes[each])) for each in volumes}
+        gaps = {each: list(mismatches(self._claim, volumes[each])) for each in volumes}
         fitting = [volumes[each] for each in volumes if not gaps[each]]
         late = kind.get("volumeBindingMode") == _LATE
         served = kind and kind["provisioner"] != _STATIC and not spec.get("selector")
@@ -109,7 +112,7 @@ class Claim(Demand):
                 for t in kind.get("allowedTopologies") or ()
             ]
             self._why = f"StorageClass {name} makes volumes only at {terms_text(terms)}"
-            self.closed = {n for n, node in nodes.items() if not admits(terms, node)}
+            self.rejected = {n for n, node in nodes.items() if not admits(terms, node)}
         elif SELECTED_NODE in annotations_of(self._claim) and (best := self._in_reach(fitting)):
             self._refuse(
                 f"the volume {best} suits it, but the scheduler chose a node which that does not "
@@ -120,7 +123,7 @@ class Claim(Demand):
         elif late and fitting:
             places = listed(sorted(set(map(place_of, fitting))), joint="or")
             self._why = f"the free volumes of class {name} are tied to {places}"
-            self.closed = {n for n in nodes if not any(reaches(v, nodes[n]) for v in fitting)}
+            self.rejected = {n for n in nodes if not any(reaches(v, nodes[n]) for v in fitting)}
             remark = f"Let the pod run at {places}, or add a PersistentVolume where it may run."
             self._cures.append(propose(Cost.WEAKEN, remark=remark))
         elif served:
@@ -130,7 +133,7 @@ class Claim(Demand):
         return None
 
     def _no_volume(
-        self, name: str | None, kind: Obj, volumes: dict[str, Obj], gaps: dict[str, list[Misfit]]
+        self, name: str | None, kind: Obj, volumes: dict[str, Obj], gaps: dict[str, list[Mismatch]]
     ) -> None:
         known = self.ground.named("StorageClass")
         classes = [each for each in known if known[each]["provisioner"] != STAND_IN]
@@ -148,7 +151,7 @@ class Claim(Demand):
             self._cures.append(propose(Cost.DELETE, self._edit("selector", to=None), remark=remark))
         elif not kind and (meant := near(name or "", classes) or next(iter(classes), None)):
             self._why += f" (there is {meant})"
-            self._cures.append(propose(Cost.SLIP, self._edit("storageClassName", to=meant)))
+            self._cures.append(propose(Cost.TYPO, self._edit("storageClassName", to=meant)))
 
         def differs(volume: str, field: str) -> bool:
             return any(each.path == (field,) for each in gaps[volume])
@@ -159,7 +162,7 @@ class Claim(Demand):
             return *fields, "claimRef" in volumes[volume]["spec"], len(gaps[volume])
 
         if gaps and (flaws := gaps[best := min(gaps, key=distance)]):
-            self._why += f". The nearest volume, {best}, {misfit_text(flaws)}"
+            self._why += f". The nearest volume, {best}, {mismatch_text(flaws)}"
             if all(each.path for each in flaws):
                 edits = (self._edit(*each.path, to=each.value) for each in flaws)
                 doubt = f"Only if {best} holds its data." * differs(best, "selector")
@@ -173,7 +176,7 @@ class Claim(Demand):
         yield from self._cures
         if not self._volume:
             return
-        reached = {n: node for n, node in self.ground.nodes.items() if n not in self.closed}
+        reached = {n: node for n, node in self.ground.nodes.items() if n not in self.rejected}
         is_local = HOSTNAME in place_of(self._volume) or "metadata.name" in place_of(self._volume)
         if not is_local and (drained := [n for n, node in reached.items() if is_cordoned(node)]):
             yield from self.more_nodes(drained[0], self.subject.missing)
@@ -198,27 +201,27 @@ class Claim(Demand):
         )
         yield propose(Cost.WEAKEN, remark=remark)
 
-    def carry(self, spec: Obj) -> None:
+    def add_to_probe(self, spec: Obj) -> None:
         volume = {"persistentVolumeClaim": {"claimName": self._claim_name}}
         spec.setdefault("volumes", []).append(volume | {"name": f"claim-{self._index}"})
 
 
-class Attachments(Demand):
+class VolumeLimit(Filter):
     """How many volumes of one driver a node can attach."""
 
-    askable = False
+    can_probe = False
 
     def __init__(self, subject: Subject, driver: str, limits: dict[str, int]) -> None:
         super().__init__(subject)
         self.name, self._limits = f"the limit on attached volumes of {driver}", limits
         self._held = {
             node: {
-                v for pod in self.ground.residents[node] for v in _attached(subject, pod, driver)
+                v for pod in self.ground.pods_by_node[node] for v in _attached(subject, pod, driver)
             }
             for node in limits
         }
         self._own = _attached(subject, subject.pod, driver)
-        self.closed = {n for n, limit in limits.items() if len(self._held[n] | self._own) > limit}
+        self.rejected = {n for n, limit in limits.items() if len(self._held[n] | self._own) > limit}
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         node = nodes[0]
@@ -227,7 +230,7 @@ class Attachments(Demand):
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         yield from self.more_nodes(nodes[0], max(self._limits[nodes[0]] // len(self._own), 1))
-        yield from self.fewer()
+        yield from self.fewer_replicas()
 
 
 def _attached(subject: Subject, pod: Obj, driver: str) -> set[tuple[str, str]]:
@@ -241,10 +244,10 @@ def _attached(subject: Subject, pod: Obj, driver: str) -> set[tuple[str, str]]:
     return found
 
 
-def claims(subject: Subject) -> Iterator[Demand]:
+def claims(subject: Subject) -> Iterator[Filter]:
     if not (own := list(claims_of(subject.pod))):
         return
-    yield from (Claim(subject, index, name) for index, name in own)
+    yield from (VolumeBinding(subject, index, name) for index, name in own)
     limits: dict[str, dict[str, int]] = {}
     for name, each in subject.ground.named("CSINode").items():
         for driver in each["spec"].get("drivers") or ():
@@ -252,4 +255,4 @@ def claims(subject: Subject) -> Iterator[Demand]:
                 limits.setdefault(driver["name"], {})[name] = limit
     for driver, known in limits.items():
         if _attached(subject, subject.pod, driver):
-            yield Attachments(subject, driver, known)
+            yield VolumeLimit(subject, driver, known)

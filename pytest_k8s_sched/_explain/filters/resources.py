@@ -5,32 +5,35 @@ from collections.abc import Iterator, Sequence
 
 from ..._model.feasibility import exclusion
 from ..._model.pods import is_tied_to_node, node_of
+from ..._model.podspec import pinned_node
 from ..._model.resources.quantity import is_extended, quantity
 from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, controller_of, dig, grouped, is_terminating, plural, some
-from ..ground import Subject
+from .. import amounts
+from ..amounts import shown
 from ..proposals import Cost, Proposal, Ref, propose
-from . import amounts, ports
-from .amounts import shown
-from .base import Demand, listed, near, pin_of, verb
+from ..subject import Subject
+from ..words import listed, near, verb
+from . import ports
+from .base import Filter
 
 
-class Offer(Demand):
+class ResourceOffered(Filter):
     """That the node has such a resource at all."""
 
-    standing = True
+    static = True
 
     def __init__(self, subject: Subject, resource: str) -> None:
         super().__init__(subject)
         self.resource, used = resource, self.ground.usage
         self.name = f"its request for {resource}"
-        self.closed = {name for name in used if not used[name].allocatable.get(resource)}
+        self.rejected = {name for name in used if not used[name].allocatable.get(resource)}
         offered = {r for each in used.values() for r, value in each.allocatable.items() if value}
         self._others = sorted(r for r in offered if _is_special(r) and r != resource)
         self._meant = None if resource in offered else near(resource, self._others)
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        if having := sorted(self.ground.nodes.keys() - self.closed):
+        if having := sorted(self.ground.nodes.keys() - self.rejected):
             yield f"only {listed(having)} {verb(having, 'offers', 'offer')} it"
         elif self._others:
             yield f"no node offers it. The nearest on offer is {self._meant or some(self._others)}"
@@ -47,24 +50,24 @@ class Offer(Demand):
             for name, value in ((self.resource, None), (self._meant, old))
         ]
         if edits:
-            yield propose(Cost.SLIP, *edits)
+            yield propose(Cost.TYPO, *edits)
         yield propose(Cost.RESIZE, remark=f"Add a node that offers {self.resource}.")
 
-    def waive(self, spec: Obj) -> None:
+    def relax(self, spec: Obj) -> None:
         for holder in (spec, *spec["containers"], *(spec.get("initContainers") or ())):
             requests = dig(holder, "resources", "requests") or {}
             if (value := requests.pop(self.resource, None)) and self._meant:
                 requests[self._meant] = value
 
 
-class Room(Demand):
+class ResourceFit(Filter):
     def __init__(self, subject: Subject, resource: str, wanted: int) -> None:
         super().__init__(subject)
         self.resource, self.wanted = resource, wanted
         source = amounts.origin(subject, resource)
         self.name = f"its request for {shown(resource, wanted)} {resource}"
         self._source = f"That request is {source}." if source else ""
-        self.closed = {name for name in self.ground.nodes if self._free(name) < wanted}
+        self.rejected = {name for name in self.ground.nodes if self._free(name) < wanted}
 
     def _free(self, node: str) -> int:
         return max(0, self.ground.usage[node].free(self.resource))
@@ -86,7 +89,7 @@ class Room(Demand):
             own = self.pod_name(owner) if owner is pod else f"{Ref.to(owner)}"
             return own + " (terminating)" * is_terminating(pod)
 
-        groups = grouped(filter(self._held, self.ground.residents[node]), title)
+        groups = grouped(filter(self._held, self.ground.pods_by_node[node]), title)
         held = sorted((-sum(map(self._held, pods)), name) for name, pods in groups.items())
         return listed(f"{name} holds {shown(self.resource, -value)}" for value, name in held)
 
@@ -113,12 +116,14 @@ class Room(Demand):
             yield from self._priorities(nodes)
         if self._source:
             yield self._source
-        yield from amounts.slips(self.subject, self.resource).lines
+        yield from amounts.typos(self.subject, self.resource).lines
 
     def _priorities(self, nodes: Sequence[str]) -> Iterator[str]:
         spec = self.subject.spec
         own, name = spec.get("priority") or 0, spec.get("priorityClassName")
-        holders = [pod for node in nodes for pod in self.ground.residents[node] if self._held(pod)]
+        holders = [
+            pod for node in nodes for pod in self.ground.pods_by_node[node] if self._held(pod)
+        ]
         lower = [pod for pod in holders if (pod["spec"].get("priority") or 0) < own]
         if self.preempting:
             yield f"That is with all pods of a priority below its {own} preempted."
@@ -131,13 +136,13 @@ class Room(Demand):
         """The largest request at which all its pods have room."""
         subject = self.subject
         if subject.ref.kind == "DaemonSet":
-            pins = {pin_of(pod) or "" for pod in subject.family.active if not node_of(pod)}
-            return min(map(self._free, pins & self.closed or nodes))
+            pins = {pinned_node(pod) or "" for pod in subject.workload.active if not node_of(pod)}
+            return min(map(self._free, pins & self.rejected or nodes))
         own = grouped(subject.running, node_of)
         usable = {n for n, node in self.ground.nodes.items() if not exclusion(node, subject.pod)}
         usable = set(nodes) | (usable & own.keys())
         rooms = [self._free(n) + sum(map(self._held, own.get(n, ()))) for n in usable]
-        pods = max(len(subject.family.active), subject.replicas or 1)
+        pods = max(len(subject.workload.active), subject.replicas or 1)
 
         def too_large(request: int) -> bool:
             return sum(room // request for room in rooms) < pods
@@ -149,7 +154,7 @@ class Room(Demand):
         best = max(nodes, key=self._free)
         gaps = {node: self._free(node) for node in nodes if node != best}
         lacking, moved = self.wanted - self._free(best), []
-        for pod in sorted(self.ground.residents[best], key=self._held, reverse=True):
+        for pod in sorted(self.ground.pods_by_node[best], key=self._held, reverse=True):
             size = self._held(pod)
             target = next((node for node, gap in gaps.items() if gap >= size), None)
             if lacking > 0 and size and target and controller_of(pod) and not is_tied_to_node(pod):
@@ -157,7 +162,7 @@ class Room(Demand):
                 lacking -= size
                 moved.append(self.pod_name(pod))
         if lacking <= 0 and sum(map(self._free, nodes)) >= self.wanted * self.subject.missing:
-            yield from self.precedence()
+            yield from self.higher_priority()
             remark = (
                 f"Move {listed(moved)} from {best} to the gaps on other nodes. The scheduler's "
                 "MostAllocated scoring keeps such gaps from forming."
@@ -165,10 +170,10 @@ class Room(Demand):
             yield propose(Cost.SETTING, remark=remark)
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        yield from amounts.slips(self.subject, self.resource).proposals
+        yield from amounts.typos(self.subject, self.resource).proposals
         yield from self._moves(nodes)
         if self.subject.ref.kind == "DaemonSet" and self._size(nodes[0]) >= self.wanted:
-            yield from self.precedence()
+            yield from self.higher_priority()
         fitting = self._fitting(nodes)
         for target in (fitting, fitting * 3 // 4, fitting // 2):
             if edits := amounts.lowered(self.subject, self.resource, target):
@@ -182,9 +187,9 @@ class Room(Demand):
             usual = any(self._size(node) >= self.wanted for node in self.ground.nodes)
             remark = f"Add a node like {nodes[0]}, with at least {size} allocatable."
             yield propose(Cost.RESIZE if usual else Cost.WEAKEN, remark=remark)
-        yield from self.fewer()
+        yield from self.fewer_replicas()
 
-    def carry(self, spec: Obj) -> None:
+    def add_to_probe(self, spec: Obj) -> None:
         resources = spec["containers"][0]["resources"]
         for side in ("requests", "limits") if _is_special(self.resource) else ("requests",):
             resources.setdefault(side, {})[self.resource] = quantity(self.resource, self.wanted)
@@ -192,13 +197,13 @@ class Room(Demand):
             resources["requests"].setdefault("memory", "0")
 
 
-class Slot(Demand):
+class PodLimit(Filter):
     name = "the limit on pods per node"
-    askable = False
+    can_probe = False
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
-        self.closed = {name for name, used in self.ground.usage.items() if used.free("pods") < 1}
+        self.rejected = {name for name, used in self.ground.usage.items() if used.free("pods") < 1}
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         used = self.ground.usage[nodes[0]]
@@ -207,26 +212,26 @@ class Slot(Demand):
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         if self.subject.ref.kind == "DaemonSet":
-            yield from self.precedence()
+            yield from self.higher_priority()
         yield propose(Cost.SETTING, remark="Raise the kubelet's maxPods, if the network allows.")
         limit = self.ground.usage[nodes[0]].allocatable.get("pods", 0)
         yield from self.more_nodes(nodes[0], max(limit, 1))
-        yield from self.fewer()
+        yield from self.fewer_replicas()
 
 
 def _is_special(resource: str) -> bool:
     return is_extended(resource) or resource.startswith("hugepages-")
 
 
-def offers(subject: Subject) -> Iterator[Demand]:
+def offers(subject: Subject) -> Iterator[Filter]:
     for resource, wanted in pod_requests(subject.pod, subject.ground.minor).items():
         if wanted and _is_special(resource):
-            yield Offer(subject, resource)
+            yield ResourceOffered(subject, resource)
 
 
-def room(subject: Subject) -> Iterator[Demand]:
+def room(subject: Subject) -> Iterator[Filter]:
     yield from ports.claimed(subject)
-    yield Slot(subject)
+    yield PodLimit(subject)
     for resource, wanted in sorted(pod_requests(subject.pod, subject.ground.minor).items()):
         if wanted:
-            yield Room(subject, resource, wanted)
+            yield ResourceFit(subject, resource, wanted)

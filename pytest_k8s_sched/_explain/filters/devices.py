@@ -5,30 +5,31 @@ from collections.abc import Iterator, Sequence
 
 from ..._model.messages import scheduler_message
 from ..._objects import Obj, dig, name_of, plural, some
-from ..ground import Subject
 from ..proposals import Cost, Edit, Path, Proposal, Ref, propose
-from .base import Demand, listed, near, verb
+from ..subject import Subject
+from ..words import listed, near, verb
+from .base import Filter
 from .binding import admits, terms_text
 
 _DRIVER = re.compile(r"""\s*device\.driver\s*==\s*["']([^"']+)["']\s*""")
 
 
-class Fixed(Demand):
+class FixedDeviceClaim(Filter):
     """A claim that is missing, or already allocated."""
 
-    askable = False
+    can_probe = False
 
     def __init__(self, subject: Subject, name: str, why: str, terms: list[Obj] | None) -> None:
         super().__init__(subject)
         self.name, self._why, nodes = f"its device claim {name}", why, self.ground.nodes
-        self.closed = {n for n in nodes if terms is None or not admits(terms, nodes[n])}
+        self.rejected = {n for n in nodes if terms is None or not admits(terms, nodes[n])}
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         yield self._why
 
 
-class Devices(Demand):
-    askable = False
+class DeviceRequest(Filter):
+    can_probe = False
 
     def __init__(self, subject: Subject, request: Obj, source: Obj, path: Path) -> None:
         super().__init__(subject)
@@ -56,10 +57,10 @@ class Devices(Demand):
                 for name in [spec["nodeName"]] if spec.get("nodeName") else ground.nodes:
                     if name in ground.nodes and admits(terms, ground.nodes[name]):
                         self._devices[name] += found
-        self.closed = {name for name in ground.nodes if len(self._free(name)) < self._count}
+        self.rejected = {name for name in ground.nodes if len(self._free(name)) < self._count}
         # Only the scheduler evaluates CEL, so its verdict decides on the nodes that have enough.
         if self._rules and "cannot allocate" in (scheduler_message(subject.pod) or ""):
-            self.closed = set(ground.nodes)
+            self.rejected = set(ground.nodes)
 
     def _free(self, node: str) -> list[Obj]:
         return [device for device, holder in self._devices[node] if not holder]
@@ -77,8 +78,8 @@ class Devices(Demand):
         elif len(free) >= self._count:
             yield f"too few free devices meet the selector {some(self._rules, 2, ' and ')}"
             attributes = (free[0].get("basic") or free[0]).get("attributes") or {}
-            told = some(f"{key}={next(iter(value.values()))}" for key, value in attributes.items())
-            yield f"On {best}, {free[0]['name']} is free and has {told or 'no attributes'}."
+            texts = some(f"{key}={next(iter(value.values()))}" for key, value in attributes.items())
+            yield f"On {best}, {free[0]['name']} is free and has {texts or 'no attributes'}."
         else:
             users = {
                 user["name"]
@@ -92,14 +93,14 @@ class Devices(Demand):
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         target, most = Ref.to(self._source), max(len(self._free(node)) for node in nodes)
         if not self._kind and (meant := near(self._class, self.ground.named("DeviceClass"))):
-            yield propose(Cost.SLIP, Edit(target, (*self._path, "deviceClassName"), meant))
+            yield propose(Cost.TYPO, Edit(target, (*self._path, "deviceClassName"), meant))
         if 0 < most < self._count:
             yield propose(Cost.RESIZE, Edit(target, (*self._path, "count"), most))
-        yield from self.fewer()
+        yield from self.fewer_replicas()
         yield propose(Cost.WEAKEN, remark=f"Add a node with devices of class {self._class}.")
 
 
-def claims(subject: Subject) -> Iterator[Demand]:
+def claims(subject: Subject) -> Iterator[Filter]:
     ground, namespace = subject.ground, subject.namespace
     for entry in subject.spec.get("resourceClaims") or ():
         entry = entry | entry.get("source", {})
@@ -109,14 +110,16 @@ def claims(subject: Subject) -> Iterator[Demand]:
         if not (source := known.get(name)):
             meant = near(name, known)
             why = f"there is no {kind} {name}" + f". The nearest is {meant}" * bool(meant)
-            yield Fixed(subject, entry["name"], why, None)
+            yield FixedDeviceClaim(subject, entry["name"], why, None)
         elif allocation := dig(source, "status", "allocation"):
             terms = dig(allocation, "nodeSelector", "nodeSelectorTerms") or []
-            yield Fixed(subject, name_of(source), f"it is allocated at {terms_text(terms)}", terms)
+            yield FixedDeviceClaim(
+                subject, name_of(source), f"it is allocated at {terms_text(terms)}", terms
+            )
         else:
             root = ("spec",) * (1 if direct else 2)
             for index, request in enumerate(dig(source, *root, "devices", "requests") or ()):
                 path: Path = (*root, "devices", "requests", index)
                 path += ("exactly",) * ("exactly" in request)
                 if "deviceClassName" in (request := request.get("exactly") or request):
-                    yield Devices(subject, request, source, path)
+                    yield DeviceRequest(subject, request, source, path)

@@ -1,0 +1,40 @@
+"""Small helpers for sentences."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from .._objects import some
+
+
+def near(word: str, known: Iterable[str]) -> str | None:
+    """What was probably meant: in another case, under another prefix, or with a slip."""
+
+    def bare(text: str) -> str:
+        return text.lower().rpartition("/")[2]
+
+    others = sorted(set(known) - {word})
+    for simple in (str.lower, bare):
+        if same := [each for each in others if simple(each) == simple(word)]:
+            return max(same, key=lambda each: "beta" not in each)
+    # Long prefixes that are equal would make any two keys look alike.
+    alike = [o for o in others if get_close_matches(bare(word), [bare(o)], cutoff=0.65)]
+    return next(iter(get_close_matches(word, alike, n=1, cutoff=0.5)), None)
+
+
+def quoted(value: str) -> str:
+    return f'"{value}"'
+
+
+def listed(items: Iterable[str], limit: int = 3, joint: str = "and") -> str:
+    items = list(items)
+    if not 1 < len(items) <= limit:
+        return some(items, limit)
+    return f"{', '.join(items[:-1])} {joint} {items[-1]}"
+
+
+def verb(items: Sequence[object], one: str, many: str) -> str:
+    return one if len(items) == 1 else many
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
