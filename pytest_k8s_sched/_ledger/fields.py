@@ -38,6 +38,7 @@ def _is_item(field: Field) -> bool:
 
 
 def read(obj: Obj, field: Field) -> Any:
+    """The field's value, or None."""
     if not _is_item(field):
         return dig(obj, *field)
     items = dig(obj, *field[:2]) or []
@@ -61,6 +62,12 @@ def _with(obj: Obj | None, field: Field, value: Any) -> Obj:
     return (obj or {}) | {key: _with(dig(obj, key), rest, value) if rest else value}
 
 
+def _without(obj: Obj | None, field: Field) -> Obj:
+    key, rest = field[0], field[1:]
+    others = {name: value for name, value in (obj or {}).items() if name != key}
+    return others | {key: _without(dig(obj, key), rest)} if rest else others
+
+
 def _write(obj: Obj, patch: Obj, field: Field, value: Any, index: int | None = None) -> Obj:
     """Add one edit to a merge patch. Returns the object as it will then be."""
     if _is_item(field):
@@ -72,7 +79,14 @@ def _write(obj: Obj, patch: Obj, field: Field, value: Any, index: int | None = N
             items.insert(len(items) if index is None else index, value)
         field, value = field[:2], items or None
     patch |= _with(patch, field, value)
-    return _with(obj, field, value)
+    return _without(obj, field) if value is None else _with(obj, field, value)
+
+
+def edited(obj: Obj, edits: Edits) -> Obj:
+    """A copy of the object, as the edits would leave it."""
+    for field, value in edits.items():
+        obj = _write(obj, {}, field, value)
+    return obj
 
 
 def changes(obj: Obj, edits: Edits, path: str = "") -> list[Obj]:
@@ -114,19 +128,30 @@ def difference(old: Obj, new: Obj) -> dict[Field, Any]:
 
 
 def redo(obj: Obj, entries: Iterable[Obj]) -> Obj:
+    """The patch that makes the changes which the entries record."""
     patch: Obj = {}
     for entry in entries:
         obj = _write(obj, patch, tuple(entry["field"]), entry["after"])
     return patch
 
 
-def undo(obj: Obj, entries: list[Obj]) -> Obj:
-    """The patch that takes back what is still ours. What others changed since stays."""
-    patch: Obj = {}
+def _take_back(obj: Obj, entries: list[Obj], patch: Obj) -> Obj:
     for entry in reversed(entries):
         field = tuple(entry["field"])
         if entry["uid"] == obj["metadata"]["uid"] and _same(
             field, read(obj, field), entry["after"]
         ):
             obj = _write(obj, patch, field, entry["before"], entry.get("index"))
+    return obj
+
+
+def undo(obj: Obj, entries: list[Obj]) -> Obj:
+    """The patch that takes back what is still ours. What others changed since stays."""
+    patch: Obj = {}
+    _take_back(obj, entries, patch)
     return patch
+
+
+def undone(obj: Obj, entries: list[Obj]) -> Obj:
+    """A copy of the object, as that patch would leave it."""
+    return _take_back(obj, entries, {})

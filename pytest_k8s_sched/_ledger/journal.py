@@ -21,33 +21,33 @@ import orjson
 from .._kube import paths
 from .._objects import Obj
 
-VERSIONS = ("1", "2")
-_SINCE_2 = ("created", "object", "deleted")
-_MAX_ENTRY = 64 * 1024  # a record holds 1 MiB in all
+READABLE_VERSIONS = ("1", "2")
+VERSION = READABLE_VERSIONS[-1]
+# A ConfigMap holds 1 MiB. The rest is for the small entries that are never refused.
+MAX_BYTES = 768 * 1024
 
 
 def path_of(entry: Obj) -> str:
     """The one object that the entry is about, if there is one."""
     if "node" in entry:
         return f"/api/v1/nodes/{entry['node']}"
-    return next((entry[key] for key in _SINCE_2 if key in entry), "")
+    return next((entry[key] for key in ("created", "object", "deleted") if key in entry), "")
 
 
-def version_of(entries: list[Obj]) -> str:
-    """The oldest that will do, so that older releases on the same cluster can clean up too."""
-    return VERSIONS[any(key in entry for entry in entries for key in _SINCE_2)]
+def is_secret(entry: Obj) -> bool:
+    """Whether it holds what a Secret held. Only a Secret's labels are known to be harmless."""
+    if "object" not in entry and "deleted" not in entry:
+        return False
+    is_label = entry.get("field", [])[:2] == ["metadata", "labels"]
+    return paths.parse(path_of(entry)).resource == "secrets" and not is_label
 
 
-def stored(entries: list[Obj]) -> str:
-    """Others can read a record, so what a Secret held stays in our memory."""
+def stored(entries: Iterable[Obj]) -> bytes:
+    """The entries as a record holds them. Others can read that, so Secrets stay out.
 
-    def is_storable(entry: Obj) -> bool:
-        if "object" not in entry and "deleted" not in entry:
-            return True
-        secret = paths.parse(path_of(entry)).resource == "secrets"
-        return not secret and len(orjson.dumps(entry)) <= _MAX_ENTRY
-
-    return orjson.dumps(list(filter(is_storable, entries))).decode()
+    The guards let a Secret change only if a recovery would delete it anyway.
+    """
+    return orjson.dumps([entry for entry in entries if not is_secret(entry)])
 
 
 class Journal:

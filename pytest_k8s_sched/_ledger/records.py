@@ -6,12 +6,16 @@ import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import orjson
+
 from .._errors import ApiError, SchedError
+from .._kube.api import Api
 from .._kube.connection import Connection
-from .._kube.kinds import CONFIG_MAP
-from .._objects import Obj, name_of, suffix
+from .._kube.kinds import CONFIG_MAP, NODE
+from .._model.feasibility import taints_of
+from .._objects import Obj, grouped, name_of, revision_of, suffix
 from .._providers.existing import RECORDS_NAMESPACE
-from . import journal
+from . import fields, journal
 
 PATH = CONFIG_MAP.path(RECORDS_NAMESPACE)
 LABEL = "k8s-sched.io/record"
@@ -49,13 +53,36 @@ def describe(record: Obj) -> str:
     return f"{name_of(record)} (process {record['data']['pid']} on {record['data']['host']})"
 
 
+def _lasting_taints(node: Obj) -> list[Obj]:
+    """All but those with which the node controller mirrors a cordon or a condition."""
+    return [t for t in taints_of(node) if not t["key"].startswith("node.kubernetes.io/")]
+
+
+def nodes_between_turns(api: Api) -> list[Obj]:
+    """The nodes as they will be once every run has undone its changes.
+
+    A change is journalled before it is made and until it is undone, so records and nodes that
+    are read at one revision agree.
+    """
+    found = api.get(PATH, SELECTOR)
+    then = {"resourceVersion": revision_of(found), "resourceVersionMatch": "Exact"}
+    known = (r["data"] for r in found["items"] if r["data"]["version"] in journal.READABLE_VERSIONS)
+    entries = (entry for data in known for entry in orjson.loads(data["journal"]))
+    edits = grouped((entry for entry in entries if "node" in entry), lambda entry: entry["node"])
+    nodes = api.get(NODE.path(), then)["items"]
+    nodes = [fields.undone(node, edits.get(name_of(node), [])) for node in nodes]
+    return [fields.edited(node, {("spec", "taints"): _lasting_taints(node)}) for node in nodes]
+
+
 class OwnRecord:
+    """This process's record, which a thread keeps alive."""
+
     def __init__(self, connection: Connection) -> None:
         self.name = f"k8s-sched-run-{suffix(8)}"
         self._api = api = connection.api
         self._stop = threading.Event()
         data = {
-            "version": journal.version_of([]),
+            "version": journal.VERSION,
             "host": socket.gethostname(),
             "machine": _machine(),
             "pid": str(os.getpid()),
@@ -88,7 +115,7 @@ class OwnRecord:
         )
 
     def save(self, entries: list[Obj]) -> None:
-        self.update(journal=journal.stored(entries), version=journal.version_of(entries))
+        self.update(journal=journal.stored(entries).decode())
 
     def close(self, *, finished: bool) -> None:
         """An unfinished record stays, for the next run to finish."""

@@ -20,10 +20,10 @@ def abandoned(records: list[Obj], now: float) -> list[Obj]:
 def recover(connection: Connection, own: OwnRecord, record: Obj) -> bool:
     """False if the record changed first: its run is alive after all, or another run has it."""
     api, data = connection.api, record["data"]
-    if data["version"] not in journal.VERSIONS:
+    if data["version"] not in journal.READABLE_VERSIONS:
         raise SchedError(
             f"The dead run {describe(record)} left a journal of format version {data['version']}, "
-            f"and this release reads up to {journal.VERSIONS[-1]}. Upgrade pytest-k8s-sched."
+            f"and this release reads up to {journal.VERSION}. Upgrade pytest-k8s-sched."
         )
     version = {"resourceVersion": record["metadata"]["resourceVersion"]}
     try:

@@ -108,6 +108,8 @@ class Gate:
 
     def _noted(self, intent: list[Obj], request: Request, send: Send) -> Obj:
         """Without a clear refusal, the change may have been made, so the entries stay."""
+        if self.guards:
+            self.guards.recovery(intent)
         self.record(intent)
         try:
             return send(request)
@@ -151,17 +153,17 @@ class Gate:
 
     def _delete(self, target: Target, request: Request, send: Send) -> Obj:
         if target.name:
-            doomed = [obj] if (obj := self._api.find(target.object)) else []
+            targets = [obj] if (obj := self._api.find(target.object)) else []
         else:
             selectors = {k: v for k, v in request.query.items() if k.endswith("Selector")}
-            doomed = self._api.items(target.collection, selectors)
-        intent = [
-            entry
-            for obj in doomed
-            if not self._made_here(obj) and name_of(obj) not in self.namespaces
-            if labels_of(obj).get(CREATED_BY) != self.mark
-            for entry in entries.deleted(self._api.path_of(obj), obj)
-        ]
+            targets = self._api.items(target.collection, selectors)
+        intent = []
+        for obj in targets:
+            if not self._made_here(obj) and labels_of(obj).get(CREATED_BY) != self.mark:
+                if self.guards:
+                    self.guards.deletion(self._api.path_of(obj))
+                if not (kinds.NAMESPACE.matches(obj) and name_of(obj) in self.namespaces):
+                    intent += entries.deleted(self._api.path_of(obj), obj)
         return self._noted(intent, request, send)
 
     def _change(self, target: Target, request: Request, send: Send, *, exempt: bool) -> Obj:
@@ -177,6 +179,7 @@ class Gate:
         if not target.subresource:  # the status may have moved on since we read it
             edits = {field: value for field, value in edits.items() if field[0] != "status"}
         if self.guards and NODE.matches(old):
+            self._view.sync()
             self.guards.nodes({name_of(old): edits})
         elif self.guards and any(field[0] != "metadata" for field in edits):
             scaled = target.subresource == "scale"

@@ -1,18 +1,30 @@
-"""On a cluster that is not ours, skip whatever could harm somebody else's pods or labels."""
+"""On a cluster that is not ours, skip whatever could cost somebody else a pod, a label or data."""
 
 from collections.abc import Iterable, Mapping
 
+from .._kube import kinds, paths
 from .._kube.kinds import NODE, PRIORITY_CLASS
-from .._ledger import fields
+from .._ledger import fields, journal
 from .._ledger.journal import Journal
-from .._model.feasibility import taint_text
+from .._model.feasibility import exclusion, mismatch, taint_text, taints_of
 from .._model.labels import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, domain_of
+from .._model.nodes import UNREACHABLE
 from .._model.pods import is_finished, node_of
 from .._model.podspec import template_of
 from .._model.resources.quantity import is_extended
 from .._model.resources.requests import usage
 from .._model.victims import evicted_by, possible_victims
-from .._objects import Obj, dig, full_name, name_of, some
+from .._objects import (
+    Obj,
+    controller_of,
+    dig,
+    full_name,
+    holds,
+    name_of,
+    namespace_of,
+    some,
+    uid_of,
+)
 from .._sync.view import View
 
 _TOPOLOGY = {ZONE: ZONE, LEGACY_ZONE: ZONE, REGION: REGION, LEGACY_REGION: REGION}
@@ -22,7 +34,19 @@ _REACHES_ALL = (
 )
 
 
+# Deleting one of these takes more with it than the object that the journal could create again.
+_HOLDS_MORE = {
+    kinds.NAMESPACE.resource: "all that is in it",
+    kinds.DEFINITION.resource: "all objects of that kind",
+    kinds.CLAIM.resource: "its volume's data",
+    kinds.VOLUME.resource: "its data",
+    NODE.resource: "its pods",
+}
+
+
 class Guards:
+    """Each public method is told of a change that is about to be made, and skips a harmful one."""
+
     def __init__(self, view: View, journal: Journal) -> None:
         self._view, self._journal, self._skip = view, journal, view.settings.skip
 
@@ -31,19 +55,49 @@ class Guards:
         view.sync(everything=True)
         return [p for p in view.pods() if not view.owns(p) and node_of(p) and not is_finished(p)]
 
+    def _is_ours(self, path: str) -> bool:
+        """Whether this run made the object or its namespace, so that any clean-up deletes it."""
+        entries, target = self._journal.entries, paths.parse(path)
+        made = {entry["created"] for entry in entries if "created" in entry}
+        made |= {kinds.NAMESPACE.path(name=e["namespace"]) for e in entries if "namespace" in e}
+        return target.object in made or kinds.NAMESPACE.path(name=target.namespace) in made
+
+    def deletion(self, path: str) -> None:
+        """Deleting the object at that path must lose nothing that cannot be brought back."""
+        if (lost := _HOLDS_MORE.get(paths.parse(path).resource)) and not self._is_ours(path):
+            self._skip(f"deleting {path}, which this run did not make, would lose {lost} for good")
+
+    def recovery(self, entries: list[Obj]) -> None:
+        """Another process must be able to undo these, should this one be killed."""
+        for path in (journal.path_of(entry) for entry in entries if journal.is_secret(entry)):
+            if not self._is_ours(path):
+                self._skip(
+                    f"{path} could not be restored after a crash, because the journal holds "
+                    "nothing of a Secret. Use a Secret of the test's own, or the embedded cluster"
+                )
+        changed = some(dict.fromkeys(filter(None, map(journal.path_of, entries))))
+        if changed and len(journal.stored([*self._journal.entries, *entries])) > journal.MAX_BYTES:
+            self._skip(
+                f"{changed} could not be restored after a crash, because the old and new values "
+                f"exceed the journal's {journal.MAX_BYTES // 1024} KiB. Use the embedded cluster"
+            )
+
     def nodes(self, edits: Mapping[str, fields.Edits]) -> None:
-        ours = {
-            (entry["node"], _TOPOLOGY.get(entry["field"][-1], entry["field"][-1]))
-            for entry in self._journal.entries
-            if "node" in entry
-        }
+        """Edits, by node name, must leave real topology, resources and foreign pods alone."""
+        earlier = [entry for entry in self._journal.entries if "node" in entry]
+        ours = {(e["node"], _TOPOLOGY.get(e["field"][-1], e["field"][-1])) for e in earlier}
+        daemon_sets = self._view.api.items(kinds.DAEMON_SET.path())
+        daemon_sets = [d for d in daemon_sets if namespace_of(d) not in self._view.namespaces]
         for node in self._view.nodes():
-            for field, value in edits.get(name_of(node), {}).items():
-                key = field[-1]
-                if (name_of(node), _TOPOLOGY.get(key, key)) not in ours:
+            if not (own := edits.get(name_of(node))):
+                continue
+            for field, value in own.items():
+                if (name_of(node), _TOPOLOGY.get(field[-1], field[-1])) not in ours:
                     self._overwrite(node, field, value)
-                if field[:2] == ("spec", "taints") and key == "NoExecute" and value:
-                    self._taint(name_of(node), value)
+            after = fields.edited(node, own)
+            self._taints(node, after)
+            for daemon_set in daemon_sets:
+                self._daemon(daemon_set, fields.undone(node, earlier), node, after)
 
     def _overwrite(self, node: Obj, field: fields.Field, value: object) -> None:
         name, key = name_of(node), field[-1]
@@ -54,13 +108,43 @@ class Guards:
             if dig(node, "status", "capacity", key) not in (None, "0"):
                 self._skip(f"{name} really has {key}, which we never overwrite")
 
-    def _taint(self, name: str, taint: Obj) -> None:
-        residents = [pod for pod in self._foreign_pods() if node_of(pod) == name]
-        if victims := some(map(full_name, evicted_by(taint, residents))):
-            self._skip(f"{taint_text(taint)} on {name} would evict foreign pods: {victims}")
+    def _residents(self, node: Obj) -> list[Obj]:
+        return [pod for pod in self._foreign_pods() if node_of(pod) == name_of(node)]
+
+    def _taints(self, before: Obj, after: Obj) -> None:
+        added = [taint for taint in taints_of(after) if taint not in taints_of(before)]
+        if holds(before, "Ready") and not holds(after, "Ready"):  # the node controller adds one
+            added += [UNREACHABLE, UNREACHABLE | {"key": "node.kubernetes.io/not-ready"}]
+        for taint in (taint for taint in added if taint["effect"] == "NoExecute"):
+            if victims := some(map(full_name, evicted_by(taint, self._residents(before)))):
+                self._skip(
+                    f"{taint_text(taint)} on {name_of(before)} would evict foreign pods: {victims}"
+                )
+
+    def _daemon(self, daemon_set: Obj, original: Obj, before: Obj, after: Obj) -> None:
+        """A DaemonSet deletes its pod from a node that stops matching, and adds one to a new match.
+
+        A pod that came only through an earlier edit of ours goes with that edit anyway.
+        """
+        template = daemon_set["spec"]["template"]
+        leaves = not mismatch(original, template) and mismatch(after, template)
+        arrives = exclusion(before, template) and not exclusion(after, template)
+        if not leaves and not arrives:
+            return
+        owned = (
+            p for p in self._residents(before) if controller_of(p).get("uid") == uid_of(daemon_set)
+        )
+        pods = some(map(full_name, owned))
+        if leaves and pods:
+            self._skip(
+                f"with these labels on {name_of(before)}, the DaemonSet {full_name(daemon_set)} "
+                f"would delete foreign pods: {pods} (its {leaves})"
+            )
+        if arrives and not pods:
+            self.preemption(template, 1, [after])
 
     def objects(self, wanted: Iterable[Obj]) -> None:
-        """These are about to exist."""
+        """Objects that are about to exist must not reach other people's pods."""
         for obj in wanted:
             what = ""
             if NODE.matches(obj) or obj["kind"] in _REACHES_ALL:
@@ -72,7 +156,8 @@ class Guards:
             if (template := template_of(obj)) and not node_of(template):
                 self.preemption(template, obj["spec"].get("replicas") or 1)
 
-    def preemption(self, pod: Obj, count: int) -> None:
+    def preemption(self, pod: Obj, count: int, among: Iterable[Obj] = ()) -> None:
+        """`count` such pods must preempt no foreign one, on those nodes or else on any."""
         view = self._view
         classes = view.api.items(PRIORITY_CLASS.path())
         wanted = pod["spec"].get("priorityClassName")
@@ -89,7 +174,7 @@ class Guards:
         if not priority and not lower(view.pods()):
             return  # the usual case needs no fresh list of all pods
         others = lower(self._foreign_pods())
-        nodes = {name_of(node): node for node in view.nodes()}
+        nodes = {name_of(node): node for node in among or view.nodes()}
         used = usage(nodes.values(), view.pods(), view.minor)
         if victims := possible_victims(pod, count, others, nodes, used, view.minor):
             self._skip(

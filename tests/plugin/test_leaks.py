@@ -147,14 +147,12 @@ THEIRS = """
         core, apps = client.CoreV1Api(cluster.api), client.AppsV1Api(cluster.api)
         core.patch_node("worker-0", {"metadata": {"labels": {"by": "hand"}}, "spec": {"unschedulable": True}})
         core.patch_namespaced_config_map("theirs", "default", {"data": {"a": "ours", "b": "ours", "c": None}})
-        core.patch_namespaced_secret("theirs", "default", {"stringData": {"a": "hunter2"}})
+        core.patch_namespaced_secret("theirs", "default", {"metadata": {"labels": {"a": "b"}}})
         core.delete_namespaced_service_account("theirs", "default")
         apps.patch_namespaced_deployment_scale("theirs", "default", {"spec": {"replicas": 2}})
         client.SchedulingV1Api(cluster.api).create_priority_class(priority("ours"))
         with pytest.raises(client.ApiException, match="nknown field|Invalid|invalid"):
             core.patch_node("worker-0", {"metadata": {"labels": {"a b": "c"}}})
-        records = core.list_namespaced_config_map("default", label_selector="k8s-sched.io/record")
-        assert "secrets" not in records.items[0].data["journal"]
 
         other = config.new_client_from_config(str(cluster.kubeconfig))  # as a colleague would
         client.CoreV1Api(other).patch_namespaced_config_map("theirs", "default", {"data": {"b": "newer"}})
@@ -184,7 +182,7 @@ def test_a_shared_cluster_gets_back_all_that_went_through_the_client(run, host):
 
     settings, secret, _, deployment = (api.get(api.path_of(each)) for each in theirs)
     assert settings["data"] == {"a": "old", "b": "newer", "c": "old"}
-    assert (secret["data"], deployment["spec"]["replicas"]) == ({"a": "b2xk"}, 0)
+    assert (secret["metadata"].get("labels"), deployment["spec"]["replicas"]) == (None, 0)
     after = host.state()
     assert after["nodes"] == before["nodes"]
     assert set(after["priorityclasses"]) - set(before["priorityclasses"]) == {"copied"}
