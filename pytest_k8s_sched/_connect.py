@@ -51,7 +51,13 @@ class Runtime:
         sessions[blueprint] = sessions.pop(blueprint)
         return sessions[blueprint]
 
-    def _session_with(self, gates: Gates) -> Session:
+    @property
+    def has_open_scope(self) -> bool:
+        """Whether the next scope would nest inside another."""
+        return bool(self._open)
+
+    def session(self, gates: Gates = ()) -> Session:
+        """The session in which a scope with those feature gates would open."""
         settings = self._open[0].settings if self._open else self._settings
         if not self._open and not PROVIDERS[settings.cluster].shared:
             both = tuple(sorted((dict(settings.feature_gates) | dict(gates)).items()))
@@ -63,7 +69,7 @@ class Runtime:
                     f"This test needs {unmet}, but runs inside a module's or class's cluster that "
                     "has started without. Put the feature_gates marker on that module or class."
                 )
-            way_out = f": give --sched-feature-gates {unmet}" * (settings.cluster == "kind")
+            way_out = f": give --sched-feature-gates {unmet}" if settings.cluster == "kind" else ""
             settings.skip(f"needs the feature gates {unmet}, which this cluster lacks{way_out}")
         return session
 
@@ -77,7 +83,7 @@ class Runtime:
         gates: Gates = (),
     ) -> Iterator[Scope]:
         """It nests inside the one that is open, if any."""
-        session = self._session_with(gates)
+        session = self.session(gates)
         scope = Scope(
             session, self._open[-1] if self._open else None, serial=serial, workers=workers
         )

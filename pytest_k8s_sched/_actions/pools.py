@@ -9,9 +9,9 @@ from .._documents.sources import Document
 from .._kube.kinds import NODE
 from .._model.exported import creatable
 from .._model.feasibility import is_cordoned
-from .._model.labels import POOL, ZONE, domain_of, is_control_plane
+from .._model.labels import POOL, ZONE, domain_of
 from .._model.nodes import address_of
-from .._objects import Obj, holds, labels_of, name_of, plural, some
+from .._objects import Obj, holds, labels_of, name_of, some
 from .._providers.embedded import node_specs
 from .._providers.embedded.pools import Pool
 from .._session.scope import Scope
@@ -101,45 +101,21 @@ def remove_nodes(scope: Scope, nodes: Sequence[Obj]) -> None:
     scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), pods)
 
 
-def _match(pool: Pool, free: list[Obj]) -> tuple[list[str], list[str | None]]:
-    """Takes the nodes that fit out of `free`. Returns them, and the zone of each that is missing."""
-    found, missing = [], []
-    for zone in map(pool.zone_of, range(pool.count)):
-        if node := next((node for node in free if not pool.lacks(node, zone)), None):
-            free.remove(node)
-            found.append(name_of(node))
-        else:
-            missing.append(zone)
-    return found, missing
-
-
-def find_pools(scope: Scope) -> dict[str, str]:
-    """A node for each place in the scope's pools, with its pool. Made where that can be."""
-    nodes = [n for n in scope.view.nodes() if holds(n, "Ready") and not is_control_plane(n)]
-    free = [node for node in nodes if not is_cordoned(node)]
-    chosen: dict[str, str] = {}
-    # The choosiest first, so that a pool of any nodes does not take the special ones.
-    for pool in sorted(
-        scope.workers.pools, key=lambda p: sum(not p.lacks(n, p.zone_of(0)) for n in free)
-    ):
-        if scope.provider.fleet:  # an outer scope's nodes serve if it has the same pool
-            shared = scope.parent is None or pool in scope.parent.workers.pools
-            own = [node for node in free if shared and labels_of(node).get(POOL) == pool.name]
-            found, missing = _match(pool, own)
-            found += _create(scope, pool, missing) if missing else []
-        else:
-            found, missing = _match(pool, free)
-            if missing:
-                nearest = min(free, key=lambda n: len(pool.lacks(n, missing[0])), default=None)
-                why = (
-                    f"{name_of(nearest)} comes nearest, and would need "
-                    + ", ".join(pool.lacks(nearest, missing[0]))
-                    if nearest
-                    else "no other worker is usable"
-                )
-                scope.settings.skip(
-                    f"the pool {pool.name} needs {plural(pool.count, 'node')}, and the cluster "
-                    f"has {len(found)} to match: {why}"
-                )
-        chosen |= dict.fromkeys(found, pool.name)
+def provide_pools(scope: Scope) -> list[str]:
+    """The embedded cluster's nodes for the scope's pools. Those that it lacks are made."""
+    nodes = [n for n in scope.view.nodes() if holds(n, "Ready") and not is_cordoned(n)]
+    chosen = []
+    for pool in scope.workers.pools:
+        # An outer scope's nodes serve if it has the same pool.
+        inherited = scope.parent is None or pool in scope.parent.workers.pools
+        free = [node for node in nodes if inherited and labels_of(node).get(POOL) == pool.name]
+        missing = []
+        for zone in map(pool.zone_of, range(pool.count)):
+            if node := next((node for node in free if not pool.lacks(node, zone)), None):
+                free.remove(node)
+                chosen.append(name_of(node))
+            else:
+                missing.append(zone)
+        if missing:
+            chosen += _create(scope, pool, missing)
     return chosen

@@ -1,19 +1,27 @@
 """Choosing a test's workers on a cluster that may have more, fewer or other ones."""
 
-from itertools import count, islice, zip_longest
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count, islice
 
-from .._errors import SchedError
+from .._errors import SchedError, Unsupported
+from .._kube.kinds import NODE
 from .._kube.transport import PATIENCE
+from .._ledger import records
 from .._ledger.fields import Edits
 from .._model.feasibility import is_cordoned
-from .._model.labels import POOL, ZONE, domain_of, is_control_plane
+from .._model.labels import POOL, is_control_plane
 from .._model.nodes import is_open
 from .._model.resources.quantity import amount
-from .._objects import Obj, dig, grouped, labels_of, name_of, plural, some
+from .._objects import Obj, dig, labels_of, name_of, some
 from .._providers.embedded import node_specs
+from .._providers.embedded.node_specs import Workers
 from .._session.scope import Scope
+from .._session.session import Session
+from .._settings import Settings
 from .._sync.settling import wait_stable
-from .pools import find_pools
+from .pools import provide_pools
+from .real_workers import across_zones, require_closed_control_plane, select
 
 
 def _usable(scope: Scope) -> list[Obj]:
@@ -25,15 +33,15 @@ def _usable(scope: Scope) -> list[Obj]:
         )
 
     usable = [node for node in scope.view.nodes() if is_open(node) and not is_control_plane(node)]
-    if scope.provider.fleet and scope.parent:
+    if scope.parent:
         return [node for node in usable if has_size(node) and POOL not in labels_of(node)]
     return usable
 
 
 def _supply(scope: Scope) -> None:
     """An outer scope's workers stay, so those that an inner one lacks come on top."""
-    view, missing = scope.view, scope.workers.count - len(_usable(scope))
-    if missing > 0 and scope.provider.fleet:
+    view = scope.view
+    if scope.provider.fleet and (missing := scope.workers.count - len(_usable(scope))) > 0:
         taken = set(map(name_of, view.nodes()))
         free = islice((index for index in count() if f"worker-{index}" not in taken), missing)
         specs = [node_specs.node(f"worker-{i}", i + 1, view.version, scope.workers) for i in free]
@@ -41,19 +49,39 @@ def _supply(scope: Scope) -> None:
         scope.provider.fleet.await_nodes()
 
 
-def choose(scope: Scope) -> dict[str, str | None]:
-    """The nodes for the test's pools, and its plain workers from as many zones as possible."""
+@contextmanager
+def _skipping(settings: Settings) -> Iterator[None]:
+    """Turn the pure choice's refusal into a skip, or whatever stands for one."""
+    try:
+        yield
+    except Unsupported as error:
+        settings.skip(str(error))
+
+
+def require_before_turn(session: Session, workers: Workers, *, claimed: bool) -> None:
+    """Skip a test for which a shared cluster will have too few nodes, without a wait for the lock."""
+
+    def require(nodes: list[Obj]) -> None:
+        select(nodes, workers)
+        if claimed:
+            require_closed_control_plane(nodes)
+
+    try:
+        require(session.connection.cache[NODE].all())
+    except Unsupported:  # perhaps only for what another test has done to them
+        with _skipping(session.settings):
+            require(records.nodes_between_turns(session.connection.api))
+
+
+def choose(scope: Scope) -> dict[str, Edits]:
+    """The nodes for the test's pools and its plain workers, each with the edits that it needs."""
     scope.view.sync()
-    pooled = find_pools(scope)
-    usable = [node for node in _usable(scope) if name_of(node) not in pooled]
-    wanted = scope.workers.count
-    if len(usable) < wanted:
-        scope.settings.skip(
-            f"needs {plural(wanted, 'worker')}, and the cluster has {len(usable)} usable"
-        )
-    zones = grouped(usable, lambda node: domain_of(node, ZONE))
-    dealt = [node for row in zip_longest(*zones.values()) for node in row if node]
-    return {**pooled, **dict.fromkeys(map(name_of, dealt[:wanted]))}
+    with _skipping(scope.settings):
+        if not scope.provider.fleet:
+            return select(scope.view.nodes(), scope.workers)
+        pooled = provide_pools(scope)
+        usable = [node for node in _usable(scope) if name_of(node) not in pooled]
+        return {name: {} for name in (*pooled, *across_zones(usable, scope.workers.count))}
 
 
 def claim(scope: Scope) -> list[str]:
@@ -70,18 +98,13 @@ def claim(scope: Scope) -> list[str]:
         chosen = scope.provider.fleet.workers()  # as made, whatever was done to them since
     else:
         _supply(scope)
-        pools = choose(scope)
-        chosen = sorted(pools)
-        if not scope.provider.fleet and scope.workers.pools:
-            labels: dict[str, Edits] = {
-                name: {("metadata", "labels", POOL): pool} for name, pool in pools.items()
-            }
-            scope.write.edit_nodes(labels, "labelled the pools")
+        edits = choose(scope)
+        chosen = sorted(edits)
+        if needed := {name: own for name, own in edits.items() if own}:
+            scope.write.edit_nodes(needed, "set the pools' nodes up")
     nodes = view.nodes()
-    if open_ones := [name_of(node) for node in nodes if is_control_plane(node) and is_open(node)]:
-        scope.settings.skip(
-            f"the control-plane node {some(open_ones)} takes pods, and we never cordon one"
-        )
+    with _skipping(scope.settings):
+        require_closed_control_plane(nodes)
     rest = {name_of(n) for n in nodes if not is_control_plane(n) and not is_cordoned(n)} - {*chosen}
     rest -= {*scope.added}
     if rest and (scope.provider.shared or scope.has_own_workers()):

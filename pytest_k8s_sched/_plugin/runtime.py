@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from .. import _tuning
-from .._actions.workers import claim
+from .._actions.workers import claim, require_before_turn
 from .._connect import Runtime
 from .._errors import InputError
+from .._kube.kinds import NODE
 from .._model.nodes import is_simulated
 from .._objects import Obj
 from .._providers import scheduler_config
@@ -17,6 +18,7 @@ from .._providers.embedded.node_specs import Workers
 from .._providers.embedded.pools import Pool
 from .._session.scope import Scope
 from .._session.session import PROVIDERS
+from .markers import uses
 from .options import SETTINGS
 
 _NO_KUBELET = "needs real kubelets, and these nodes are simulated: use kind or an existing cluster"
@@ -82,16 +84,23 @@ def _scheduler(item: pytest.Item) -> Obj | None:
 
 @contextmanager
 def scope_for(runtime: Runtime, node: pytest.Item, *, lasting: bool) -> Iterator[Scope]:
-    """A `lasting` one keeps its changes between tests, so it keeps the cluster to itself."""
+    """A `lasting` one keeps its changes between tests, so it keeps the cluster to itself.
+
+    What the markers ask for is checked first, so that a test which must skip waits for no turn.
+    """
     real_kubelet = node.get_closest_marker("real_kubelet")
     if real_kubelet and not PROVIDERS[node.config.stash[SETTINGS].cluster].runs_containers:
         pytest.skip(_NO_KUBELET)
-    serial = lasting or node.get_closest_marker("serial") is not None
-    with runtime.scope(
-        serial=serial, workers=_workers(node), scheduler=_scheduler(node), gates=_gates(node)
-    ) as scope:
-        if real_kubelet and any(map(is_simulated, scope.view.nodes())):
+    workers, scheduler, gates = _workers(node), _scheduler(node), _gates(node)
+    if PROVIDERS[node.config.stash[SETTINGS].cluster].shared:
+        session = runtime.session(gates)
+        if real_kubelet and any(map(is_simulated, session.connection.cache[NODE].all())):
             pytest.skip(_NO_KUBELET)
+        claimed = uses(node, "nodes") or bool(workers and workers.pools)
+        if (workers or claimed) and not runtime.has_open_scope:
+            require_before_turn(session, workers or Workers(), claimed=claimed)
+    serial = lasting or node.get_closest_marker("serial") is not None
+    with runtime.scope(serial=serial, workers=workers, scheduler=scheduler, gates=gates) as scope:
         if scope.workers.pools:
             claim(scope)
         yield scope
