@@ -2,10 +2,12 @@
 
 import argparse
 import sys
-from contextlib import ExitStack
+from contextlib import nullcontext
 
 from .._errors import InputError
+from .._kube import kubeconfig
 from . import shared
+from .files import replacing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,17 +22,12 @@ def run(options: argparse.Namespace) -> int:
     from .._rehearse import snapshot
 
     settings, file = shared.settings_of(options), options.output
-    with shared.visiting(settings) as (label, connection), ExitStack() as stack:
-        if not file:
-            counts = snapshot.write(connection, sys.stdout, settings.say)
-        else:
-            partial = file.with_name(f".{file.name}.partial")  # a failure spares the last snapshot
-            try:
-                with partial.open("w", encoding="utf-8") as out:
-                    stack.callback(partial.unlink, missing_ok=True)
-                    counts = snapshot.write(connection, out, settings.say)
-                partial.replace(file)
-            except OSError as error:
-                raise InputError(f"{file}: {error.strerror}") from None
+    if file and file.exists() and any(map(file.samefile, kubeconfig.files(settings.kubeconfig))):
+        raise InputError(f"cannot write {file}: it is the kubeconfig, or a file that this names")
+    with (
+        shared.visiting(settings) as (label, connection),
+        replacing(file) if file else nullcontext(sys.stdout) as out,
+    ):
+        counts = snapshot.write(connection, out, settings.say)
     settings.say(f"read {counts['nodes']} nodes and {counts['pods']} pods from {label}")
     return 0

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from .._errors import InputError
-from .._kube.kubeconfig import write_private
 from .._objects import TOKEN_PREFIX
 from . import shared
+from .files import replacing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _check_target(file: Path) -> None:
-    if not file.parent.is_dir() or file.is_dir():
+    if not file.parent.is_dir() or (file.exists() and not file.is_file()):
         raise InputError(f"--kubeconfig: {file} is not a file in an existing folder")
     # One that a killed `up` left may go. A real one must not.
     if file.exists() and (content := file.read_bytes()) and TOKEN_PREFIX.encode() not in content:
@@ -42,15 +42,12 @@ def run(options: argparse.Namespace) -> int:
         source = scope.kubeconfig()
         try:
             if file:
-                partial = file.with_name(f".{file.name}.partial")
-                write_private(partial, source.read_bytes())
-                partial.replace(file)  # whoever waits for the file sees it whole
+                with replacing(file, private=True) as out:  # whoever waits for it sees it whole
+                    out.write(source.read_text())
             print(f"{scope.provider.label} is ready, with {size.count} workers.")
             print(f"export KUBECONFIG={shlex.quote(str(file or source))}", flush=True)
             scope.view.cache.serve()
-        except OSError as error:
-            raise InputError(f"--kubeconfig: {file}: {error.strerror}") from None
         finally:
             if file:
-                file.unlink(missing_ok=True)
+                file.resolve().unlink(missing_ok=True)
     return 0

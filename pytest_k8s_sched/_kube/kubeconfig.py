@@ -75,13 +75,30 @@ def _read(path: Path) -> Obj:
     return config
 
 
+def _location(source: Path | None) -> str:
+    return str(source or os.environ.get("KUBECONFIG") or Path.home() / ".kube" / "config")
+
+
+def _existing(source: Path | None) -> list[Path]:
+    if source and source.exists():
+        return [source]
+    paths = (Path(part).expanduser() for part in _location(source).split(os.pathsep) if part)
+    return list(filter(os.path.exists, paths))
+
+
+def files(source: Path | None) -> list[Path]:
+    """The kubeconfig's own files, and the keys, certificates and tokens that they name."""
+    found = _existing(source)
+    for config in [_read(path) for path in found if path.is_file()]:
+        entries = (*config["cluster"].values(), *config["user"].values())
+        found += [Path(entry[key]) for entry in entries for key in _PATH_KEYS if entry.get(key)]
+    return list(filter(os.path.exists, found))
+
+
 def chosen(source: Path | None, context: str | None = None) -> tuple[str, Obj, Obj]:
     """A context's name, cluster and user. Of several files, the first to define a thing wins."""
-    location = str(source or os.environ.get("KUBECONFIG") or Path.home() / ".kube" / "config")
-    paths = [Path(part).expanduser() for part in location.split(os.pathsep) if part]
-    if source and source.exists():
-        paths = [source]
-    if not (configs := [_read(path) for path in paths if os.path.exists(path)]):
+    location = _location(source)
+    if not (configs := [_read(path) for path in _existing(source)]):
         raise InputError(f"{location}: no such kubeconfig")
 
     def entry(section: str, name: object) -> Obj:

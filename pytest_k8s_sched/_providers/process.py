@@ -1,6 +1,7 @@
 """A child process that cannot outlive us, and whose death is noticed at once."""
 
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -13,6 +14,9 @@ from .._errors import SchedError
 
 # Leads the process group, and kills it when our end of the pipe closes, even by kill -9.
 _GUARD = ("/bin/sh", "-c", "read -r _; kill -KILL 0")
+# etcd reserves its log in pieces of 64 MB, and starts with two.
+_LOW_MEGABYTES = 70
+_NEEDED_MEGABYTES = 300
 
 
 @contextmanager
@@ -44,6 +48,16 @@ def tail(stream: IO[bytes], lines: int = 15, start: int = 0) -> str:
 def ending(code: int) -> str:
     killed = f" ({signal.strsignal(-code)})" if code < 0 else ""
     return f"exited with code {code}{killed}"
+
+
+def _lack_of_space(folder: Path) -> str:
+    """A line about a disk that is all but full. A Go program that dies of that seldom says so."""
+    if (free := shutil.disk_usage(folder).free // 10**6) >= _LOW_MEGABYTES:
+        return ""
+    return (
+        f"The temporary folder {folder.parent} is full: it has {free} MB free, and a control plane "
+        f"needs about {_NEEDED_MEGABYTES} MB. Make room, or name another folder in TMPDIR.\n"
+    )
 
 
 class Server:
@@ -78,7 +92,10 @@ class Server:
     def check(self) -> None:
         if self._exited.is_set():
             code = self._process.returncode
-            raise SchedError(f"{self.name} {ending(code)}. The end of its log:\n{self.log_tail()}")
+            raise SchedError(
+                f"{_lack_of_space(self.log.parent)}{self.name} {ending(code)}. "
+                f"The end of its log:\n{self.log_tail()}"
+            )
 
     @contextmanager
     def paused(self) -> Iterator[None]:

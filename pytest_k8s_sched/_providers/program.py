@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from .._errors import SchedError
+from .._errors import SchedError, WaitTimeout
 from .._kube.limits import Limit
 from .process import ending, guarded, tail
 
@@ -75,7 +75,17 @@ class Program:
             raise SchedError(f"{self.name} {ending(code)}. The end of its log:\n{self.tail()}")
 
     def await_ready(self, sign: str | int, limit: Limit) -> None:
-        """Until that text is in its output, or that loopback port accepts connections."""
+        """Wait until that text is in its output, or that loopback port accepts connections.
+
+        A program that never gets there is stopped, so that this error is the only one about it.
+        """
+        try:
+            self._await(sign, limit)
+        except (SchedError, WaitTimeout):
+            self.stop()
+            raise
+
+    def _await(self, sign: str | int, limit: Limit) -> None:
         port, wanted, seen = isinstance(sign, int), str(sign).encode(), b""
         with self.log.open("rb") as log:
             while True:

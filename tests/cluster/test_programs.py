@@ -165,3 +165,10 @@ def test_install_says_what_it_left_out(cluster):
     assert cluster.namespace().pod("p").wait_running()
     assert CoreV1Api(cluster.api).read_namespaced_service("webhook", "spot")
     assert CoreV1Api(cluster.api).list_namespaced_pod("spot").items == []
+
+
+def test_a_failure_to_get_ready_is_reported_once(cluster, namespace):
+    with pytest.raises(SchedError, match="exited with code 3"):
+        cluster.process(["sh", "-c", "exit 3"], ready="listening")
+
+    assert namespace.pod("p").wait_running()
