@@ -7,7 +7,7 @@ source "$(dirname "$0")/env.sh"
 suite=${1:-}
 case $suite in
     parallel) selection=(-m "not serial and not flaky" -n 3) ;;
-    serial) selection=(-m "serial and not flaky") ;;
+    serial) selection=(-m "serial and not flaky" --sched-kind-workers 6) ;;
     flaky) selection=(-m flaky) ;;
     *) echo "usage: hack/kind.sh parallel|serial|flaky [pytest arguments]" >&2; exit 2 ;;
 esac
@@ -20,7 +20,4 @@ pytest tests/e2e --sched-cluster kind "${selection[@]}" \
 if [[ $suite == flaky && $status == 5 ]]; then exit 0; fi
 [[ $status == 0 ]] || exit "$status"
 
-# What three real workers cannot run. kind's own DNS and storage pods may sit on a worker.
-python hack/check_skips.py "artifacts/$suite/junit.xml" \
-    "and the cluster has 3 usable" "needs the embedded cluster" "simulated node" "needs GPU nodes" \
-    "foreign pods" "NodePreferAvoidPods" "needs Kubernetes 1." "needs the feature gates"
+python hack/check_skips.py "artifacts/$suite/junit.xml"

@@ -13,6 +13,4 @@ if [[ $version == 1.21* ]]; then tests=(tests/e2e -k avoid_pods); fi
 results=artifacts/$version/junit.xml
 
 pytest "${tests[@]}" --sched-version "$version" --junitxml "$results" "$@"
-# --sched-require-descheduler turns that skip into a failure.
-python hack/check_skips.py "$results" \
-    "needs real kubelets" "NodePreferAvoidPods" "needs Kubernetes 1." "no descheduler"
+python hack/check_skips.py "$results"

@@ -16,8 +16,8 @@ from pytest_k8s_sched._settings import Settings
 
 
 @pytest.fixture(scope="module")
-def rehearsal():
-    with connected(Settings()) as scope:
+def rehearsal(programs):
+    with connected(Settings(**programs)) as scope:
         yield Rehearsal(scope)
 
 

@@ -10,7 +10,7 @@ from platformdirs import user_cache_path
 from pytest_k8s_sched._binaries.descheduler import locate
 from pytest_k8s_sched._cli import main
 from pytest_k8s_sched._errors import SchedError
-from pytest_k8s_sched._settings import Settings
+from pytest_k8s_sched._settings import Settings, parsed
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=100, database=None
@@ -28,6 +28,13 @@ def pytest_configure(config):
         config.add_cleanup(folder.cleanup)
         config.add_cleanup(lambda: main(["down"]) if any(Path(folder.name).glob("*/*.pid")) else 0)
         os.environ["TMPDIR"] = tempfile.tempdir = folder.name
+
+
+@pytest.fixture(scope="session")
+def programs(pytestconfig):
+    """This run's choice of Kubernetes, as keywords for a control plane that a test starts itself."""
+    chosen = {name: pytestconfig.getoption(f"sched_{name}") for name in ("version", "bin_dir")}
+    return {name: parsed(name, value) for name, value in chosen.items() if value}
 
 
 @pytest.fixture(scope="module")

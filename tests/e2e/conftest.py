@@ -1,5 +1,6 @@
 import pytest
 
+from .needs import NEEDS, first_unmet
 from .specs import RACK
 
 
@@ -8,6 +9,33 @@ def pytest_configure(config):
         "markers",
         "proves(*names): the plugin, controller, gate or strategy without which it must fail",
     )
+    config.addinivalue_line(
+        "markers",
+        f"needs(*what, since=, until=): one of {', '.join(NEEDS)}, or a range of versions",
+    )
+
+
+@pytest.fixture(autouse=True)
+def _skip_unless_needs_are_met(request):
+    if reason := first_unmet(request.node):
+        request.node.user_properties.append(("unmet", reason))
+        raise pytest.skip.Exception(reason, _use_item_location=True)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item):
+    try:
+        return (yield)
+    except pytest.skip.Exception as skip:
+        if skip.msg == "no descheduler":  # --sched-require-descheduler forbids this one
+            item.user_properties.append(("unmet", skip.msg))
+        raise
+
+
+@pytest.fixture
+def simulated(pytestconfig):
+    """Whether the nodes are simulated, so that a container's fate has to be stated."""
+    return NEEDS["simulated nodes"][0](pytestconfig)
 
 
 @pytest.fixture

@@ -27,6 +27,10 @@ from ..specs import (
 )
 
 
+def restarts(pod):
+    return sum(each["restartCount"] for each in pod.raw["status"].get("containerStatuses", ()))
+
+
 def evicted(run):
     return sorted(eviction.workload for eviction in run.evictions)
 
@@ -115,20 +119,35 @@ def test_an_underused_node_is_emptied(ten_widgets, namespace, descheduler):
 
 
 @pytest.mark.proves("RemovePodsHavingTooManyRestarts")
-def test_a_pod_that_keeps_restarting_goes(namespace, descheduler):
-    namespace.replica_set("goes").wait_running()[0].crash(5)
-    namespace.replica_set("stays").wait_running()[0].crash(4)
+def test_a_pod_that_keeps_restarting_goes(simulated, namespace, descheduler):
+    def restarted(name, times):
+        # A pod's /dev/shm outlasts its containers, so it can count their starts.
+        script = f"echo >>/dev/shm/n; [ $(wc -l </dev/shm/n) -gt {times} ] && exec sleep 1d"
+        workload = namespace.replica_set(name, command=["sh", "-c", script])
+        if simulated and times:
+            workload.wait_running()[0].crash(times)
+        workload.wait_until(lambda pods: [restarts(pod) for pod in pods] == [times])
 
-    run = descheduler.run(Policy(RemovePodsHavingTooManyRestarts(pod_restart_threshold=5)))
+    threshold = 5 if simulated else 1  # a real kubelet waits 10 s before the second restart
+    restarted("goes", threshold)
+    restarted("stays", threshold - 1)
+
+    strategy = RemovePodsHavingTooManyRestarts(pod_restart_threshold=threshold)
+    run = descheduler.run(Policy(strategy))
 
     assert evicted(run) == ["goes"]
 
 
 @pytest.mark.proves("RemoveFailedPods")
-def test_a_failed_pod_is_cleared_away(namespace, descheduler):
+def test_a_failed_pod_is_cleared_away(simulated, namespace, descheduler):
     (failed,) = namespace.replica_set("goes").wait_running()
-    namespace.replica_set("stays").wait_running()[0].succeed()
-    failed.fail()
+    (other,) = namespace.replica_set("stays").wait_running()
+    if simulated:
+        other.succeed()
+        failed.fail()
+    else:
+        failed.patch({"spec": {"activeDeadlineSeconds": 1}})
+        namespace.wait_for(f"pod/{failed.name}", lambda pod: pod["status"]["phase"] == "Failed")
 
     run = descheduler.run(Policy(RemoveFailedPods(min_pod_lifetime_seconds=0)))
 

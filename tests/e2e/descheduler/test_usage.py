@@ -7,6 +7,7 @@ from pytest_k8s_sched.descheduler import LowNodeUtilization, Policy
 
 @pytest.mark.proves("LowNodeUtilization")
 @pytest.mark.pool("general", 3, cpu="4")
+@pytest.mark.needs("embedded")
 def test_a_node_that_is_busy_by_usage_sheds_pods(nodes, namespace, descheduler):
     namespace.replica_set("goes", placement={nodes[0]: 4}, requests={"cpu": "10m"}).use(cpu="900m")
     namespace.replica_set("stays", placement={nodes[1]: 4}, requests={"cpu": 1}).use(cpu="300m")

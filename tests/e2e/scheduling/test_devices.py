@@ -2,6 +2,7 @@
 
 import pytest
 
+pytestmark = pytest.mark.needs("simulated nodes", since="1.34")
 DRIVER = "gpu.example.com"
 proves_allocation = pytest.mark.proves("DynamicResources")
 
@@ -53,17 +54,9 @@ def test_a_device_is_picked_by_its_attributes(nodes, namespace):
     namespace.pod("second", resource_claims=using("second")).wait_unschedulable("cannot allocate")
 
 
-@pytest.fixture
-def known_gate(pytestconfig):
-    """A control plane refuses to start with a gate that is newer than itself."""
-    version = pytestconfig.getoption("sched_version") or pytestconfig.getini("sched_version")
-    if version and int(version.split(".")[1]) < 34:
-        pytest.skip("needs Kubernetes 1.34")
-
-
 @pytest.mark.proves("DRAExtendedResource")
 @pytest.mark.feature_gates(DRAExtendedResource=True)
-def test_devices_serve_an_extended_resource_behind_a_gate(known_gate, nodes, namespace):
+def test_devices_serve_an_extended_resource_behind_a_gate(nodes, namespace):
     nodes[2].add_devices(DRIVER, 1)
     namespace.apply(resource("DeviceClass", "plain", {"extendedResourceName": "example.com/gpu"}))
 

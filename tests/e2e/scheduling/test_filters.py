@@ -122,9 +122,8 @@ def test_a_pod_waits_for_its_last_scheduling_gate(namespace):
 
 
 @pytest.mark.proves("VolumeBinding")
+@pytest.mark.needs(since="1.30")  # the scheduler of 1.29.4 fails on the absent hosts
 def test_a_local_volume_draws_the_pod_to_its_one_real_host(cluster, balanced_nodes, namespace):
-    if cluster.version < "1.30":
-        pytest.skip("needs Kubernetes 1.30: the scheduler of 1.29.4 fails on the absent hosts")
     host = balanced_nodes[2]
     host.load(cpu=0.3, memory=0.3)
     hosts = ["absent-1", host.raw["metadata"]["labels"][HOSTNAME], "absent-2"]

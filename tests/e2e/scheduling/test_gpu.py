@@ -3,7 +3,6 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
-from kubernetes.client import CoreV1Api
 
 from ..specs import counts, tolerate
 from . import gpu_driver
@@ -24,9 +23,9 @@ def source(request, monkeypatch):
         yield
 
 
+# Real nodes would install a driver for absent GPUs.
+@pytest.mark.needs("simulated nodes")
 def test_the_driver_goes_to_gpu_nodes_only(cluster, nodes, source, tmp_path):
-    if "k8s-sched.io/simulated" not in nodes[0].raw["metadata"].get("annotations", {}):
-        pytest.skip("needs simulated nodes: real ones would install a driver for absent GPUs")
     for node in nodes[:2]:
         node.label({f"{GPU}.present": "true"})
     nodes[0].taint(f"{GPU}=present:NoSchedule")
@@ -38,10 +37,8 @@ def test_the_driver_goes_to_gpu_nodes_only(cluster, nodes, source, tmp_path):
 
 @pytest.mark.serial
 @pytest.mark.real_kubelet
+@pytest.mark.needs("gpus")
 def test_pods_can_use_gpus_once_the_driver_runs(cluster, tmp_path):
-    gpu_nodes = CoreV1Api(cluster.api).list_node(label_selector=f"{GPU}.present=true").items
-    if not gpu_nodes:
-        pytest.skip(f"needs GPU nodes, labelled {GPU}.present=true")
     namespace = cluster.namespace(privileged=True)
     namespace.apply(gpu_driver.manifest(tmp_path)).wait_running(timeout=900)
 

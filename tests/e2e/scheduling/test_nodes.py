@@ -2,7 +2,7 @@
 
 import pytest
 
-from ..specs import WIDGET, counts, tolerate
+from ..specs import RACK, TAINT, WIDGET, counts, tolerate
 
 DATABASE = """
 apiVersion: apps/v1
@@ -34,6 +34,7 @@ spec:
 
 @pytest.mark.proves("DefaultPreemption")
 @pytest.mark.workers(1)
+@pytest.mark.needs("simulated nodes")
 def test_a_nomination_is_lost_to_a_higher_pod(cluster, nodes, namespace):
     def pod(name, priority, **arguments):
         rank = cluster.priority_class(name, priority)
@@ -46,16 +47,36 @@ def test_a_nomination_is_lost_to_a_higher_pod(cluster, nodes, namespace):
 
     high = pod("high", 100)
     high.wait_until(lambda pods: pods[0].nominated_node == nodes[0])
-    middle.wait_until(lambda pods: not pods[0].nominated_node)
+    # From 1.35, a preemptor whose victims are all terminating already leaves other nominations be.
+    if cluster.version < "1.35":
+        middle.wait_until(lambda pods: not pods[0].nominated_node)
     victim.finish_terminating()
 
     assert high.wait_running()[0].node == nodes[0]
+    middle.wait_until(lambda pods: not pods[0].nominated_node)
     middle.wait_unschedulable(f"Insufficient {WIDGET}")
+
+
+@pytest.mark.proves("TaintToleration")
+@pytest.mark.pool("general", 2, zones=["a", "b"])
+@pytest.mark.pool(
+    "batch", 1, labels={RACK: "batch"}, resources={WIDGET: 2}, taints=[f"{TAINT}=batch:NoSchedule"]
+)
+def test_a_tainted_pool_takes_only_the_pods_that_are_meant_for_it(nodes, namespace):
+    demands = {"node_selector": {RACK: "batch"}, "requests": {WIDGET: 1}}
+
+    stranger = namespace.pod("stranger", **demands)
+    jobs = namespace.replica_set("jobs", 2, tolerations=tolerate(), **demands)
+
+    stranger.wait_unschedulable("untolerated taint")
+    assert counts(jobs, [*nodes.pool("general"), *nodes.pool("batch")]) == [0, 0, 2]
+    assert stranger.pods()[0].node is None
 
 
 @pytest.mark.proves("NodeResourcesFit")
 @pytest.mark.pool("general", 2, cpu="4", zones=["a", "b"])
 @pytest.mark.pool("gpu", 1, resources={"nvidia.com/gpu": 8}, taints=["gpu=true:NoSchedule"])
+@pytest.mark.needs("embedded")
 def test_pending_pods_take_a_new_node(nodes, namespace):
     web = namespace.deployment("web", replicas=4, requests={"cpu": 3})
     assert len(web.wait_unschedulable("Insufficient cpu")) == 2
@@ -66,6 +87,7 @@ def test_pending_pods_take_a_new_node(nodes, namespace):
 
 
 @pytest.mark.proves("taint-eviction-controller")
+@pytest.mark.needs("simulated nodes")
 def test_a_stateful_pod_leaves_a_silent_node_only_once_that_is_out_of_service(
     cluster, nodes, namespace
 ):
@@ -87,6 +109,7 @@ def test_a_stateful_pod_leaves_a_silent_node_only_once_that_is_out_of_service(
 @pytest.mark.proves("TaintToleration")
 @pytest.mark.workers(1)
 @pytest.mark.parametrize("resource", ["Memory", "Disk", "PID"])
+@pytest.mark.needs("simulated nodes")
 def test_pressure_keeps_out_the_pods_that_do_not_tolerate_it(nodes, namespace, resource):
     taint = f"node.kubernetes.io/{resource.lower()}-pressure"
     nodes[0].condition(f"{resource}Pressure")
@@ -101,6 +124,7 @@ def test_pressure_keeps_out_the_pods_that_do_not_tolerate_it(nodes, namespace, r
 
 @pytest.mark.proves("horizontal-pod-autoscaler-controller")
 @pytest.mark.pool("small", 2, cpu="2")
+@pytest.mark.needs("embedded")
 def test_the_autoscaler_grows_into_a_full_cluster(namespace):
     web = namespace.deployment("web", requests={"cpu": 1})
     namespace.apply(AUTOSCALER)

@@ -45,9 +45,8 @@ def test_a_pod_prefers_the_node_whose_taints_it_tolerates(balanced_nodes, namesp
 
 
 @pytest.mark.proves("NodePreferAvoidPods")
-def test_the_avoid_pods_annotation_keeps_a_controller_away(cluster, balanced_nodes, namespace):
-    if cluster.version >= "1.22":
-        pytest.skip("NodePreferAvoidPods is off by default from 1.22: use --sched-version 1.21")
+@pytest.mark.needs(until="1.21")  # later, that plugin is off by default
+def test_the_avoid_pods_annotation_keeps_a_controller_away(balanced_nodes, namespace):
     for node in balanced_nodes[1:]:
         node.load(**TILT)
     web = namespace.replication_controller("web", replicas=0, requests=WEIGHTLESS)
