@@ -10,3 +10,15 @@ fi
 # Hundreds of runs would each compile the package anew, which an installed one never does.
 unset PYTHONDONTWRITEBYTECODE
 export PATH="$PWD/.venv/bin:$PATH"
+
+# conda_programs NAME PACKAGE...: prints the folder of these packages' programs, installed once.
+conda_programs() {
+    python - "$@" <<'PYTHON'
+import sys
+
+from pytest_k8s_sched._binaries import conda
+from pytest_k8s_sched._settings import Settings
+
+print(conda.install(sys.argv[1], sys.argv[2:], Settings(), ""))
+PYTHON
+}

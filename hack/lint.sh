@@ -4,18 +4,12 @@ set -euo pipefail
 # shellcheck source=hack/env.sh
 source "$(dirname "$0")/env.sh"
 
-tools=$(python - <<'PYTHON'
-from pytest_k8s_sched._binaries import conda
-from pytest_k8s_sched._settings import Settings
-
-print(conda.install("linters", ["actionlint", "shellcheck"], Settings(), ""))
-PYTHON
-)
+tools=$(conda_programs linters actionlint shellcheck)
 export PATH="$tools:$PATH"
 
 ruff check .
 ruff format --check .
 mypy --strict pytest_k8s_sched
 lint-imports
-shellcheck --external-sources .ci/run hack/*.sh hack/rig/*.sh
+shellcheck --external-sources .ci/run hack/*.sh hack/*/*.sh
 actionlint .github/workflows/*.yml

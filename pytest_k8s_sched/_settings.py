@@ -76,6 +76,10 @@ class Settings:
     context: str | None = _option(None, str, "NAME", "the existing cluster's context")
     disposable: bool = _option(False, bool, "", "allow changes to the existing cluster")
     kind_name: str | None = _option(None, str, "NAME", "kind cluster to reuse, or else to create")
+    kind_image: str | None = _option(
+        None, str, "IMAGE", "node image of a new kind cluster (default: kind's for the version)"
+    )
+    kind_workers: int = _option(3, int, "N", "workers of a new kind cluster (default: 3)")
     image: str = _option("registry.k8s.io/pause:3.10", str, "IMAGE", "image of idle pods")
     probe_image: str = _option(
         "docker.io/library/busybox:1.37", str, "IMAGE", "image of pods with a command"
@@ -183,7 +187,8 @@ def chosen(values: Mapping[str, Any]) -> Settings:
         )
     for name in sorted(values.keys() & OPTIONS.keys()):
         # An ini file may name a cluster that the command line then sets aside.
-        stray = name in ("kubeconfig", "context", "kind_name") and "cluster" not in values
+        names_a_cluster = name in ("kubeconfig", "context", "kind_name", "kind_image")
+        stray = names_a_cluster and "cluster" not in values
         if stray or settings.cluster not in OPTIONS[name].only:
             raise InputError(
                 f"{flag(name)} has no effect on the {settings.cluster} cluster: set --sched-cluster"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Exits 0 if the rig can run here, else 77 with one line naming what is missing.
+# usage: check.sh [PROGRAM:PACKAGE...], which names further programs and their Debian packages.
 set -euo pipefail
 # shellcheck source-path=SCRIPTDIR source=host.sh
 source "$(dirname "$0")/host.sh"
@@ -16,7 +17,7 @@ missing() {
 for need in containerd:containerd ctr:containerd containerd-shim-runc-v2:containerd runc:runc \
   ip:iproute2 iptables:iptables busybox:busybox-static nc.traditional:netcat-traditional \
   curl:curl openssl:openssl ps:procps pgrep:procps tar:tar ldd:libc-bin mount:mount \
-  {unshare,nsenter,setpriv,setsid,flock,findmnt}:util-linux; do
+  {unshare,nsenter,setpriv,setsid,flock,findmnt}:util-linux "$@"; do
   command -v "${need%:*}" >/dev/null || missing "${need%:*} (Debian package ${need#*:})"
 done
 if ldd "$(command -v busybox)" &>/dev/null; then

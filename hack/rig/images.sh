@@ -13,6 +13,31 @@ pack() {
 EOT
   echo "[{\"Config\": \"config.json\", \"RepoTags\": [\"$2\"], \"Layers\": [\"layer.tar\"]}]" >"$dir/manifest.json"
   tar -C "$dir" -cf "$dir.tar" manifest.json config.json layer.tar
+  rm -r "$dir"
+}
+
+# copy_libraries ROOT PROGRAM...: copies what they load to the same paths below ROOT.
+copy_libraries() {
+  local library
+  for library in $(ldd "${@:2}" 2>/dev/null | grep -oP '\s\K/\S*' | sort -u); do
+    install -D "$library" "$1$library"
+  done
+}
+
+# copy_files ROOT FILE...: copies each to its own path below ROOT, with its libraries.
+copy_files() {
+  local file
+  for file in "${@:2}"; do install -D "$file" "$1$file"; done
+  copy_libraries "$@"
+}
+
+# link_applets ROOT: busybox stands in for each program that ROOT/bin lacks.
+link_applets() {
+  local applet
+  install -D "$(command -v busybox)" "$1/bin/busybox"
+  for applet in $(busybox --list); do
+    [[ -L $1/bin/$applet || -e $1/bin/$applet ]] || ln -s busybox "$1/bin/$applet"
+  done
 }
 
 # The real image has no shell, so this one keeps its own off the PATH.
@@ -28,22 +53,17 @@ EOT
 }
 
 build_busybox() {
-  local root=$state/images/busybox/root applet netcat library
-  install -D "$(command -v busybox)" "$root/bin/busybox"
+  local root=$state/images/busybox/root netcat
   install -d -m 1777 "$root/tmp"
-  mkdir "$root/etc"
+  mkdir "$root"/{bin,etc}
   printf '%s\n' root:x:0:0::/:/bin/sh nobody:x:65534:65534::/:/bin/false >"$root/etc/passwd"
   printf '%s\n' root:x:0: nobody:x:65534: >"$root/etc/group"
-  for applet in $(busybox --list | grep -vxE 'busybox|nc'); do
-    ln -s busybox "$root/bin/$applet"
-  done
   # Debian's busybox cannot serve UDP. The real image's nc can, and follows netcat 1.10, so that
   # stands in. Call it as /bin/nc: Debian's shell prefers its own applet to the PATH.
   netcat=$(command -v nc.traditional)
-  install "$netcat" "$root/bin/nc"
-  for library in $(ldd "$netcat" | grep -o '/[^ ]*'); do
-    install -D "$library" "$root$library"
-  done
+  copy_files "$root" "$netcat"
+  ln -s "$netcat" "$root/bin/nc"
+  link_applets "$root"
   pack busybox docker.io/library/busybox:1.37 '{"Env": ["PATH=/bin"], "Cmd": ["sh"]}'
 }
 

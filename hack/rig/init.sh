@@ -1,10 +1,15 @@
 #!/usr/bin/env bash
-# PID 1 of the rig: brings the cluster up, then runs the command. Its exit kills everything.
-# usage: init.sh WORKSPACE BINARIES WORKERS TIGHT COMMAND...
+# PID 1 of the rig: sets it up, then runs the command. Its exit kills everything.
+# usage: RIG_DIR=WORKSPACE RIG_BIN=BINARIES init.sh SET-UP... -- COMMAND...
+# SET-UP prints the variables that COMMAND needs, as NAME=VALUE lines.
 set -euo pipefail
 
-rig_dir=$1 rig_bin=$2 rig_workers=$3 rig_tight=$4
-shift 4
+rig_dir=${RIG_DIR:?} rig_up=()
+while [[ $1 != -- ]]; do
+  rig_up+=("$1")
+  shift
+done
+shift
 
 trap 'exit 130' INT USR1
 trap 'exit 143' TERM
@@ -12,13 +17,13 @@ trap 'exit 143' TERM
 
 # A session of its own keeps Ctrl-C away from the cluster, which the command's teardown still needs.
 # An empty environment keeps the caller's proxy settings away from it.
-setsid env -i PATH="$PATH" RIG_DIR="$rig_dir" RIG_BIN="$rig_bin" RIG_TIGHT="$rig_tight" \
-  "$(dirname "$0")/up.sh" "$rig_workers" >&2 &
+setsid env -i PATH="$PATH" RIG_DIR="$rig_dir" RIG_BIN="$RIG_BIN" "${rig_up[@]}" >"$rig_dir/variables" &
 wait $!
 
-export KUBECONFIG=$rig_dir/state/admin.kubeconfig
-export RIG_SCHEDULER_LOG=$rig_dir/logs/kube-scheduler.log
-export PYTEST_ADDOPTS="${PYTEST_ADDOPTS:+$PYTEST_ADDOPTS }--sched-cluster=existing --sched-kubeconfig=$KUBECONFIG --sched-disposable"
+while IFS='=' read -r rig_name rig_value; do
+  [[ $rig_name != PYTEST_ADDOPTS ]] || rig_value="${PYTEST_ADDOPTS:+$PYTEST_ADDOPTS }$rig_value"
+  export "$rig_name=$rig_value"
+done <"$rig_dir/variables"
 
 # Bash would start a background command with no stdin and with interrupts ignored.
 env --default-signal=INT,QUIT -- "$@" <&0 &

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Starts the cluster and returns once it can run pods.
-# usage: RIG_DIR=WORKSPACE RIG_BIN=BINARIES up.sh WORKERS
+# usage: RIG_DIR=WORKSPACE RIG_BIN=BINARIES up.sh WORKERS TIGHT
 # shellcheck source-path=SCRIPTDIR
 set -euo pipefail
 umask 022
@@ -13,6 +13,7 @@ source ./credentials.sh
 source ./images.sh
 source ./control-plane.sh
 
+export RIG_TIGHT=$2
 nodes=(control-plane)
 for ((i = 0; i < $1; i++)); do nodes+=("worker-$i"); done
 
@@ -50,3 +51,7 @@ for object in serviceaccounts/default configmaps/kube-root-ca.crt; do
   await "$object" kube-controller-manager api "/api/v1/namespaces/default/$object"
 done
 await "the scheduler" kube-scheduler scheduler_is_running
+
+echo "KUBECONFIG=$state/admin.kubeconfig"
+echo "RIG_SCHEDULER_LOG=$RIG_DIR/logs/kube-scheduler.log"
+echo "PYTEST_ADDOPTS=--sched-cluster=existing --sched-kubeconfig=$state/admin.kubeconfig --sched-disposable"

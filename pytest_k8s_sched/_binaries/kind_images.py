@@ -1,5 +1,6 @@
 """Which node image goes with the installed kind."""
 
+import os
 import re
 from pathlib import Path
 
@@ -9,9 +10,19 @@ from .._errors import InputError
 from .._settings import Settings
 from .control_plane import parse_version
 
+IMAGE_VARIABLE = "K8S_SCHED_KIND_IMAGE"
+
+
+def own_image(settings: Settings) -> str | None:
+    """The node image that the user has named."""
+    return settings.kind_image or os.environ.get(IMAGE_VARIABLE) or None
+
 
 def node_image(kind_version: str, settings: Settings) -> tuple[str, str]:
-    """A Kubernetes version and its image: of that release of kind, or else of an earlier one."""
+    """A Kubernetes version and its image: the user's, that release of kind's, or an earlier one's."""
+    if image := own_image(settings):
+        tagged = re.search(r":v(1\.\d+\.\d+)", image)
+        return tagged[1] if tagged and not settings.version_is_given else settings.version, image
     releases = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
     found = re.search(r"v0\.(\d+)\.", kind_version)
     installed = int(found[1]) if found else max(releases)
@@ -24,7 +35,8 @@ def node_image(kind_version: str, settings: Settings) -> tuple[str, str]:
     def matching(images: list[tuple[int, str, str]]) -> list[tuple[int, str, str]]:
         return [each for each in images if f"{each[1]}.".startswith(f"{wanted}.")]
 
-    for release, version, digest in matching(usable) or usable * (not settings.version_is_given):
+    fallback = [] if settings.version_is_given else usable
+    for release, version, digest in matching(usable) or fallback:
         if release != installed:
             settings.say(
                 f"no image of kind 0.{installed} is known for {wanted}: using 0.{release}'s"
@@ -38,6 +50,6 @@ def node_image(kind_version: str, settings: Settings) -> tuple[str, str]:
     raise InputError(
         f"kind 0.{installed} has no known node image for Kubernetes {wanted}. "
         + (f"Upgrade to kind 0.{later[-1][0]}, or give" if later else "Give")
-        + " --sched-version a full version that its release notes list"
+        + " --sched-kind-image an image, or --sched-version a full version that its release notes list"
         + (f", such as {known}." if known else ".")
     )

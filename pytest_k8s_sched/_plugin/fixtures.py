@@ -27,6 +27,11 @@ _KIND: pytest.StashKey[KindRun] = pytest.StashKey()
 def pytest_sessionstart(session: pytest.Session) -> None:
     config = session.config
     settings = config.stash[SETTINGS]
+    if config.pluginmanager.has_plugin("dsession"):
+        from .._providers.workspace import sweep
+
+        # After Ctrl-C, xdist kills a worker that is slow to end. Its folder holds credentials.
+        config.add_cleanup(sweep)
     if settings.cluster != "kind" or hasattr(config, "workerinput"):
         return
     from .._providers.kind import KindRun
@@ -54,7 +59,8 @@ def pytest_sessionfinish(session: pytest.Session) -> Any:
             runtime.close()
 
 
-def _runtime(config: pytest.Config) -> Runtime:
+def runtime_of(config: pytest.Config) -> Runtime:
+    """This process's clusters."""
     from .._connect import Runtime
 
     if _RUNTIME not in config.stash:
@@ -69,7 +75,7 @@ def _holding(request: pytest.FixtureRequest, *, lasting: bool) -> Iterator[Scope
     from .runtime import scope_for
 
     stash = request.node.stash
-    with scope_for(_runtime(request.config), request.node, lasting=lasting) as scope:
+    with scope_for(runtime_of(request.config), request.node, lasting=lasting) as scope:
         stash.setdefault(_SCOPES, []).append(scope)
         yield scope
         stash[_SCOPES].pop()

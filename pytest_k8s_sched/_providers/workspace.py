@@ -14,21 +14,25 @@ KIND_RECORD = "kind-cluster"
 
 
 class Workspace:
+    """A folder that only this user can read, locked for as long as this process lives."""
+
     def __init__(self, release: Callable[[Path], None] | None = None) -> None:
         """`release` deals with the kind cluster of an abandoned folder."""
-        _sweep(release)
+        sweep(release)
         self.path = Path(tempfile.mkdtemp(prefix=_PREFIX))
         self._lock = os.open(self.path, os.O_RDONLY)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         (self.path / _CLAIMED).touch()
 
     def close(self) -> None:
+        """Remove the folder, unless it still records a kind cluster."""
         if not (self.path / KIND_RECORD).exists():
             shutil.rmtree(self.path, ignore_errors=True)
         os.close(self._lock)
 
 
-def _sweep(release: Callable[[Path], None] | None) -> None:
+def sweep(release: Callable[[Path], None] | None = None) -> None:
+    """Remove the folders of this user's processes that have died."""
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
         try:
             if folder.lstat().st_uid != os.getuid() or not (folder / _CLAIMED).exists():

@@ -1,116 +1,20 @@
-"""kind's life cycle against a stand-in, and our configuration against the real kind's parser."""
+"""What can be said of kind without a container engine. tests/kind runs the real one."""
 
-import os
 import subprocess
 import sys
-import tempfile
 
 import pytest
-import yaml
-from support import ROOT, script
+from support import COMMAND, ROOT, node
 
-from pytest_k8s_sched import InputError, SchedError, connect
-from pytest_k8s_sched._binaries import conda
-from pytest_k8s_sched._binaries.kind_images import node_image
-from pytest_k8s_sched._kube.kinds import NODE
+from pytest_k8s_sched import InputError
+from pytest_k8s_sched._binaries.kind_images import IMAGE_VARIABLE, node_image
+from pytest_k8s_sched._providers import kind
 from pytest_k8s_sched._settings import Settings
 
-KIND = "--sched-cluster=kind"
-PASSES = "@pytest.mark.parametrize('n', range(4))\ndef test_one(namespace, n): namespace.pod('p').wait_running()\n"
 
-
-@pytest.fixture
-def kind(host, tmp_path, monkeypatch):
-    """Puts a stand-in on PATH, and returns a function that lists the calls that it got."""
-    script(tmp_path / "docker", "exit 0")
-    script(
-        tmp_path / "kind",
-        f"""cd '{tmp_path}'; echo "$@" >> calls
-        case "$1 $2" in
-          "version ") echo kind v0.32.0 go1.26.3 linux/amd64 ;;
-          "get clusters") echo kept ;;
-          "get kubeconfig") cat '{host.kubeconfig}' ;;
-          "create cluster") cp "${{5#--config=}}" config.yaml; [ ! -e broken ] || {{ echo no space >&2; exit 1; }} ;;
-        esac""",
-    )
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    with tempfile.TemporaryDirectory() as temp:
-        monkeypatch.setenv("TMPDIR", temp)
-        calls = tmp_path / "calls"
-        yield lambda: [c.split() for c in calls.read_text().splitlines() if c != "version"]
-
-
-def verbs(calls):
-    return [" ".join(call[:2]) for call in calls]
-
-
-def test_workers_share_one_cluster_which_is_deleted_at_the_end(run, kind):
-    run(PASSES, KIND, "-n2", "--sched-version=1.33").assert_outcomes(passed=4)
-
-    assert verbs(kind()) == ["get clusters", "create cluster", "get kubeconfig", "delete cluster"]
-    create, delete = kind()[1], kind()[3]
-    assert create[2] == delete[2]
-    assert create[3].startswith("--image=kindest/node:v1.33.12@sha256:")
-    assert delete[3].startswith("--kubeconfig=")
-    assert delete[3] in create  # never the user's own
-
-
-def test_a_reused_cluster_stays_and_gives_its_logs_on_failure(run, kind, pytester):
-    run("def test_fails(namespace): assert 0", KIND, "--sched-kind-name=kept").assert_outcomes(
-        failed=1
-    )
-
-    assert verbs(kind()) == ["get clusters", "get kubeconfig", "export logs"]
-    assert kind()[2][2:] == [str(pytester.path / "kind-logs"), "--name=kept"]
-
-
-def test_keep_keeps_it_with_the_users_scheduler(run, kind, pytester, tmp_path):
-    config = pytester.makefile(".yaml", "kind: KubeSchedulerConfiguration")
-    run(PASSES, KIND, "--sched-keep", f"--sched-scheduler-config={config}").assert_outcomes(
-        passed=4
-    )
-
-    assert "delete cluster" not in verbs(kind())
-    given = yaml.safe_load((tmp_path / "config.yaml").read_text())
-    patch = yaml.safe_load(given["kubeadmConfigPatches"][0])
-    assert [node["role"] for node in given["nodes"]] == ["control-plane", *["worker"] * 3]
-    assert (
-        patch["scheduler"]["extraArgs"]["config"]
-        == given["nodes"][0]["extraMounts"][0]["containerPath"]
-    )
-    assert "apiVersion" not in patch
-
-
-def test_a_failed_creation_is_tried_once_and_removed(run, kind, tmp_path):
-    (tmp_path / "broken").touch()
-    result = run(PASSES, KIND, "-n2")
-
-    result.assert_outcomes(errors=4)
-    result.stdout.fnmatch_lines(["*kind create cluster exited with code 1*", "no space"])
-    assert verbs(kind()) == ["get clusters", "create cluster", "export logs", "delete cluster"]
-
-
-def test_the_next_run_deletes_the_cluster_of_a_killed_one(run, kind):
-    run("import os\ndef test_dies(cluster): os.kill(os.getpid(), 9)", KIND)
-    run("def test_needs_no_cluster(): ...", KIND).assert_outcomes(passed=1)
-
-    assert verbs(kind())[-1] == "delete cluster"
-    assert kind()[-1][2] == kind()[1][2]
-
-
-def test_a_worker_that_never_gets_ready_is_an_error(host, kind):
-    ready = {"type": "Ready", "status": "False", "message": "cni plugin not initialized"}
-    late = {**NODE.header, "metadata": {"name": "late"}, "status": {"conditions": [ready]}}
-    host.api.create(late)
-    try:
-        with (
-            pytest.raises(SchedError, match=r"late is not Ready \(cni plugin not initialized"),
-            connect(cluster="kind", timeout=0.2),
-        ):
-            pass
-    finally:
-        host.api.delete(host.api.path_of(late))
-    assert verbs(kind())[-1] == "delete cluster"
+@pytest.fixture(autouse=True)
+def no_image_of_our_own(monkeypatch):
+    monkeypatch.delenv(IMAGE_VARIABLE, raising=False)
 
 
 def test_the_image_is_one_that_the_installed_kind_lists():
@@ -127,45 +31,55 @@ def test_the_image_is_one_that_the_installed_kind_lists():
         image(31, version="1.36")
 
 
-def test_the_workflows_fail_on_a_skip_that_they_do_not_expect(pytester):
-    pytester.makepyfile("import pytest\ndef test_a(): ...\ndef test_b(): pytest.skip('no GPU')")
+def test_a_named_image_needs_no_version_and_cannot_pass_for_another(monkeypatch):
+    monkeypatch.setenv(IMAGE_VARIABLE, "mirror/node:v1.24.1")
+    named = Settings(kind_image="own:latest", version="1.33")
 
-    def check(selection, reason):
-        pytester.runpytest("--junitxml=out.xml", "-k", selection)
-        command = [sys.executable, ROOT / "hack" / "check_skips.py", "out.xml", reason]
-        done = subprocess.run(command, capture_output=True, text=True)
-        return done.returncode, done.stderr.strip()
+    assert node_image("kind v0.31.0", Settings()) == ("1.24.1", "mirror/node:v1.24.1")
+    assert node_image("kind v0.31.0", named) == ("1.33", "own:latest")
+    kind._require_version(named, "1.33.4")
+    with pytest.raises(
+        InputError, match=r"asks for 1.33, but the node image own:latest has 1.34.3"
+    ):
+        kind._require_version(named, "1.34.3")
 
-    assert check("", "GPU") == (0, "")
-    assert check("", "workers") == (1, "test_b should have run, and skipped: no GPU")
-    assert check("test_b", "GPU") == (1, "No test ran.")
+
+def test_a_late_node_is_described_as_it_is():
+    def delay(status, message, *taints):
+        late = node("late", taints=taints)
+        late["status"]["conditions"] = [{"type": "Ready", "status": status, "message": message}]
+        return kind._node_delay(late)
+
+    not_ready = {"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"}
+
+    assert delay("False", "no network", not_ready) == "late is not Ready (no network)"
+    assert delay("True", "kubelet is posting ready status", not_ready).startswith(
+        "late is Ready, but"
+    )
+    assert delay("True", "kubelet is posting ready status") is None
+
+
+def test_only_a_scenarios_stated_need_excuses_its_skip(host, tmp_path):
+    def check(selection):
+        options = ["-k", selection, f"--junitxml={tmp_path}/out.xml", *host.options()]
+        subprocess.run([*COMMAND, "suite", *options], check=True, capture_output=True)
+        command = [sys.executable, ROOT / "hack" / "check_skips.py", tmp_path / "out.xml"]
+        return subprocess.run(command, capture_output=True, text=True).stderr.strip()
+
+    stated = "take_a_new_node or use_gpus or avoid_pods"
+    assert check(stated) == "No test ran."
+    assert check(f"{stated} or last_scheduling_gate") == ""
+    host.api.patch(worker := node("worker-0"), {"spec": {"unschedulable": True}})
+    host.api.patch(other := node("worker-1"), {"spec": {"unschedulable": True}})
+    try:
+        assert check("too_few_domains").endswith("needs 3 workers, and the cluster has 2 usable")
+    finally:
+        for each in (worker, other):
+            host.api.patch(each, {"spec": {"unschedulable": None}})
 
 
 def test_a_missing_engine_points_to_the_embedded_cluster(run, pytester, monkeypatch):
     monkeypatch.setenv("PATH", str(pytester.path))
-    result = run(PASSES, KIND)
-    result.assert_outcomes(errors=4)
+    result = run("def test_one(namespace): ...", "--sched-cluster=kind")
+    result.assert_outcomes(errors=1)
     result.stdout.fnmatch_lines(["*needs a container engine*the embedded cluster needs none*"])
-
-
-@pytest.mark.parametrize("misspelt", [False, True])
-def test_the_real_kind_accepts_our_configuration_and_flags(
-    run, tmp_path, monkeypatch, pytester, misspelt
-):
-    real = conda.install("kind-0.31", ["kubernetes-kind 0.31.*"], Settings(), "") / "kind"
-    spoil = """for a; do case $a in --config=*) sed -i s/extraMounts/extraMount/ "${a#*=}";; esac; done"""
-    script(tmp_path / "kind", f'{spoil if misspelt else ":"}; exec "{real}" "$@"')
-    script(
-        tmp_path / "docker",
-        f"""echo "$@" >> '{tmp_path}/calls'
-        case "$1" in -v) echo Docker version 27;; info) echo '{{}}';; network) echo no engine >&2; exit 1;; esac""",
-    )
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    config = pytester.makefile(".yaml", "kind: KubeSchedulerConfiguration")
-
-    result = run(PASSES, KIND, f"--sched-scheduler-config={config}")
-
-    # It looks for the image only once it has parsed and validated the configuration.
-    assert ("kindest/node:v1.34.3" in (tmp_path / "calls").read_text()) != misspelt
-    result.stdout.fnmatch_lines(["*field extraMount not found*" if misspelt else "*no engine*"])
-    assert "unknown flag" not in result.stdout.str() + result.stderr.str()
