@@ -17,10 +17,10 @@ from ..base import Components, Fleet, LogReader
 from ..workspace import Workspace
 from . import node_specs
 from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane
-from .node.crew import Crew
 from .node.kubelet import Kubelet
 from .node.metrics import Metrics
 from .node.provisioner import Provisioner
+from .node.worker_pool import WorkerPool
 from .node_specs import Workers
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class Embedded:
         self._scheduler: tuple[Obj, bool] = (self.default_config, True)
         self._made: dict[str, tuple[object, object]] = {}
         self._workers: list[str] = []
-        self._crew: Crew | None = None
+        self._pool: WorkerPool | None = None
         self._metrics: Metrics | None = None
         with ExitStack() as undo:
             self._plane = plane = _plane_for(settings, undo)
@@ -73,10 +73,10 @@ class Embedded:
             undo.callback(connection.close)
             plane.on_exit = connection.cache.alarm
             connection.cache.start([NODE, POD])
-            self._crew = crew = Crew(connection.cache)
-            undo.callback(crew.close)
-            self._kubelet = Kubelet(connection, crew)
-            self._provisioner = Provisioner(connection, crew, self._kubelet.claim_changed)
+            self._pool = pool = WorkerPool(connection.cache)
+            undo.callback(pool.close)
+            self._kubelet = Kubelet(connection, pool)
+            self._provisioner = Provisioner(connection, pool, self._kubelet.claim_changed)
             undo.callback(self._provisioner.close)
             self._undo = undo.pop_all()
         self.label = f"embedded Kubernetes {connection.version}"
@@ -87,8 +87,8 @@ class Embedded:
 
     def check_health(self) -> None:
         self._plane.check_health()
-        if self._crew and self._crew.error:
-            raise SchedError(f"The simulated kubelet failed: {self._crew.error!r}")
+        if self._pool and self._pool.error:
+            raise SchedError(f"The simulated kubelet failed: {self._pool.error!r}")
 
     def holds(self, pod: Obj) -> bool:
         return self._kubelet.holds(pod)

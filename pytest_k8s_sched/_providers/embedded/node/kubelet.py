@@ -33,7 +33,7 @@ from ...._objects import (
 from . import admission, pod_status
 from .admission import Needs, Room
 from .attachments import Attachments
-from .crew import Crew
+from .worker_pool import WorkerPool
 
 _POD_NETWORK = IPv4Address("10.128.0.1")
 # A controller's rejected pods are replaced this many times. The next ones are held Pending.
@@ -53,8 +53,8 @@ def _state(node: Obj | None) -> tuple[object, ...]:
 
 
 class Kubelet:
-    def __init__(self, connection: Connection, crew: Crew) -> None:
-        self._api, self._cache, self._crew = connection.api, connection.cache, crew
+    def __init__(self, connection: Connection, pool: WorkerPool) -> None:
+        self._api, self._cache, self._pool = connection.api, connection.cache, pool
         self._minor = connection.minor
         self._addresses = itertools.count()
         self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
@@ -108,7 +108,7 @@ class Kubelet:
 
     def _node_changed(self, old: Obj | None, node: Obj | None) -> None:
         if node and holds(node, "Ready") and _unadvertised(node):
-            self._crew.do(partial(self._advertise, node))
+            self._pool.submit(partial(self._advertise, node))
         if not (host := self._hosts.get(name_of(node or old or {}))):
             return
         if _state(old) == _state(node):
@@ -151,7 +151,7 @@ class Kubelet:
             ):
                 self._report(pod, pod_status.rejected(why, held=False))
             elif not lingers(pod):
-                self._crew.do(partial(self._stop, pod))
+                self._pool.submit(partial(self._stop, pod))
         elif kept or not node or not holds(node, "Ready"):
             return
         elif pending:
@@ -168,12 +168,12 @@ class Kubelet:
         if uid not in host.room.holders:
             if admission.refusal(node, host.room, pod, needs := self._needs(pod), self._minor):
                 host.crowded_out.discard(uid)
-                self._crew.do(partial(self._reject, pod))
+                self._pool.submit(partial(self._reject, pod))
                 return
             host.crowded_out.discard(uid)
             host.room.enter(uid, needs)
         if claims_of(pod) and not self._attachments.is_attached(uid):
-            self._crew.do(partial(self._mount, pod, node))
+            self._pool.submit(partial(self._mount, pod, node))
         else:
             self._start(pod, node)
 
@@ -188,7 +188,7 @@ class Kubelet:
         never, not_now = Room().shortage(node, needs), host.room.shortage(node, needs)
         if before.requests == needs.requests or not not_now:
             host.room.enter(uid, needs)
-            self._crew.do(partial(self._amend, pod, None))
+            self._pool.submit(partial(self._amend, pod, None))
             if before.requests != needs.requests:
                 host.crowded_out.discard(uid)
                 self._retry(host)
@@ -197,12 +197,12 @@ class Kubelet:
         if not never:
             host.crowded_out.add(uid)
         delay = admission.Refusal("Infeasible" if never else "Deferred", not_now.message)
-        self._crew.do(partial(self._amend, pod, delay))
+        self._pool.submit(partial(self._amend, pod, delay))
 
     def _report(self, pod: Obj, status: Obj) -> None:
-        self._crew.do(partial(self._put, pod, status))
+        self._pool.submit(partial(self._put, pod, status))
 
-    # On the crew's threads
+    # On the worker threads
 
     def _is_newest(self, pod: Obj) -> bool:
         return self._cache[POD].get(name_of(pod), namespace_of(pod)) is pod

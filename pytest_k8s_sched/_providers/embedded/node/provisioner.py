@@ -17,7 +17,7 @@ from ...._model.labels import SELECTED_NODE
 from ...._model.podspec import claims_of
 from ...._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of, uid_of
 from . import storage_classes
-from .crew import Crew
+from .worker_pool import WorkerPool
 
 _NOWHERE = "none.k8s-sched.io"
 _WANTED = "volume.beta.kubernetes.io/storage-provisioner"
@@ -25,8 +25,8 @@ _DRIVER_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,62}")
 
 
 class Provisioner:
-    def __init__(self, connection: Connection, crew: Crew, on_claim: Listener) -> None:
-        self._api, self._cache, self._crew = connection.api, connection.cache, crew
+    def __init__(self, connection: Connection, pool: WorkerPool, on_claim: Listener) -> None:
+        self._api, self._cache, self._pool = connection.api, connection.cache, pool
         self._on_claim = on_claim
         self._claims: Informer | None = None
         self._starting = threading.Lock()
@@ -59,7 +59,7 @@ class Provisioner:
 
     def _pod_changed(self, old: Obj | None, pod: Obj | None) -> None:
         if not self._claims and pod and not old and claims_of(pod):
-            self._crew.do(self.start)
+            self._pool.submit(self.start)
 
     def _retry(self, *_: Obj | None) -> None:
         while self._unserved:
@@ -69,10 +69,10 @@ class Provisioner:
         self._on_claim(old, claim)
         if old and (not claim or uid_of(claim) != uid_of(old)):
             self._unserved.pop(uid_of(old), None)
-            self._crew.do(partial(self._remove, uid_of(old)))
+            self._pool.submit(partial(self._remove, uid_of(old)))
         if claim and dig(claim, "status", "phase") != "Bound" and not is_terminating(claim):
             self._busy.setdefault(uid_of(claim), threading.Lock())
-            self._crew.do(partial(self._provide, claim))
+            self._pool.submit(partial(self._provide, claim))
 
     def _volume(self, claim: Obj) -> Obj | None:
         spec, notes = claim["spec"], annotations_of(claim)

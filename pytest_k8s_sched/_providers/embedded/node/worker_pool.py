@@ -10,7 +10,7 @@ from ...._kube.cache import Cache
 _THREADS = 4
 
 
-class Crew:
+class WorkerPool:
     def __init__(self, cache: Cache) -> None:
         self.error: Exception | None = None
         self._cache = cache
@@ -18,7 +18,7 @@ class Crew:
         for _ in range(_THREADS):
             threading.Thread(target=self._run, name="k8s-sched-kubelet", daemon=True).start()
 
-    def do(self, task: Callable[[], object]) -> None:
+    def submit(self, task: Callable[[], object]) -> None:
         self._work.put(task)
 
     def close(self) -> None:
