@@ -8,7 +8,8 @@ import signal
 import socket
 import sys
 import threading
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from multiprocessing.connection import Connection as Line
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,11 @@ from typing import Any
 from ._errors import SchedError, WaitTimeout
 from ._kube import kinds, limits
 from ._kube.connection import Connection
-from ._ledger import census
-from ._ledger.undo import Circumstances, Steps, undo
-from ._objects import Obj, namespace_of
-from ._providers.embedded.control_plane import SCHEDULER, ControlPlane
+from ._ledger import admission
+from ._objects import Obj
+from ._providers.embedded.control_plane import CONTROLLERS, SCHEDULER, ControlPlane
+from ._providers.embedded.cutover import Cutover
+from ._providers.embedded.store import Store
 from ._providers.workspace import Workspace
 from ._session.session import WATCHED
 from ._settings import Settings
@@ -30,6 +32,8 @@ _LAST_NAMESPACE = "kube-node-lease"
 
 
 class Keeper:
+    """Owns a control plane, lends it to one run at a time, and reverts it after each."""
+
     def __init__(self, settings: Settings, plane: ControlPlane) -> None:
         self._settings, self._plane = settings, plane
         self._scheduler: object = None
@@ -44,7 +48,8 @@ class Keeper:
                 connection.cache.wait(
                     "the controllers", lambda: None if made.all() else "no sign", 90
                 )
-            self._clean = census.take(connection.api, owned=True)
+        with self._cutover() as cutover:
+            self._bare = cutover.checkpoint()
         self._files = {*plane.folder.iterdir(), plane.folder / f"{SCHEDULER}.log"}
 
     def _connect(self) -> Connection:
@@ -99,27 +104,31 @@ class Keeper:
         self._plane.check_health()
         return not self._plane.stopped()
 
-    def clean(self) -> bool:
-        """Whether every object is again as it was before the first run."""
+    @contextmanager
+    def _restarted(self) -> Iterator[None]:
+        """The next run starts the scheduler that it wants."""
+        self._plane.stop(SCHEDULER)
+        self._plane.stop(CONTROLLERS)
+        yield
+        self._plane.start_controllers(self._minor, 0)
+
+    @contextmanager
+    def _cutover(self) -> Iterator[Cutover]:
+        """Nothing is watched while a run has the control plane."""
         with closing(self._connect()) as connection:
-            api, steps = connection.api, Steps()
-            self._plane.start_controllers(self._minor, 0)
             connection.cache.start(WATCHED)
+            with closing(Store(self._plane.folder, connection.api)) as store:
+                yield Cutover(store, connection, _LAST_NAMESPACE, lambda: None, self._restarted)
 
-            def differences() -> list[Obj]:
-                now = census.take(api, owned=True)
-                return list(census.compare(self._clean, now, lambda *_: False))
-
-            for _ in range(2):  # a controller may add something while its owner goes
-                undo(connection, differences(), steps, Circumstances(True, 0.0))
-                if clean := not differences():
-                    break
-            for namespace in set(map(namespace_of, api.items(kinds.EVENT.path()))):
-                api.delete(kinds.EVENT.path(namespace))
+    def clean(self) -> None:
+        """Make every object and file as it was before the first run."""
+        self._plane.start_controllers(self._minor, 0)
+        with self._cutover() as cutover:
+            changed = cutover.revert(self._bare)
+            admission.await_reverted(cutover.connection.api, _LAST_NAMESPACE, changed)
         for file in set(self._plane.folder.iterdir()) - self._files:
             if file.name not in ("scheduler.json", "flex"):
                 shutil.rmtree(file) if file.is_dir() else file.unlink()
-        return clean
 
 
 def _keep(keeper: Keeper, listener: socket.socket) -> None:
@@ -133,8 +142,9 @@ def _keep(keeper: Keeper, listener: socket.socket) -> None:
                     return
                 keeper.serve(line)
             with limits.under(limits.Limit("a clean cluster", _CLEANING_SECONDS)):
-                if not (keeper.is_well() and keeper.clean()):
+                if not keeper.is_well():
                     return
+                keeper.clean()
 
 
 def main(address: Path) -> None:

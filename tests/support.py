@@ -147,6 +147,20 @@ def state(api):
     }
 
 
+def stored(scope):
+    """Every object, apart from what the control plane keeps up by itself."""
+    own = ("Lease", "Endpoints", "EndpointSlice", "ClusterRole", "IPAddress", "ServiceCIDR")
+    usual = ("kube-root-ca.crt", "extension-apiserver-authentication", "kubernetes")
+    found = {}
+    for kind in scope.api.served():
+        for obj in scope.api.items(kind.path()) if kind.name not in own else ():
+            del obj["metadata"]["resourceVersion"]
+            name = obj["metadata"]["name"]
+            if name not in usual and (kind.name, name) != ("ServiceAccount", "default"):
+                found[scope.api.path_of(obj)] = obj
+    return found
+
+
 def processes_in(folder):
     """Ids and names of the processes that work in this folder or below."""
     found = {}

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from .._errors import ApiError
 from .._kube import limits
 from .._kube.api import Api, Reader, unless_gone
-from .._kube.kinds import LEASE
+from .._kube.kinds import LEASE, PRIORITY_CLASS
 from .._kube.transport import PATIENCE, retrying
 from .._model.builder import probe_pod
-from .._objects import Obj, suffix
+from .._objects import Obj, grouped, suffix
 
 _GROUP = "admissionregistration.k8s.io"
 _SENTINEL = "k8s-sched.io/sentinel"
@@ -139,6 +139,18 @@ def _exempt_helpers(api: Api, namespace: str, collections: set[str]) -> set[str]
 
     listed = sorted(collections | _USUAL)
     return {each for each, changed in zip(listed, api.each(exempt, listed), strict=True) if changed}
+
+
+def await_reverted(api: Api, namespace: str, keys: Iterable[str]) -> None:
+    """Return once admission has seen what was written to these keys of etcd."""
+    directories = grouped(keys, lambda key: key.partition("/")[0])
+    for key in directories.get(PRIORITY_CLASS.plural, ()):
+        name = key.partition("/")[2]
+        now = api.find(PRIORITY_CLASS.path(name=name))
+        await_priority_class(api, namespace, name, now.get("value", 0) if now else None)
+    if rules := [each for each in directories if each.startswith(("mutating", "validating"))]:
+        served = (kind for kind in api.served() if kind.plural in rules)
+        await_rules(api, namespace, [kind.path() for kind in served])
 
 
 def await_rules(api: Api, namespace: str, collections: Iterable[str]) -> None:

@@ -1,4 +1,7 @@
-"""Finding by comparison what other clients did to a cluster that is ours alone."""
+"""Finding by comparison what other clients did to a cluster that is ours alone.
+
+It serves where there is no checkpoint to revert to: on kind, and in an inner scope.
+"""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -32,7 +35,7 @@ _NOTES = (
 )
 
 
-def is_standard(obj: Obj) -> bool:
+def _is_standard(obj: Obj) -> bool:
     identity = "apiserver.kubernetes.io/identity" in labels_of(obj)
     return identity or (obj["kind"], name_of(obj)) in _STANDARD
 
@@ -43,17 +46,19 @@ def _is_owned(obj: Obj) -> bool:
     return bool(dependent) or PROVISIONED in annotations_of(obj)
 
 
-def of_kind(api: Reader, kind: kinds.Kind) -> Census:
+def _of_kind(api: Reader, kind: kinds.Kind) -> Census:
     objects = unless_gone(lambda: api.items(kind.path())) or []
     return {kind.path(namespace_of(obj), name_of(obj)): obj for obj in objects}
 
 
-def take(api: Api, *, owned: bool = False) -> Census:
+def take(api: Api) -> Census:
+    """Every object that does not go with an owner, and that the control plane does not make."""
+
     def counts(obj: Obj) -> bool:
-        return not is_standard(obj) and (owned or not _is_owned(obj))
+        return not _is_standard(obj) and not _is_owned(obj)
 
     served = (kind for kind in api.served() if kind.resource not in _DERIVED)
-    found = api.each(partial(of_kind, api), served)
+    found = api.each(partial(_of_kind, api), served)
     return {path: obj for each in found for path, obj in each.items() if counts(obj)}
 
 

@@ -139,8 +139,8 @@ def is_unobserved(owner: Obj) -> bool:
 
 
 def is_job_over(job: Obj) -> bool:
-    """Whether a Job has completed or failed."""
-    return holds(job, "Complete") or holds(job, "Failed")
+    """Whether a Job has completed or failed, though its last pods may still be terminating."""
+    return any(holds(job, end) for end in ("Complete", "Failed", "FailureTarget"))
 
 
 def wanted_pods(workload: WorkloadState, nodes: Sequence[Obj]) -> int:

@@ -13,6 +13,7 @@ from .._kube.kinds import POD
 from .._objects import Obj, name_of
 from .embedded.node.metrics import Metrics
 from .embedded.node_specs import Workers
+from .embedded.store import Store
 
 # Reads the lines that the scheduler has logged since the reader was made.
 LogReader = Callable[[], Iterable[str]]
@@ -48,9 +49,10 @@ class Fleet(Protocol):
 
 
 class Components(Protocol):
-    """The ability to stop, pause and restart the scheduler and the controllers."""
+    """The ability to stop, pause and restart the scheduler and the controllers, and to reach etcd."""
 
     default_config: Obj
+    store: Store
 
     @property
     def current_config(self) -> Obj: ...

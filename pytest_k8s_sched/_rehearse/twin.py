@@ -16,7 +16,6 @@ from .input.inventory import Inventory
 from .input.sorting import take
 from .loading.filling import Filling, Setup
 from .loading.settler import Settler
-from .loading.vacating import Vacating
 from .trials.targets import Flags, require_targets
 
 
@@ -41,10 +40,9 @@ class Twin:
                 "Call twin.load() once, before the test creates pods or changes nodes."
             )
         self._taken, self._since = taken, scope.view.changes.step()
-        vacating = Vacating(scope)
         scope.doom()
+        scope.reverts = True
         Filling(scope, taken, Setup(), Settler(scope, carry_on=False)).run()
-        scope.doom(unless=vacating)
         if refused := [each for each in taken.findings if each.kind == "refused"]:
             raise InputError(f"{refused[0].workload} {refused[0].message}")
         told = [f"{each.workload} {each.message}".strip() for each in taken.findings]

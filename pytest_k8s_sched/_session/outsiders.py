@@ -27,13 +27,13 @@ class Outsiders:
         self._session.changes.outsiders += not self._expected
         self._expected = True
 
-    def expect_ungated(self) -> None:
-        """On a cluster of our own, what they do is then found by comparison."""
+    def expect_ungated(self, *, compare: bool) -> None:
+        """On a cluster of our own, what they do is then found by comparison, if `compare`."""
         self.expect()
         self._view.watchers.add(self._gate.mark)
         if not self.ungated and not self._session.provider.shared:
             self._view.rules.strangers.add(self._gate.mark)
-            if not self._gate.doomed:
+            if compare and not self._gate.doomed:
                 self._census = census.take(self._session.connection.api)
                 self._earlier = self._session.journal.entries
         self.ungated = True

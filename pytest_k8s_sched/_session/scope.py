@@ -1,6 +1,5 @@
 """A lifetime: a test, a class, a module or a `with` block. Its end undoes what it changed."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -20,6 +19,7 @@ from .session import Session
 from .writer import Writer
 
 _PROGRAM_FINALIZER_SECONDS = 5.0
+_MOST_REVERTED = 1000  # pods and nodes
 _SELF_CONTAINED = {kind.resource: kind for kind in removal.SELF_CONTAINED}
 
 
@@ -45,6 +45,7 @@ class Scope:
         # What would bring each failed node back.
         self.failed: dict[str, Edits] = dict(parent.failed) if parent else {}
         self.exits = ExitStack()  # runs once the changes are undone
+        self.reverts = False  # its end reverts the embedded cluster to how it is between scopes
         self._serial = serial or not self.provider.shared
         self._children: list[Scope] = []
         self._is_block = self._unproven = self._opened = False
@@ -73,12 +74,14 @@ class Scope:
             self._take_turn(session.record)
             self._view.history.start_clock()
         if parent and parent.outsiders.ungated:  # the outer scope's program may write in our time
-            self.outsiders.expect_ungated()
+            self._expect_ungated()
         session.changes.written(room=False)
         # A bad configuration shows now. The user's own scheduler may first need the test's CRDs.
         self._unproven = started and scheduler is not None
         if started and not self.settings.scheduler_bin:
             self._prove_scheduler()
+        if self.provider.components and not session.bare:
+            session.bare = session.cutover().checkpoint()
 
     def _prove_scheduler(self) -> None:
         self._unproven = False
@@ -171,14 +174,19 @@ class Scope:
     def kubeconfig(self) -> Path:
         """Hand it out."""
         self._require_open()
-        self.outsiders.expect_ungated()
+        self._expect_ungated()
         for child in self._children:
             child.kubeconfig()
         return self.session.connection.kubeconfig
 
-    def doom(self, unless: Callable[[], bool] | None = None) -> None:
-        """Journal no more objects. The control plane goes with the scope, `unless` that cleans it."""
-        self._writer.gate.doomed, self._reprieve = True, unless
+    def _expect_ungated(self) -> None:
+        """What other clients write is in no journal. An inner scope has to find it by comparison."""
+        self.reverts |= bool(self.session.bare and not self.parent)
+        self.outsiders.expect_ungated(compare=not self.reverts)
+
+    def doom(self) -> None:
+        """Journal no more objects. The control plane goes with the scope, unless that `reverts`."""
+        self._writer.gate.doomed = True
 
     # Ending
 
@@ -189,24 +197,39 @@ class Scope:
         for child in self._children[::-1]:
             steps.attempt("closing an inner scope", child.close)
         with limits.under(limits.NONE):
-            if self._opened and self._writer.gate.doomed:
-                reprieve = self._reprieve if self._reprieve and session.is_usable() else None
+            doomed = self._opened and self._writer.gate.doomed
+            if doomed and not self.reverts:
                 session.spent = session.spent or "it was not to be cleaned"
-                if reprieve and reprieve():
-                    session.spent = ""
             session.connection.cache.watchdogs = []  # a program may not survive its objects
             usable = session.is_usable()
             if self._opened and usable:
-                steps.attempt("undoing the test's changes", partial(self._undo, steps))
+                if not doomed:
+                    steps.attempt("undoing the test's changes", partial(self._undo, steps))
+                if self.reverts:
+                    steps.attempt("reverting the cluster", self._revert)
             self._leave("a test or scope that has ended")
             steps.attempt("releasing the cluster", self.exits.close)
         # What we could not remove must not reach the next test.
         replaceable = usable and self._opened and not self.provider.shared and not self.parent
-        if replaceable and (steps.failures or self._view.pods()):
+        if replaceable and not session.spent and (steps.failures or self._view.pods()):
             session.spent = "it could not be cleaned"
         if steps.failures:
             steps.attempt("the cluster", self.api.transport.check_health)
         steps.check()
+
+    def _revert(self) -> None:
+        session, cache = self.session, self._view.cache
+        self.outsiders.stop_programs()
+        if (
+            not session.bare
+            or len(cache[kinds.POD].all() + cache[kinds.NODE].all()) > _MOST_REVERTED
+        ):
+            session.spent = "a new one is quicker than cleaning it"
+            return
+        session.revert(session.bare)
+        entries = session.journal.entries
+        session.journal.forget([e for e in entries if e.get("namespace") != session.helpers])
+        session.rules.unseen.clear()
 
     def abandon(self, why: str) -> None:
         """Its control plane is gone."""

@@ -9,12 +9,13 @@ from pathlib import Path
 from .._errors import ApiError, SchedError, WaitTimeout
 from .._kube import kinds, limits
 from .._kube.api import unless_present
-from .._ledger.census import Census
+from .._ledger import admission
 from .._ledger.journal import Journal
 from .._ledger.records import OwnRecord
 from .._ledger.undo import Circumstances, Steps, undo
 from .._objects import Obj, suffix
 from .._providers.base import Provider
+from .._providers.embedded.cutover import Checkpoint, Cutover
 from .._providers.embedded.provider import Embedded
 from .._providers.existing import Existing
 from .._providers.kind import Kind
@@ -44,7 +45,7 @@ class Session:
         self.settings = settings
         self.spent = ""  # why a cluster of our own is to be replaced rather than cleaned
         self.contents: dict[str, set[str]] = {}  # the resources that we put in each namespace
-        self.bare: dict[kinds.Kind, Census] = {}  # what it holds between scopes, once that is asked
+        self.bare: Checkpoint | None = None  # the embedded cluster between scopes
         self._finished: deque[str] = deque()
         with ExitStack() as stack:
             self.provider = provider = _provider(settings, kind_folder)
@@ -71,6 +72,23 @@ class Session:
             api.create(labelled(body, self.settings.helper_labels))
         metadata = {"name": "default", "namespace": name}  # pods are refused until it exists
         unless_present(lambda: api.create({**kinds.SERVICE_ACCOUNT.header, "metadata": metadata}))
+
+    def cutover(self) -> Cutover:
+        """The way to checkpoints, which only the embedded cluster has."""
+        components = self.provider.components or self.settings.skip("needs the embedded cluster")
+
+        def await_scheduler() -> None:
+            self.changes.written(room=True)
+            self.barrier.wait(may_label=True)
+
+        restarted = partial(components.frozen, len(self.connection.cache[kinds.NODE].all()))
+        return Cutover(components.store, self.connection, self.helpers, await_scheduler, restarted)
+
+    def revert(self, checkpoint: Checkpoint) -> None:
+        """Return once the objects, and admission's view of them, are as at the checkpoint."""
+        changed = self.cutover().revert(checkpoint)
+        self.changes.written(room=True)
+        admission.await_reverted(self.connection.api, self.helpers, changed)
 
     def forget_events(self, namespaces: Iterable[str]) -> None:
         """Events outlive a namespace that we finish ourselves. A short run need not pay for that."""

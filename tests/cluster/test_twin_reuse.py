@@ -5,14 +5,13 @@ from contextlib import closing
 
 import pytest
 from e2e.specs import budget
-from support import node, owner, pod, pod_spec
+from support import node, owner, pod, pod_spec, stored
 
 from pytest_k8s_sched import Twin
 from pytest_k8s_sched._connect import Runtime
 from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._handles.cluster import Cluster
 from pytest_k8s_sched._kube import kinds
-from pytest_k8s_sched._ledger import census
 from pytest_k8s_sched._objects import controller_of, labels_of, name_of
 from pytest_k8s_sched._providers.embedded.provider import Embedded
 from pytest_k8s_sched._rehearse import snapshot
@@ -59,7 +58,7 @@ def runtime():
 def taken(runtime):
     """A snapshot, where its pods were, and the cluster before any twin."""
     with runtime.scope() as scope:
-        session, bare = scope.session, census.take(scope.session.connection.api, owned=True)
+        session, bare = scope.session, stored(scope)
         Twin(scope).load(MANIFESTS)
         snapshot.write(session.connection, out := io.StringIO(), print)
         return out.getvalue(), homes(scope), session, bare
@@ -74,7 +73,7 @@ def homes(scope):
 
 def test_running_controllers_take_over_the_pods_as_they_are(runtime, taken, monkeypatch):
     text, before, *_ = taken
-    monkeypatch.delattr(Embedded, "frozen")
+    monkeypatch.setattr(Embedded, "frozen", lambda *_: pytest.fail("a restart"))
     with runtime.scope() as scope:
         (twin := Twin(scope)).load(text)
         twin.namespace().pod("control").wait_running()  # by now, any churn would have begun
@@ -99,27 +98,18 @@ def test_nothing_of_a_twin_or_its_test_reaches_the_next(runtime, taken):
         twin.namespace().apply(obj("v1", "ServiceAccount", "default", labels={"a": "b"}))
         nodes.balance(0.3)
         nodes["one"].fail()
+        scope.kubeconfig()
+        session.connection.api.create(obj("v1", "ConfigMap", "ungated", "kube-public"))
 
     with runtime.scope() as scope:
-        now = census.take(session.connection.api, owned=True)
-        left = census.compare(bare, now, lambda path, _: "/nodes/" in path or path.endswith("bait"))
-
         assert scope.session is session
-        assert list(left) == []
+        assert stored(scope) == bare
         assert not labels_of(scope.api.get(kinds.SERVICE_ACCOUNT.path("default", "default")))
         assert [each.name for each in Cluster(scope).nodes()] == [
             "worker-0",
             "worker-1",
             "worker-2",
         ]
-
-
-def test_a_twin_that_another_client_could_write_to_goes_with_its_control_plane(runtime, taken):
-    with runtime.scope() as scope:
-        Twin(scope).load([node("one")])
-        scope.kubeconfig()
-
-    assert scope.session.spent
 
 
 @pytest.mark.parametrize(

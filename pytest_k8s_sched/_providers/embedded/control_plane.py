@@ -25,6 +25,7 @@ from .. import scheduler_config
 from ..base import VERBOSITY
 from ..process import Server
 from .node.metrics import NAMESPACE, SERVICE
+from .store import SOCKET
 
 SCHEDULER, CONTROLLERS = "kube-scheduler", "kube-controller-manager"
 _START_LIMIT = 90
@@ -33,7 +34,7 @@ _MANY_NODES = 200
 # In percent of live memory. The API server holds 75 s of changes, 300 MB in a run of tests.
 _GARBAGE = {"kube-apiserver": "150"}
 # Sockets in our private folder: no port to choose, and no other user can connect.
-_ETCD, _PEERS = "unix://etcd:1", "unix://etcd:2"
+_ETCD, _PEERS = f"unix://{SOCKET}", "unix://etcd:2"
 
 
 class ControlPlane:
@@ -88,7 +89,7 @@ class ControlPlane:
         )
         self._write_credentials()
         # The API server backs off for a second if its first call finds no etcd.
-        self._await("etcd", (self.folder / "etcd:1").exists)
+        self._await("etcd", (self.folder / SOCKET).exists)
         self.start_api_server()
 
     def start_api_server(self) -> None:

@@ -67,7 +67,7 @@ _DECLARED_FEATURES = (  # sorted, as the API server demands
 
 
 def _features(version: str) -> Obj:
-    declares = int(version.split(".")[1]) >= 35
+    declares = version and int(version.split(".")[1]) >= 35  # without a version, not known yet
     return {"declaredFeatures": list(_DECLARED_FEATURES)} if declares else {}
 
 

@@ -17,11 +17,13 @@ from ..base import Components, Fleet, LogReader
 from ..workspace import Workspace
 from . import node_specs
 from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane
+from .node.companion import Companion
 from .node.kubelet import Kubelet
 from .node.metrics import Metrics
 from .node.provisioner import Provisioner
 from .node.worker_pool import WorkerPool
 from .node_specs import Workers
+from .store import Store
 
 if TYPE_CHECKING:
     from .warm import WarmPlane
@@ -64,7 +66,7 @@ class Embedded:
         self._scheduler: tuple[Obj, bool] = (self.default_config, True)
         self._made: dict[str, tuple[object, object]] = {}
         self._workers: list[str] = []
-        self._pool: WorkerPool | None = None
+        self._companions: list[Companion] = []
         self._metrics: Metrics | None = None
         with ExitStack() as undo:
             self._plane = plane = _plane_for(settings, undo)
@@ -73,11 +75,14 @@ class Embedded:
             undo.callback(connection.close)
             plane.on_exit = connection.cache.alarm
             connection.cache.start([NODE, POD])
-            self._pool = pool = WorkerPool(connection.cache)
-            undo.callback(pool.close)
+            self.store = undo.enter_context(closing(Store(plane.folder, connection.api)))
+            self._pool = pool = undo.enter_context(closing(WorkerPool(connection.cache)))
             self._kubelet = Kubelet(connection, pool)
             self._provisioner = Provisioner(connection, pool, self._kubelet.claim_changed)
-            undo.callback(self._provisioner.close)
+            self._companions = [self._kubelet, self._provisioner]
+            for companion in self._companions:
+                companion.start()
+                undo.callback(companion.stop)
             self._undo = undo.pop_all()
         self.label = f"embedded Kubernetes {connection.version}"
 
@@ -87,14 +92,14 @@ class Embedded:
 
     def check_health(self) -> None:
         self._plane.check_health()
-        if self._pool and self._pool.error:
+        if self._companions and self._pool.error:
             raise SchedError(f"The simulated kubelet failed: {self._pool.error!r}")
 
     def holds(self, pod: Obj) -> bool:
         return self._kubelet.holds(pod)
 
     def serve_claims(self) -> None:
-        self._provisioner.start()
+        self._provisioner.serve()
 
     def tidy(self) -> None:
         self._provisioner.tidy()
@@ -136,15 +141,15 @@ class Embedded:
         return self._workers
 
     def remove_nodes(self, names: Iterable[str]) -> None:
-        api, cache, doomed = self.connection.api, self.connection.cache, set(names)
+        api, cache, unwanted = self.connection.api, self.connection.cache, set(names)
 
         def remove(name: str) -> None:
             if (node := api.delete(NODE.path(name=name))) and finalizers_of(node):
                 unless_gone(lambda: api.patch(node, {"metadata": {"finalizers": None}}))
 
-        api.each(remove, doomed)
+        api.each(remove, unwanted)
         cache.wait(
-            "nodes to go", lambda: some(n for n in doomed if cache[NODE].get(n)) or None, 120
+            "nodes to go", lambda: some(n for n in unwanted if cache[NODE].get(n)) or None, 120
         )
 
     def await_nodes(self) -> None:
@@ -162,7 +167,15 @@ class Embedded:
     def frozen(self, nodes: int) -> Iterator[None]:
         self._plane.stop(SCHEDULER)
         self._plane.stop(CONTROLLERS)
+        for companion in self._companions:
+            companion.stop()
+        while any(companion.is_busy() for companion in self._companions):
+            self._pool.wait()
+            self._provisioner.stop()  # one of those tasks may have begun its watches
         yield
+        self.connection.cache.catch_up()
+        for companion in self._companions:
+            companion.start()
         self.await_nodes()
         self.use_scheduler(self.current_config, nodes)
 

@@ -13,7 +13,7 @@ from ...._kube.connection import Connection
 from ...._kube.kinds import CLAIM, NODE, POD
 from ...._model.labels import KEEP_STATUS, STANDING
 from ...._model.nodes import address_of, is_silent
-from ...._model.pods import is_finished, is_probe, lingers, node_of, phase_of
+from ...._model.pods import is_finished, is_probe, lingers, node_of, phase_of, rejection_of
 from ...._model.podspec import claims_of
 from ...._model.resources.quantity import is_extended
 from ...._model.resources.requests import pod_requests
@@ -33,6 +33,7 @@ from ...._objects import (
 from . import admission, pod_status
 from .admission import Needs, Room
 from .attachments import Attachments
+from .companion import Companion
 from .worker_pool import WorkerPool
 
 _POD_NETWORK = IPv4Address("10.128.0.1")
@@ -52,16 +53,25 @@ def _state(node: Obj | None) -> tuple[object, ...]:
     return (condition(node, "Ready").get("status"), is_silent(node)) if node else ()
 
 
-class Kubelet:
+class Kubelet(Companion):
+    """Stands in for the kubelet of every simulated node."""
+
     def __init__(self, connection: Connection, pool: WorkerPool) -> None:
-        self._api, self._cache, self._pool = connection.api, connection.cache, pool
+        super().__init__(connection, pool)
         self._minor = connection.minor
         self._addresses = itertools.count()
-        self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
-        self._attachments = Attachments()
-        self._rounds: dict[str, int] = {}  # of each controller, and of the pods that it made since
-        self._cache[POD].listeners.append(self._pod_changed)
-        self._cache[NODE].listeners.append(self._node_changed)
+
+    def start(self) -> None:
+        """The pods that run take their room before any other is admitted."""
+        with self._cache.lock:
+            self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
+            self._attachments = Attachments()
+            self._rounds: dict[str, int] = {}  # of each controller, and of its pods since
+            self._follow(self._cache[NODE], self._node_changed)
+            for pod in self._cache[POD].all():
+                if node_of(pod) and phase_of(pod) == "Running":
+                    self._pod_changed(None, pod)
+            self._follow(self._cache[POD], self._pod_changed)
 
     def holds(self, pod: Obj) -> bool:
         """Whether it stays Pending as things are. Its status may say so for a moment longer."""
@@ -77,8 +87,12 @@ class Kubelet:
             return
         if not old and (rounds := self._rounds.get(controller_of(new).get("uid", ""))):
             self._rounds[uid_of(new)] = rounds
+        if not old and rejection_of(new):  # it was held Pending before we started
+            self._rounds[uid_of(new)] = _ROUNDS
         if node := node_of(new):
             self._hosts[node].pods[uid_of(new)] = new
+            if not old and _is_unheard(new):
+                self._hosts[node].unheard.add(uid_of(new))
             self._sync(new, resized=bool(old and _sizes(old) != _sizes(new)))
 
     def _forget(self, pod: Obj) -> None:
@@ -262,7 +276,7 @@ class Kubelet:
             return
         if finalizers_of(pod) and not is_finished(pod):
             # The pod will stay for a while, with its containers stopped.
-            self._put(pod, pod_status.finished(pod, 137))
+            self._put(pod, pod_status.killed(pod))
         elif pod["metadata"].get("deletionGracePeriodSeconds"):
             own = {"uid": uid_of(pod)}
             self._api.delete(self._api.path_of(pod), gracePeriodSeconds=0, preconditions=own)
@@ -273,6 +287,13 @@ class Kubelet:
             return {"status": {"allocatable": extra}} if extra else None
 
         self._api.modify(node, change, "status")
+
+
+def _is_unheard(pod: Obj) -> bool:
+    """Whether it stopped being Ready only because its node went silent."""
+    ready = condition(pod, "Ready")
+    unexplained = ready.get("status") == "False" and not ready.get("reason")
+    return unexplained and holds(pod, "ContainersReady") and KEEP_STATUS not in annotations_of(pod)
 
 
 def _sizes(pod: Obj) -> list[object]:

@@ -1,5 +1,7 @@
 """The statuses that a kubelet would report, as patches."""
 
+from datetime import UTC, datetime, timedelta
+
 from ...._model.messages import NO_SANDBOX, REJECTED
 from ...._model.resources.quantity import amount
 from ...._objects import Obj, condition, dig, holds, name_of, namespace_of, timestamp, uid_of
@@ -8,6 +10,8 @@ from .admission import Refusal
 RESIZE = "PodResizePending"
 # runc itself needs nearly this much to start a container.
 _LEAST_MEMORY = 3 * 1024**2
+_LONGEST_JOB_BACKOFF = timedelta(minutes=10)
+_TIMES = ("startedAt", "finishedAt")
 
 
 def _condition(kind: str, state: bool, reason: str = "", message: str = "") -> Obj:
@@ -16,7 +20,7 @@ def _condition(kind: str, state: bool, reason: str = "", message: str = "") -> O
 
 
 def _ended(code: int) -> Obj:
-    times = dict.fromkeys(("startedAt", "finishedAt"), timestamp())
+    times = dict.fromkeys(_TIMES, timestamp())
     return {"terminated": {"exitCode": code, "reason": "Error" if code else "Completed", **times}}
 
 
@@ -190,6 +194,18 @@ def finished(pod: Obj, exit_code: int) -> Obj:
         "conditions": [_condition("ContainersReady", False), _condition("Ready", False)],
         **_containers(pod, _ended(exit_code)),
     }
+
+
+def killed(pod: Obj) -> Obj:
+    """The status of a deleted pod whose containers have been stopped.
+
+    A Job replaces a failed pod only after a back-off, which runs from the end of its containers.
+    So they ended the longest back-off ago.
+    """
+    status, then = finished(pod, 137), datetime.now(UTC) - _LONGEST_JOB_BACKOFF
+    for each in (*status["containerStatuses"], *status.get("initContainerStatuses", ())):
+        each["state"]["terminated"] |= dict.fromkeys(_TIMES, then.strftime("%Y-%m-%dT%H:%M:%SZ"))
+    return status
 
 
 def restarted(pod: Obj, times: int) -> Obj:

@@ -6,17 +6,18 @@ Nothing is watched until the first claim turns up.
 import itertools
 import re
 import threading
-from contextlib import ExitStack
 from functools import partial
 
 from ...._kube.api import unless_gone, unless_present
 from ...._kube.connection import Connection
 from ...._kube.informer import Informer, Listener
 from ...._kube.kinds import CLAIM, NAMESPACE, NODE, POD, STORAGE_CLASS, VOLUME
+from ...._model.exported import creatable
 from ...._model.labels import SELECTED_NODE
 from ...._model.podspec import claims_of
 from ...._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of, uid_of
 from . import storage_classes
+from .companion import Companion
 from .worker_pool import WorkerPool
 
 _NOWHERE = "none.k8s-sched.io"
@@ -24,42 +25,47 @@ _WANTED = "volume.beta.kubernetes.io/storage-provisioner"
 _DRIVER_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,62}")
 
 
-class Provisioner:
+class Provisioner(Companion):
+    """Stands in for the external provisioner of every storage class."""
+
     def __init__(self, connection: Connection, pool: WorkerPool, on_claim: Listener) -> None:
-        self._api, self._cache, self._pool = connection.api, connection.cache, pool
+        super().__init__(connection, pool)
         self._on_claim = on_claim
         self._claims: Informer | None = None
         self._starting = threading.Lock()
-        self._watches = ExitStack()
         self._turns = itertools.count()
+
+    def start(self) -> None:
+        """If it served claims before, it does so again at once."""
+        served, self._claims = self._claims, None
         self._made: dict[str, Obj] = {}  # each volume that stands, by its claim's UID
         self._former: dict[str, Obj] = {}  # by name: an inner scope's end can bring a claim back
         self._unserved: dict[str, Obj] = {}  # claims that lack their class or a node
         self._busy: dict[str, threading.Lock] = {}
-        self._cache[POD].listeners.append(self._pod_changed)
-        self._cache[NODE].listeners.append(self._retry)
+        self._follow(self._cache[POD], self._pod_changed)
+        self._follow(self._cache[NODE], self._retry)
+        if served:
+            self.serve()
 
-    def start(self) -> None:
+    def serve(self) -> None:
+        """Watch claims from now on."""
         with self._starting:
             if self._claims:
                 return
-            classes, claims = (
+            for volume in self._api.items(VOLUME.path()):
+                uid = dig(volume, "spec", "claimRef", "uid")
+                if uid and storage_classes.PROVISIONED in annotations_of(volume):
+                    self._made[uid], self._busy[uid] = creatable(volume), threading.Lock()
+            classes, self._claims = (
                 self._watches.enter_context(self._cache.following(kind.path()))
                 for kind in (STORAGE_CLASS, CLAIM)
             )
-            with self._cache.lock:
-                self._claims = claims
-                classes.listeners.append(self._retry)
-                claims.listeners.append(self._claim_changed)
-                for claim in claims.all():
-                    self._claim_changed(None, claim)
-
-    def close(self) -> None:
-        self._watches.close()
+            self._follow(classes, self._retry)
+            self._follow(self._claims, self._claim_changed)
 
     def _pod_changed(self, old: Obj | None, pod: Obj | None) -> None:
         if not self._claims and pod and not old and claims_of(pod):
-            self._pool.submit(self.start)
+            self._pool.submit(self.serve)
 
     def _retry(self, *_: Obj | None) -> None:
         while self._unserved:
@@ -141,13 +147,13 @@ class Provisioner:
     def tidy(self) -> None:
         """Return once no volume of ours is left whose claim, or its namespace, is gone."""
         with self._cache.lock:
-            doomed = set(self._busy)
-        if not doomed:
+            orphaned = set(self._busy)
+        if not orphaned:
             return
         homes = {name_of(n) for n in self._api.items(NAMESPACE.path()) if not is_terminating(n)}
         for claim in self._api.items(CLAIM.path()):
             if namespace_of(claim) in homes:
-                doomed.discard(uid_of(claim))
+                orphaned.discard(uid_of(claim))
             else:  # a pod's ephemeral one, which the garbage collector has yet to find
                 self._api.delete(self._api.path_of(claim))
-        self._api.each(self._remove, doomed)
+        self._api.each(self._remove, orphaned)

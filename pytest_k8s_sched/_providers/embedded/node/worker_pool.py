@@ -11,17 +11,29 @@ _THREADS = 4
 
 
 class WorkerPool:
+    """Runs tasks in the order in which they came, several at a time."""
+
     def __init__(self, cache: Cache) -> None:
-        self.error: Exception | None = None
+        self.error: Exception | None = None  # what a task raised
         self._cache = cache
-        self._work: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        self._work: queue.Queue[Callable[[], object] | None] = queue.Queue()
         for _ in range(_THREADS):
             threading.Thread(target=self._run, name="k8s-sched-kubelet", daemon=True).start()
 
     def submit(self, task: Callable[[], object]) -> None:
+        """Run the task soon."""
         self._work.put(task)
 
+    def is_busy(self) -> bool:
+        """Whether a task runs or waits."""
+        return self._work.unfinished_tasks > 0
+
+    def wait(self) -> None:
+        """Return once no task runs or waits."""
+        self._work.join()
+
     def close(self) -> None:
+        """End its threads after the tasks so far, without waiting for that."""
         for _ in range(_THREADS):
             self._work.put(None)
 
@@ -34,3 +46,5 @@ class WorkerPool:
                 if not (isinstance(error, ApiError) and error.status in (404, 409)):
                     self.error = error
                     self._cache.alarm()
+            finally:
+                self._work.task_done()

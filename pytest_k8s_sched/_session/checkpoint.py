@@ -1,0 +1,63 @@
+"""Going back to an earlier state of the embedded cluster, and writing past its API server."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from uuid import uuid4
+
+from .._objects import Obj, timestamp
+from .scope import Scope
+
+
+class Checkpoint:
+    """A scope's cluster as it is now, which should be at rest, to return to any number of times."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope, view = scope, scope.view
+        view.sync()
+        self._stored = scope.session.cutover().checkpoint()
+        self._failed = dict(scope.failed)
+        self._journal = list(scope.session.journal.entries)
+        with view.cache.lock:
+            self._histories = {uid: replace(each) for uid, each in view.history.pods.items()}
+
+    def revert(self) -> None:
+        """Make each object as it was, with its UID, and forget what happened to pods since.
+
+        Raises SchedError if that cannot be done.
+        """
+        scope, view = self._scope, self._scope.view
+        history, journal = view.history, scope.session.journal
+        moments = len(history.moments)
+        scope.session.revert(self._stored)
+        earlier = set(map(id, self._journal))
+        journal.forget([entry for entry in journal.entries if id(entry) not in earlier])
+        scope.failed.clear()
+        scope.failed |= self._failed
+        with view.cache.lock:
+            history.pods = {uid: replace(each) for uid, each in self._histories.items()}
+            del history.moments[moments:]
+        history.note("change", "reverted to a checkpoint")
+        view.verified.clear()
+        if not self._stored.pods:  # the next pods may have the names of the last ones
+            view.read_log = scope.provider.scheduler_log()
+        view.barrier()
+
+
+def restore(scope: Scope, objects: Iterable[Obj]) -> None:
+    """Store whole objects as they are, past admission. One without a UID is a new object."""
+
+    def stamped(obj: Obj) -> Obj:
+        new = {"uid": str(uuid4()), "creationTimestamp": timestamp()}
+        return obj if obj["metadata"].get("uid") else obj | {"metadata": obj["metadata"] | new}
+
+    scope.session.cutover().store.restore(map(stamped, objects))
+    scope.view.changes.written(room=True)
+    scope.view.cache.catch_up()
+
+
+def erase(scope: Scope, objects: Iterable[Obj]) -> None:
+    """Take objects away at once, whatever their grace periods and finalizers."""
+    store = scope.session.cutover().store
+    store.delete(map(store.key_of, objects))
+    scope.view.changes.written(room=True)
+    scope.view.cache.catch_up()
