@@ -12,15 +12,15 @@ _INSTALL = (
     "this is the report of `helm install`, `upgrade` or `get`, with its NOTES. "
     "Give the output of `helm template NAME CHART`"
 )
-# Top-level keys, as which a YAML parser reads Helm's own lines.
-CHATTER = {"Pulled": _PULLED, "NOTES": _INSTALL, "LAST DEPLOYED": _INSTALL, "MANIFEST": _INSTALL}
-_LINE = re.compile(rf"^({'|'.join(CHATTER)}):\s", re.M)
+# How Helm's own lines start. No Kubernetes object has such a key at its top.
+_ADVICE = {"Pulled": _PULLED, "NOTES": _INSTALL, "LAST DEPLOYED": _INSTALL, "MANIFEST": _INSTALL}
+_LINE = re.compile(rf"^({'|'.join(_ADVICE)}):\s", re.M)
 
 
-def chatter_in(head: str) -> tuple[int, str] | None:
-    """The line and the advice. Such text is often no YAML at all."""
-    found = _LINE.search(head)
-    return (head.count("\n", 0, found.start()) + 1, CHATTER[found[1]]) if found else None
+def own_output_in(text: str) -> tuple[int, str] | None:
+    """The first line that Helm printed beside the manifests, and the advice for it."""
+    found = _LINE.search(text)
+    return (text.count("\n", 0, found.start()) + 1, _ADVICE[found[1]]) if found else None
 
 
 def _is_chart(folder: Path) -> bool:
@@ -28,12 +28,12 @@ def _is_chart(folder: Path) -> bool:
 
 
 def _command(chart: Path | None, values: Path | None = None) -> str:
-    words = ["helm", "template", "NAME", str(chart or "CHART")]
-    return f"`{shlex.join(words + ['-f', str(values)] * bool(values))}`"
+    options = ["-f", str(values)] if values else []
+    return f"`{shlex.join(['helm', 'template', 'NAME', str(chart or 'CHART'), *options])}`"
 
 
 def unrendered(path: Path) -> str | None:
-    """For a chart, or a part of one that is never a manifest."""
+    """The advice for a chart, or for a part of one that is never a manifest."""
     chart = path.parent if path.name == "Chart.yaml" else path
     if path.name == "NOTES.txt":
         return _INSTALL
@@ -43,14 +43,14 @@ def unrendered(path: Path) -> str | None:
 
 
 def template_advice(path: Path) -> str:
-    """For a file that could not be parsed."""
+    """The advice for a file that could not be parsed."""
     folders = (each.parent for each in path.parents if each.name == "templates")
     chart = next(filter(_is_chart, folders), None)
     return f". It is a chart's template: give the output of {_command(chart)}" if chart else ""
 
 
 def values_advice(file: str | None) -> str:
-    """For a mapping that is no Kubernetes object."""
+    """The advice for a mapping that is no Kubernetes object."""
     path = Path(file if file and not file.startswith("<") else "FILE")
     chart = path.parent if path.is_file() and _is_chart(path.parent) else None
     return f". If these are a Helm chart's values, give the output of {_command(chart, path)}"

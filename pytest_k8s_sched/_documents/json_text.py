@@ -6,7 +6,7 @@ They are respelt, and not handed to a JSON parser, so that lines and limits have
 import json
 import re
 
-START = re.compile(r'[\[\s]*\{\s*"')
+_START = re.compile(r'[\[\s]*\{\s*"')
 _PARTS = re.compile(r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?|\}\s*+(?=\{)')
 _ESCAPES = re.compile(r"((?:\\u[dD][89a-fA-F][0-9a-fA-F]{2})+)|\\.")
 
@@ -26,4 +26,5 @@ def _respelt(found: re.Match[str]) -> str:
 
 
 def as_yaml(text: str) -> str:
-    return _PARTS.sub(_respelt, text)
+    """JSON as YAML spells it. Any other text stays as it is."""
+    return _PARTS.sub(_respelt, text) if _START.match(text) else text

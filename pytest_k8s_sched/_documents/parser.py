@@ -5,12 +5,10 @@ a node graph many times the input's size, overflows the C stack on deep nesting,
 dates and `12:30` as Kubernetes does not.
 """
 
-import json
 import math
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import lru_cache
-from io import BytesIO
 from typing import IO, Any
 
 import yaml
@@ -21,39 +19,25 @@ from . import helm, json_text
 MAX_BYTES = 2 * 1024**3
 MAX_DEPTH = 100
 MAX_ALIASED = 1_000_000
-_HEAD = 4096
+_CHUNK = 1024**2
 
 
-class _Limited:
-    """Stops a pipe, whose size nobody knows beforehand, at the limit."""
-
-    def __init__(self, stream: IO[bytes], name: str) -> None:
-        self._stream, self._name, self._size = stream, name, 0
-        self.head = self._unread = stream.read(_HEAD)
-
-    def read(self, size: int, /) -> bytes:
-        data, self._unread = self._unread or self._stream.read(size), b""
-        self._size += len(data)
-        check_size(self._size, self._name)
-        return data
-
-
-def _opened(stream: IO[bytes], name: str) -> Any:
-    limited = _Limited(stream, name)
-    encoding = json.detect_encoding(limited.head)
-    head = limited.head.decode(encoding, "replace")
-    if chatter := helm.chatter_in(head):
-        raise InputError(f"{name}:{chatter[0]}: {chatter[1]}")
-    if not json_text.START.match(head):
-        return limited
-    data = b"".join(iter(lambda: limited.read(1024**2), b""))
+def _text_of(stream: IO[bytes], name: str) -> str:
+    data = bytearray()
+    while chunk := stream.read(_CHUNK):  # nobody knows a pipe's size beforehand
+        data += chunk
+        check_size(len(data), name)
     try:
-        return BytesIO(json_text.as_yaml(data.decode(encoding)).encode())
-    except UnicodeError:
-        return BytesIO(data)  # the parser says where
+        text: str = yaml.reader.Reader(bytes(data)).prefix(len(data))
+    except yaml.reader.ReaderError as error:
+        raise InputError(
+            f"{name}: not UTF-8 or UTF-16 text: {error.reason} at position {error.position}"
+        ) from None
+    return text.strip("\ufeff\0")  # the byte order mark, and the reader's own end mark
 
 
 def check_size(size: int, name: str) -> None:
+    """Refuse an input of that many bytes, if it is past the limit."""
     if size > MAX_BYTES:
         raise InputError(f"{name}: larger than the limit of {MAX_BYTES // 1024**3} GiB")
 
@@ -80,8 +64,13 @@ def _number(value: float) -> float:
 
 
 class Parser:
+    """Reads the documents of one file or pipe."""
+
     def __init__(self, stream: IO[bytes], name: str) -> None:
-        self._next: Any = yaml.CSafeLoader(_opened(stream, name)).get_event
+        text = _text_of(stream, name)
+        if remark := helm.own_output_in(text):
+            raise InputError(f"{name}:{remark[0]}: {remark[1]}")
+        self._next: Any = yaml.CSafeLoader(json_text.as_yaml(text)).get_event
         self._name = name
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._values = self._aliased = self._deepest = 0
@@ -104,10 +93,6 @@ class Parser:
             elif error.context_mark and error.context_mark.line + 1 != line:
                 context += f" that starts on line {error.context_mark.line + 1}"
             raise InputError(f"{self._name}:{line}: {error.problem}{context}") from None
-        except yaml.reader.ReaderError as error:
-            raise InputError(
-                f"{self._name}: not UTF-8 or UTF-16 text: {error.reason} at byte {error.position}"
-            ) from None
 
     def line_of(self, item: object, default: int) -> int:
         """The line of an item of a list in the current document."""
@@ -152,8 +137,6 @@ class Parser:
                 hint = "is this an unrendered template? Give the output of `helm template`"
                 raise self._error(event, f"a key must be text ({hint})")
             key = _scalar(event.value, False)
-            if depth == 1 and key in helm.CHATTER:
-                raise self._error(event, helm.CHATTER[key])
             value = self._value(self._next(), depth)
             if key == "<<" and event.implicit[0]:
                 for part in value if isinstance(value, list) else [value]:

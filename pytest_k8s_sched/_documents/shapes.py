@@ -72,6 +72,7 @@ def _fault(value: Any, shape: Any, path: str) -> str | None:
 
 
 def checked(document: Document) -> Document:
+    """The document, if the parts that we read have the right types."""
     data = document.data
     if not isinstance(data, dict):
         hint = " (give a file as a Path)" if document.origin.startswith("<text>") else ""

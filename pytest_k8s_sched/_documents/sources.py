@@ -28,29 +28,35 @@ class Snapshot:
     count: object
     found: int
     kubernetes: str
+    taken: str  # when, as a timestamp. A snapshot that was written by hand may not say
 
 
 @dataclass
 class Document:
+    """One object of the input, and where it came from."""
+
     data: Any
     origin: str
     snapshot: Snapshot | None = None
 
     @property
     def file(self) -> str | None:
+        """The file, if it came from one."""
         return self.origin.rpartition(":")[0] if self.line else None
 
     @property
     def line(self) -> int | None:
+        """The line on which it starts."""
         number = self.origin.rpartition(":")[2]
         return int(number) if number.isdecimal() else None
 
     def error(self, cause: object) -> InputError:
+        """An error about it, which names its file and line."""
         return InputError(f"{self.origin}: {cause}")
 
 
 def nature_of(value: object) -> str:
-    """For an error, which must not quote a file: it may hold secrets."""
+    """What sort of value it is, for an error, which must not quote a file: it may hold secrets."""
     if isinstance(value, float):
         return "a decimal number" if abs(value) < 2**63 else "so large a number"
     names = {dict: "a mapping", list: "a list", str: "text", int: "a number", bool: "true or false"}
@@ -73,6 +79,7 @@ def read(source: Source) -> Iterator[Document]:
 
 
 def read_stream(stream: IO[bytes], name: str) -> Iterator[Document]:
+    """Every document in a file or a pipe, with lists unpacked."""
     parser = Parser(stream, name)
     for data, line in parser.documents():
         for item in _items(Document(data, f"{name}:{line}")):
@@ -155,7 +162,8 @@ def _snapshot(document: Document) -> Snapshot:
     file = document.file or document.origin
     names = list(map(str, kinds)) if isinstance(kinds, list) else []
     found = len(items) if isinstance(items, list) else 0
-    return Snapshot(file, names, data["count"], found, str(data.get("kubernetes")))
+    taken = str(data.get("taken") or "")
+    return Snapshot(file, names, data["count"], found, str(data.get("kubernetes")), taken)
 
 
 def read_config(source: Source, kind: str) -> Document:
