@@ -23,7 +23,7 @@ class Absent(SchedError):
     """There is no descheduler, and nobody insisted on a certain one."""
 
 
-class Version(NamedTuple):
+class Release(NamedTuple):
     minor: int
     patch: int
 
@@ -40,13 +40,13 @@ def _wanted(settings: Settings) -> str:
     return text.removeprefix("v")
 
 
-def _in_full(text: str) -> Version:
+def _in_full(text: str) -> Release:
     _, minor, patch, *_ = [*text.split("."), _LAST_PATCHES.get(text, 0)]
-    return Version(int(minor), int(patch))
+    return Release(int(minor), int(patch))
 
 
 @cache
-def _stated(program: Path) -> Version | None:
+def _stated(program: Path) -> Release | None:
     try:
         done = subprocess.run(
             [program, "version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30
@@ -55,10 +55,10 @@ def _stated(program: Path) -> Version | None:
         return None  # the first pass will say why
     # Such as v0.34.0, v20250101-v0.32.2 or v20250101-descheduler-helm-chart-0.32.2-3-gabc.
     found = re.search(rb"GitVersion:\S*?\bv?0\.(\d+)\.(\d+)", done.stdout)
-    return Version(int(found[1]), int(found[2])) if found else None
+    return Release(int(found[1]), int(found[2])) if found else None
 
 
-def version_of(program: Path, settings: Settings) -> Version | None:
+def version_of(program: Path, settings: Settings) -> Release | None:
     """A plain `go build` leaves it out, and then only the user can say."""
     wanted = _wanted(settings)
     return _stated(program) or (_in_full(wanted) if wanted else None)

@@ -25,19 +25,19 @@ _USUAL = {
 HELPER = "k8s-sched-helper"  # the field manager of our marks on nodes
 
 
-class Answer(NamedTuple):
+class DryRun(NamedTuple):
     admitted: Obj
     refusal: str
 
 
 def _poll(
-    api: Reader, goal: str, probe: Obj, namespace: str, done: Callable[[Answer], bool]
+    api: Reader, goal: str, probe: Obj, namespace: str, done: Callable[[DryRun], bool]
 ) -> None:
     def ask() -> None:
         try:
-            answer = Answer(api.dry_run("POST", api.kind_of(probe).path(namespace), probe), "")
+            answer = DryRun(api.dry_run("POST", api.kind_of(probe).path(namespace), probe), "")
         except ApiError as error:
-            answer = Answer({}, str(error))
+            answer = DryRun({}, str(error))
         if not done(answer):
             raise TimeoutError(answer.refusal or "it answers as before")
 
@@ -54,7 +54,7 @@ def await_closed(api: Reader, namespace: str) -> None:
     """Return once the namespace refuses new pods, so that controllers cannot replace any."""
     signs = ("because it is being terminated", f'namespaces "{namespace}" not found')
 
-    def closed(answer: Answer) -> bool:
+    def closed(answer: DryRun) -> bool:
         return any(sign in answer.refusal for sign in signs)
 
     _poll(api, f"close {namespace}", probe_pod("-"), namespace, closed)
@@ -63,7 +63,7 @@ def await_closed(api: Reader, namespace: str) -> None:
 def await_priority_class(api: Reader, namespace: str, name: str, value: int | None) -> None:
     """Return once pods get that value by that name, or with None, once the name is refused."""
 
-    def known(answer: Answer) -> bool:
+    def known(answer: DryRun) -> bool:
         if "no PriorityClass with name" in answer.refusal:
             return value is None
         return bool(answer.refusal) or answer.admitted["spec"].get("priority") == value

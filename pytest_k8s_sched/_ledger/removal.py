@@ -98,10 +98,10 @@ class Remover:
         self._api.each(self._release, held.values())
 
     def _outwait(self, listed: Callable[[], list[Obj]], objects: Iterable[Obj]) -> None:
-        doomed = set(map(uid_of, objects))
+        uids = set(map(uid_of, objects))
 
         def left() -> list[Obj]:
-            return [obj for obj in listed() if uid_of(obj) in doomed]
+            return [obj for obj in listed() if uid_of(obj) in uids]
 
         self._lift(listed, {uid_of(obj): obj for obj in left() if _is_held(obj)})
         forced: set[str] = set()

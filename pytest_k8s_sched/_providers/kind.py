@@ -189,7 +189,7 @@ def _ensure(settings: Settings, folder: Path) -> str:
     return (folder / _IN_USE).read_text()
 
 
-class Kind(Existing):
+class KindCluster(Existing):
     """One process's access to the run's kind cluster, which it creates if it comes first."""
 
     def __init__(self, settings: Settings, shared: Path) -> None:

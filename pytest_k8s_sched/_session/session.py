@@ -18,7 +18,7 @@ from .._providers.base import Provider
 from .._providers.embedded.cutover import Checkpoint, Cutover
 from .._providers.embedded.provider import Embedded
 from .._providers.existing import Existing
-from .._providers.kind import Kind
+from .._providers.kind import KindCluster
 from .._providers.process import interrupt_on_sigterm
 from .._settings import Settings
 from .._sync.changes import Changes
@@ -28,14 +28,18 @@ from .._sync.probes.rules import Rules
 from .._sync.workload_index import WorkloadIndex
 
 WATCHED = (kinds.NODE, kinds.POD, *kinds.CONTROLLERS, kinds.BUDGET)
-PROVIDERS: dict[str, type[Provider]] = {"embedded": Embedded, "kind": Kind, "existing": Existing}
+PROVIDERS: dict[str, type[Provider]] = {
+    "embedded": Embedded,
+    "kind": KindCluster,
+    "existing": Existing,
+}
 _ALIVE_SECONDS = 10
 _KEPT_EVENTS = 100  # namespaces
 
 
 def _provider(settings: Settings, kind_folder: Path | None) -> Provider:
     if kind_folder:
-        return Kind(settings, kind_folder)
+        return KindCluster(settings, kind_folder)
     return Existing(settings) if settings.cluster == "existing" else Embedded(settings)
 
 

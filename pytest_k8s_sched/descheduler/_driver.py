@@ -13,7 +13,7 @@ from pathlib import Path
 
 import orjson
 
-from .._binaries.descheduler import Version, version_of
+from .._binaries.descheduler import Release, version_of
 from .._errors import EvictionLoop, InputError, SchedError, SchedWarning, WaitTimeout
 from .._kube import limits
 from .._kube.informer import Informer
@@ -150,7 +150,7 @@ class Descheduler:
 
 
 @contextmanager
-def _serving_flags(version: Version | None, folder: Path) -> Iterator[list[str]]:
+def _serving_flags(version: Release | None, folder: Path) -> Iterator[list[str]]:
     """Before 0.34 it panics without a port. All that it serves there is its health."""
     if version and version.minor >= 34:
         yield ["--secure-port=0"]
@@ -190,7 +190,7 @@ def _missing(due: set[str], events: Informer) -> str | None:
 
 
 def _read_pass(
-    process: subprocess.Popen[bytes], limit: Limit, version: Version | None
+    process: subprocess.Popen[bytes], limit: Limit, version: Release | None
 ) -> list[str]:
     lines: list[str] = []
     alarm = threading.Timer(limit.left_for_us(), process.kill)

@@ -3,7 +3,7 @@
 import os
 from typing import TypeAlias
 
-from .._binaries.descheduler import Version
+from .._binaries.descheduler import Release
 from .._documents.sources import read_config
 from .._model.builder import camel
 from .._objects import Obj
@@ -62,7 +62,7 @@ class Policy:
         profile = {"name": type(self).__name__, "pluginConfig": configs, "plugins": points}
         return {**HEADER, **_arguments(self._settings), "profiles": [profile]}
 
-    def _for(self, version: Version | None) -> Obj:
+    def _for(self, version: Release | None) -> Obj:
         return self.to_dict()
 
 
@@ -78,7 +78,7 @@ class SoftTopologyAndDuplicates(Policy):
             DefaultEvictor(pod_protections={"extraEnabled": ["PodsWithPVC"]}),
         )
 
-    def _for(self, version: Version | None) -> Obj:
+    def _for(self, version: Release | None) -> Obj:
         policy = self.to_dict()
         if version and version.minor < 34:
             policy["profiles"][0]["pluginConfig"][-1]["args"] = {"ignorePvcPods": True}
@@ -88,7 +88,7 @@ class SoftTopologyAndDuplicates(Policy):
 PolicySource: TypeAlias = Policy | os.PathLike[str] | Obj
 
 
-def load(source: PolicySource, version: Version | None = None) -> Obj:
+def load(source: PolicySource, version: Release | None = None) -> Obj:
     """Refuses a policy of which the descheduler would silently ignore a part."""
     if isinstance(source, Plugin):
         raise TypeError(f"expected a policy: write Policy({type(source).__name__}(...))")

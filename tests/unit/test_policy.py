@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from pytest_k8s_sched import SchedError
-from pytest_k8s_sched._binaries.descheduler import Version
+from pytest_k8s_sched._binaries.descheduler import Release
 from pytest_k8s_sched.descheduler import Policy, RemoveDuplicates, _log
 from pytest_k8s_sched.descheduler._policy import load
 
@@ -52,9 +52,9 @@ def test_every_form_gives_the_same_policy(tmp_path):
 def test_a_key_is_refused_where_the_version_in_use_would_ignore_it():
     policy = Policy(RemoveDuplicates(), grace_period_seconds=5)
 
-    assert load(policy, Version(33, 0))["gracePeriodSeconds"] == 5
+    assert load(policy, Release(33, 0))["gracePeriodSeconds"] == 5
     with pytest.raises(SchedError, match=r"gracePeriodSeconds came with 0.33, and v0.32.2 ignores"):
-        load(policy, Version(32, 2))
+        load(policy, Release(32, 2))
 
 
 def test_a_pod_that_two_strategies_log_is_one_eviction():
