@@ -100,6 +100,7 @@ class Runtime:
             scope.close()
 
     def close(self) -> None:
+        """End every session, and stop the control planes that they started."""
         with ExitStack() as stack:
             while self._sessions:
                 stack.callback(self._sessions.popitem()[1].close)

@@ -20,6 +20,8 @@ PROVIDERS = ("embedded", "kind", "existing")
 
 
 class Option(NamedTuple):
+    """How one option is read and described."""
+
     kind: Callable[[Any], Any]  # reads the value from text
     metavar: str
     help: str
@@ -27,6 +29,7 @@ class Option(NamedTuple):
 
     @property
     def repeats(self) -> bool:
+        """Whether it may be given several times."""
         return self.kind is _tuning.flags
 
 
@@ -67,6 +70,8 @@ def _unsupported(reason: str) -> NoReturn:
 
 @dataclass(frozen=True)
 class Settings:
+    """The options of one run, and how that run speaks to its user."""
+
     cluster: str = _option("embedded", str, "|".join(PROVIDERS), "where the cluster comes from")
     version: str = _option(
         _Default(DEFAULT_VERSION), str, "VERSION", "Kubernetes version, embedded or kind"
@@ -137,13 +142,16 @@ class Settings:
 
     @property
     def version_is_given(self) -> bool:
+        """Whether the user chose the version, even if that is the default one."""
         return not isinstance(self.version, _Default)
 
     @property
     def blueprint(self) -> Blueprint:
+        """The options that a running control plane cannot change."""
         return Blueprint(*(getattr(self, name) for name in Blueprint._fields))
 
     def say(self, message: str) -> None:
+        """Tell the user something at once, on standard error."""
         with self.terminal():
             print(f"k8s-sched: {message}", file=sys.stderr, flush=True)
 

@@ -19,6 +19,8 @@ Gates = tuple[tuple[str, bool], ...]
 
 
 class Flag(NamedTuple):
+    """One command-line flag of a control-plane component."""
+
     component: str
     name: str
     value: str

@@ -24,6 +24,8 @@ class Absent(SchedError):
 
 
 class Release(NamedTuple):
+    """A version of the descheduler, whose major number is always 0."""
+
     minor: int
     patch: int
 

@@ -31,6 +31,8 @@ _LOOPBACK = ("127.0.0.1", "localhost")
 
 
 class _Image:
+    """One image in a registry, with the login that the registry has asked for."""
+
     def __init__(self, reference: str) -> None:
         if not (parts := _REFERENCE.fullmatch(reference)):
             raise ValueError("it is not REGISTRY/NAME:TAG or REGISTRY/NAME@sha256:DIGEST")
@@ -60,6 +62,7 @@ class _Image:
         return bearer if reply else None
 
     def download(self, kind: str, reference: str, target: IO[bytes], again: bool = True) -> None:
+        """Save a manifest or blob to `target`, and check it against its digest."""
         url, accept = f"{self._base}/{kind}/{reference}", {"Accept": ", ".join(_MANIFESTS)}
         with download.get(url, headers=accept, auth=self._auth) as response:
             if response.status_code == 401 and again:
@@ -75,6 +78,7 @@ class _Image:
         return None
 
     def manifest(self, reference: str) -> Obj:
+        """The image's manifest. Of a multi-platform index, the one for this machine."""
         with TemporaryFile() as file:
             self.download("manifests", reference, file)
             manifest: Obj = orjson.loads(file.read())

@@ -40,7 +40,10 @@ def _is_passing_conflict(error: BaseException, body: object) -> bool:
 
 
 class Reader:
-    """All that needs no journal. Above the write path, the type checker allows no more."""
+    """The requests that change nothing.
+
+    Code above the write path gets only this type, so mypy refuses a write that has no journal.
+    """
 
     def __init__(self, transport: Transport, say: Callable[[str], None]) -> None:
         self.transport, self.say = transport, say
@@ -83,9 +86,11 @@ class Reader:
         return self._call("GET", f"{path}/{name_of(body)}")
 
     def get(self, path: str, query: Query | None = None, *, patience: float = PATIENCE) -> Obj:
+        """The JSON at a path. Passing errors are retried for `patience` seconds."""
         return orjson.loads(self._call("GET", path, query=query, patience=patience))  # type: ignore[no-any-return]
 
     def text(self, path: str, query: Query | None = None, *, patience: float = PATIENCE) -> str:
+        """The text at a path, such as a log."""
         return self._call("GET", path, query=query, patience=patience).decode(errors="replace")
 
     def dry_run(
@@ -103,11 +108,13 @@ class Reader:
         return reply
 
     def find(self, path: str) -> Obj | None:
+        """The object at a path, or None if there is none."""
         return unless_gone(lambda: self.get(path))
 
     def pages(
         self, path: str, query: Query | None = None, headers: Mapping[str, str] | None = None
     ) -> Iterator[Obj]:
+        """A collection, page by page. Each item has its kind and apiVersion."""
         paging: Query = {"limit": PAGE_SIZE}
         seen: set[tuple[str, str]] = set()
         while True:
@@ -132,9 +139,11 @@ class Reader:
             seen.update(listed)
 
     def items(self, path: str, query: Query | None = None) -> list[Obj]:
+        """All objects of a collection."""
         return [item for page in self.pages(path, query) for item in page["items"]]
 
     def may(self, verb: str, kind: Kind, subresource: str = "", namespace: str = "") -> bool:
+        """Whether our user is allowed that verb, as `kubectl auth can-i` would say."""
         attributes = {"verb": verb, "group": kind.group, "resource": kind.plural}
         attributes |= {"subresource": subresource, "namespace": namespace}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
@@ -144,6 +153,7 @@ class Reader:
         return bool(review["status"]["allowed"])
 
     def kind_of(self, obj: Obj) -> Kind:
+        """The object's kind. One that we do not know is looked up in the server's discovery."""
         version, name = key = obj["apiVersion"], obj["kind"]
         if key not in self.kinds:
             served = (self.find(group_path(version)) or {}).get("resources", [])
@@ -183,6 +193,7 @@ class Reader:
         return list({kind.resource: kind for kind in reversed(found)}.values())
 
     def path_of(self, obj: Obj, subresource: str = "") -> str:
+        """The API path of an object, or of one of its subresources."""
         return self.kind_of(obj).path(namespace_of(obj), name_of(obj), subresource)
 
     def each(self, action: Callable[[T], R], items: Iterable[T]) -> list[R]:
@@ -215,11 +226,14 @@ class Reader:
         return [future.result() for future in futures]
 
     def close(self) -> None:
+        """Cancel the requests that have not begun, and close the connections."""
         self._pool.shutdown(wait=False, cancel_futures=True)
         self.transport.close()
 
 
 class Api(Reader):
+    """All requests, those that write too."""
+
     def __init__(self, transport: Transport, say: Callable[[str], None]) -> None:
         super().__init__(transport, say)
         # The newest revision that we wrote of each kind: the cache waits for it before a read.
@@ -229,6 +243,7 @@ class Api(Reader):
     call = Reader._call
 
     def wrote(self, result: Obj) -> Obj:
+        """Note the revision of an object that a write has returned, and return that object."""
         if dig(result, "metadata", "uid"):
             result["metadata"].pop("managedFields", None)
             key = result["apiVersion"], result["kind"]
@@ -239,16 +254,19 @@ class Api(Reader):
     def write(
         self, method: str, path: str, body: object, query: Query | None = None, form: str = ""
     ) -> Obj:
+        """Send a request that changes something. `form` is the content type of a patch."""
         headers = {"Content-Type": form} if form else None
         return self.wrote(orjson.loads(self._call(method, path, body, query, headers)))
 
     def create(self, obj: Obj, *, strict: bool = False) -> Obj:
+        """Create an object. If `strict`, an unknown field is an error."""
         query = {"fieldValidation": "Strict" if strict else "Ignore"}
         return self.write("POST", self.kind_of(obj).path(namespace_of(obj)), obj, query)
 
     def patch(
         self, obj: Obj, change: Obj | list[Obj], subresource: str = "", form: str = MERGE
     ) -> Obj:
+        """Patch an object, by default with a JSON merge patch."""
         query = {"fieldValidation": "Strict"}
         return self.write("PATCH", self.path_of(obj, subresource), change, query, form)
 

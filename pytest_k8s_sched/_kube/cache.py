@@ -21,6 +21,8 @@ _LULL = 0.002
 
 
 class Cache:
+    """One informer for each watched kind, and the one loop in which every wait blocks."""
+
     def __init__(self, api: Api) -> None:
         self.lock = threading.Condition()
         self.stalled = False  # a wait has run out, so a component may hang
@@ -32,6 +34,8 @@ class Cache:
         self._alarm = threading.Event()
 
     def start(self, kinds: Iterable[Kind]) -> None:
+        """List these kinds, and watch them from now on."""
+
         def start(kind: Kind) -> None:
             self._informers[kind] = Informer(self._api, kind.path(), {}, self.lock, self._wake)
 
@@ -62,6 +66,7 @@ class Cache:
             self._wake()
 
     def check(self) -> None:
+        """Raise if a component of ours, or a program of the user's, has died."""
         self._api.transport.check_health()
         for check in self.watchdogs:
             check()
@@ -128,6 +133,7 @@ class Cache:
             self._alarm.clear()
 
     def catch_up(self) -> None:
+        """Return once the cache holds our own writes."""
         self.wait("the watches", lambda: None, PATIENCE)
 
     def refresh(self, kind: Kind, namespace: str | None = None) -> None:
@@ -147,5 +153,6 @@ class Cache:
         self.wait(f"the watch on {kind.plural}", lag, PATIENCE)
 
     def close(self) -> None:
+        """Stop the watches."""
         for informer in self._informers.values():
             informer.close()

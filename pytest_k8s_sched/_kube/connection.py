@@ -11,6 +11,8 @@ from .transport import Transport
 
 
 class Connection:
+    """The API client and watch cache for one kubeconfig, and the cluster's version."""
+
     def __init__(
         self, kubeconfig: Path, settings: Settings, check_health: Callable[[], None] | None = None
     ) -> None:
@@ -23,5 +25,6 @@ class Connection:
         self.minor = int(self.version.split(".")[1])
 
     def close(self) -> None:
+        """Stop the watches and close the connections."""
         self.cache.close()
         self.api.close()

@@ -18,6 +18,8 @@ Listener = Callable[[Obj | None, Obj | None], None]
 
 
 class Informer:
+    """A copy of one collection, which a thread keeps up to date from a watch."""
+
     def __init__(
         self, api: Api, path: str, query: Query, lock: threading.Condition, wake: Callable[[], None]
     ) -> None:
@@ -33,15 +35,18 @@ class Informer:
         threading.Thread(target=self._run, name=f"k8s-sched-watch {path}", daemon=True).start()
 
     def get(self, name: str, namespace: str = "") -> Obj | None:
+        """The object of that name, or None."""
         return self._store.get(namespace, {}).get(name)
 
     def all(self, namespace: str | None = None) -> list[Obj]:
+        """The objects in that namespace, or in all."""
         with self._lock:
             if namespace is not None:
                 return list(self._store.get(namespace, {}).values())
             return [obj for objects in self._store.values() for obj in objects.values()]
 
     def close(self) -> None:
+        """Stop the watch."""
         self._closed.set()
         self._interrupt()
 

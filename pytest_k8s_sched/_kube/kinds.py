@@ -20,6 +20,8 @@ def segment(name: str) -> str:
 
 @dataclass(frozen=True)
 class Kind:
+    """A kind of object, with what it takes to build its API paths."""
+
     api_version: str
     name: str
     plural: str
@@ -27,14 +29,17 @@ class Kind:
 
     @property
     def group(self) -> str:
+        """Its API group, which is empty for the core group."""
         return self.api_version.rpartition("/")[0]
 
     @property
     def resource(self) -> str:
+        """Its name as kubectl writes it: "pods", "deployments.apps"."""
         return f"{self.plural}.{self.group}".rstrip(".")
 
     @property
     def header(self) -> dict[str, str]:
+        """The `apiVersion` and `kind` fields of such an object."""
         return {"apiVersion": self.api_version, "kind": self.name}
 
     def matches(self, obj: Obj) -> bool:
@@ -42,6 +47,7 @@ class Kind:
         return bool(obj["kind"] == self.name and obj["apiVersion"] == self.api_version)
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
+        """The path of its collection, of one object, or of that object's subresource."""
         scope = f"namespaces/{segment(namespace)}" if namespace and self.namespaced else ""
         parts = (group_path(self.api_version), scope, self.plural, segment(name), subresource)
         return "/".join(filter(None, parts))

@@ -16,11 +16,14 @@ _OVERRUN = 0.5
 
 @dataclass(frozen=True)
 class Limit:
+    """The time allowed for a goal, counted from the limit's creation."""
+
     goal: str
     seconds: float
     start: float = field(default_factory=time.monotonic)
 
     def left(self) -> float:
+        """The seconds until it ends, which are negative afterwards."""
         return self.start + self.seconds - time.monotonic()
 
     def left_for_us(self) -> float:
@@ -28,6 +31,7 @@ class Limit:
         return self.left() + max(_OVERRUN, ROUND_TRIPS - self.seconds)
 
     def exceeded(self, seen: object) -> WaitTimeout:
+        """The error to raise when it has ended, with what was last seen."""
         return WaitTimeout(
             f"Waited {round(self.seconds, 1):g} s for {self.goal}. Last seen: {seen}"
         )

@@ -13,6 +13,8 @@ _PATH = re.compile(
 
 @dataclass(frozen=True)
 class Target:
+    """The parts of an API path."""
+
     collection: str  # the path without name and subresource
     resource: str  # as kubectl writes it: "pods", "deployments.apps"
     namespace: str
@@ -21,6 +23,7 @@ class Target:
 
     @property
     def object(self) -> str:
+        """The path without its subresource."""
         return f"{self.collection}/{self.name}"
 
 

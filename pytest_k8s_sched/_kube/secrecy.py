@@ -4,6 +4,8 @@ import re
 
 
 class Secret(str):
+    """A credential, as text whose repr hides it."""
+
     def __repr__(self) -> str:  # pytest prints the arguments and locals of failing frames
         return "'<credential>'"
 

@@ -53,6 +53,8 @@ def retrying(when: Callable[[BaseException], bool], patience: float = PATIENCE) 
 
 
 class Transport:
+    """Single requests to one API server, within the current time limit."""
+
     def __init__(
         self,
         config: Path,
@@ -133,6 +135,7 @@ class Transport:
         raise ApiError(f"No reply from {self.access.label}: {cause}", 0, reason)
 
     def close(self) -> None:
+        """Close the connections."""
         self.access.close()
 
 

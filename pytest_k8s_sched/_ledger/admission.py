@@ -26,6 +26,8 @@ HELPER = "k8s-sched-helper"  # the field manager of our marks on nodes
 
 
 class DryRun(NamedTuple):
+    """What admission made of a probe: the object as admitted, or else the refusal."""
+
     admitted: Obj
     refusal: str
 

@@ -60,14 +60,17 @@ class Journal:
 
     @property
     def entries(self) -> list[Obj]:
+        """All entries, oldest first."""
         with self._lock:
             return [entry for _, entry in self._owned.values()]
 
     def of(self, owner: str) -> list[Obj]:
+        """The entries of one scope."""
         with self._lock:
             return [entry for mark, entry in self._owned.values() if mark == owner]
 
     def record(self, entries: Iterable[Obj], owner: str = "", instead: Iterable[Obj] = ()) -> None:
+        """Add entries, in place of those in `instead`, and save the journal if it is stored."""
         with self._lock:
             new = {id(entry): (owner, entry) for entry in entries}
             gone = [self._owned.pop(id(entry), None) for entry in instead]
@@ -76,6 +79,7 @@ class Journal:
                 self._save(self.entries)
 
     def forget(self, entries: Iterable[Obj]) -> None:
+        """Drop entries whose change was not made, or has been undone."""
         self.record((), instead=entries)
 
     def undone(self, entries: list[Obj]) -> None:

@@ -102,6 +102,7 @@ class OwnRecord:
                 self.update(heartbeat=f"{self._api.transport.now():.0f}")
 
     def update(self, **data: str | None) -> Obj:
+        """Set or remove keys of the record. Raises if another run has taken it over."""
         try:
             record = self._api.patch(self._record, {"data": data})
             if "cleaner" not in record["data"]:
@@ -115,6 +116,7 @@ class OwnRecord:
         )
 
     def save(self, entries: list[Obj]) -> None:
+        """Store the journal in the record."""
         self.update(journal=journal.stored(entries).decode())
 
     def close(self, *, finished: bool) -> None:

@@ -58,6 +58,8 @@ def _names(objects: Iterable[Obj]) -> str | None:
 
 
 class Remover:
+    """Deletes objects, and returns only once they are gone."""
+
     def __init__(self, connection: Connection, finalizer_seconds: float) -> None:
         """A finalizer gets that long to be lifted by its owner. Then we lift it."""
         self._api, self._cache = connection.api, connection.cache
@@ -172,6 +174,7 @@ class Remover:
         return {"gracePeriodSeconds": int(not all(map(is_simulated, self._cache[NODE].all())))}
 
     def pods(self, namespace: str, mark: str = "") -> None:
+        """Remove the pods in a namespace: all, or those that the scope with that mark created."""
         self._remove_present_pods(namespace, mark)
         while self._pods(namespace, mark):
             self._remove_present_pods(namespace, mark)
@@ -203,6 +206,7 @@ class Remover:
         unless_gone(lambda: self._api.write("PUT", path, {"metadata": {"name": name}}))
 
     def objects(self, objects: Sequence[Obj]) -> None:
+        """Remove these very objects, and the pods that they own."""
         api = self._api
 
         def remove(obj: Obj) -> bool:

@@ -21,10 +21,13 @@ FINALIZER_SECONDS = 2.0
 
 
 class Steps:
+    """The failures of a clean-up, which goes on after each."""
+
     def __init__(self) -> None:
         self.failures: list[str] = []
 
     def attempt(self, what: str, step: Callable[[], object]) -> bool:
+        """Run a step, and return whether it succeeded. A failure is noted under `what`."""
         try:
             step()
         except Exception as error:
@@ -33,6 +36,7 @@ class Steps:
         return True
 
     def check(self) -> None:
+        """Raise if any step has failed."""
         if self.failures:
             raise SchedError("Clean-up is incomplete:\n  " + some(self.failures, 10, "\n  "))
 
@@ -53,6 +57,8 @@ def _collection(entry: Obj) -> str:
 
 
 class _Undo:
+    """One undoing, in stages. Each stage picks its own entries, and adds those it finishes to `done`."""
+
     def __init__(self, connection: Connection, steps: Steps, known: Circumstances) -> None:
         self.done: list[Obj] = []
         self._connection, self._api = connection, connection.api
@@ -86,6 +92,7 @@ class _Undo:
         return self._connection.cache[kinds.POD].all(namespace)
 
     def namespaces(self, entries: list[Obj]) -> None:
+        """Empty and delete the namespaces that we made."""
         self.done += [
             each for each in entries if "namespace" in each and self._empty(each["namespace"])
         ]
@@ -114,6 +121,8 @@ class _Undo:
             admission.await_priority_class(self._api, self._known.probes, name_of(obj), None)
 
     def creations(self, entries: list[Obj]) -> None:
+        """Delete the other objects that we made."""
+
         def rank(entry: Obj) -> int:
             """Pods hold claims, claims hold volumes, and all of them need their definitions."""
             target = paths.parse(_collection(entry))
@@ -131,6 +140,8 @@ class _Undo:
             )
 
     def deletions(self, entries: list[Obj]) -> None:
+        """Create again the objects that we deleted."""
+
         def create(entry: Obj) -> None:
             entry["successor"] = uid_of(self._api.create(entry["body"]))
 
@@ -148,6 +159,7 @@ class _Undo:
             self._attempt(f"creating {entry['deleted']} again", [entry], restore)
 
     def changes(self, entries: list[Obj]) -> None:
+        """Give the fields that we changed their old values."""
         successors = successors_in(entries)
 
         def current(group: list[Obj]) -> list[Obj]:
@@ -183,6 +195,7 @@ class _Undo:
         self._steps.attempt("restoring taints", mirrors)
 
     def rules(self, entries: list[Obj]) -> None:
+        """Undo entries about admission policies and webhooks, and wait until that takes effect."""
         self.creations(entries)
         self.deletions(entries)
         self.changes(entries)

@@ -36,6 +36,7 @@ class _PlainImports:
     def find_spec(
         name: str, path: Sequence[str] | None, target: object = None
     ) -> ModuleSpec | None:
+        """Find one of our modules as Python would, before pytest's own hook can."""
         ours = name.startswith("pytest_k8s_sched.") and "._suite" not in name
         return PathFinder.find_spec(name, path) if ours else None
 

@@ -16,7 +16,7 @@ def encodable(data: Any) -> Any:
 
 
 class _Collector:
-    """Lives in the process that sees every test's reports."""
+    """The plugin that writes the report. It lives in the process that sees every test's result."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -25,6 +25,7 @@ class _Collector:
         self._outcome = ""
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        """Keep a test's picture, and the message of each failure."""
         from .._explain.report import BLANK
 
         details, name = getattr(report, "sched", None), report.nodeid
@@ -45,6 +46,7 @@ class _Collector:
 
     @pytest.hookimpl(trylast=True)  # after the JUnit file
     def pytest_sessionfinish(self) -> None:
+        """Write the report."""
         from .._explain.report import write
 
         try:
@@ -56,6 +58,7 @@ class _Collector:
             self._outcome = f"no report, through a fault of pytest-k8s-sched: {error!a}"
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        """Say where the report is, or why there is none."""
         terminalreporter.write_sep("-", self._outcome)
 
 

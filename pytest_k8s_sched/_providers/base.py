@@ -31,9 +31,11 @@ class Fleet(Protocol):
     def workers(self) -> list[str]:
         """The names of those, sorted."""
 
-    def remove_nodes(self, names: Iterable[str]) -> None: ...
+    def remove_nodes(self, names: Iterable[str]) -> None:
+        """Delete these nodes."""
 
-    def await_nodes(self) -> None: ...
+    def await_nodes(self) -> None:
+        """Return once every node has lost the not-ready taint that a new one gets."""
 
     def holds(self, pod: Obj) -> bool:
         """Whether its kubelet leaves it Pending as things are. Its status trails that."""
@@ -55,7 +57,8 @@ class Components(Protocol):
     store: Store
 
     @property
-    def current_config(self) -> Obj: ...
+    def current_config(self) -> Obj:
+        """The configuration with which the scheduler now runs."""
 
     def use_scheduler(self, config: Obj, nodes: int) -> bool:
         """Whether that took a start."""
@@ -63,13 +66,16 @@ class Components(Protocol):
     def frozen(self, nodes: int) -> AbstractContextManager[None]:
         """Stop scheduler and controllers, so that they first see the finished state."""
 
-    def controllers_paused(self) -> AbstractContextManager[None]: ...
+    def controllers_paused(self) -> AbstractContextManager[None]:
+        """Suspend the controller manager for the length of the block."""
 
     def stopped(self) -> list[str]:
         """The components that somebody else has suspended."""
 
 
 class Provider(Protocol):
+    """Where a cluster comes from. `fleet` and `components` are None unless it is our own."""
+
     shared: ClassVar[bool]  # others use it, and it outlives us, so it cannot be replaced
     runs_containers: ClassVar[bool]  # may have real kubelets
     wait_limit: ClassVar[float]
@@ -81,12 +87,14 @@ class Provider(Protocol):
     connection: Connection
     profiles: list[str]  # the scheduler names that are known to be served
 
-    def scheduler_log(self) -> LogReader: ...
+    def scheduler_log(self) -> LogReader:
+        """A reader of what the scheduler logs from now on."""
 
     def without_scores(self) -> str:
         """Why the log may hold no scores, and how to get them."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Let go of the cluster, and stop it if it is ours alone."""
 
 
 def scheduler_pod_log(api: Api) -> LogReader:

@@ -44,6 +44,8 @@ def missing_permissions(api: Api) -> list[str]:
 
 
 class Existing:
+    """The provider for a cluster that others use too. It needs the user's consent."""
+
     shared: ClassVar[bool] = True
     runs_containers: ClassVar[bool] = True
     wait_limit: ClassVar[float] = 120
@@ -74,9 +76,11 @@ class Existing:
             self._undo = undo.pop_all()
 
     def scheduler_log(self) -> LogReader:
+        """A reader of what the scheduler's pods log from now on."""
         return scheduler_pod_log(self.connection.api)
 
     def without_scores(self) -> str:
+        """Why the log may hold no scores, and how to get them."""
         return (
             "they are read from the log of the pods labelled component=kube-scheduler in "
             f"kube-system, which must be readable, in text format, and run with --vmodule={VERBOSITY}"
@@ -84,4 +88,5 @@ class Existing:
         )
 
     def close(self) -> None:
+        """Close the connection, and remove our copy of the kubeconfig."""
         self._undo.close()

@@ -86,10 +86,12 @@ class Server:
         threading.Thread(target=await_exit, name=f"k8s-sched-{name}", daemon=True).start()
 
     def log_tail(self) -> str:
+        """The last lines that this process has logged."""
         with self.log.open("rb") as log:
             return tail(log, start=self._start if self._start < self.log.stat().st_size else 0)
 
     def check(self) -> None:
+        """Raise, with the end of its log, if it has exited."""
         if self._exited.is_set():
             code = self._process.returncode
             raise SchedError(
@@ -99,6 +101,7 @@ class Server:
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        """Suspend it for the length of the block."""
         self._process.send_signal(signal.SIGSTOP)
         try:
             yield
@@ -113,9 +116,11 @@ class Server:
         return False
 
     def kill(self) -> None:
+        """Send it SIGKILL, without waiting for its end."""
         self._process.kill()
 
     def stop(self) -> None:
+        """Kill it and its children, and wait for its end."""
         self._context.__exit__(None, None, None)
 
 

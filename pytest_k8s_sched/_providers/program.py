@@ -22,6 +22,8 @@ def _is_listening(port: int) -> bool:
 
 
 class Program:
+    """A running program of the user's, whose output goes to a log file."""
+
     def __init__(
         self,
         name: str,
@@ -63,13 +65,16 @@ class Program:
 
     @property
     def is_running(self) -> bool:
+        """Whether it has neither exited nor been stopped."""
         return not self.stopped and self._process.poll() is None
 
     def tail(self) -> str:
+        """The last lines of its output."""
         with self.log.open("rb") as log:
             return tail(log)
 
     def check(self) -> None:
+        """Raise, with the end of its output, if it has exited by itself."""
         if not self.stopped and (code := self._process.poll()) is not None:
             self._copier.join(1)  # a child of its own may keep the pipe open
             raise SchedError(f"{self.name} {ending(code)}. The end of its log:\n{self.tail()}")

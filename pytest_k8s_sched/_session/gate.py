@@ -29,6 +29,8 @@ _OWNERS = {kind.resource for kind in kinds.CONTROLLERS}
 
 @dataclass(frozen=True)
 class Request:
+    """A request that would change the cluster. `form` is the content type of a patch."""
+
     method: str
     path: str
     body: object = None
@@ -46,6 +48,8 @@ def _scheduler_of(body: Obj) -> str | None:
 
 
 class Gate:
+    """One scope's write path. `mark` names the scope in labels and in the journal."""
+
     def __init__(self, session: Session, view: View, mark: str) -> None:
         self.mark = mark
         self.namespaces: dict[str, set[str]] = {}  # the scope's own, with the resources put in each
@@ -56,9 +60,11 @@ class Gate:
         self._marked: set[str] = set()
 
     def record(self, new: Iterable[Obj], instead: Iterable[Obj] = ()) -> None:
+        """Add entries to the journal for this scope, in place of those in `instead`."""
         self._journal.record(new, self.mark, instead)
 
     def let_through(self, request: Request, send: Send) -> Obj:
+        """Ask the guards, journal the request, send it, and announce the change."""
         target = paths.parse(request.path)
         with self._view.step(f"the API server to answer {request.method} {request.path}"):
             try:

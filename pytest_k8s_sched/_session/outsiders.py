@@ -14,6 +14,8 @@ from .session import Session
 
 
 class Outsiders:
+    """The clients of one scope that do not write through its gate."""
+
     def __init__(self, session: Session, view: View, gate: Gate) -> None:
         self.ungated = False  # one of them can write without passing the gate
         self.programs: list[Program] = []
@@ -41,6 +43,7 @@ class Outsiders:
     def start(
         self, command: Sequence[str], env: Mapping[str, str], mounts: Mapping[str, Path]
     ) -> Program:
+        """Start a program of the user's, whose death from now on ends any wait."""
         view = self._view
         folder = self._session.provider.folder
         name = " ".join(Path(word).name for word in command[:2] if not word.startswith("-"))
@@ -55,6 +58,7 @@ class Outsiders:
         return program
 
     def stop_programs(self) -> None:
+        """Stop this scope's programs, the newest first."""
         for program in reversed(self.programs):
             program.stop()
 
@@ -76,6 +80,7 @@ class Outsiders:
         return list(census.compare(self._census, now, ignored))
 
     def leave(self) -> None:
+        """Stop the programs, and expect no more writes from this scope's other clients."""
         view = self._view
         self.stop_programs()
         self._session.changes.outsiders -= self._expected

@@ -134,6 +134,7 @@ class Scope:
 
     @property
     def is_open(self) -> bool:
+        """Whether it has been opened, and has not yet ended."""
         return self._opened and not self._ended
 
     def _require_open(self) -> None:
@@ -142,6 +143,7 @@ class Scope:
 
     @property
     def view(self) -> View:
+        """What reads and waits. Raises once the scope has ended."""
         self._require_open()
         return self._view
 
@@ -154,6 +156,7 @@ class Scope:
 
     @property
     def write(self) -> Writer:
+        """What changes the cluster, on behalf of the innermost open block."""
         return self.innermost._writer
 
     def has_own_workers(self) -> bool:
@@ -162,13 +165,16 @@ class Scope:
         return bool(parent and (self.workers != parent.workers or parent.has_own_workers()))
 
     def chosen(self) -> list[str]:
+        """The names of the workers that it, or an outer scope with the same workers, has claimed."""
         inherits = self.parent and self.workers == self.parent.workers
         return self.claimed or (self.parent.chosen() if self.parent and inherits else [])
 
     def components(self, what: str) -> Components:
+        """Control of the scheduler and the controllers. Without that, `what` skips the test."""
         return self.provider.components or self.settings.skip(f"{what} needs the embedded cluster")
 
     def fleet(self, what: str) -> Fleet:
+        """Control of the simulated nodes. Without that, `what` skips the test."""
         return self.provider.fleet or self.settings.skip(f"{what} needs the embedded cluster")
 
     def kubeconfig(self) -> Path:
@@ -191,6 +197,7 @@ class Scope:
     # Ending
 
     def close(self) -> None:
+        """Close the inner scopes, undo this one's changes, and give up the turn on the cluster."""
         if self._ended:
             return
         session, steps = self.session, Steps()

@@ -44,6 +44,8 @@ def _provider(settings: Settings, kind_folder: Path | None) -> Provider:
 
 
 class Session:
+    """A provider's cluster with what all scopes on it share: the journal, probes and indexes."""
+
     def __init__(self, settings: Settings, kind_folder: Path | None = None) -> None:
         interrupt_on_sigterm()
         self.settings = settings
@@ -69,6 +71,7 @@ class Session:
             self._stack = stack.pop_all()
 
     def create_namespace(self, name: str, owner: str, labels: Obj | None = None) -> None:
+        """Create a namespace that takes pods at once, and journal it for `owner`."""
         api = self.connection.api
         self.journal.record([{"namespace": name}], owner)
         body = {**kinds.NAMESPACE.header, "metadata": {"name": name, "labels": labels}}
@@ -101,6 +104,7 @@ class Session:
             self.connection.api.call("DELETE", kinds.EVENT.path(self._finished.popleft()))
 
     def is_usable(self) -> bool:
+        """Whether the next test can use this cluster. If not, `spent` says why."""
         if not self.spent and (components := self.provider.components):
             try:
                 self.connection.api.transport.check_health()
@@ -133,6 +137,7 @@ class Session:
                 self.settings.say(f"{failure}. `k8s-sched clean` can finish the clean-up.")
 
     def close(self) -> None:
+        """Undo what is left, and stop a control plane of our own."""
         self.spent = self.spent or "it was closed"
         with limits.under(limits.NONE):
             self._stack.close()

@@ -9,7 +9,7 @@ from .._kube.transport import is_conflict, retrying
 from .._ledger import node_edits
 from .._ledger.fields import Edits
 from .._ledger.undo import Circumstances, Steps, undo
-from .._model.podspec import template_of
+from .._model.podspec import containers_of, template_of
 from .._objects import Obj, namespace_of, suffix
 from .._sync.view import View
 from .gate import Gate, Request
@@ -25,6 +25,8 @@ def _validation(strict: bool) -> Obj:
 
 
 class Writer:
+    """The changes that one scope can make. Each passes its gate."""
+
     def __init__(self, session: Session, view: View, mark: str) -> None:
         self.gate = Gate(session, view, mark)
         self._session, self._view, self._api = session, view, session.connection.api
@@ -37,6 +39,7 @@ class Writer:
     def request(
         self, method: str, path: str, body: object, query: Obj | None = None, form: str = ""
     ) -> Obj:
+        """Send any request that changes the cluster."""
         return self.gate.let_through(Request(method, path, body, query or {}, form), self._send)
 
     def create(self, obj: Obj, *, strict: bool = True, manifest: bool = True) -> Obj:
@@ -75,10 +78,12 @@ class Writer:
         *,
         manifest: bool = False,
     ) -> Obj:
+        """Patch an object. The fields of a `manifest` can be dropped by the next one."""
         query = _validation(True) | ({"fieldManager": _MANAGER} if manifest else {})
         return self.request("PATCH", self._api.path_of(obj, subresource), change, query, form)
 
     def post(self, obj: Obj, subresource: str, body: Obj) -> Obj:
+        """Post to a subresource of an object, such as a pod's eviction."""
         return self.request("POST", self._api.path_of(obj, subresource), body)
 
     def delete(self, obj: Obj, **options: object) -> None:
@@ -117,6 +122,7 @@ class Writer:
             node_edits.await_mirrors(connection, edits)
 
     def edited_nodes(self) -> list[Obj]:
+        """The journal entries of this scope's edits to nodes."""
         return [entry for entry in self._session.journal.of(self.gate.mark) if "node" in entry]
 
     def restore_nodes(self) -> None:
@@ -140,8 +146,7 @@ class Writer:
 def _without_repeats(obj: Obj) -> Obj:
     """A container may set a variable twice, and the last wins. Server-side apply refuses that."""
     obj = deepcopy(obj)
-    spec = (template_of(obj) or {}).get("spec", {})
-    for container in (*spec.get("containers", ()), *(spec.get("initContainers") or ())):
+    for *_, container in containers_of(template_of(obj) or {"spec": {}}):
         if container.get("env"):
             container["env"] = list({each.get("name"): each for each in container["env"]}.values())
     return obj

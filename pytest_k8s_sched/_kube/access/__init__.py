@@ -30,11 +30,15 @@ def _impersonation(user: Obj) -> list[tuple[str, str]]:
 
 
 class _Headers(urllib3.HTTPHeaderDict):
+    """HTTP headers whose values are never shown."""
+
     def __repr__(self) -> str:  # for the tracebacks that pytest prints
         return f"<headers {', '.join(self)}>"
 
 
 class Access:
+    """Authenticated connections to the API server that a kubeconfig names."""
+
     def __init__(self, config: Path, say: Callable[[str], None]) -> None:
         _, cluster, user = kubeconfig.chosen(config)
         self.folder = config.parent
@@ -60,6 +64,7 @@ class Access:
     def urlopen(
         self, method: str, path: str, headers: Mapping[str, str], **options: Any
     ) -> urllib3.BaseHTTPResponse:
+        """Send one request. If its credentials are refused, renew them and send it once more."""
         options |= {"redirect": False, "assert_same_host": False}
 
         def send(credentials: Credentials) -> urllib3.BaseHTTPResponse:
@@ -80,6 +85,7 @@ class Access:
         return response
 
     def close(self) -> None:
+        """Close the connections."""
         for pool in self._pools.values():
             pool.close()
         self._pools = {}

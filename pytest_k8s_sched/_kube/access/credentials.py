@@ -21,6 +21,8 @@ _TOKEN_FILE_LIFE = 60
 
 @dataclass(frozen=True)
 class Credentials:
+    """What proves who we are, and when that expires."""
+
     authorization: str = field(default="", repr=False)
     pem: bytes = field(default=b"", repr=False)  # a client certificate and its key
     expiry: float = field(default=math.inf, compare=False)
@@ -65,7 +67,7 @@ def _from_auth_provider(user: Obj) -> str:
 
 
 class Login:
-    """Credentials last until they expire, or until the server refuses them."""
+    """The source of a kubeconfig user's credentials, which keeps them until they expire."""
 
     def __init__(self, user: Obj, cluster: Obj, say: Callable[[str], None]) -> None:
         self._user, self._cluster, self._say = user, cluster, say
@@ -73,6 +75,7 @@ class Login:
         self._held: Credentials | None = None
 
     def current(self, refused: Credentials | None = None) -> Credentials:
+        """Valid credentials. Those that the server has `refused` are obtained anew."""
         with self._lock:
             if not self._held or self._held is refused or time.time() > self._held.expiry:
                 self._held = self._obtain()

@@ -14,11 +14,14 @@ Send = Callable[..., urllib3.BaseHTTPResponse]
 
 
 class _Borrowed(urllib3.PoolManager):
+    """A pool for the official client that sends each request through our connections."""
+
     def __init__(self, server: str, send: Send) -> None:
         super().__init__()
         self._server, self._send = server, send
 
     def urlopen(self, method: str, url: str, redirect: bool = True, **options: Any) -> Any:  # type: ignore[override]
+        """Send a request, which must be for the cluster under test."""
         if not url.startswith(f"{self._server}/"):
             raise ValueError(f"{url} is not on the cluster under test")
         path = url.removeprefix(self._server)

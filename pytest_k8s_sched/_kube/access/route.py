@@ -64,6 +64,8 @@ def _proxy(cluster: Obj, server: Url) -> Url | None:
 
 
 class Route:
+    """A kubeconfig's cluster entry: the server, the proxy on the way, and whom to trust."""
+
     def __init__(self, cluster: Obj) -> None:
         self.authority = content(cluster, "certificate-authority")
         self.verifies = cluster.get("insecure-skip-tls-verify") is not True
@@ -123,6 +125,7 @@ class Route:
         return {"ssl_context": context, "cert_reqs": mode, "server_hostname": self.server_name}
 
     def pool(self, credentials: Credentials, folder: Path) -> urllib3.HTTPConnectionPool:
+        """A pool of connections to the server. A client certificate passes through `folder`."""
         options = {} if self._plain else self._tls(credentials, folder)
         options["maxsize"] = 32
         manager: urllib3.PoolManager
