@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from .._binaries.descheduler import Version
+from .._binaries.descheduler import Release
 from .._objects import Obj, dig, suggestion
 from ._strategies import STRATEGIES
 
@@ -76,7 +76,7 @@ def _profile(profile: Obj, path: str) -> Iterator[str]:
         yield f"{path}plugins has no strategy enabled"
 
 
-def faults(policy: Obj, version: Version | None) -> Iterator[str]:
+def faults(policy: Obj, version: Release | None) -> Iterator[str]:
     if policy["apiVersion"] != HEADER["apiVersion"]:
         yield f"apiVersion must be {HEADER['apiVersion']}, not {policy['apiVersion']}"
     if "strategies" in policy:
