@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from ._connect import connect
     from ._errors import (
         ApiError,
+        DrainBlocked,
         EvictionLoop,
         InputError,
         SchedError,
@@ -39,6 +40,7 @@ __all__ = [
     "ApiError",
     "Cluster",
     "Descheduler",
+    "DrainBlocked",
     "EvictionLoop",
     "InputError",
     "Namespace",
@@ -71,8 +73,8 @@ _HOMES = {
     "._handles.spread": "assert_spread",
     "._handles.workload": "Workload",
     "._errors": (
-        "ApiError EvictionLoop InputError SchedError SchedWarning SpreadError Unsupported "
-        "WaitTimeout"
+        "ApiError DrainBlocked EvictionLoop InputError SchedError SchedWarning SpreadError "
+        "Unsupported WaitTimeout"
     ),
     "._model.labels": "HOSTNAME LEGACY_REGION LEGACY_ZONE REGION ZONE",
     "._rehearse.twin": "Twin",

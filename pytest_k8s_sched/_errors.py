@@ -36,6 +36,12 @@ class WaitTimeout(AssertionError):
     __module__ = "pytest_k8s_sched"
 
 
+class DrainBlocked(WaitTimeout):
+    """A PodDisruptionBudget stops a drain for good."""
+
+    __module__ = "pytest_k8s_sched"
+
+
 class SpreadError(AssertionError):
     """Pods are not spread as the test demands."""
 

@@ -3,32 +3,37 @@
 from collections.abc import Callable
 from functools import partial
 
-from .._errors import ApiError, WaitTimeout
+from .._errors import ApiError, DrainBlocked, WaitTimeout
+from .._kube import limits
 from .._kube.api import unless_gone
-from .._kube.kinds import BUDGET, POD
+from .._kube.kinds import BUDGET, NODE, POD
 from .._kube.transport import is_budget_refusal
 from .._model import versions
+from .._model.nodes import is_simulated
 from .._model.pdb import covering, status_lag
-from .._model.pods import describe, is_active, is_finished, is_tied_to_node, node_of
+from .._model.pods import describe, is_active, is_finished, is_ready, is_tied_to_node, node_of
 from .._objects import (
     Obj,
     dig,
     finalizers_of,
+    holds,
     name_of,
     namespace_of,
+    revision_of,
     some,
     suffix,
     title_of,
     uid_of,
 )
 from .._session.scope import Scope
-from .._sync.settling import covered_by, first_of, settle_all
+from .._sync.consequences import await_consequences
+from .._sync.settling import await_budgets, covered_by, first_of
 from .launch import await_adoptable
 
 _RECOUNT = "k8s-sched.io/recount"
 
 
-def _evict(scope: Scope, pod: Obj) -> bool:
+def _evict(scope: Scope, reason: str, pod: Obj) -> bool:
     version = "policy/v1" if scope.view.minor >= versions.POLICY_V1_EVICTION else "policy/v1beta1"
     eviction = {"apiVersion": version, "kind": "Eviction", "metadata": {"name": name_of(pod)}}
     try:
@@ -37,10 +42,13 @@ def _evict(scope: Scope, pod: Obj) -> bool:
         if is_budget_refusal(error):
             return False
         raise
+    if is_active(pod):
+        scope.view.history.blame([pod], reason)
     return True
 
 
 def budgets_of(scope: Scope, pod: Obj) -> list[Obj]:
+    """The PodDisruptionBudgets that select the pod."""
     return covering(scope.view.cache[BUDGET].all(namespace_of(pod)), pod)
 
 
@@ -81,49 +89,101 @@ def _see_evicted(scope: Scope, goal: str, pods: list[Obj]) -> None:
 def evict_all(
     scope: Scope, node: str, timeout: float | None, settle: Callable[[str], None]
 ) -> list[Obj]:
-    """Cordon the node and empty it. Returns the pods that budgets hold there for good."""
-    view, goal = scope.view, f"{node} to drain"
+    """Cordon the node and empty it. Returns the pods that PDBs hold there, as things are."""
+    with scope.view.limited(f"{node} to drain", timeout, len(scope.view.pods())):
+        scope.write.edit_nodes({node: {("spec", "unschedulable"): True}}, f"{node}: drain")
+        return _evict_residents(scope, node, settle)
+
+
+def _evict_residents(scope: Scope, node: str, settle: Callable[[str], None]) -> list[Obj]:
+    view, goal, limit = scope.view, f"{node} to drain", limits.current()
 
     def residents() -> list[Obj]:
         return _present(scope, found)
 
-    with view.limited(goal, timeout, len(view.pods())) as limit:
-        scope.write.edit_nodes({node: {("spec", "unschedulable"): True}}, f"{node}: drain")
-        view.barrier()
-        # Like kubectl, we leave alone what comes back past the cordon.
-        here = (
-            pod for workload in view.workloads() if node in workload.nodes for pod in workload.pods
-        )
-        movable = (pod for pod in here if node_of(pod) == node and not is_tied_to_node(pod))
-        found = sorted(filter(view.owns, movable), key=name_of)
-        # kubectl asks for all at once, and a budget may open when a finished pod has gone.
-        if ended := [pod for pod in found if is_finished(pod) and not finalizers_of(pod)]:
-            scope.api.each(partial(_evict, scope), ended)
-            view.cache.wait(goal, lambda: first_of(map(describe, _present(scope, ended))))
-        refused: list[Obj] = []
-        while left := [pod for pod in residents() if is_active(pod)]:
-            if guarded := any(budgets_of(scope, pod) for pod in left):
-                settle(goal)  # budgets open up again as replacements become Ready
-                freshen_budgets(scope)
-            stuck = len(refused) == len(left) and all(_is_blocked(scope, pod) for pod in left)
-            # Under a budget, the order says which pods go.
-            evict = partial(_evict, scope)
-            gone = list(map(evict, left)) if guarded else scope.api.each(evict, left)
-            refused = [pod for pod, went in zip(left, gone, strict=True) if not went]
-            if len(refused) == len(left) and stuck:
-                return left
-            if limit.left_for_us() <= 0:
-                raise limit.exceeded(first_of(map(describe, left)))
-            _see_evicted(scope, goal, [pod for pod in left if pod not in refused])
-        scope.api.each(partial(_evict, scope), filter(is_finished, residents()))
-        view.cache.wait(goal, lambda: first_of(map(describe, residents())))
+    view.barrier()
+    # Like kubectl, we leave alone what comes back past the cordon.
+    here = (pod for workload in view.workloads() if node in workload.nodes for pod in workload.pods)
+    movable = (pod for pod in here if node_of(pod) == node and not is_tied_to_node(pod))
+    found = sorted(filter(view.owns, movable), key=name_of)
+    # kubectl asks for all at once, and a budget may open when a finished pod has gone.
+    if ended := [pod for pod in found if is_finished(pod) and not finalizers_of(pod)]:
+        scope.api.each(partial(_evict, scope, "drain"), ended)
+        view.cache.wait(goal, lambda: first_of(map(describe, _present(scope, ended))))
+    refused: list[Obj] = []
+    while left := [pod for pod in residents() if is_active(pod)]:
+        if guarded := any(budgets_of(scope, pod) for pod in left):
+            settle(goal)  # budgets open up again as replacements become Ready
+            freshen_budgets(scope)
+        stuck = len(refused) == len(left) and all(_is_blocked(scope, pod) for pod in left)
+        # Under a budget, the order says which pods go.
+        evict = partial(_evict, scope, "drain")
+        gone = list(map(evict, left)) if guarded else scope.api.each(evict, left)
+        refused = [pod for pod, went in zip(left, gone, strict=True) if not went]
+        if len(refused) == len(left) and stuck:
+            return left
+        if limit.left_for_us() <= 0:
+            raise limit.exceeded(first_of(map(describe, left)))
+        _see_evicted(scope, goal, [pod for pod in left if pod not in refused])
+    scope.api.each(partial(_evict, scope, "drain"), filter(is_finished, residents()))
+    view.cache.wait(goal, lambda: first_of(map(describe, residents())))
     return []
 
 
+def _may_become_ready(scope: Scope, pdbs: list[Obj]) -> bool:
+    """Whether a real kubelet is still probing a pod that these PDBs count."""
+    for pod in (pod for pdb in pdbs for pod in covered_by(scope.view, pdb)):
+        node = scope.view.cache[NODE].get(node_of(pod) or "")
+        if node and not is_simulated(node) and holds(node, "Ready") and is_active(pod):
+            statuses = dig(pod, "status", "containerStatuses") or ()
+            starting = all("running" in s["state"] and not s["restartCount"] for s in statuses)
+            if starting and not is_ready(pod):
+                return True
+    return False
+
+
 def drain(scope: Scope, node: str, timeout: float | None) -> None:
-    if left := evict_all(scope, node, timeout, lambda goal: settle_all(scope.view, goal)):
-        budgets = sorted({title_of(budget) for pod in left for budget in budgets_of(scope, pod)})
-        raise WaitTimeout(
-            f"Gave up waiting for {node} to drain: {some(budgets)} will not let "
-            f"{some(map(name_of, left))} go, and nothing else is moving."
-        )
+    """Empty the node. Where PDBs refuse, wait for as long as something may yet open them."""
+    view, goal = scope.view, f"{node} to drain"
+
+    def settle(goal: str) -> None:
+        await_consequences(view, goal)
+        await_budgets(view)
+
+    def state(pdbs: list[Obj], pods: list[Obj]) -> object:
+        live = (view.cache[BUDGET].get(name_of(each), namespace_of(each)) for each in pdbs)
+        return [each and revision_of(each) for each in live], len(_present(scope, pods))
+
+    with view.limited(goal, timeout, len(view.pods())):
+        await_consequences(view, goal)  # a pod may be on its way to the node
+        left = evict_all(scope, node, None, settle)
+        while left:
+            pdbs = list({uid_of(b): b for pod in left for b in budgets_of(scope, pod)}.values())
+            refusal = (
+                f"{some(sorted(map(title_of, pdbs)))} will not let {some(map(name_of, left))} go"
+            )
+            before = state(pdbs, left)
+            if all(_is_blocked(scope, pod) for pod in left):
+                if not view.has_company() and not _may_become_ready(scope, pdbs):
+                    raise DrainBlocked(
+                        f"Gave up waiting for {goal}: {refusal}, and nothing else is moving."
+                    )
+                try:
+                    view.cache.wait(goal, lambda: refusal if state(pdbs, left) == before else None)  # noqa: B023
+                except WaitTimeout as error:
+                    raise DrainBlocked(*error.args) from None
+            left = _evict_residents(scope, node, settle)
+
+
+def evict_one(scope: Scope, pod: Obj) -> bool:
+    """One call of the Eviction API, to PDBs whose status is true."""
+    view = scope.view
+    await_budgets(view)
+    freshen_budgets(scope)
+    view.barrier()  # its replacement goes to the scheduler
+    if evicted := _evict(scope, "eviction", pod):
+        with view.limited(f"{name_of(pod)} to be evicted", None) as limit:
+            _see_evicted(scope, limit.goal, [pod])
+    outcome = "evicted" if evicted else "a PodDisruptionBudget refused to evict"
+    view.history.note("change", f"{outcome} {name_of(pod)}")
+    return evicted

@@ -14,12 +14,15 @@ from .._model.resources.balance import RESOURCES, Filler
 from .._model.resources.requests import Usage, usage
 from .._objects import Obj, holds, name_of, some, suffix
 from .._session.scope import Scope
+from .._sync.consequences import await_consequences
 from .._sync.settling import first_of
 
 _TOLERANCE = 0.011
 
 
 def usage_of(scope: Scope, names: Collection[str]) -> dict[str, Usage]:
+    """What is requested of these nodes, once the test's pods have come to rest."""
+    await_consequences(scope.view)
     scope.view.sync(everything=True)
     return usage(
         (node for node in scope.view.nodes() if name_of(node) in names),
@@ -29,6 +32,7 @@ def usage_of(scope: Scope, names: Collection[str]) -> dict[str, Usage]:
 
 
 def fill(scope: Scope, purpose: str, fillers: dict[str, Filler]) -> list[Obj]:
+    """Start one pod with these requests on each of the nodes."""
     view, helpers = scope.view, scope.view.helpers
 
     def create(node: str) -> Obj:
@@ -62,6 +66,7 @@ def fill(scope: Scope, purpose: str, fillers: dict[str, Filler]) -> list[Obj]:
 
 
 def level(scope: Scope, names: Collection[str], ratio: float) -> None:
+    """Fill the nodes until they are equally used, and at least to `ratio`."""
     used = usage_of(scope, names)
     # A tainted node serves the pods that tolerate it, but must not hold up the others.
     usable = {

@@ -91,7 +91,12 @@ def fail_nodes(scope: Scope, nodes: list[Obj]) -> None:
     lost: Edits = {_READY: _unknown(), ("status", "allocatable", "pods"): "0", _SILENT: None}
     _lose(scope, nodes, lost, "fail")
     scope.view.barrier()
-    pods = residents(scope, nodes, "fail")
+    lose_pods(scope, residents(scope, nodes, "fail"))
+
+
+def lose_pods(scope: Scope, pods: list[Obj]) -> None:
+    """Delete at once the pods of a node that is gone."""
+    scope.view.history.blame(filter(is_active, pods), "node loss")
     scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), pods)
 
 

@@ -29,8 +29,12 @@ from .._sync.settling import first_of
 from .devices import prepare_claims
 from .launch import launch
 
+# The fields that a ReplicaSet has in common with its Deployment.
+_SHARED = ("replicas", "selector", "template", "minReadySeconds")
+
 
 def prepare_for(scope: Scope, namespace: str, arguments: Mapping[str, Any]) -> None:
+    """Check that the cluster can serve these builder arguments, and create what they refer to."""
     if arguments.get("linger") and not all(map(is_simulated, scope.view.nodes())):
         scope.settings.skip("linger=True needs simulated nodes, and these have real kubelets")
     if arguments.get("node") is not None:
@@ -92,6 +96,7 @@ def _require_admission(scope: Scope, pods: Sequence[Obj], counts: Mapping[str, i
 
 
 def launch_placed(scope: Scope, owner: Obj, placement: Mapping[object, int]) -> list[Obj]:
+    """Create bound pods, and then the controller that adopts them."""
     counts = {builder.node_name(node): count for node, count in placement.items()}
     scope.view.sync()
     if unknown := counts.keys() - set(map(name_of, scope.view.nodes())):
@@ -104,6 +109,7 @@ def launch_placed(scope: Scope, owner: Obj, placement: Mapping[object, int]) -> 
         revision = suffix(9)
         direct |= REPLICA_SET.header
         direct["metadata"]["name"] += f"-{revision}"
+        direct["spec"] = {key: value for key, value in direct["spec"].items() if key in _SHARED}
         direct["spec"]["selector"]["matchLabels"][TEMPLATE_HASH] = revision
         for part in (direct, direct["spec"]["template"]):
             part["metadata"]["labels"][TEMPLATE_HASH] = revision

@@ -8,16 +8,16 @@ from itertools import count
 from .._documents.sources import Document
 from .._kube.kinds import NODE
 from .._model.exported import creatable
-from .._model.feasibility import is_cordoned
+from .._model.feasibility import is_cordoned, taints_of
 from .._model.labels import POOL, ZONE, domain_of
-from .._model.nodes import address_of
-from .._objects import Obj, holds, labels_of, name_of, some
+from .._model.nodes import address_of, own_taints
+from .._objects import Obj, annotations_of, holds, labels_of, name_of, some, title_of
 from .._providers.embedded import node_specs
 from .._providers.embedded.pools import Pool
 from .._session.scope import Scope
 from .devices import remove_devices
-from .launch import put
-from .outage import residents
+from .launch import blamed, put
+from .outage import lose_pods, require_simulated, residents
 
 
 def _free_places(scope: Scope) -> Iterator[int]:
@@ -63,11 +63,44 @@ def add_nodes(scope: Scope, pool: Pool) -> list[str]:
     return made
 
 
+def _change_node(scope: Scope, node: Obj, given: Obj) -> None:
+    """Set what a manifest says of a node that the test did not make. A list of taints is whole."""
+    edits: dict[tuple[str, ...], object] = {}
+    status = given.get("status") or {}
+    sizes = (status.get("capacity") or {}) | (status.get("allocatable") or {})
+    parts = {
+        ("metadata", "labels"): labels_of(given),
+        ("metadata", "annotations"): annotations_of(given),
+        ("status", "capacity"): sizes | (status.get("capacity") or {}),
+        ("status", "allocatable"): sizes,
+        ("spec",): given.get("spec") or {},
+    }
+    for path, values in parts.items():
+        edits |= {(*path, key): value for key, value in values.items()}
+    if "unschedulable" in parts["spec",]:  # the API server stores no false
+        edits["spec", "unschedulable"] = is_cordoned(given) or None
+    if edits.pop(("spec", "taints"), None) is not None:
+        edits |= {("spec", "taints", t["key"], t["effect"]): None for t in own_taints(node)}
+        for taint in taints_of(given):
+            edits["spec", "taints", taint.get("key", ""), taint.get("effect", "")] = taint
+    if sizes:
+        require_simulated(scope, node, "apply")
+    scope.write.edit_nodes({name_of(node): edits}, f"applied {title_of(node)}")
+
+
 def apply_nodes(scope: Scope, documents: Sequence[Document]) -> None:
     """A Node of a manifest becomes a simulated one, with the status that the manifest gives it."""
+    scope.view.sync()
+    for document in list(documents):
+        known = scope.view.cache[NODE].get(name_of(document.data))
+        if known and not scope.write.is_ours(known):
+            with blamed(document):
+                _change_node(scope, known, document.data)
+            documents = [each for each in documents if each is not document]
+    if not documents:
+        return
     if guards := scope.write.gate.guards:
         guards.objects(document.data for document in documents)
-    scope.view.sync()
     places = _free_places(scope)
     for document in documents:
         node = deepcopy(document.data)
@@ -97,8 +130,7 @@ def remove_nodes(scope: Scope, nodes: Sequence[Obj]) -> None:
     for name in names:
         scope.innermost.failed.pop(name, None)
         remove_devices(scope, name)
-    pods = residents(scope, nodes, "remove")
-    scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), pods)
+    lose_pods(scope, residents(scope, nodes, "remove"))
 
 
 def provide_pools(scope: Scope) -> list[str]:

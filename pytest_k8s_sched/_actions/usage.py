@@ -41,11 +41,13 @@ def _register(scope: Scope, server: metrics.Metrics) -> None:
 def report_usage(
     scope: Scope, applies: Callable[[Obj], bool], usage: Mapping[str, str | float | None]
 ) -> None:
+    """Have the pods to which it `applies` report this usage, until the scope ends."""
     amounts = {name: amount(name, value) for name, value in usage.items() if value is not None}
     if not amounts or min(amounts.values()) < 0:
         raise InputError('use() takes cpu, memory or both, from 0 up: use(cpu="500m")')
     server = scope.fleet("Workload.use()").metrics()
     scope.innermost.exits.enter_context(server.reporting(applies, amounts))
+    scope.view.changes.written(room=True)  # an HPA may answer it
     if not (present := scope.api.find(_API_SERVICE.path(name=_NAME))):
         _register(scope, server)
     elif (other := present["spec"].get("service") or {}).get("name") != metrics.SERVICE:

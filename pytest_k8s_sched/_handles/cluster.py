@@ -22,7 +22,8 @@ from .._objects import plural
 from .._providers import scheduler_config
 from .._providers.program import free_port, require_free
 from .._session.scope import Scope
-from .._sync.settling import wait_stable
+from .._sync.consequences import await_consequences
+from .._waits.stability import wait_stable
 from .client import api_client
 from .namespace import Namespace
 from .nodes import Nodes
@@ -69,6 +70,8 @@ def annotating(scope: Scope) -> Iterator[None]:
 
 
 class Cluster:
+    """The cluster within one scope. What is changed through it is undone at the scope's end."""
+
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self.version: Version = Version(scope.view.version)
@@ -163,7 +166,7 @@ class Cluster:
         install(self._scope, documents, services or {}, self.certificate().ca_bundle)
 
     def wait_stable(self, timeout: float | None = None) -> None:
-        """Wait until no pod is unscheduled or terminating, and no controller is at work."""
+        """Wait until no pod is unscheduled or terminating, and all that the test set off is over."""
         wait_stable(self._scope.view, timeout)
 
     def namespace(self, privileged: bool = False) -> Namespace:
@@ -186,5 +189,5 @@ class Cluster:
                     f"explain() takes one pod, and {pod} has {plural(len(pods), 'pod')}"
                 )
             pod = pods[0]
-        self._scope.view.sync()
+        await_consequences(self._scope.view)
         return explain(Evidence.of(self._scope.view), pod._newest() or pod._raw)

@@ -1,8 +1,9 @@
 """A namespace of the test's own, and the things that it can make there."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 from .._actions.launch import blamed, launch
 from .._actions.placement import launch_placed, prepare_for
@@ -13,12 +14,35 @@ from .._errors import InputError
 from .._kube import kinds
 from .._kube.kinds import Kind
 from .._model import builder
+from .._model.arguments import (
+    DeploymentArguments,
+    JobArguments,
+    PodArguments,
+    ReplicaArguments,
+    RolloutArguments,
+    StatefulSetArguments,
+)
+from .._model.controllers import SCALABLE, selector_of
 from .._model.exported import creatable
 from .._model.podspec import template_of
-from .._objects import Obj, controller_of, dig, name_of, namespace_of, revision_of, some, title_of
+from .._objects import (
+    Obj,
+    controller_of,
+    dig,
+    labels_of,
+    name_of,
+    namespace_of,
+    revision_of,
+    some,
+    suffix,
+    title_of,
+)
 from .._session.scope import Scope
+from .._sync.consequences import await_consequences
 from .._sync.events import events
+from .._sync.evictions import Eviction, evictions, no_evictions
 from .._sync.preemptions import Preemption, preemptions
+from .._sync.settling import await_budgets
 from .._waits import objects
 from .pod import Pod
 from .workload import Workload
@@ -39,6 +63,8 @@ def _type_of(obj: Obj) -> tuple[str, str]:
 
 
 class Namespace:
+    """A namespace that belongs to the test. All that is in it goes when the scope ends."""
+
     def __init__(self, scope: Scope, name: str) -> None:
         self._scope = scope
         self.name: str = name
@@ -59,7 +85,8 @@ class Namespace:
         prepare_for(self._scope, self.name, arguments)
         return template
 
-    def pod(self, name: str, **arguments: Any) -> Workload:
+    def pod(self, name: str, **arguments: Unpack[PodArguments]) -> Workload:
+        """Create a pod that no controller owns."""
         pod = builder.pod(self.name, name, self._template(name, arguments))
         return Workload(self._scope, name, self.name, launch(self._scope, [Document(pod, "")]))
 
@@ -67,13 +94,15 @@ class Namespace:
         self,
         kind: Kind,
         name: str,
-        replicas: int | None,
-        placement: Placement | None,
-        arguments: Obj,
+        arguments: Mapping[str, Any],
+        replicas: int | None = None,
+        placement: Placement | None = None,
     ) -> Workload:
-        if replicas is None:
+        if replicas is None and kind.name in SCALABLE:
             replicas = sum(placement.values()) if placement else 1
-        owner = builder.controller(kind, self.name, name, replicas, self._template(name, arguments))
+        fields, rest = builder.split(kind.name, arguments)
+        owner = builder.controller(kind, self.name, name, replicas, self._template(name, rest))
+        owner["spec"] |= {key: value for key, value in fields.items() if value is not None}
         if placement:
             created = launch_placed(self._scope, owner, placement)
         else:
@@ -86,9 +115,10 @@ class Namespace:
         replicas: int | None = None,
         *,
         placement: Placement | None = None,
-        **arguments: Any,
+        **arguments: Unpack[ReplicaArguments],
     ) -> Workload:
-        return self._controller(kinds.REPLICA_SET, name, replicas, placement, arguments)
+        """Create a ReplicaSet. `placement` says how many of its first pods each node gets."""
+        return self._controller(kinds.REPLICA_SET, name, arguments, replicas, placement)
 
     def deployment(
         self,
@@ -96,9 +126,10 @@ class Namespace:
         replicas: int | None = None,
         *,
         placement: Placement | None = None,
-        **arguments: Any,
+        **arguments: Unpack[DeploymentArguments],
     ) -> Workload:
-        return self._controller(kinds.DEPLOYMENT, name, replicas, placement, arguments)
+        """Create a Deployment. `placement` says how many of its first pods each node gets."""
+        return self._controller(kinds.DEPLOYMENT, name, arguments, replicas, placement)
 
     def replication_controller(
         self,
@@ -106,9 +137,55 @@ class Namespace:
         replicas: int | None = None,
         *,
         placement: Placement | None = None,
-        **arguments: Any,
+        **arguments: Unpack[ReplicaArguments],
     ) -> Workload:
-        return self._controller(kinds.REPLICATION_CONTROLLER, name, replicas, placement, arguments)
+        """Create a ReplicationController. `placement` is as for a ReplicaSet."""
+        return self._controller(kinds.REPLICATION_CONTROLLER, name, arguments, replicas, placement)
+
+    def stateful_set(
+        self, name: str, replicas: int = 1, **arguments: Unpack[StatefulSetArguments]
+    ) -> Workload:
+        """Create a StatefulSet. `strategy` is its updateStrategy."""
+        return self._controller(kinds.STATEFUL_SET, name, arguments, replicas)
+
+    def daemon_set(self, name: str, **arguments: Unpack[RolloutArguments]) -> Workload:
+        """Create a DaemonSet. `strategy` is its updateStrategy."""
+        return self._controller(kinds.DAEMON_SET, name, arguments)
+
+    def job(self, name: str, **arguments: Unpack[JobArguments]) -> Workload:
+        """Create a Job. Its pods run until their `command` ends, or `succeed()` or `fail()`."""
+        return self._controller(kinds.JOB, name, {"restart_policy": "Never", **arguments})
+
+    def disruption_budget(
+        self,
+        workload: Workload,
+        min_available: int | str | None = None,
+        max_unavailable: int | str | None = None,
+        **fields: Any,
+    ) -> str:
+        """Create a PodDisruptionBudget over the workload. Returns its name once its status is true.
+
+        `fields` are those of its spec, in snake case.
+        """
+        if (min_available is None) == (max_unavailable is None):
+            raise InputError("disruption_budget() takes one of min_available and max_unavailable")
+        if not isinstance(workload, Workload):
+            raise TypeError(f"expected a workload, not {workload!r}")
+        if workload._namespace != self.name:
+            raise InputError(f"{workload} is in {workload._namespace}, and not in {self.name}")
+        view, owner = self._scope.view, workload._only_owner("disruption_budget")
+        fields |= {"min_available": min_available, "max_unavailable": max_unavailable}
+        spec = {builder.camel(name): value for name, value in fields.items() if value is not None}
+        spec.setdefault("selector", selector_of(owner) or {"matchLabels": labels_of(owner)})
+        name = name_of(owner)
+        if view.cache[kinds.BUDGET].get(name, self.name):
+            name += f"-{suffix()}"
+        metadata = {"name": name, "namespace": self.name}
+        pdb = {**kinds.BUDGET.header, "metadata": metadata, "spec": spec}
+        launch(self._scope, [Document(pdb, "")])
+        await_consequences(view)
+        await_budgets(view)
+        return name
 
     def service(self, name: str, selector: Mapping[str, str]) -> None:
         """A headless Service, which makes the scheduler spread the pods that it selects."""
@@ -182,11 +259,11 @@ class Namespace:
     def workload(self, reference: str) -> Workload:
         """An existing workload, named as for kubectl: "deployment/web"."""
         word, _, name = reference.partition("/")
-        word = word.lower().partition(".")[0]
-        self._scope.view.sync()
+        view, word = self._scope.view, word.lower().partition(".")[0]
+        view.sync()
         for kind in (kinds.POD, *kinds.CONTROLLERS):
             is_kind = _SHORT.get(word, word) in (kind.name.lower(), kind.plural)
-            if is_kind and (owner := self._scope.view.cache[kind].get(name, self.name)):
+            if is_kind and (owner := view.cache[kind].get(name, self.name)):
                 return Workload(self._scope, name, self.name, [owner])
         present = some(
             (title_of(state.owner) for state in self._scope.view.workloads(self.name)), 10
@@ -194,7 +271,8 @@ class Namespace:
         raise InputError(f"{self.name} has no workload {reference!r}. It has: {present or 'none'}")
 
     def pods(self) -> list[Pod]:
-        self._scope.view.sync()
+        """All its pods, terminating and finished ones too, sorted by name."""
+        await_consequences(self._scope.view)
         return [
             Pod(self._scope, pod) for pod in sorted(self._scope.view.pods(self.name), key=name_of)
         ]
@@ -206,14 +284,25 @@ class Namespace:
         timeout: float | None = None,
     ) -> dict[str, Any]:
         """Wait until "kind/name", or any object of "kind", exists and satisfies the predicate."""
-        return objects.wait_for(self._scope.view, self.name, reference, predicate, timeout)
+        return objects.wait_for(self._scope, self.name, reference, predicate, timeout)
 
     def preemptions(self) -> list[Preemption]:
         """Its pods that the scheduler has displaced so far, in that order."""
+        await_consequences(self._scope.view)
         return preemptions(self._scope.view, self.name)
+
+    def evictions(self) -> list[Eviction]:
+        """Its pods that were evicted so far, in that order, each with the reason."""
+        await_consequences(self._scope.view)
+        return evictions(self._scope.view, self.name)
+
+    def no_evictions(self) -> AbstractContextManager[None]:
+        """A block that fails if one of its pods is evicted by anything that is done inside."""
+        return no_evictions(self._scope.view, self.name)
 
     def events(self) -> list[dict[str, Any]]:
         """Its `events.k8s.io/v1` Events, oldest first, with those about what a wait has seen."""
+        await_consequences(self._scope.view)
         visible = [
             e
             for e in events(self._scope.view, self.name)

@@ -22,6 +22,7 @@ from .._model.nodes import address_of
 from .._model.resources.quantity import is_extended, quantity
 from .._objects import Obj, annotations_of, reference_to, suggestion
 from .._session.scope import Scope
+from .._sync.consequences import await_consequences
 from .workload import Workload
 
 _AVOID = "scheduler.alpha.kubernetes.io/preferAvoidPods"
@@ -32,6 +33,8 @@ def _text(values: Mapping[str, str | None]) -> str:
 
 
 class Node:
+    """One node. It equals its name."""
+
     def __init__(self, scope: Scope, name: str) -> None:
         self._scope = scope
         self.name: str = name
@@ -59,6 +62,7 @@ class Node:
 
     @property
     def zone(self) -> str | None:
+        """The value of its zone label."""
         return domain_of(self._cached(), ZONE)
 
     def free(self, resource: str) -> float:
@@ -71,6 +75,11 @@ class Node:
 
     def _cached(self) -> Obj:
         self._scope.view.sync()
+        return node_named(self._scope.view.cache, self.name)
+
+    def _at_rest(self) -> Obj:
+        """The node, once no pod of the test's is still on its way to it."""
+        await_consequences(self._scope.view)
         return node_named(self._scope.view.cache, self.name)
 
     def _edit(self, edits: Edits, description: str) -> None:
@@ -104,16 +113,20 @@ class Node:
     def untaint(self, key: str) -> None:
         """Remove the taints with this key."""
         taints = [taint for taint in taints_of(self._cached()) if taint["key"] == key]
+        if any(taint["effect"] == "NoExecute" for taint in taints):
+            await_consequences(self._scope.view)  # or it is chance whether the taint has evicted
         self._edit({("spec", "taints", key, t["effect"]): None for t in taints}, f"untaint {key}")
 
     def cordon(self) -> None:
+        """Mark it unschedulable."""
         self._edit({("spec", "unschedulable"): True}, "cordon")
 
     def uncordon(self) -> None:
+        """Mark it schedulable again."""
         self._edit({("spec", "unschedulable"): None}, "uncordon")
 
     def drain(self, timeout: float | None = None) -> None:
-        """Cordon it and evict the test's pods, within their budgets. Returns once they are gone."""
+        """Cordon it and evict the test's pods, within their PDBs. Returns once they are gone."""
         view = self._scope.view
         with explaining(view, view.own_workloads, draining=self.name):
             drain(self._scope, self.name, timeout)
@@ -138,7 +151,7 @@ class Node:
 
     def remove(self) -> None:
         """Delete the node, and its pods with it."""
-        remove_nodes(self._scope, [self._cached()])
+        remove_nodes(self._scope, [self._at_rest()])
 
     def load(self, cpu: float = 0.0, memory: float = 0.0) -> Workload:
         """Add a pod that requests these fractions of the node's allocatable."""
@@ -174,15 +187,16 @@ class Node:
         self.annotate({_AVOID: orjson.dumps({"preferAvoidPods": entries}).decode()})
 
     def unavoid(self) -> None:
+        """Take back `avoid`."""
         self.annotate({_AVOID: None})
 
     def fail(self) -> None:
         """Lose the node: its pods are gone at once, and it has no room for others."""
-        fail_nodes(self._scope, [self._cached()])
+        fail_nodes(self._scope, [self._at_rest()])
 
     def disconnect(self, seconds: float = 600) -> None:
         """Bring the cluster to where it stands that long after this node went silent."""
-        disconnect_nodes(self._scope, [self._cached()], seconds)
+        disconnect_nodes(self._scope, [self._at_rest()], seconds)
 
     def recover(self) -> None:
         """Bring back a node that failed or was disconnected."""

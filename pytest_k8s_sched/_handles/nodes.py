@@ -29,6 +29,8 @@ class Utilization:
 
 
 class Nodes(Sequence[Node]):
+    """A sequence of nodes, which is also indexed by name."""
+
     def __init__(self, scope: Scope, names: Iterable[str], *, whole: bool = True) -> None:
         """A `whole` one follows the nodes that come and go. A selection stays as it was made."""
         self._scope, self._given, self._whole = scope, list(names), whole
@@ -71,11 +73,10 @@ class Nodes(Sequence[Node]):
             raise KeyError(f"{index} is not among {self}")
         if isinstance(index, int) and not -len(self) <= index < len(self):
             wanted = max(index + 1, -index)
-            raise IndexError(
-                f"there is no node {index} among the {plural(len(self), 'node')} of {self}"
-                + f". Ask for more with @pytest.mark.workers({wanted}), or nodes.add()"
-                * self._whole
-            )
+            problem = f"there is no node {index} among the {plural(len(self), 'node')} of {self}"
+            if self._whole:
+                problem += f". Ask for more with @pytest.mark.workers({wanted}), or nodes.add()"
+            raise IndexError(problem)
         return Node(self._scope, index if isinstance(index, str) else self._names[index])
 
     def _raw(self) -> list[Obj]:
@@ -110,6 +111,7 @@ class Nodes(Sequence[Node]):
         return self._some(name for name in self._names if name in found)
 
     def pool(self, name: str) -> "Nodes":
+        """Those of one pool."""
         known = {pool.name for pool in self._scope.workers.pools}
         known |= {labels_of(node).get(POOL, "") for node in self._scope.view.nodes()} - {""}
         if name not in known:
@@ -139,6 +141,7 @@ class Nodes(Sequence[Node]):
         fillers.level(self._scope, set(self._names), ratio)
 
     def utilization(self) -> dict[str, Utilization]:
+        """What is requested of each node, by its name."""
         used = fillers.usage_of(self._scope, set(self._names))
         return {
             n: Utilization(each.fraction("cpu"), each.fraction("memory"))

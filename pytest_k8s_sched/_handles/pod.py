@@ -5,23 +5,31 @@ from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
+from .._actions.drain import evict_one
 from .._errors import InputError, SchedError
 from .._kube.api import STRATEGIC
 from .._kube.kinds import NODE, POD
 from .._model.nodes import is_simulated
-from .._model.pods import describe, node_of, phase_of
+from .._model.pods import describe, is_active, is_ready, node_of, phase_of
 from .._objects import Obj, dig, is_terminating, name_of, namespace_of, uid_of
 from .._providers.embedded.node import pod_status
 from .._session.scope import Scope
+from .._sync.consequences import await_consequences
+from .._sync.history import THE_TEST
 
 
 class Pod:
+    """A pod as it was when a call returned it. Its methods act on the pod as it is now."""
+
     def __init__(self, scope: Scope, raw: Obj) -> None:
         self._scope, self._raw = scope, raw
         self.name: str = name_of(raw)
         self.uid: str = uid_of(raw)
         self.node: str | None = node_of(raw)
         self.nominated_node: str | None = dig(raw, "status", "nominatedNodeName") or None
+        self.phase: str = phase_of(raw)
+        self.ready: bool = is_ready(raw)
+        self.terminating: bool = is_terminating(raw)
 
     def __repr__(self) -> str:
         return f"<Pod {self.name} on {self.node or 'no node'}>"
@@ -34,6 +42,7 @@ class Pod:
 
     @cached_property
     def raw(self) -> dict[str, Any]:
+        """The whole object."""
         return deepcopy(self._raw)
 
     def patch(self, change: Mapping[str, Any]) -> "Pod":
@@ -45,6 +54,24 @@ class Pod:
         if "status" in change:
             raw = scope.write.patch(raw, {"status": change["status"]}, "status")
         return Pod(scope, raw)
+
+    def delete(self) -> None:
+        """Delete it, whatever a PodDisruptionBudget says. What is gone already is no error."""
+        view = self._scope.view
+        view.barrier()  # a Pending pod may take the room
+        if pod := self._newest():  # and not a StatefulSet's next pod of this name
+            view.history.note("change", f"deleted {self.name}")
+            if is_active(pod):
+                view.history.blame([pod], THE_TEST)
+            self._scope.write.delete(pod)
+            view.sync()
+
+    def evict(self) -> bool:
+        """Make one call of the Eviction API. False if a PodDisruptionBudget refuses."""
+        await_consequences(self._scope.view)
+        if not (pod := self._newest()):
+            raise SchedError(f"Pod.evict() needs a pod that exists, and {self.name} is gone.")
+        return evict_one(self._scope, pod)
 
     def logs(self) -> str:
         """The output of its first container."""

@@ -1,8 +1,9 @@
-"""The assertion."""
+"""The assertion that pods are spread evenly."""
 
+import warnings
 from collections.abc import Iterable
 
-from .._errors import SpreadError
+from .._errors import SchedWarning, SpreadError
 from .._explain.diagnosis import diagnose
 from .._explain.evidence import Evidence
 from .._explain.tables import placement
@@ -15,6 +16,8 @@ from .._sync.refusals import refusal_of
 from .._sync.view import View
 from .pod import Pod
 from .workload import Workload
+
+_MAX_SKEW = 2
 
 
 def _wholly_among(view: View, pods: list[Obj]) -> list[WorkloadState]:
@@ -36,7 +39,7 @@ def _missing(view: View, workloads: list[WorkloadState]) -> str | None:
 def assert_spread(
     pods_or_workload: Iterable[Pod] | Workload,
     by: str = ZONE,
-    max_skew: int = 2,
+    max_skew: int = _MAX_SKEW,
     min_domains: int = 2,
 ) -> Spread:
     """Count the pods in each domain that they use or could use, and check the skew.
@@ -73,6 +76,13 @@ def assert_spread(
     elif spread.skew > max_skew:
         problem = f"{name} is spread {spread} over {by}: skew {spread.skew}, allowed {max_skew}"
     else:
+        # A max_skew above the default that nothing can exceed is a way to ask for the counts.
+        if len(pods) <= max_skew <= _MAX_SKEW:
+            text = (
+                f"assert_spread() could not have failed: {plural(len(pods), 'pod')} cannot have "
+                f"a skew above {max_skew}. Use more replicas, or a lower max_skew."
+            )
+            warnings.warn(text, SchedWarning, stacklevel=2)
         return spread
     evidence = Evidence.of(scope.view)
     parts = [problem, placement(evidence, pods, by)]

@@ -2,8 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
-from typing import Any
+from typing import Unpack
 
 from .._actions.placement import prepare_for
 from .._actions.usage import report_usage
@@ -11,6 +12,7 @@ from .._errors import InputError, SchedError, SchedWarning
 from .._kube import kinds
 from .._kube.api import JSON_PATCH
 from .._model import builder
+from .._model.arguments import DeploymentArguments
 from .._model.controllers import (
     ROLLING,
     SCALABLE,
@@ -26,22 +28,28 @@ from .._objects import (
     Obj,
     is_terminating,
     name_of,
+    some,
     title_of,
     uid_of,
 )
 from .._session.scope import Scope
-from .._sync.refusals import await_creation, refusal_of
+from .._sync.consequences import await_consequences
+from .._sync.history import THE_TEST
+from .._sync.refusals import refusal_of
 from .._sync.rest import is_parked
-from .._sync.settling import settle
 from .._waits import workloads
+from .._waits.availability import Availability, always
 from .._waits.lineage import Lineage, may_own
+from .._waits.waiting import settled
 from .pod import Pod
 
 
 class Workload:
+    """The objects that one call made, and all the pods that they lead to."""
+
     def __init__(self, scope: Scope, name: str, namespace: str, roots: Sequence[Obj]) -> None:
         self._scope, self._name, self._namespace = scope, name, namespace
-        self._lineage = Lineage(scope.view, name, namespace, roots)
+        self._lineage = Lineage(scope, name, namespace, roots)
         self._awaited = False
 
     def __repr__(self) -> str:
@@ -49,29 +57,19 @@ class Workload:
 
     # Looking
 
-    @property
-    def _live(self) -> Lineage:
-        self._lineage.view = self._scope.view  # which raises once the scope has ended
-        return self._lineage
-
     def _pods(self) -> list[Obj]:
-        return self._live.pods()
+        return self._lineage.pods()
 
     def _states(self) -> list[WorkloadState]:
-        return self._live.workloads()
+        return self._lineage.workloads()
 
     def _wrap(self, pods: Sequence[Obj]) -> list[Pod]:
         return [Pod(self._scope, pod) for pod in sorted(pods, key=name_of)]
 
     def pods(self) -> list[Pod]:
-        """The pods that exist now, terminating and finished ones too, sorted by name.
-
-        Before any wait, it first lets the controllers create them.
-        """
-        view = self._scope.view
-        view.sync()
-        if not self._awaited:  # or a test would judge the first few, or none
-            await_creation(view, f"{self._name} to get its pods", self._states)
+        """The pods that exist now, terminating and finished ones too, sorted by name."""
+        await_consequences(self._scope.view)
+        if not self._awaited:
             self._awaited = bool(self._pods())
             if not self._awaited and self._wants_pods():
                 warnings.warn(f"{self._name} has no pod yet{self._why_empty()}", SchedWarning, 2)
@@ -89,16 +87,20 @@ class Workload:
 
     def created(self) -> list[Pod]:
         """Every pod that it ever had, as last seen, oldest first."""
-        self._scope.view.sync()
-        histories, is_mine = list(self._scope.view.history.pods.values()), self._live.includes()
+        await_consequences(self._scope.view)
+        histories, is_mine = list(self._scope.view.history.pods.values()), self._lineage.includes()
         return [Pod(self._scope, past.pod) for past in histories if is_mine(past.pod)]
+
+    def always(self, min_ready: int) -> AbstractContextManager[Availability]:
+        """A block that fails if fewer pods are Ready at any moment. It gives its record."""
+        return always(self._lineage, min_ready)
 
     # Waiting
 
     def _wait(
         self, state: str, reached: Callable[[Obj], object], timeout: float | None, count: int | None
     ) -> list[Pod]:
-        result = workloads.reaching(self._live, state, reached, timeout, count)
+        result = workloads.reaching(self._lineage, state, reached, timeout, count)
         self._awaited = True
         if not result and count is None:
             text = (
@@ -109,12 +111,15 @@ class Workload:
         return self._wrap(result)
 
     def wait_scheduled(
-        self, timeout: float | None = None, *, count: int | None = None
+        self, count: int | None = None, *, timeout: float | None = None
     ) -> list[Pod]:
-        """Wait until the current generation has nodes and old pods are gone."""
+        """Wait until the current generation has nodes and old pods are gone.
+
+        With a `count`, until exactly that many have, and the scheduler has refused any others.
+        """
         return self._wait("scheduled", node_of, timeout, count)
 
-    def wait_running(self, timeout: float | None = None, *, count: int | None = None) -> list[Pod]:
+    def wait_running(self, count: int | None = None, *, timeout: float | None = None) -> list[Pod]:
         """Wait until the current generation is Running and Ready and old pods are gone.
 
         With a `count`, until exactly that many are, and the scheduler has refused any others.
@@ -125,7 +130,7 @@ class Workload:
 
     def wait_succeeded(self, timeout: float | None = None) -> list[Pod]:
         """Wait until each Job is complete and each other pod has succeeded."""
-        return self._wrap(workloads.succeeded(self._live, timeout))
+        return self._wrap(workloads.succeeded(self._lineage, timeout))
 
     def wait_unschedulable(
         self, reason: str | None = None, timeout: float | None = None
@@ -134,11 +139,11 @@ class Workload:
 
         `reason` is text that its verdict on each of them must contain, about the workers.
         """
-        return self._wrap(workloads.unschedulable(self._live, reason, timeout))
+        return self._wrap(workloads.unschedulable(self._lineage, reason, timeout))
 
     def wait_gated(self, timeout: float | None = None) -> list[Pod]:
         """Wait until the scheduler has dealt with all its pods, and return those behind a gate."""
-        return self._wrap(workloads.gated(self._live, timeout))
+        return self._wrap(workloads.gated(self._lineage, timeout))
 
     def wait_until(
         self, predicate: Callable[[list[Pod]], object], timeout: float | None = None
@@ -150,15 +155,15 @@ class Workload:
             return predicate(self._wrap(pods))
 
         return self._wrap(
-            workloads.until(self._live, f"{self._name} to satisfy {name}", test, timeout)
+            workloads.until(self._lineage, f"{self._name} to satisfy {name}", test, timeout)
         )
 
     def wait_gone(self, timeout: float | None = None) -> None:
         """Wait until none of its pods exists, not even terminating."""
-        workloads.gone(self._live, timeout, lambda _: False)
+        workloads.gone(self._lineage, timeout, lambda _: False)
 
     def _settled(self) -> list[Pod]:
-        settle(self._scope.view, f"{self._name} to settle", self._states, None, started=False)
+        settled(self._lineage, f"{self._name} to settle")
         return self._wrap(self._pods())
 
     # Changing
@@ -172,7 +177,18 @@ class Workload:
             )
         return owners
 
+    def _only_owner(self, verb: str) -> Obj:
+        self._scope.view.sync()
+        if len(owners := [state.owner for state in self._states()]) != 1:
+            found = some(map(title_of, owners)) or "none"
+            raise InputError(
+                f"{verb}() needs one controller or pod, and {self._name} has {found}. "
+                "Pick one with namespace.workload()"
+            )
+        return owners[0]
+
     def scale(self, replicas: int) -> None:
+        """Set the number of replicas of each of its controllers."""
         if replicas < 0:
             raise InputError(f"replicas must not be negative, not {replicas}")
         scope = self._scope
@@ -182,27 +198,28 @@ class Workload:
             scope.view.history.note("change", f"scaled {title_of(owner)} to {replicas}")
             scope.write.patch(owner, {"spec": {"replicas": replicas}})
 
-    def update(self, **arguments: Any) -> None:
-        """Change the pod template. As ever, a ReplicaSet keeps the pods that it has."""
+    def update(self, **arguments: Unpack[DeploymentArguments]) -> None:
+        """Change its controllers by builder arguments. As ever, a ReplicaSet keeps the pods that it has."""
         scope = self._scope
         for owner in self._owners("update", (*SCALABLE, "DaemonSet")):
             # A manifest's own security settings stay as they are.
             built = owner["spec"]["template"]["spec"]["containers"][0]["name"] == builder.MAIN
             privileged = self._namespace in scope.view.privileged or not built
-            template = builder.customized(
-                owner["spec"]["template"], arguments, scope.settings, privileged=privileged
+            fields, rest = builder.split(owner["kind"], arguments)
+            fields["template"] = builder.customized(
+                owner["spec"]["template"], rest, scope.settings, privileged=privileged
             )
             prepare_for(scope, self._namespace, arguments)
             scope.view.barrier()
             scope.view.history.note(
                 "change", f"updated {', '.join(arguments)} of {title_of(owner)}"
             )
-            change = [{"op": "replace", "path": "/spec/template", "value": template}]
+            change = [{"op": "add", "path": f"/spec/{k}", "value": v} for k, v in fields.items()]
             scope.write.patch(owner, change, form=JSON_PATCH)
 
     def use(self, cpu: str | float | None = None, memory: str | float | None = None) -> None:
         """Set what each of its pods, future ones too, reports to the metrics API."""
-        lineage = self._live
+        lineage = self._lineage
         report_usage(
             self._scope, lambda pod: lineage.includes()(pod), {"cpu": cpu, "memory": memory}
         )
@@ -227,6 +244,7 @@ class Workload:
                 ]
                 if guards := scope.write.gate.guards:  # their replacements may preempt
                     guards.objects([owner])
+                scope.view.history.blame(pods, THE_TEST)
                 scope.api.each(scope.write.delete, pods)
 
     def delete(self, timeout: float | None = None) -> None:
@@ -241,7 +259,8 @@ class Workload:
         with scope.view.limited(f"{self._name} to be gone", timeout, len(self._pods())):
             scope.view.barrier()  # a Pending pod may take the room
             scope.view.history.note("change", f"deleted {self._name}")
-            scope.api.each(delete, self._live.roots.values())
+            scope.view.history.blame(self._pods(), THE_TEST)
+            scope.api.each(delete, self._lineage.roots.values())
             workloads.gone(
-                self._live, None, lambda pod: is_terminating(pod) and is_parked(scope.view, pod)
+                self._lineage, None, lambda pod: is_terminating(pod) and is_parked(scope.view, pod)
             )

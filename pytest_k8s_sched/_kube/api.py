@@ -184,7 +184,13 @@ class Reader:
                     raise
                 return []
             return [
-                Kind(version, each["kind"], each["name"], each["namespaced"])
+                Kind(
+                    version,
+                    each["kind"],
+                    each["name"],
+                    each["namespaced"],
+                    tuple(each.get("shortNames", ())),
+                )
                 for each in resources
                 if {"list", "delete"} <= set(each["verbs"] or ()) and each["kind"] != "Event"
             ]

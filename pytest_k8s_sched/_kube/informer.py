@@ -24,6 +24,7 @@ class Informer:
         self, api: Api, path: str, query: Query, lock: threading.Condition, wake: Callable[[], None]
     ) -> None:
         self.revision = 0
+        self.gaps = 0  # how often events were lost, so that it had to list again
         self.error: Exception | None = None
         self.listeners: list[Listener] = []
         self._api, self._path, self._query = api, path, query
@@ -63,6 +64,7 @@ class Informer:
         try:
             while not self._closed.is_set():
                 if not patiently(self._watch):
+                    self.gaps += 1
                     patiently(self._list)
         except Exception as error:  # raised again by whoever waits next
             with self._lock:

@@ -1,6 +1,6 @@
 """Where each kind of object lives in the API."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from .._errors import InputError
@@ -26,6 +26,7 @@ class Kind:
     name: str
     plural: str
     namespaced: bool = True
+    short_names: tuple[str, ...] = field(default=(), compare=False)  # known only from discovery
 
     @property
     def group(self) -> str:

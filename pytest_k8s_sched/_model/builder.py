@@ -1,45 +1,23 @@
 """Pods and controllers from keyword arguments."""
 
 import hashlib
+import math
 from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
 from .._errors import InputError
-from .._kube.kinds import POD, REPLICATION_CONTROLLER, Kind
+from .._kube.kinds import JOB, POD, REPLICATION_CONTROLLER, STATEFUL_SET, Kind
 from .._objects import Obj, labels_of, suffix, suggestion
 from .._settings import Settings
+from .arguments import CONTROLLER_FIELDS, Conveniences, PodArguments
+from .feasibility import parse_taint
 from .labels import LINGER, PROBE
 from .podspec import REQUIRED
 from .resources.quantity import amount, is_extended
 
-_SPEC_FIELDS = """
-    active_deadline_seconds affinity automount_service_account_token containers dns_config
-    dns_policy enable_service_links host_aliases host_ipc host_network host_pid host_users hostname
-    hostname_override image_pull_secrets init_containers node_name node_selector os overhead
-    preemption_policy priority priority_class_name readiness_gates resource_claims resources
-    restart_policy runtime_class_name scheduler_name scheduling_gates security_context
-    service_account service_account_name set_hostname_as_fqdn share_process_namespace subdomain
-    termination_grace_period_seconds tolerations topology_spread_constraints volumes
-"""
-_OWN = (
-    "requests",
-    "limits",
-    "labels",
-    "annotations",
-    "image",
-    "command",
-    "ports",
-    "node",
-    "devices",
-    "linger",
-)
-_CONTROLLER_FIELDS = """
-    strategy update_strategy min_ready_seconds selector paused revision_history_limit
-    progress_deadline_seconds volume_claim_templates
-"""
-
 MAIN = "workload"
+_INT32_MAX = 2**31 - 1
 PROBE_PREFIX = "k8s-sched-probe-"
 TOLERATE_ALL = [{"operator": "Exists"}]
 # What the restricted Pod Security level demands.
@@ -52,11 +30,13 @@ _CONTAINER_SECURITY = {"allowPrivilegeEscalation": False, "capabilities": {"drop
 
 
 def camel(name: str) -> str:
+    """The field that an argument in snake case stands for."""
     first, *rest = name.split("_")
     return first + "".join(w.upper() if w in ("ipc", "pid", "fqdn") else w.title() for w in rest)
 
 
 def node_name(node: object) -> str:
+    """The name of a Node, or the name itself."""
     name = node if isinstance(node, str) else getattr(node, "name", None)
     if not isinstance(name, str):
         raise TypeError(f"expected a Node or a node's name, not {node!r}")
@@ -112,30 +92,74 @@ def _set_devices(spec: Obj, devices: Mapping[str, int] | None) -> None:
         holder[key] = others + ([{"name": "devices", **(more or {})}] if source else [])
 
 
-def _way_out(name: str, value: object, known: list[str]) -> str:
-    if name in ("cpu", "memory"):
-        return f": write requests={ {name: value} }"
-    if name in _CONTROLLER_FIELDS.split():
-        return f": {camel(name)} belongs to the controller, so give a manifest to namespace.apply()"
-    return suggestion(name, {*known, "replicas", "placement"} - {name})
+def _tolerations(given: Any) -> list[Obj]:
+    """Each is as in YAML, or is written like the taint that it tolerates."""
+
+    def toleration(text: str) -> Obj:
+        taint = parse_taint(text)
+        return taint | {"operator": "Equal" if "value" in taint else "Exists"}
+
+    items = [given] if isinstance(given, str | Mapping) else given
+    return [toleration(each) if isinstance(each, str) else deepcopy(dict(each)) for each in items]
+
+
+def _set_ready_after(container: Obj, seconds: object, settings: Settings) -> None:
+    """A readiness probe that passes at its first try, so that real kubelets keep the time too."""
+    if seconds is None:
+        container.pop("readinessProbe", None)
+        return
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float):
+        raise TypeError(f"ready_after is a number of seconds, not {seconds!r}")
+    if not seconds >= 0:
+        raise InputError(f"ready_after must be from 0 up, not {seconds!r}")
+    if not seconds:
+        container.pop("readinessProbe", None)
+        return
+    if container.get("image") in (None, settings.image) and not container.get("command"):
+        container |= {"image": settings.probe_image, "command": ["sleep", str(_INT32_MAX)]}
+    container["readinessProbe"] = {
+        "exec": {"command": ["true"]},
+        "initialDelaySeconds": math.ceil(min(seconds, _INT32_MAX)),
+        "periodSeconds": 1,
+        "timeoutSeconds": 10,
+    }
+
+
+def _require_known(arguments: Mapping[str, Any]) -> None:
+    for name in arguments.keys() - PodArguments.__optional_keys__:
+        known = PodArguments.__optional_keys__.union(*CONTROLLER_FIELDS.values())
+        if name in ("cpu", "memory"):
+            hint = f": write requests={ {name: arguments[name]} }"
+        elif owners := [kind for kind, fields in CONTROLLER_FIELDS.items() if name in fields]:
+            hint = f": {camel(name)} belongs to a {' or '.join(owners)}"
+        else:
+            hint = suggestion(name, {*known, "replicas", "placement"} - {name})
+        raise TypeError(f"{name!r} is neither a builder argument nor a PodSpec field{hint}")
+
+
+def split(kind: str, arguments: Mapping[str, Any]) -> tuple[Obj, Obj]:
+    """The fields of that kind of controller's own spec, and the arguments left for its pods."""
+    own = CONTROLLER_FIELDS[kind]
+    fields = {camel(name): deepcopy(value) for name, value in arguments.items() if name in own}
+    if "strategy" in fields and kind != "Deployment":
+        fields["updateStrategy"] = fields.pop("strategy")
+    return fields, {name: value for name, value in arguments.items() if name not in own}
 
 
 def customized(
     template: Obj, arguments: Mapping[str, Any], settings: Settings, *, privileged: bool
 ) -> Obj:
     """A copy of a pod template with builder arguments applied."""
-    known = [*_OWN, *_SPEC_FIELDS.split()]
-    for name in arguments:
-        if name not in known:
-            hint = _way_out(name, arguments[name], known)
-            raise TypeError(f"{name!r} is neither a builder argument nor a PodSpec field{hint}")
+    _require_known(arguments)
     template = deepcopy(template)
     metadata, spec = template.setdefault("metadata", {}), template["spec"]
     for name, value in arguments.items():
         if name in ("labels", "annotations"):
             merged = metadata.get(name, {}) | dict(value or {})
             metadata[name] = {key: text for key, text in merged.items() if text is not None}
-        elif name not in _OWN:
+        elif name == "tolerations" and value is not None:
+            spec[name] = _tolerations(value)
+        elif name not in Conveniences.__optional_keys__:
             spec[camel(name)] = deepcopy(value)
     template["spec"] = spec = {key: value for key, value in spec.items() if value is not None}
     if not spec.get("containers"):
@@ -144,6 +168,8 @@ def customized(
     first |= {name: arguments[name] for name in ("image", "command", "ports") if name in arguments}
     if "requests" in arguments or "limits" in arguments:
         _set_resources(first, arguments)
+    if "ready_after" in arguments:
+        _set_ready_after(first, arguments["ready_after"], settings)
     if "devices" in arguments:
         _set_devices(spec, arguments["devices"])
     if arguments.get("linger"):
@@ -170,6 +196,7 @@ def customized(
 def template(
     name: str, arguments: Mapping[str, Any], settings: Settings, *, privileged: bool = False
 ) -> Obj:
+    """A pod template of one idle container, with builder arguments applied."""
     spec = {
         "containers": [{"name": MAIN}],
         "terminationGracePeriodSeconds": 1,
@@ -180,18 +207,23 @@ def template(
 
 
 def pod(namespace: str, name: str, template: Obj) -> Obj:
+    """A pod of that template."""
     metadata = template["metadata"] | {"name": name, "namespace": namespace}
     return {**POD.header, "metadata": metadata, "spec": template["spec"]}
 
 
-def controller(kind: Kind, namespace: str, name: str, replicas: int, template: Obj) -> Obj:
+def controller(kind: Kind, namespace: str, name: str, replicas: int | None, template: Obj) -> Obj:
+    """A controller of that template. DaemonSets and Jobs have no `replicas`."""
     labels = {"app": labels_of(template)["app"]}
-    selector = labels if kind is REPLICATION_CONTROLLER else {"matchLabels": labels}
-    return {
-        **kind.header,
-        "metadata": {"name": name, "namespace": namespace, "labels": labels},
-        "spec": {"replicas": replicas, "selector": selector, "template": template},
-    }
+    spec: Obj = {"template": template}
+    if replicas is not None:
+        spec["replicas"] = replicas
+    if kind is STATEFUL_SET:
+        spec["serviceName"] = name
+    if kind is not JOB:  # whose selector the API server makes
+        spec["selector"] = labels if kind is REPLICATION_CONTROLLER else {"matchLabels": labels}
+    metadata = {"name": name, "namespace": namespace, "labels": labels}
+    return {**kind.header, "metadata": metadata, "spec": spec}
 
 
 def probe_pod(image: str, namespace: str = "", **arguments: Any) -> Obj:

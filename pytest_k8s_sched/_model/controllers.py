@@ -166,6 +166,17 @@ def wanted_pods(workload: WorkloadState, nodes: Sequence[Obj]) -> int:
     return replicas_of(owner)
 
 
+def _outdated_daemons(owner: Obj, pods: list[Obj]) -> list[Obj]:
+    """After a rollback, a pod of an earlier generation can have the current template."""
+    now = dig(owner, "metadata", "annotations", "deprecated.daemonset.template.generation")
+    new = [pod for pod in pods if labels_of(pod).get("pod-template-generation") == now]
+    updated = 0 if is_unobserved(owner) else dig(owner, "status", "updatedNumberScheduled")
+    if not new and updated == len(pods):
+        return []
+    current = {labels_of(pod).get(REVISION_HASH) for pod in new}
+    return [pod for pod in pods if labels_of(pod).get(REVISION_HASH) not in current]
+
+
 def outdated_pods(workload: WorkloadState) -> list[Obj]:
     """The active pods of an older template than the controller's."""
     owner, pods = workload.owner, workload.active
@@ -173,8 +184,7 @@ def outdated_pods(workload: WorkloadState) -> list[Obj]:
         current = current_set(workload)
         return [pod for each in workload.sets if each is not current for pod in each.active]
     if owner["kind"] == "DaemonSet":
-        now = dig(owner, "metadata", "annotations", "deprecated.daemonset.template.generation")
-        return [pod for pod in pods if labels_of(pod).get("pod-template-generation") != now]
+        return _outdated_daemons(owner, pods)
     if owner["kind"] == "StatefulSet":
         now = dig(owner, "status", "updateRevision")
         return [pod for pod in pods if labels_of(pod).get(REVISION_HASH) != now]

@@ -1,5 +1,6 @@
 """Which nodes a pod could use, by taints, cordons, nodeSelector and required node affinity."""
 
+import math
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -56,6 +57,18 @@ def tolerations_for(pod: Obj, taint: Obj) -> list[Obj]:
         and each.get("key") in (None, "", taint["key"])
         and _tolerates_value(each, taint.get("value", ""))
     ]
+
+
+def no_execute_taints(node: Obj) -> list[Obj]:
+    """The taints that evict pods."""
+    return [taint for taint in taints_of(node) if taint["effect"] == "NoExecute"]
+
+
+def seconds_tolerated(pod: Obj, taint: Obj) -> float:
+    """For how long the pod may stay under a NoExecute taint. The first toleration that fits counts."""
+    for toleration in tolerations_for(pod, taint):
+        return float(toleration.get("tolerationSeconds", math.inf))
+    return 0
 
 
 def repels(node: Obj, pod: Obj) -> str | None:

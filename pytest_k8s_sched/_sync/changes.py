@@ -5,25 +5,33 @@ import threading
 
 from .._kube.cache import Cache
 from .._kube.kinds import NODE, POD
+from .._model.feasibility import no_execute_taints, taint_text
 from .._model.nodes import differ
 from .._model.pods import is_finished, is_probe, node_of
 from .._objects import Obj, name_of
 
 
 class Changes:
+    """Numbers the changes to a cluster in steps, and keeps the last step of each sort."""
+
     def __init__(self, cache: Cache) -> None:
         self.step = itertools.count(1).__next__
         self.news = 0  # the last step that the scheduler must hear of before it gets a pod
         self.nodes = 0  # the last that changed a node
         self.node = ""  # and its name
         self.room = 0  # the last that could have made room for a Pending pod
+        # The nodes that have NoExecute taints, and the step at which each of those came.
+        self.tainted: dict[str, dict[str, int]] = {}
         self.outsiders = 0  # how many open scopes have handed out a kubeconfig or a client
         self.early_threads = set(threading.enumerate())  # too early to be a test's
         with cache.lock:
             cache[NODE].listeners.append(self._node_changed)
             cache[POD].listeners.append(self._pod_changed)
+            for node in cache[NODE].all():
+                self._note_taints(name_of(node), node)
 
     def written(self, *, room: bool) -> None:
+        """Note a write of ours, and whether it may have made `room` for a Pending pod."""
         self.news = self.step()
         if room:
             self.room = self.news
@@ -32,6 +40,12 @@ class Changes:
         if differ(old, new):
             self.nodes = self.room = self.step()
             self.node = name_of(new) if new else ""
+            self._note_taints(name_of(new or old or {}), new or {})
+
+    def _note_taints(self, name: str, node: Obj) -> None:
+        known = self.tainted.pop(name, {})
+        if texts := list(map(taint_text, no_execute_taints(node))):
+            self.tainted[name] = {text: known.get(text, self.nodes) for text in texts}
 
     def _pod_changed(self, old: Obj | None, new: Obj | None) -> None:
         # Inside the scheduler, pods with and without a node take separate paths too.

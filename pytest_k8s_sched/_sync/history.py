@@ -2,13 +2,22 @@
 
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .._model.messages import brief, scheduler_message
-from .._model.pods import is_active, is_finished, is_probe, node_of
-from .._objects import Obj, condition, controller_of, is_terminating, name_of, namespace_of, uid_of
+from .._model.pods import is_active, is_finished, is_probe, is_ready, node_of, phase_of
+from .._objects import (
+    Obj,
+    condition,
+    controller_of,
+    holds,
+    is_terminating,
+    name_of,
+    namespace_of,
+    uid_of,
+)
 from .changes import Changes
 
 _CAUSES = {
@@ -17,26 +26,103 @@ _CAUSES = {
     "EvictionByEvictionAPI": "evicted",
     "DeletionByTaintManager": "evicted",
 }
+# The reason that we give for an eviction, by that of the pod's DisruptionTarget condition.
+_REASONS = {
+    "PreemptionByScheduler": "preemption",
+    "PreemptionByKubeScheduler": "preemption",
+    "EvictionByEvictionAPI": "eviction",
+    "DeletionByTaintManager": "taint",
+    "DeletionByPodGC": "node loss",
+    "TerminationByKubelet": "kubelet",
+}
+_EVICTED = {
+    "preemption": "was preempted by the scheduler",
+    "eviction": "was evicted through the Eviction API",
+    "drain": "was evicted by a drain",
+    "descheduler": "was evicted by the descheduler",
+    "taint": "was evicted for a NoExecute taint",
+    "node loss": "was lost with its node",
+    "kubelet": "was evicted by its kubelet",
+}
+THE_TEST = "the test"
 
 
 @dataclass(slots=True)
 class PodHistory:
-    """One pod's story. The numbers order all steps of one test."""
+    """What happened to one pod. The whole numbers are steps, which order all events of one test."""
 
     pod: Obj  # as last seen
     born: int
     scheduled: bool = False  # as opposed to created with a nodeName
     bound: int | None = None
-    ended: int | None = None
+    ended: int | None = None  # when it finished, or began to terminate
+    ended_at: float = 0.0  # the same, in seconds
     cause: str = ""
     gone: int | None = None
+    disruption: str = ""  # the reason of its DisruptionTarget condition when it ended
+    remover: str = ""  # if we know better: the reason of an eviction, or THE_TEST
+    # The steps and seconds at which it became Ready, and ceased to be, in turns.
+    readiness: list[tuple[int, float]] = field(default_factory=list)
 
     def held_node_at(self, step: int) -> bool:
+        """Whether it took up room on its node then."""
         return self.bound is not None and self.bound < step and (self.gone or step + 1) > step
+
+    @property
+    def eviction(self) -> str:
+        """Why it was evicted, if it was."""
+        reason = _REASONS.get(self.disruption, "")
+        is_ours = self.remover in _EVICTED and self.cause not in ("", "finished")
+        return self.remover if is_ours and reason in ("", "eviction") else reason
+
+    def end(self) -> str:
+        """How it ended, and who removed it."""
+        owner = controller_of(self.pod)
+        if self.eviction:
+            how = _EVICTED[self.eviction]
+        elif self.cause == "finished":
+            how = "succeeded" if phase_of(self.pod) == "Succeeded" else "failed"
+        elif self.remover:
+            how = f"was deleted by {self.remover}"
+        elif owner:
+            how = f"was deleted, presumably by {owner['kind'].lower()}/{owner['name']}"
+        else:
+            how = "was deleted"
+        return f"{name_of(self.pod)} on {node_of(self.pod) or 'no node'} {how}"
+
+
+@dataclass(frozen=True, slots=True)
+class ReadyCount:
+    """How many pods were Ready after one of them had changed."""
+
+    step: int
+    seconds: float
+    count: int
+    past: PodHistory  # of the one that changed
+    is_ready: bool
+
+    def text(self) -> str:
+        """What happened to that pod."""
+        if self.step == self.past.ended:
+            return self.past.end()
+        how = "became Ready" if self.is_ready else "is no longer Ready"
+        return f"{name_of(self.past.pod)} on {node_of(self.past.pod)} {how}"
+
+
+def ready_counts(pods: Iterable[PodHistory]) -> list[ReadyCount]:
+    """Each change to the number of these pods that are Ready and not terminating."""
+    changes = [(*at, past, n % 2 == 0) for past in pods for n, at in enumerate(past.readiness)]
+    counts, count = [], 0
+    for step, seconds, past, ready in sorted(changes, key=lambda change: change[0]):
+        count += 1 if ready else -1
+        counts.append(ReadyCount(step, seconds, count, past, ready))
+    return counts
 
 
 @dataclass(frozen=True, slots=True)
 class Moment:
+    """One line of a test's timeline."""
+
     seconds: float
     kind: str
     text: str
@@ -47,6 +133,8 @@ def _owners_of(obj: Obj) -> list[Obj]:
 
 
 class History:
+    """The pods of a test's namespaces, gone ones too, and a timeline of what happened."""
+
     def __init__(
         self,
         namespaces: Collection[str],
@@ -63,11 +151,22 @@ class History:
         self.start_clock()
 
     def start_clock(self) -> None:
+        """Count the timeline's seconds from now."""
         self._start = time.monotonic()
 
+    def seconds(self) -> float:
+        """How long the test has run."""
+        return round(time.monotonic() - self._start, 3)
+
+    def blame(self, pods: Iterable[Obj], remover: str) -> None:
+        """Say who removes these pods, which the watch does not tell."""
+        for past in filter(None, map(self.pods.get, map(uid_of, pods))):
+            past.remover = remover
+
     def note(self, kind: str, text: str) -> None:
+        """Add a line to the timeline."""
         if not (self._summed_up and kind == "change"):
-            self.moments.append(Moment(round(time.monotonic() - self._start, 3), kind, text))
+            self.moments.append(Moment(self.seconds(), kind, text))
 
     @contextmanager
     def one_change(self, text: str) -> Iterator[None]:
@@ -96,6 +195,7 @@ class History:
         self._successors |= successors
 
     def heir(self, uid: str) -> str:
+        """The UID that the object has now."""
         return self.heir(self._successors[uid]) if uid in self._successors else uid
 
     def descends(self, obj: Obj, roots: Collection[str], *, fetch: bool = False) -> bool:
@@ -118,6 +218,7 @@ class History:
         return False
 
     def controller_changed(self, old: Obj | None, new: Obj | None) -> None:
+        """The listener of the watches on controllers."""
         if new and namespace_of(new) in self._namespaces:
             self._owners[uid_of(new)] = _owners_of(new)
             fewer = old and new["spec"].get("replicas", 0) < old["spec"].get("replicas", 0)
@@ -125,6 +226,7 @@ class History:
                 self.shrunk.add(uid_of(new))
 
     def pod_changed(self, old: Obj | None, new: Obj | None) -> None:
+        """The listener of the watch on pods."""
         pod = new or old
         if not pod or namespace_of(pod) not in self._namespaces or is_probe(pod):
             return
@@ -140,9 +242,13 @@ class History:
             self.note("pending", f"{name}: {brief(verdict)}")
         if past.ended is None and not (new and is_active(pod)):
             past.ended = self._changes.room = step
-            reason = condition(pod, "DisruptionTarget").get("reason", "")
+            past.ended_at = self.seconds()
+            if holds(pod, "DisruptionTarget"):
+                past.disruption = condition(pod, "DisruptionTarget").get("reason", "")
             ended = "finished" if new and not is_terminating(pod) else "deleted"
-            past.cause = _CAUSES.get(reason, ended)
+            past.cause = _CAUSES.get(past.disruption, ended)
             self.note(past.cause, f"{name} {past.cause}" + (f" on {node}" if node else ""))
+        if (past.ended is None and is_ready(pod)) != len(past.readiness) % 2:
+            past.readiness.append((step, self.seconds()))
         if past.gone is None and (not new or is_finished(pod)):
             past.gone = self._changes.room = step

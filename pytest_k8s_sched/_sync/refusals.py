@@ -5,18 +5,17 @@ show the server the same object, in a dry run.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .._errors import ApiError
 from .._kube.kinds import CLAIM, POD, QUOTA, REPLICA_SET
 from .._kube.transport import retrying
-from .._model.controllers import WorkloadState, lacks_pods, lacks_set, refusal, size_of, wanted_pods
+from .._model.controllers import WorkloadState, lacks_pods, lacks_set, refusal
 from .._model.labels import REVISION_HASH
 from .._model.messages import QUOTA_EXCEEDED
 from .._model.resources.quantity import amount
 from .._model.resources.quotas import charged
 from .._objects import Obj, dig, labels_of, name_of, namespace_of, uid_of
-from .rest import move_of
 from .view import View
 
 _ANY_POD = re.compile(r'^pods "[^"]*" is forbidden: ')  # the name is new each time
@@ -129,21 +128,3 @@ class Refusals:
         moment = self._moment()
         for workload in workloads:
             self._answers[uid_of(workload.owner)] = moment, bool(_ask(self._view, workload))
-
-
-def await_creation(view: View, goal: str, select: Callable[[], list[WorkloadState]]) -> None:
-    """Return once these controllers have made their pods, or as many as they can for now."""
-    refusals = Refusals(view)
-
-    def obstacle() -> str | None:
-        nodes = view.nodes()
-        short = (
-            f for f in select() if f.owner["kind"] != "Pod" and len(f.pods) < wanted_pods(f, nodes)
-        )
-        return next(filter(None, (move_of(view, f, nodes, refusals.may_hold) for f in short)), None)
-
-    with view.limited(goal, None, sum(map(size_of, select()))):
-        view.cache.wait(goal, obstacle)
-        while unasked := refusals.unasked(select()):
-            refusals.ask(unasked)
-            view.cache.wait(goal, obstacle)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 from .._errors import ApiError, WaitTimeout
-from .._kube.kinds import BUDGET, NAMESPACE, POD
+from .._kube.kinds import BUDGET, NAMESPACE, NODE, POD
 from .._model import versions
 from .._model.builder import PROBE_PREFIX
 from .._model.controllers import WorkloadState, shortfall, size_of
@@ -14,6 +15,7 @@ from .._model.messages import is_unschedulable, scheduler_message
 from .._model.pdb import status_lag
 from .._model.pods import describe, is_active, is_finished, node_of, phase_of, start_failure_of
 from .._model.podspec import spec_to_resubmit
+from .._model.resources.requests import pod_requests, usage
 from .._objects import (
     Obj,
     annotations_of,
@@ -38,12 +40,17 @@ _MAX_BACKOFF = 10
 
 
 def first_of(obstacles: Iterable[str | None]) -> str | None:
+    """The first three obstacles as one text, or None if there is none."""
     found = list(islice(filter(None, obstacles), 4))
     found = [each.removesuffix(".") for each in found]
-    return "; ".join(found[:3] + ["and more"] * (len(found) > 3)) or None
+    if len(found) > 3:
+        found[3] = "and more"
+    return "; ".join(found) or None
 
 
 def wait_stable(view: View, timeout: float | None) -> None:
+    """Return once no pod is unscheduled or terminating, and no controller has a move to make."""
+
     def is_fresh(pod: Obj, since: str) -> bool:
         age = view.api.transport.now() - datetime.fromisoformat(pod["metadata"][since]).timestamp()
         return age < _FOREIGN_SECONDS
@@ -79,6 +86,7 @@ def wait_stable(view: View, timeout: float | None) -> None:
 
 
 def is_restless(view: View, pod: Obj, *, started: bool = True) -> bool:
+    """Whether the pod is about to change by itself. Its start counts only with `started`."""
     if is_finished(pod) or is_parked(view, pod):
         return False
     if is_terminating(pod):
@@ -91,11 +99,22 @@ def is_restless(view: View, pod: Obj, *, started: bool = True) -> bool:
 
 def _is_about_to_fit(view: View, pod: Obj) -> bool:
     """A nominated pod is, unless its victims will not go."""
-    if not (node := dig(pod, "status", "nominatedNodeName")):
+    nominated = dig(pod, "status", "nominatedNodeName")
+    return bool(nominated) and not awaits_victims(view, pod, partial(is_parked, view))
+
+
+def awaits_victims(view: View, pod: Obj, is_slow: Callable[[Obj], bool]) -> bool:
+    """Whether all of a preemptor's victims are terminating, and one of them is slow to go."""
+    name = dig(pod, "status", "nominatedNodeName")
+    if not name or not (node := view.cache[NODE].get(name)):
         return False
-    return not any(
-        node_of(p) == node and is_terminating(p) and is_parked(view, p) for p in view.pods()
-    )
+    there = [each for each in view.pods() if node_of(each) == name]
+    if not any(is_terminating(each) and is_slow(each) for each in there):
+        return False
+    # The scheduler deletes them one by one, after it has nominated the pod.
+    left = usage([node], filter(is_active, there), view.minor)[name]
+    wanted = pod_requests(pod, view.minor).items()
+    return all(amount <= left.free(resource) for resource, amount in wanted if amount)
 
 
 def _is_held(pod: Obj) -> bool:
@@ -145,10 +164,12 @@ def settle(
     select: Callable[[], list[WorkloadState]],
     timeout: float | None,
     *,
-    started: bool = True,
+    moving: Callable[[WorkloadState, Obj], bool] | None = None,
     also: Callable[[], str | None] = lambda: None,
 ) -> None:
     """Return once each pod has a node, or a verdict that still holds.
+
+    `moving` says which pods to wait for, if not all that are about to change.
 
     The scheduler keeps an old verdict on a pod while it backs off. If the cluster has changed
     since, a stand-in for the pod gets a fresh one at once. Where the user's code could count a
@@ -166,7 +187,7 @@ def settle(
         for workload in unsettled():
             yield move_of(view, workload, nodes, refusals.may_hold)
             for pod in workload.pods:
-                if is_restless(view, pod, started=started):
+                if moving(workload, pod) if moving else is_restless(view, pod):
                     yield describe(pod)
                 elif fits.get(uid_of(pod)) == changes.room:
                     yield f"{name_of(pod)} fits now, and waits for the scheduler's next try"
@@ -232,10 +253,12 @@ def _likeness(pod: Obj) -> str:
 
 
 def current_verdict(view: View, pod: Obj) -> str:
+    """The scheduler's message for the pod, or the newer one for its stand-in."""
     return view.verified.get(uid_of(pod), (0, ""))[1] or scheduler_message(pod) or ""
 
 
 def settle_all(view: View, goal: str, timeout: float | None = None) -> None:
+    """Settle all of the test's workloads, and let their PDBs count them."""
     view.sync()
     with view.limited(goal, timeout, sum(map(size_of, view.own_workloads()))):
         settle(view, goal, view.own_workloads, None)
@@ -243,10 +266,13 @@ def settle_all(view: View, goal: str, timeout: float | None = None) -> None:
 
 
 def covered_by(view: View, budget: Obj) -> list[Obj]:
+    """The pods that a PodDisruptionBudget selects."""
     return view.index.selected(namespace_of(budget), budget["spec"].get("selector"))
 
 
 def await_budgets(view: View) -> None:
+    """Return once the status of the test's PodDisruptionBudgets agrees with their pods."""
+
     def lags() -> Iterator[str | None]:
         for namespace in view.namespaces:
             for budget in (budgets := view.cache[BUDGET].all(namespace)):

@@ -1,5 +1,6 @@
 """Reading and waiting. Scopes that nest share one view, and nothing here changes the cluster."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
@@ -50,6 +51,8 @@ class View:
         self.privileged: set[str] = set()
         self.history = History(self.namespaces, changes, self._owner)
         self.verified: dict[str, tuple[int, str]] = {}  # see settling.py
+        self.unanswered: dict[str, WorkloadState] = {}  # see consequences.py
+        self.autoscaled: object = None  # see autoscalers.py
         self.read_log = provider.scheduler_log()
         self.renamed: dict[str, str] = {}  # the name that each priority class got, by the one given
         self.written: set[str] = set()  # the resources that the scopes have written to
@@ -79,6 +82,12 @@ class View:
         components = self.provider.components
         extended = not components or components.current_config.get("extenders")
         return bool(extended or self.watchers or self.settings.scheduler_bin)
+
+    def has_company(self) -> bool:
+        """Whether a thread or a program of the test's may act while this thread waits."""
+        threads = {t for t in threading.enumerate() if not t.name.startswith("k8s-sched")}
+        in_main = threading.current_thread() is threading.main_thread()
+        return bool(self.watchers or threads - self.changes.early_threads or not in_main)
 
     # Waiting
 

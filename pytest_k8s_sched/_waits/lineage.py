@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from .._kube import kinds
-from .._model.controllers import WorkloadState
+from .._model.controllers import WorkloadState, size_of
 from .._objects import Obj, namespace_of, uid_of
+from .._session.scope import Scope
 from .._sync.view import View
 
 
@@ -16,24 +17,40 @@ def may_own(root: Obj) -> bool:
 
 
 class Lineage:
-    def __init__(self, view: View, name: str, namespace: str, roots: Sequence[Obj]) -> None:
-        self.view, self.name, self.namespace = view, name, namespace
+    """Some objects, called its roots, and all that they own at any remove."""
+
+    def __init__(self, scope: Scope, name: str, namespace: str, roots: Sequence[Obj]) -> None:
+        self.scope, self.name, self.namespace = scope, name, namespace
         self._given = {uid_of(root): root for root in roots if namespace_of(root)}
         # Something that we do not watch may lie between such a root and its pods.
         self._deep = any(may_own(root) and not kinds.makes_pods(root) for root in roots)
 
     @property
+    def view(self) -> View:
+        """That of its scope. It raises once the scope has ended."""
+        return self.scope.view
+
+    @property
     def roots(self) -> dict[str, Obj]:
+        """The roots as they were created, by the UIDs that they have now."""
         heir = self.view.history.heir
         return {heir(uid): root for uid, root in self._given.items()}
 
     def includes(self) -> Callable[[Obj], bool]:
+        """A test of whether an object belongs to it."""
         return partial(self.view.history.descends, roots=self.roots, fetch=self._deep)
 
     def pods(self) -> list[Obj]:
+        """Its pods that exist now."""
         return list(filter(self.includes(), self.view.pods(self.namespace)))
 
+    def size(self) -> int:
+        """How many pods it has or wants. A wait's default limit grows with that."""
+        self.view.sync()
+        return sum(map(size_of, self.workloads()))
+
     def workloads(self) -> list[WorkloadState]:
+        """Its top controllers and bare pods."""
         found, roots, is_mine = [], self.roots, self.includes()
         for workload in self.view.workloads(self.namespace):
             if is_mine(workload.owner):

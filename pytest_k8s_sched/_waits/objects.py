@@ -8,12 +8,15 @@ import orjson
 from .._errors import InputError
 from .._kube.kinds import Kind
 from .._objects import Obj, name_of, some, suggestion, title_of
+from .._session.scope import Scope
 from .._sync.view import View
+from .stability import await_statuses
+from .waiting import wait
 
 
 def _kind_named(view: View, word: str) -> Kind:
     def names(kind: Kind) -> set[str]:
-        short = {kind.name.lower(), kind.plural}
+        short = {kind.name.lower(), kind.plural, *kind.short_names}
         return short | {f"{name}.{kind.group}" for name in short}
 
     served = view.api.served()
@@ -27,22 +30,37 @@ def _kind_named(view: View, word: str) -> Kind:
 
 
 def wait_for(
-    view: View, namespace: str, reference: str, test: Callable[[Obj], object], timeout: float | None
+    scope: Scope,
+    namespace: str,
+    reference: str,
+    test: Callable[[Obj], object],
+    timeout: float | None,
 ) -> Obj:
-    word, _, name = reference.partition("/")
+    """Wait until an object of that kind and name passes the test. A missing key means not yet."""
+    view, (word, _, name) = scope.view, reference.partition("/")
+    match: Obj = {}
+
+    def unmet(objects: list[Obj]) -> str | None:
+        nonlocal match
+        seen = []
+        for obj in (each for each in objects if name in ("", name_of(each))):
+            status = orjson.dumps(obj.get("status")).decode()
+            try:
+                if test(match := deepcopy(obj)):
+                    return None
+            except LookupError as error:
+                seen.append(f"{title_of(obj)} gives {error!r}, with the status {status:.600}")
+            else:
+                seen.append(f"{title_of(obj)} has the status {status:.600}")
+        return some(seen, 2, "; ") or "there is none"
+
     with view.limited(reference, timeout):
-        kind = _kind_named(view, word.lower())
-        matches: list[Obj] = []
-        with view.cache.following(kind.path(namespace)) as live:
+        path = _kind_named(view, word.lower()).path(namespace)
 
-            def unmet() -> str | None:
-                present = [obj for obj in live.all() if name in ("", name_of(obj))]
-                matches[:] = filter(test, map(deepcopy, present))
-                seen = (
-                    f"{title_of(o)} has the status {orjson.dumps(o.get('status')).decode():.600}"
-                    for o in present
-                )
-                return None if matches else some(seen, 2, "; ") or "there is none"
+        def confirm() -> str | None:
+            await_statuses(view)
+            return unmet(view.api.items(path))
 
-            view.cache.wait(reference, unmet)
-    return matches[0]
+        with view.cache.following(path) as live:
+            wait(scope, reference, lambda: unmet(live.all()), confirm=confirm)
+    return match

@@ -1,11 +1,13 @@
 """Waiting for the pods of a workload. A wait that fails says why they are stuck."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from .._errors import InputError, WaitTimeout
 from .._explain.causes.workload import explaining
 from .._kube import kinds
+from .._kube.limits import Limit
 from .._model.controllers import (
     WorkloadState,
     is_job_over,
@@ -27,12 +29,19 @@ from .._objects import (
 )
 from .._sync.history import PodHistory
 from .._sync.rest import is_parked, move_of, runaway
-from .._sync.settling import current_verdict, first_of, settle
+from .._sync.settling import current_verdict, first_of
 from .._sync.view import View
-from .finality import wait_or_give_up
 from .lineage import Lineage
+from .waiting import settled, wait
 
 _MANY = 100  # pods, of which a few examples no longer show the progress
+
+
+@contextmanager
+def _waiting(lineage: Lineage, goal: str, timeout: float | None) -> Iterator[Limit]:
+    view, size = lineage.view, max(lineage.size(), len(lineage.view.history.pods))
+    with explaining(view, lineage.workloads), view.limited(goal, timeout, size) as limit:
+        yield limit
 
 
 def _require_unfailed(goal: str, owner: Obj) -> None:
@@ -82,16 +91,19 @@ def reaching(
     timeout: float | None,
     count: int | None,
 ) -> list[Obj]:
+    """Wait until all current pods have `reached` the state, or exactly `count` of them."""
     view = lineage.view
     if count is not None and (type(count) is not int or count < 0):
-        raise InputError(f"count must be a whole number from 0 up, not {count!r}")
+        raise InputError(
+            f"count must be a whole number from 0 up, not {count!r}. For seconds, write timeout="
+        )
     goal = f"{lineage.name} to be {state}" + (f" with {plural(count, 'pod')}" if count else "")
-    refused = False
+    stuck = False
     result: list[Obj] = []
 
     def obstacles() -> Iterator[str | None]:
-        nonlocal refused
-        refused = False
+        nonlocal stuck
+        stuck = False
         workloads, nodes = lineage.workloads(), view.nodes()
         _require_roots(lineage, goal, workloads)
         result.clear()
@@ -116,7 +128,7 @@ def reaching(
                     continue
                 if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
                     raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
-                refused |= bool(verdict := scheduler_message(pod))
+                stuck |= bool(verdict := scheduler_message(pod))
                 if count is not None and verdict and is_active(pod):
                     spare.append(pod)
                     continue
@@ -128,18 +140,17 @@ def reaching(
                 elif reached(pod):
                     result.append(pod)
         if count not in (None, len(result)):
+            stuck = True
             yield f"it has {plural(len(result), 'pod')} {state}, not {count}"
             yield from map(describe, spare[:1])
 
-    view.sync()
-    size = sum(map(size_of, lineage.workloads()))
-    with explaining(view, lineage.workloads), view.limited(goal, timeout, size):
-        wait_or_give_up(view, goal, lambda: first_of(obstacles()), lambda: refused)
+    with _waiting(lineage, goal, timeout):
+        wait(lineage.scope, goal, lambda: first_of(obstacles()), is_stuck=lambda: stuck)
     return result
 
 
 def succeeded(lineage: Lineage, timeout: float | None) -> list[Obj]:
-    view = lineage.view
+    """Wait until each Job is complete, and each other pod has succeeded."""
     goal = f"{lineage.name} to succeed"
 
     def obstacles() -> Iterator[str | None]:
@@ -153,12 +164,13 @@ def succeeded(lineage: Lineage, timeout: float | None) -> list[Obj]:
             if owner["kind"] != "Pod" and not is_job_over(owner):
                 yield f"{title_of(owner)} is not complete"
 
-    with explaining(view, lineage.workloads):
-        view.wait(goal, lambda: first_of(obstacles()), timeout)
+    with _waiting(lineage, goal, timeout):
+        wait(lineage.scope, goal, lambda: first_of(obstacles()))
     return [pod for pod in lineage.pods() if phase_of(pod) == "Succeeded"]
 
 
 def unschedulable(lineage: Lineage, reason: str | None, timeout: float | None) -> list[Obj]:
+    """Wait until the scheduler has refused some pods for that reason, and placed the others."""
     view = lineage.view
 
     def left() -> list[Obj]:
@@ -168,11 +180,9 @@ def unschedulable(lineage: Lineage, reason: str | None, timeout: float | None) -
         return None if left() else _last_seen(lineage, goal)
 
     goal = f"{lineage.name} to be unschedulable" + (f" for {reason!r}" if reason else "")
-    view.sync()
-    size = sum(map(size_of, lineage.workloads()))
-    with explaining(view, lineage.workloads), view.limited(goal, timeout, size) as limit:
+    with _waiting(lineage, goal, timeout) as limit:
         while True:
-            settle(view, goal, lineage.workloads, None, started=False, also=none_left)
+            settled(lineage, goal, none_left)
             step = view.changes.room
             verdicts = grouped(left(), partial(_verdict, view, view.nodes()))
             wrong = [verdict for verdict in verdicts if reason and reason not in verdict]
@@ -187,7 +197,7 @@ def unschedulable(lineage: Lineage, reason: str | None, timeout: float | None) -
 
 
 def gated(lineage: Lineage, timeout: float | None) -> list[Obj]:
-    view = lineage.view
+    """Wait until some pods are behind a scheduling gate, and the others are dealt with."""
 
     def held() -> list[Obj]:
         return [p for p in lineage.pods() if is_active(p) and p["spec"].get("schedulingGates")]
@@ -196,13 +206,15 @@ def gated(lineage: Lineage, timeout: float | None) -> list[Obj]:
         return None if held() else _last_seen(lineage, goal)
 
     goal = f"{lineage.name} to be gated"
-    settle(view, goal, lineage.workloads, timeout, started=False, also=none)
+    with lineage.view.limited(goal, timeout, lineage.size()):
+        settled(lineage, goal, none)
     return held()
 
 
 def until(
     lineage: Lineage, goal: str, test: Callable[[list[Obj]], object], timeout: float | None
 ) -> list[Obj]:
+    """Wait until the controllers have made their pods, and those pass the test."""
     view = lineage.view
     pods: list[Obj] = []
 
@@ -214,12 +226,13 @@ def until(
         pods[:] = lineage.pods()
         return None if test(pods) else first_of(map(describe, pods)) or "it has no pods"
 
-    with explaining(view, lineage.workloads):
-        view.wait(goal, obstacle, timeout)
+    with _waiting(lineage, goal, timeout):
+        wait(lineage.scope, goal, obstacle)
     return pods
 
 
 def gone(lineage: Lineage, timeout: float | None, may_stay: Callable[[Obj], bool]) -> None:
+    """Wait until only pods that `may_stay` are left, and no controller is about to make more."""
     view = lineage.view
 
     def obstacles() -> Iterator[str | None]:
@@ -227,6 +240,6 @@ def gone(lineage: Lineage, timeout: float | None, may_stay: Callable[[Obj], bool
         nodes = view.nodes()
         yield from (move_of(view, workload, nodes) for workload in lineage.workloads())
 
-    view.wait(
-        f"{lineage.name} to be gone", lambda: first_of(obstacles()), timeout, len(lineage.pods())
-    )
+    goal = f"{lineage.name} to be gone"
+    with view.limited(goal, timeout, len(lineage.pods())):
+        wait(lineage.scope, goal, lambda: first_of(obstacles()))

@@ -30,11 +30,13 @@ from .._objects import (
     name_of,
     namespace_of,
     plural,
+    some,
     uid_of,
 )
 from .._providers.process import ending, guarded
 from .._session.scope import Scope
-from .._sync.settling import first_of, settle_all
+from .._sync.consequences import await_consequences
+from .._sync.settling import await_budgets, first_of, settle_all
 from . import _log
 from ._confinement import Confinement
 from ._log import Run
@@ -52,6 +54,8 @@ _FLAGS = (
 
 
 class Descheduler:
+    """The real descheduler, which runs only when it is told to, and only on the test's pods."""
+
     def __init__(self, scope: Scope, program: Path) -> None:
         self._scope, self._program = scope, program
         self._version = version_of(program, scope.settings)
@@ -67,7 +71,7 @@ class Descheduler:
         """Make one pass, and wait until the replacements have settled."""
         loaded = self._load(policy)
         with self._limited(timeout):
-            settle_all(self._scope.view, "the test's pods to settle")
+            _settle(self._scope, "the test's pods to settle")
             return self._pass(loaded, dry_run)
 
     def _limited(self, timeout: float | None) -> AbstractContextManager[Limit]:
@@ -85,12 +89,19 @@ class Descheduler:
             made = list(islice(self._passes(self._load(policy)), max_passes))
         if made[-1].run.evictions:
             raise EvictionLoop(complaint(made))
+        if blocked := [each for each in made[-1].run.refusals if each.reason == "budget"]:
+            text = (
+                "converge() ended with pods that the policy still wants to evict, because a "
+                f"PodDisruptionBudget refuses: {some(sorted({each.pod or '' for each in blocked}))}. "
+                "Allow a disruption, or use run() and assert on its refusals."
+            )
+            warnings.warn(text, SchedWarning, stacklevel=2)
         return [each.run for each in made]
 
     def _passes(self, policy: Obj) -> Iterator[Pass]:
         """Up to the first pass that evicts nothing."""
         scope = self._scope
-        settle_all(scope.view, "the test's pods to settle")
+        _settle(scope, "the test's pods to settle")
         while True:
             known = len(scope.view.history.pods)
             with self._limited(None):
@@ -105,9 +116,8 @@ class Descheduler:
         scope = self._scope
         guards = scope.write.gate.guards
         for workload in scope.view.own_workloads():
-            if (
-                guards and workload.pods
-            ):  # a replacement may preempt where the first did not need to
+            # A replacement may preempt where the first did not need to.
+            if guards and workload.pods:
                 guards.preemption(workload.pods[0], 1)
         # Its rights end with the scope that they were granted in.
         confinement = self._confinements.setdefault(scope.innermost, Confinement(scope.innermost))
@@ -120,7 +130,7 @@ class Descheduler:
             f"--client-connection-kubeconfig={confinement.kubeconfig()}",
             f"--policy-config-file={file}",
             *_FLAGS,
-            *["--dry-run"] * dry_run,
+            *(["--dry-run"] if dry_run else []),
         ]
         what = "dry run" if dry_run else "pass"
         with (
@@ -137,8 +147,10 @@ class Descheduler:
             story = [f"the descheduler's {what} {outcome(run)}", *run._idleness]
             scope.view.history.note("descheduler", "\n    ".join(story))
             if not dry_run:
+                evicted = (pods[each.namespace, each.pod] for each in run.evictions)
+                scope.view.history.blame(evicted, "descheduler")
                 self._await_events(run, pods)
-        settle_all(scope.view, "the evicted pods' replacements")
+        _settle(scope, "the evicted pods' replacements")
         return run
 
     def _await_events(self, run: Run, pods: Mapping[tuple[str, str], Obj]) -> None:
@@ -147,6 +159,12 @@ class Descheduler:
             due = {uid_of(pods[namespace, each.pod]) for each in evictions}
             with cache.following(EVENT.path(namespace)) as events:
                 cache.wait("the descheduler's Events", partial(_missing, due, events), PATIENCE)
+
+
+def _settle(scope: Scope, goal: str) -> None:
+    settle_all(scope.view, goal)
+    await_consequences(scope.view, goal)
+    await_budgets(scope.view)
 
 
 @contextmanager
@@ -194,6 +212,7 @@ def _read_pass(
 ) -> list[str]:
     lines: list[str] = []
     alarm = threading.Timer(limit.left_for_us(), process.kill)
+    alarm.name = "k8s-sched-descheduler"
     alarm.start()
     try:
         for line in process.stdout or ():

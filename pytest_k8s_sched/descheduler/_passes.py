@@ -51,7 +51,7 @@ def outcome(run: Run) -> str:
 
 
 def _tally(counts: Counter[str]) -> str:
-    return some((name + f" (x{count})" * (count > 1) for name, count in sorted(counts.items())), 4)
+    return some((f"{name} (x{n})" if n > 1 else name for name, n in sorted(counts.items())), 4)
 
 
 def story(passes: Sequence[Pass]) -> str:

@@ -66,7 +66,7 @@ def test_waiting_for_no_pod_warns_unless_a_count_says_so(namespace):
     assert caught[0].filename == __file__
     assert idle.wait_running(count=0) == []
     with pytest.raises(WaitTimeout, match="it has 0 pods running, not 2"):
-        idle.wait_running(0, count=2)
+        idle.wait_running(2)
 
 
 def test_a_count_is_exact_and_leaves_out_only_what_has_no_room(nodes, namespace):
@@ -75,7 +75,7 @@ def test_a_count_is_exact_and_leaves_out_only_what_has_no_room(nodes, namespace)
     assert len(web.wait_running(count=3)) == 3
     for count in (2, 4):
         with pytest.raises(WaitTimeout, match=f"it has 3 pods running, not {count}"):
-            web.wait_running(0, count=count)
+            web.wait_running(count, timeout=0)
 
 
 def test_events_do_not_trail_a_wait(namespace):

@@ -101,7 +101,7 @@ def test_a_node_stands_for_a_pool_only_if_it_is_like_it():
     ("stumble", "way_out"),
     [
         (lambda _, ns: ns.pod("p", cpu="1"), "requests={'cpu': '1'}"),
-        (lambda _, ns: ns.deployment("d", strategy={}), r"namespace.apply\(\)"),
+        (lambda _, ns: ns.replica_set("r", strategy={}), "belongs to a DaemonSet or Deployment"),
         (lambda _, ns: ns.pod("p", devices=["gpu"]), "counts by class"),
         (lambda nodes, _: nodes[0].load(cpu="2"), "requests={'cpu': '2'}"),
         (lambda nodes, _: nodes[0].label("a=b"), "{'a': 'b'}"),

@@ -7,20 +7,23 @@ import json
 from contextlib import ExitStack, nullcontext
 
 import pytest
+from kubernetes.client import AppsV1Api
 from proxy import proxied
 from support import binaries
 
-from pytest_k8s_sched import connect
-from pytest_k8s_sched._actions import launch
+from pytest_k8s_sched import WaitTimeout, connect
+from pytest_k8s_sched._actions import drain, launch
 from pytest_k8s_sched._kube import kubeconfig
 from pytest_k8s_sched._kube.api import Api
 from pytest_k8s_sched._kube.cache import Cache
 from pytest_k8s_sched._ledger import admission, node_edits
 from pytest_k8s_sched._ledger.removal import Remover
 from pytest_k8s_sched._providers.embedded.provider import Embedded
+from pytest_k8s_sched._sync import consequences
 from pytest_k8s_sched._sync.changes import Changes
 from pytest_k8s_sched._sync.probes.barrier import Barrier
 from pytest_k8s_sched._sync.probes.schedulers import Schedulers
+from pytest_k8s_sched._waits import stability
 from pytest_k8s_sched.descheduler import Descheduler, Policy, RemoveDuplicates, _driver
 
 NEW_POD = r"kube-controller-manager POST \S+/pods\b\S*"
@@ -199,3 +202,150 @@ def test_the_descheduler_lives_until_its_events_are_sent(race, descheduler):
         actions = [event.get("action") for event in race.namespace.events()]
 
     assert ("Descheduled" not in actions) == race.lost
+
+
+# Each action, with the component that answers it. All return a read that must see the answer.
+
+CONTROLLERS, SCHEDULER = "kube-controller-manager", "kube-scheduler"
+
+
+def on(pods):
+    return sorted(pod.node or "" for pod in pods)
+
+
+def a_taint_evicts(race, hold):
+    web = race.namespace.deployment("web", placement={race.nodes[0]: 1})
+    hold(watch(CONTROLLERS, "nodes"))
+    race.nodes[0].taint("k=v:NoExecute")
+    race.cluster.wait_stable()
+    return "worker-0" not in on(web.pods())
+
+
+def preemptor(race, hold):
+    whole = {"node": race.nodes[0], "requests": {"cpu": 8}}
+    victim, high = race.namespace.pod("victim", **whole), race.cluster.priority_class("high", 9)
+    victim.wait_running()
+    hold(rf"^{SCHEDULER}\S* P\w+ \S+/pods/victim")
+    race.namespace.deployment("web", priority_class_name=high, **whole)
+    return victim
+
+
+def a_preemption_is_listed(race, hold):
+    preemptor(race, hold)
+    return [each.victim for each in race.namespace.preemptions()] == ["victim"]
+
+
+def a_victim_is_not_running(race, hold):
+    victim = preemptor(race, hold)
+    try:
+        return not victim.wait_running()
+    except WaitTimeout as error:
+        return "was preempted" in str(error)
+
+
+def an_uncordon_lets_a_pod_in(race, hold):
+    race.nodes[0].cordon()
+    (pod := race.namespace.pod("p", node=race.nodes[0])).wait_unschedulable()
+    hold(watch(SCHEDULER, "nodes"))
+    race.nodes[0].uncordon()
+    return on(pod.pods()) == ["worker-0"]
+
+
+def a_controller_scales(race, hold):
+    (
+        web := race.namespace.deployment("web", requests={"cpu": 1}, node=race.nodes[0])
+    ).wait_running()
+    hold(watch(CONTROLLERS, "deployments"))
+    web.scale(3)
+    return race.nodes[0].free("cpu") == 5
+
+
+def a_controller_replaces(race, hold):
+    (pod,) = (db := race.namespace.stateful_set("db")).wait_running()
+    hold(watch(CONTROLLERS, "pods"))
+    pod.delete()
+    return len(db.created()) == 2
+
+
+def a_daemon_follows_a_label(race, hold):
+    race.nodes[0].label({"k": "v"})
+    (agent := race.namespace.daemon_set("agent", node_selector={"k": "v"})).wait_running()
+    hold(watch(CONTROLLERS, "nodes"))
+    race.nodes[0].label({"k": None})
+    race.nodes[1].label({"k": "v"})
+    return on(agent.wait_running()) == ["worker-1"]
+
+
+def a_relabelled_pod_is_replaced(race, hold):
+    (pod,) = (web := race.namespace.replica_set("web")).wait_running()
+    hold(watch(CONTROLLERS, "pods"))
+    pod.patch({"metadata": {"labels": {"app": "other"}}})
+    return web.wait_running() != [pod]
+
+
+def a_stray_pod_is_adopted(race, hold):
+    race.namespace.replica_set("web").wait_running()
+    hold(watch(CONTROLLERS, "pods"))
+    race.namespace.pod("stray", labels={"app": "web"})
+    return len(race.namespace.pods()) == 1
+
+
+def pods_go_with_their_owner(race, hold):
+    race.namespace.deployment("web").wait_running()
+    hold(rf"^{CONTROLLERS}\S* DELETE ")
+    AppsV1Api(race.cluster.api).delete_namespaced_deployment("web", race.namespace.name)
+    return race.namespace.pods() == []
+
+
+def a_job_counts_a_failure(race, hold):
+    (pod,) = (job := race.namespace.job("job", backoff_limit=0)).wait_running()
+    hold(watch(CONTROLLERS, "pods"))
+    pod.fail()
+    return not job.pods()[0].raw["metadata"].get("finalizers")
+
+
+def a_pdb_counts_a_new_pod(race, hold):
+    (pod,) = (web := race.namespace.deployment("web")).wait_running()
+    race.namespace.disruption_budget(web, min_available=1)
+    hold(rf"^{CONTROLLERS}\S* PUT \S+/poddisruptionbudgets/")
+    web.scale(2)
+    return pod.evict()
+
+
+def an_hpa_answers_usage(race, hold):
+    (web := race.namespace.deployment("web", requests={"cpu": 1})).wait_running()
+    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
+    spec = {"scaleTargetRef": target, "maxReplicas": 2}
+    header = {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler"}
+    race.namespace.apply(header | {"metadata": {"name": "web"}, "spec": spec})
+    hold(rf"^{CONTROLLERS}\S* PUT \S+/scale")
+    web.use(cpu=2)
+    race.cluster.wait_stable()
+    if len(web.pods()) != 2:
+        return False
+    web.use(cpu="1m")
+    return len(web.pods()) == 1
+
+
+@pytest.mark.parametrize(
+    "is_seen",
+    [
+        *(a_taint_evicts, a_preemption_is_listed, a_victim_is_not_running),
+        *(an_uncordon_lets_a_pod_in, a_controller_scales, a_controller_replaces),
+        *(a_daemon_follows_a_label, a_relabelled_pod_is_replaced, a_stray_pod_is_adopted),
+        *(pods_go_with_their_owner, a_job_counts_a_failure, a_pdb_counts_a_new_pod),
+        an_hpa_answers_usage,
+    ],
+)
+def test_a_read_includes_what_the_test_has_set_off(race, is_seen):
+    def hold(what):
+        race.without(consequences, "_patiently", lambda view, *_: view.sync() or True)
+        race.without(drain, "await_budgets")
+        race.without(drain, "freshen_budgets")
+        race.without(stability, "await_statuses")
+        race.without(node_edits, "await_mirrors")
+        race.without(Barrier, "wait")
+        later.enter_context(race.holding(what))
+
+    with ExitStack() as later:
+        assert is_seen(race, hold) != race.lost

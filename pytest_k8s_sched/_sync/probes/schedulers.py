@@ -17,6 +17,11 @@ class Schedulers:
         self._first = first
         self._barriers: dict[str, Barrier | None] = {}  # None where we cannot hold one
 
+    @property
+    def answering(self) -> list[str]:
+        """The names of those that are known to run."""
+        return [name for name, barrier in self._barriers.items() if barrier]
+
     def forget(self) -> None:
         """A program has started or stopped, which may be one of them."""
         self._barriers.clear()

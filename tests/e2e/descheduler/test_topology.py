@@ -35,7 +35,7 @@ def test_soft_topology_and_duplicates(
 ):
     cordoned_node.uncordon()
     racks("a", "a", "b")
-    before = [assert_spread(each, by=RACK).counts for each in two_node_sets]
+    before = [assert_spread(each, by=RACK, max_skew=9).counts for each in two_node_sets]
 
     first, second = (
         descheduler.run(SoftTopologyAndDuplicates()),

@@ -19,7 +19,7 @@ from ...._model.nodes import is_silent
 from ...._model.pods import node_of, phase_of
 from ...._model.resources.quantity import quantity
 from ...._model.resources.requests import Amounts
-from ...._objects import Obj, labels_of, name_of, namespace_of, timestamp
+from ...._objects import Obj, labels_of, name_of, namespace_of, timestamp, uid_of
 
 GROUP, VERSION = "metrics.k8s.io", "v1beta1"
 PATH = f"/apis/{GROUP}/{VERSION}"
@@ -37,6 +37,7 @@ class Metrics:
     def __init__(self, connection: Connection, folder: Path) -> None:
         self._api, self._cache = connection.api, connection.cache
         self._rules: list[Rule] = []
+        self.questions: Counter[str] = Counter()  # how often each pod was asked about, by its UID
         self.authority = (folder / "ca.crt").read_bytes()
         # Only the API server has a certificate from this authority.
         context = ssl.create_default_context(
@@ -62,6 +63,8 @@ class Metrics:
             yield
         finally:
             self._rules = [each for each in self._rules if each is not rule]
+            if not self._rules:
+                self.questions.clear()
 
     def _usage(self, pod: Obj) -> Amounts:
         return {k: v for applies, usage in self._rules if applies(pod) for k, v in usage.items()}
@@ -112,7 +115,11 @@ class Metrics:
                 (header | {"kind": kind} | m for m in self._measure([found] if found else [])), None
             )
         selectors = {k: v for k, v in parse_qsl(url.query) if k.endswith("Selector")}
-        items = list(self._measure(self._api.items(source.path(namespace), selectors)))
+        objects = self._api.items(source.path(namespace), selectors)
+        items = list(self._measure(objects))
+        with self._cache.lock:
+            self.questions.update(map(uid_of, objects))
+        self._cache.alarm()
         return header | {"kind": f"{kind}List", "metadata": {}, "items": items}
 
 
@@ -123,6 +130,11 @@ class _Server(ThreadingHTTPServer):
             self.socket, server_side=True, do_handshake_on_connect=False
         )
         self.answer = answer
+
+    def finish_request(self, *arguments: Any) -> None:
+        """Serve one connection, in a thread that waits do not take for one of the test's."""
+        threading.current_thread().name = "k8s-sched-metrics"
+        super().finish_request(*arguments)
 
     def handle_error(self, *_: Any) -> None:
         """A client that is refused, or has left, is no news."""

@@ -1,0 +1,165 @@
+"""Waiting for what a test's actions have set off, so that no later read misses it.
+
+For each component, the watch cache shows whether it owes a reaction. While none does, this costs
+no request. What waits for time to pass, such as a toleration, is not owed yet.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+
+from .._errors import SchedWarning, WaitTimeout
+from .._kube import kinds
+from .._kube.kinds import NODE
+from .._model.controllers import WorkloadState, adopts, selector_of, shortfall
+from .._model.feasibility import mismatch, no_execute_taints, seconds_tolerated, taint_text
+from .._model.labels import selects
+from .._model.nodes import is_silent, is_simulated, mirrors_lag
+from .._model.pods import is_active, is_finished, node_of
+from .._objects import (
+    Obj,
+    controller_of,
+    dig,
+    finalizers_of,
+    holds,
+    is_terminating,
+    labels_of,
+    name_of,
+    namespace_of,
+    title_of,
+    uid_of,
+)
+from .autoscalers import await_autoscalers
+from .rest import runaway
+from .settling import awaits_victims, first_of, is_restless, settle
+from .view import View
+
+_OWNERS = {(kind.api_version, kind.name): kind for kind in kinds.CONTROLLERS}
+_UNCOUNTED = "batch.kubernetes.io/job-tracking"
+_USUAL_GRACE = 30  # seconds. A pod with more may stay for longer than a read can wait.
+
+
+def _taint_evictions(view: View, pod: Obj) -> Iterator[str]:
+    if (name := node_of(pod)) in view.changes.tainted and is_active(pod):
+        for taint in no_execute_taints(view.cache[NODE].get(name or "") or {}):
+            if seconds_tolerated(pod, taint) <= 0:
+                yield f"{name_of(pod)} is yet to be evicted for the taint {taint_text(taint)}"
+
+
+def _gate_is_unheeded(view: View, pod: Obj) -> bool:
+    gates = pod["spec"].get("readinessGates")
+    if not gates or not is_active(pod) or not holds(pod, "ContainersReady"):
+        return False
+    node = view.cache[NODE].get(node_of(pod) or "")
+    if not node or not holds(node, "Ready") or is_silent(node):
+        return False
+    return all(holds(pod, gate["conditionType"]) for gate in gates) != holds(pod, "Ready")
+
+
+def _ownership(view: View, workload: WorkloadState) -> Iterator[str]:
+    """What the garbage collector deletes, and the pods that a controller adopts or gives up."""
+    owner, namespace = workload.owner, namespace_of(workload.owner)
+    above = controller_of(owner)
+    kind = _OWNERS.get((above.get("apiVersion", ""), above.get("kind", "")))
+    if kind and not is_terminating(owner) and len(owner["metadata"]["ownerReferences"]) == 1:
+        yield f"{title_of(owner)} has yet to go with {kind.name.lower()}/{above['name']}"
+    if not (view.changes.outsiders or "pods" in view.written):
+        return
+    if owner["kind"] == "Pod":
+        for other in view.cache[kinds.REPLICA_SET].all(namespace) if is_active(owner) else ():
+            if adopts(other, owner) and not is_terminating(other):
+                yield f"{title_of(other)} has yet to adopt {name_of(owner)}"
+        return
+    for each in workload.sets or [workload]:
+        for pod in each.active:
+            if not selects(selector_of(each.owner), labels_of(pod)):
+                yield f"{title_of(each.owner)} has yet to give up {name_of(pod)}"
+
+
+def _reactions(view: View, workload: WorkloadState) -> Iterator[str]:
+    """What is owed even to a workload that has all its pods."""
+    owner = workload.owner
+    yield from _ownership(view, workload)
+    for pod in workload.pods:
+        yield from _taint_evictions(view, pod)
+        if _gate_is_unheeded(view, pod):
+            yield f"the kubelet has yet to heed the readiness gates of {name_of(pod)}"
+        if owner["kind"] == "Job" and is_finished(pod) and _UNCOUNTED in finalizers_of(pod):
+            yield f"{title_of(owner)} has yet to count {name_of(pod)}"
+        elif owner["kind"] == "DaemonSet" and is_active(pod):
+            node = view.cache[NODE].get(node_of(pod) or "")
+            if node and mismatch(node, owner["spec"]["template"]):
+                yield f"{title_of(owner)} has yet to take {name_of(pod)} off {name_of(node)}"
+
+
+def _is_moving(view: View, workload: WorkloadState, pod: Obj) -> bool:
+    """Whether the scheduler or a kubelet is about to change the pod."""
+    if not is_restless(view, pod):
+        return False
+    if not (name := node_of(pod)):
+        served = (*view.provider.profiles, *view.schedulers.answering)
+        is_served = is_active(pod) and pod["spec"]["schedulerName"] in served
+        return is_served and not awaits_victims(view, pod, lambda p: not _is_simulated(view, p))
+    if _is_simulated(view, pod):
+        return True
+    # A real kubelet takes its time, so it counts only where something else waits for it.
+    if is_terminating(pod):
+        waiting = (p for p in view.own_pods() if is_active(p) and not node_of(p))
+        return 0 < pod["metadata"].get("deletionGracePeriodSeconds", 0) <= _USUAL_GRACE and any(
+            dig(each, "status", "nominatedNodeName") != name for each in waiting
+        )
+    return not dig(pod, "status", "startTime") or bool(shortfall(workload, view.nodes()))
+
+
+def _is_simulated(view: View, pod: Obj) -> bool:
+    node = view.cache[NODE].get(node_of(pod) or "")
+    return not node or is_simulated(node)
+
+
+def _patiently(view: View, goal: str, wait: Callable[[float], object]) -> bool:
+    """Whether the wait ended. A component that stays silent for long gets a warning instead."""
+    with view.limited(goal, None, len(view.history.pods)) as limit:
+        while True:
+            before = view.changes.room, len(view.history.pods)
+            try:
+                wait(view.provider.wait_limit / 3)
+            except WaitTimeout as error:
+                if limit.left() <= 0:
+                    raise
+                if before == (view.changes.room, len(view.history.pods)):
+                    text = f"{error}. The test goes on, and may miss what follows from that."
+                    warnings.warn(text, SchedWarning, stacklevel=2)
+                    return False
+            else:
+                return True
+
+
+def await_consequences(view: View, goal: str = "what the test has set off") -> None:
+    """Return once no component owes the test's own pods a reaction."""
+
+    def select() -> list[WorkloadState]:
+        own = (w for w in view.own_workloads() if view.unanswered.get(uid_of(w.owner)) is not w)
+        return [each for each in own if each.is_fully_available or not runaway(view, each)]
+
+    def reactions() -> Iterator[str]:
+        if view.changes.outsiders and not view.provider.shared:  # our own edits wait for that
+            for node in filter(mirrors_lag, view.cache[NODE].all()):
+                yield f"the node controller has yet to update the taints of {name_of(node)}"
+        for workload in select():
+            yield from _reactions(view, workload)
+
+    def wait(seconds: float) -> None:
+        while True:
+            settle(
+                *(view, goal, select, seconds),
+                moving=lambda workload, pod: _is_moving(view, workload, pod),
+                also=lambda: first_of(reactions()),
+            )
+            with view.limited(goal, seconds):
+                if await_autoscalers(view):
+                    return
+
+    if not _patiently(view, goal, wait):
+        with view.cache.lock:
+            for each in select():
+                if not each.is_fully_available or any(_reactions(view, each)):
+                    view.unanswered[uid_of(each.owner)] = each

@@ -1,0 +1,116 @@
+"""The one loop behind the waits that a user asks for."""
+
+from collections.abc import Callable
+
+from .._errors import WaitTimeout
+from .._kube import limits
+from .._kube.cache import Obstacle
+from .._model.controllers import WorkloadState, refusal
+from .._model.feasibility import taints_of
+from .._model.pods import is_active, node_of
+from .._model.victims import evicted_by
+from .._objects import Obj, dig, name_of
+from .._session.scope import Scope
+from .._sync.consequences import await_consequences
+from .._sync.rest import move_of
+from .._sync.settling import is_restless, settle
+from .._sync.view import View
+from .lineage import Lineage
+
+# Their controllers act on a timer, or a quota keeps us from asking for a fresh verdict.
+_TIMED = {"horizontalpodautoscalers.autoscaling", "cronjobs.batch", "resourcequotas"}
+
+
+def _may_yet_move(pod: Obj, nodes: dict[str, Obj]) -> bool:
+    spec = pod["spec"]
+    if not is_active(pod):
+        return False
+    if not (name := node_of(pod)):  # claims are served in their controllers' own time
+        volumes = spec.get("volumes") or ()
+        claims = any("persistentVolumeClaim" in each or "ephemeral" in each for each in volumes)
+        return claims or "resourceClaims" in spec
+    if name not in nodes or "activeDeadlineSeconds" in spec:
+        return True
+    return any(t["effect"] == "NoExecute" and evicted_by(t, [pod]) for t in taints_of(nodes[name]))
+
+
+def _has_timer(workload: WorkloadState) -> bool:
+    spec = workload.owner["spec"]
+    timers = ("minReadySeconds", "activeDeadlineSeconds")
+    return bool(
+        refusal(workload) or any(map(spec.get, timers)) or dig(workload.owner, "status", "failed")
+    )
+
+
+def _is_still(view: View) -> bool:
+    """Whether nothing is left that could change the cluster."""
+    if not view.provider.fleet or view.written & _TIMED:
+        return False
+    if view.watched or view.changes.outsiders or view.has_company():
+        return False
+    nodes = view.nodes()
+    by_name = {name_of(node): node for node in nodes}
+    return not any(
+        _has_timer(workload)
+        or any(is_restless(view, pod) or _may_yet_move(pod, by_name) for pod in workload.pods)
+        or move_of(view, workload, nodes)
+        for workload in view.workloads()
+    )
+
+
+def wait(
+    scope: Scope,
+    goal: str,
+    obstacle: Obstacle,
+    *,
+    is_stuck: Callable[[], object] = lambda: False,
+    confirm: Obstacle | None = None,
+) -> None:
+    """Return once there is no obstacle, with all that the test has set off taken into account.
+
+    `is_stuck` says whether the last look met a pod that only a change to the cluster can help.
+    If nothing can change the cluster any more, the wait then gives up at once.
+    `confirm` takes the last look, where `obstacle` reads a watch that may trail the others.
+    """
+    view, limit = scope.view, limits.current()
+
+    def look() -> str | None:
+        with view.cache.lock:
+            return obstacle()
+
+    def is_final() -> bool:
+        return bool(is_stuck()) and _is_still(view)
+
+    view.sync()
+    while True:
+        view.cache.wait(goal, lambda: None if (seen := obstacle()) and is_final() else seen)
+        await_consequences(view, goal)
+        if not (seen := (confirm or look)()):
+            return
+        if is_final():
+            # The scheduler may have given its verdict before it had heard of some pod's end.
+            view.changes.written(room=True)
+            step = view.changes.room
+            settle(view, goal, view.workloads, None)
+            with view.cache.lock:
+                if (seen := obstacle()) and is_final() and view.changes.room == step:
+                    raise WaitTimeout(
+                        f"Gave up waiting for {goal}: {seen}. The cluster is at rest, so that will not change."
+                    )
+        elif limit.left() <= 0:
+            raise limit.exceeded(seen)
+
+
+def settled(lineage: Lineage, goal: str, also: Obstacle = lambda: None) -> None:
+    """Return once the scheduler has dealt with all the pods that the controllers can make."""
+    view = lineage.view
+
+    def moving(_: WorkloadState, pod: Obj) -> bool:
+        return is_restless(view, pod, started=False)
+
+    with view.limited(goal, None, lineage.size()):
+        before = None
+        while before != view.changes.room:
+            settle(view, goal, lineage.workloads, None, moving=moving, also=also)
+            before = view.changes.room
+            await_consequences(view, goal)
