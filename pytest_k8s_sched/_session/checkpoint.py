@@ -18,7 +18,9 @@ class Checkpoint:
         self._failed = dict(scope.failed)
         self._journal = list(scope.session.journal.entries)
         with view.cache.lock:
-            self._histories = {uid: replace(each) for uid, each in view.history.pods.items()}
+            # The story of a pod that has ended goes with the Events that tell it.
+            active = (item for item in view.history.pods.items() if item[1].ended is None)
+            self._histories = {uid: replace(each) for uid, each in active}
 
     def revert(self) -> None:
         """Make each object as it was, with its UID, and forget what happened to pods since.
