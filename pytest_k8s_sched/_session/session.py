@@ -15,7 +15,7 @@ from .._ledger.records import OwnRecord
 from .._ledger.undo import Circumstances, Steps, undo
 from .._objects import Obj, suffix
 from .._providers.base import Provider
-from .._providers.embedded.cutover import Checkpoint, Cutover
+from .._providers.embedded.cutover import Cutover, SavedState
 from .._providers.embedded.provider import Embedded
 from .._providers.existing import Existing
 from .._providers.kind import KindCluster
@@ -51,7 +51,7 @@ class Session:
         self.settings = settings
         self.spent = ""  # why a cluster of our own is to be replaced rather than cleaned
         self.contents: dict[str, set[str]] = {}  # the resources that we put in each namespace
-        self.bare: Checkpoint | None = None  # the embedded cluster between scopes
+        self.bare: SavedState | None = None  # the embedded cluster between scopes
         self._finished: deque[str] = deque()
         with ExitStack() as stack:
             self.provider = provider = _provider(settings, kind_folder)
@@ -91,7 +91,7 @@ class Session:
         restarted = partial(components.frozen, len(self.connection.cache[kinds.NODE].all()))
         return Cutover(components.store, self.connection, self.helpers, await_scheduler, restarted)
 
-    def revert(self, checkpoint: Checkpoint) -> None:
+    def revert(self, checkpoint: SavedState) -> None:
         """Return once the objects, and admission's view of them, are as at the checkpoint."""
         changed = self.cutover().revert(checkpoint)
         self.changes.written(room=True)

@@ -44,7 +44,7 @@ _EXTENSIONS = ("apiextensions.k8s.io/", "mutating", "validating")
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class SavedState:
     """A state of the cluster to return to."""
 
     contents: Contents
@@ -86,15 +86,15 @@ class Cutover:
     await_scheduler: Callable[[], None]  # returns once it has seen all changes so far
     restarted: Callable[[], AbstractContextManager[None]]  # nothing acts on the cluster inside it
 
-    def checkpoint(self) -> Checkpoint:
+    def checkpoint(self) -> SavedState:
         """The cluster as it is now, which should be at rest."""
         contents, cache = self.store.checkpoint(), self.connection.cache
         cache.catch_up()
         cached = ((self.store.key_of(pod), pod) for pod in cache[POD].all())
         pods = {key: pod for key, pod in cached if key in contents.values}
-        return Checkpoint(contents, pods, frozenset(key for key in pods if _waits(pods[key])))
+        return SavedState(contents, pods, frozenset(key for key in pods if _waits(pods[key])))
 
-    def revert(self, checkpoint: Checkpoint) -> set[str]:
+    def revert(self, checkpoint: SavedState) -> set[str]:
         """Make every object as it was then, and drop all Events. Returns the keys that differed."""
         changed = self._changed(checkpoint)
         self.connection.cache.catch_up()
@@ -138,7 +138,7 @@ class Cutover:
             store.restore([pod])
         self.connection.cache.catch_up()
 
-    def _changed(self, checkpoint: Checkpoint) -> set[str]:
+    def _changed(self, checkpoint: SavedState) -> set[str]:
         keys, values = self.store.changed_since(checkpoint.contents), checkpoint.contents.values
         return {key for key in keys if not (key.startswith(_DERIVED) and key in values)}
 
@@ -149,7 +149,7 @@ class Cutover:
         namespace, _, name = key.partition("/")[2].rpartition("/")
         return self.connection.cache[kind].get(name, namespace)
 
-    def _needs_restart(self, checkpoint: Checkpoint, changed: Collection[str]) -> bool:
+    def _needs_restart(self, checkpoint: SavedState, changed: Collection[str]) -> bool:
         def confuses(key: str) -> bool:
             kind, now = kind_at(key), self._cached(key)
             if kind is NODE:  # the node controller would mark the pods that return as not Ready
@@ -165,7 +165,7 @@ class Cutover:
 
         return any(map(confuses, {*changed, *checkpoint.waiting}))
 
-    def _workloads_of(self, checkpoint: Checkpoint, keys: Iterable[str]) -> dict[str, Obj]:
+    def _workloads_of(self, checkpoint: SavedState, keys: Iterable[str]) -> dict[str, Obj]:
         """The workloads among these keys, and those that control any of them, by key."""
         found: dict[str, Obj] = {}
         queue = list(keys)
@@ -183,7 +183,7 @@ class Cutover:
                     queue.append(f"{directory_of(kind)}{namespace_of(obj)}/{owner['name']}")
         return found
 
-    def _revert_live(self, checkpoint: Checkpoint, changed: set[str]) -> bool:
+    def _revert_live(self, checkpoint: SavedState, changed: set[str]) -> bool:
         """Whether that worked without a restart."""
         store, waiting = self.store, checkpoint.waiting
         unbound = {store.key_of(pod) for pod in self.connection.cache[POD].all() if _waits(pod)}
@@ -215,7 +215,7 @@ class Cutover:
         return True
 
     def _put_back(
-        self, checkpoint: Checkpoint, spared: set[str], pause: Callable[[], None]
+        self, checkpoint: SavedState, spared: set[str], pause: Callable[[], None]
     ) -> set[str]:
         """Revert all but the spared keys, until nobody answers with a write. Returns what differs."""
         store, keys = self.store, self._changed(checkpoint) - spared

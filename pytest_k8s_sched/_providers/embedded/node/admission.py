@@ -28,7 +28,7 @@ _SAFE_SYSCTLS = {
 Port = tuple[str, int, str]  # protocol, number, address
 
 
-class Refusal(NamedTuple):
+class Rejection(NamedTuple):
     reason: str
     message: str
 
@@ -75,7 +75,7 @@ class Room:
                 self._ports[protocol, number].remove(address)
         return needs
 
-    def shortage(self, node: Obj, needs: Needs) -> Refusal | None:
+    def shortage(self, node: Obj, needs: Needs) -> Rejection | None:
         offered, requests = dig(node, "status", "allocatable") or {}, needs.requests
         for name in (*_FIRST, *sorted(requests.keys() - _FIRST)):
             if not (wanted := requests.get(name)) or (_is_optional(name) and name not in offered):
@@ -83,7 +83,7 @@ class Room:
             used, capacity = self._used[name], amount(name, offered.get(name, 0))
             if wanted > capacity - used:
                 figures = f"{name}, requested: {wanted}, used: {used}, capacity: {capacity}"
-                return Refusal(f"OutOf{name}", f"Node didn't have enough resource: {figures}")
+                return Rejection(f"OutOf{name}", f"Node didn't have enough resource: {figures}")
         return None
 
     def has_taken(self, port: Port) -> bool:
@@ -91,7 +91,7 @@ class Room:
         return bool(taken) if port[2] == _ANY_ADDRESS else bool({port[2], _ANY_ADDRESS} & {*taken})
 
 
-def _platform(node: Obj, pod: Obj, minor: int) -> Refusal | None:
+def _platform(node: Obj, pod: Obj, minor: int) -> Rejection | None:
     for sysctl in dig(pod, "spec", "securityContext", "sysctls") or ():
         name = sysctl["name"].replace("/", ".")
         safe = (names for since, names in _SAFE_SYSCTLS.items() if since <= minor)
@@ -100,21 +100,21 @@ def _platform(node: Obj, pod: Obj, minor: int) -> Refusal | None:
             name.startswith(each[:-1]) if each.endswith("*") else name == each
             for each in allowed.replace(",", " ").split()
         ):
-            return Refusal("SysctlForbidden", f'forbidden sysctl: "{name}" not allowlisted')
+            return Rejection("SysctlForbidden", f'forbidden sysctl: "{name}" not allowlisted')
     system = labels_of(node).get(_OS, "linux")
     if labels_of(pod).get(_OS, system) != system:
-        return Refusal(
+        return Rejection(
             "PodOSSelectorNodeLabelDoesNotMatch",
             f"Failed to admit pod as the `{_OS}` label doesn't match node label",
         )
     if (dig(pod, "spec", "os", "name") or system) != system:
-        return Refusal(
+        return Rejection(
             "PodOSNotSupported", "Failed to admit pod as the OS field doesn't match node OS"
         )
     return None
 
 
-def _predicates(node: Obj, room: Room, pod: Obj, needs: Needs) -> Refusal | None:
+def _predicates(node: Obj, room: Room, pod: Obj, needs: Needs) -> Rejection | None:
     if mismatch(node, pod):
         name, text = "NodeAffinity", "didn't match Pod's node affinity/selector"
     elif any(map(room.has_taken, needs.ports)):
@@ -123,10 +123,10 @@ def _predicates(node: Obj, room: Room, pod: Obj, needs: Needs) -> Refusal | None
         name, text = "TaintToleration", "had taints that the pod didn't tolerate"
     else:
         return None
-    return Refusal(name, f"Predicate {name} failed: node(s) {text}")
+    return Rejection(name, f"Predicate {name} failed: node(s) {text}")
 
 
-def refusal(node: Obj, room: Room, pod: Obj, needs: Needs, minor: int) -> Refusal | None:
+def refusal(node: Obj, room: Room, pod: Obj, needs: Needs, minor: int) -> Rejection | None:
     return (
         _platform(node, pod, minor)
         or room.shortage(node, needs)

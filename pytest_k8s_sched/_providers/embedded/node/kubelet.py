@@ -210,7 +210,7 @@ class Kubelet(Companion):
         host.room.enter(uid, before)
         if not never:
             host.crowded_out.add(uid)
-        delay = admission.Refusal("Infeasible" if never else "Deferred", not_now.message)
+        delay = admission.Rejection("Infeasible" if never else "Deferred", not_now.message)
         self._pool.submit(partial(self._amend, pod, delay))
 
     def _report(self, pod: Obj, status: Obj) -> None:
@@ -262,7 +262,7 @@ class Kubelet(Companion):
         self._put(pod, pod_status.creating(pod, obstacle))
         self._cache.alarm()
 
-    def _amend(self, pod: Obj, delay: admission.Refusal | None) -> None:
+    def _amend(self, pod: Obj, delay: admission.Rejection | None) -> None:
         def change(newest: Obj) -> Obj | None:
             if is_finished(newest) or _sizes(newest) != _sizes(pod):
                 return None

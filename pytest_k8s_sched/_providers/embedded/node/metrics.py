@@ -45,7 +45,7 @@ class Metrics:
         )
         context.verify_mode = ssl.CERT_REQUIRED
         context.load_cert_chain(folder / "server.crt", folder / "server.key")
-        self._server = _Server(context, self._answer)
+        self._server = _HttpsServer(context, self._answer)
         self.port = self._server.server_address[1]
         threading.Thread(
             target=self._server.serve_forever, args=[0.1], name="k8s-sched-metrics", daemon=True
@@ -123,7 +123,7 @@ class Metrics:
         return header | {"kind": f"{kind}List", "metadata": {}, "items": items}
 
 
-class _Server(ThreadingHTTPServer):
+class _HttpsServer(ThreadingHTTPServer):
     def __init__(self, context: ssl.SSLContext, answer: Callable[[str], Obj | None]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.socket = context.wrap_socket(
@@ -141,7 +141,7 @@ class _Server(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
-    server: _Server
+    server: _HttpsServer
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from ...._model.messages import NO_SANDBOX, REJECTED
 from ...._model.resources.quantity import amount
 from ...._objects import Obj, condition, dig, holds, name_of, namespace_of, timestamp, uid_of
-from .admission import Refusal
+from .admission import Rejection
 
 RESIZE = "PodResizePending"
 # runc itself needs nearly this much to start a container.
@@ -164,13 +164,13 @@ def creating(pod: Obj, obstacle: str) -> Obj:
     return _admitted(pod, _containers(pod, _waiting("ContainerCreating", obstacle)))
 
 
-def rejected(refusal: Refusal, *, held: bool) -> Obj:
+def rejected(refusal: Rejection, *, held: bool) -> Obj:
     """One that is `held` stays Pending, so its controller makes no further one."""
     status = {"reason": refusal.reason, "message": REJECTED + refusal.message}
     return status if held else status | {"phase": "Failed", "startTime": timestamp()}
 
 
-def resized(pod: Obj, delay: Refusal | None) -> Obj:
+def resized(pod: Obj, delay: Rejection | None) -> Obj:
     if delay:
         return {"conditions": [_condition(RESIZE, True) | delay._asdict()]}
     status: Obj = {"conditions": [{"type": RESIZE}]}
