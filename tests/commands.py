@@ -11,7 +11,7 @@ from support import owner, pod_spec
 from pytest_k8s_sched import _cli
 from pytest_k8s_sched._cli import rehearsing
 from pytest_k8s_sched._connect import connected
-from pytest_k8s_sched._rehearse.check import Rehearsal
+from pytest_k8s_sched._rehearse.run import Rehearsal
 from pytest_k8s_sched._settings import Settings
 
 

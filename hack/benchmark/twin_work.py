@@ -35,20 +35,20 @@ def test_twin(twin, number):
 
 
 def trials(file, count):
-    """Each step is one trial, with the rewinding of the one before it."""
+    """Each step is one trial, with the reverting of the one before it."""
     from pytest_k8s_sched._connect import connected
     from pytest_k8s_sched._documents.sources import read
-    from pytest_k8s_sched._rehearse.check import Plan, Rehearsal
-    from pytest_k8s_sched._rehearse.findings import Trial
     from pytest_k8s_sched._rehearse.input.sorting import take
+    from pytest_k8s_sched._rehearse.run import Plan, Rehearsal
+    from pytest_k8s_sched._rehearse.trials import DrainNode
     from pytest_k8s_sched._settings import Settings
 
-    def observe(trial, found):
-        if trial.kind == "drain":
+    def observe(step, state, found):
+        if step.kind == "drain":
             moments.append(time.perf_counter())
         return found
 
-    plan = Plan(trials=[Trial("drain", f"worker-{index}") for index in range(int(count) + 1)])
+    plan = Plan(trials=[DrainNode(f"worker-{index}") for index in range(int(count) + 1)])
     with connected(Settings()) as scope:
         result = Rehearsal(scope).run(take(read(Path(file))), plan, observe)
     assert not result.findings

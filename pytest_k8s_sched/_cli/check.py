@@ -11,6 +11,7 @@ from . import rehearsing, shared
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.epilog = (
         "Exit code: 0 no finding, 1 findings, 2 bad input, 3 the check could not be run."
     )
@@ -64,7 +65,7 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def _require_outputs(options: argparse.Namespace) -> None:
-    """Before the work, and so that a slip of the hand overwrites no input."""
+    """Before the work, and so that a typo overwrites no input."""
     used = {
         Path(file).resolve() for file in (*options.files, options.baseline, options.policy) if file
     }
@@ -77,13 +78,12 @@ def _require_outputs(options: argparse.Namespace) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from .._rehearse.cures.search import Search, rehearse
-    from .._rehearse.gate.baseline import Baseline, failing
-    from .._rehearse.gate.junit import junit
-    from .._rehearse.gate.markdown import markdown
-    from .._rehearse.gate.repeat import rated, repeat
-    from .._rehearse.observer import Witness
-    from .._rehearse.summary import summary
+    """Rehearse, print and write the result, and return the exit code."""
+    from .._rehearse.cures.search import Search
+    from .._rehearse.gate.baseline import Baseline
+    from .._rehearse.gate.repeat import repeat
+    from .._rehearse.output import html, json, junit, markdown, text
+    from .._rehearse.recorder import Recorder
 
     if options.runs is not None and options.runs < 1:
         raise InputError(f"--repeat takes a number of runs, 1 or more, not {options.runs}")
@@ -92,28 +92,26 @@ def run(options: argparse.Namespace) -> int:
     _require_outputs(options)
     with job.rehearsal() as rehearsal:
         scope, folder = rehearsal.scope, job.settings.report
-        witness = Witness(scope, with_pictures=folder is not None)
+        recorder = Recorder(scope.view, with_pictures=folder is not None)
         search = Search(
             rehearsal, job.documents, job.plan, options.strict, options.cure_time, job.take
         )
         if baseline:
             search.excused = baseline.knows
-        result = rehearse(search, job.taken, witness)
-        seen = repeat(
-            rehearsal, partial(job.take, job.documents), job.plan, result, options.runs or 1
-        )
-    data = result.as_json() | {"diagnoses": witness.diagnoses(result.findings)}
-    if options.runs:
-        data = rated(data, seen, options.runs)
+        result = search.rehearse(job.inventory, recorder)
+        if options.runs:
+            repeat(rehearsal, partial(job.take, job.documents), job.plan, result, options.runs)
+    result.diagnoses = recorder.diagnoses(result.findings)
     if baseline:
-        data = baseline.judge(data)
-    job.show(data, [summary(data)])
-    for path, form in ((options.junitxml, junit), (options.markdown, markdown)):
+        baseline.compare(result)
+    job.show(json.result_json(result), [text.summary(result)])
+    for path, form in ((options.junitxml, junit.junit), (options.markdown, markdown.markdown)):
         if path:
             with _writing(path):
-                path.write_text(form(data, strict=options.strict), encoding="utf-8")
+                path.write_text(form(result, strict=options.strict), encoding="utf-8")
     if folder:
-        job.settings.say(f"report: {witness.write(folder, data)}")
-    if failing(data, strict=options.strict):
+        page = html.write_report(folder, scope.provider.label, result, recorder.pictures)
+        job.settings.say(f"report: {page}")
+    if result.failing(strict=options.strict):
         return 1
     return 3 if result.timed_out else 0

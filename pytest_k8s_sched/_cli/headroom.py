@@ -6,6 +6,7 @@ from . import rehearsing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.epilog = (
         "Exit code: 0 an answer, also if it is none, 2 bad input, 3 it could not be run."
     )
@@ -19,11 +20,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from .._rehearse.capacity.headroom import find_workload, headroom, lines
+    """Print the answer, and return the exit code."""
+    from .._rehearse.capacity.headroom import find_workload, headroom
+    from .._rehearse.output.answers import headroom_json, headroom_lines
 
     job = rehearsing.Job(options)
-    workload = find_workload(job.taken, options.workload)
+    workload = find_workload(job.inventory, options.workload)
     with job.rehearsal() as rehearsal:
-        result = headroom(rehearsal, job.taken, job.plan, workload)
-    job.show(result, lines(result))
+        result = headroom(rehearsal, job.inventory, job.plan, workload)
+    job.show(headroom_json(result), headroom_lines(result))
     return 0

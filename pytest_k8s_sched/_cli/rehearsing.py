@@ -21,13 +21,15 @@ from . import shared
 
 if TYPE_CHECKING:
     from .._providers.embedded.node_specs import Workers
-    from .._rehearse.check import Rehearsal
     from .._rehearse.input.inventory import Inventory
+    from .._rehearse.problems import Problem
+    from .._rehearse.run import Rehearsal
 
 _SIZES = {"workers": "--nodes", "cpu": "--cpu", "memory": "--memory", "zones": "--zones"}
 
 
 def add_input(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that say what to load, and on which nodes."""
     add = parser.add_argument
     add(
         "files",
@@ -60,6 +62,7 @@ def add_input(parser: argparse.ArgumentParser) -> None:
 
 
 def add_trials(parser: argparse.ArgumentParser) -> None:
+    """Add the flags that choose trials."""
     add = parser.add_argument
     add("--strict", action="store_true", help="count warnings as findings")
     add("--policy", type=Path, metavar="FILE", help="a descheduler policy, run until it settles")
@@ -73,12 +76,12 @@ def add_trials(parser: argparse.ArgumentParser) -> None:
     add(
         "--drain-nodes",
         action="store_true",
-        help="drain each node in turn, within disruption budgets",
+        help="drain each node in turn, within PodDisruptionBudgets",
     )
     add(
         "--upgrade",
         action="store_true",
-        help="replace every node in turn, within disruption budgets",
+        help="replace every node in turn, within PodDisruptionBudgets",
     )
     add(
         "--surge",
@@ -113,8 +116,9 @@ def _read(files: list[str]) -> tuple[list[Document], list[str]]:
 
 @contextmanager
 def started(settings: Settings, size: "Workers") -> Iterator["Rehearsal"]:
+    """A control plane for rehearsals, while the context lasts."""
     from .._connect import connected
-    from .._rehearse.check import Rehearsal
+    from .._rehearse.run import Rehearsal
 
     with ExitStack() as stack:
         try:
@@ -132,10 +136,10 @@ class Job:
     def __init__(self, options: argparse.Namespace) -> None:
         from .._binaries.descheduler import locate
         from .._providers.embedded.node_specs import Workers
-        from .._rehearse.check import Plan
         from .._rehearse.input.versions import on_own_version
         from .._rehearse.loading.filling import Setup, nodes_of
-        from .._rehearse.trials.targets import Flags, require_targets
+        from .._rehearse.run import Plan
+        from .._rehearse.trials import Flags
         from ..descheduler import _policy
 
         self._options, settings = options, shared.settings_of(options)
@@ -153,31 +157,36 @@ class Job:
         trials = flags.trials()
         policy = _policy.load(options.policy) if getattr(options, "policy", None) else None
         self.documents, self._empty = _read(options.files)
-        self.taken = self.take(self.documents)
-        require_targets(trials, [each.data for each in nodes_of(self.taken, setup, "", self._size)])
-        self.settings = on_own_version(settings, self.taken)
-        self.plan = Plan(setup, None, trials, flags.surge or 0)
+        self.inventory = self.take(self.documents)
+        for trial in trials:
+            trial.validate([each.data for each in nodes_of(self.inventory, setup, "", self._size)])
+        self.settings = on_own_version(settings, self.inventory)
+        self.plan = Plan(setup, None, trials)
         if policy:
             self.plan = replace(self.plan, descheduler=(locate(self.settings), policy))
 
-    def _unused(self, taken: "Inventory") -> Iterator[str]:
-        yield from (f"{file} holds no objects" for file in self._empty)
+    def _unused(self, inventory: "Inventory") -> Iterator["Problem"]:
+        from .._rehearse.problems import NoEffect
+
+        yield from (NoEffect([file], "it is empty") for file in self._empty)
         given = [flag for name, flag in _SIZES.items() if getattr(self._options, name) is not None]
-        if given and (taken.of(NODE) or taken.pools):
-            yield f"{', '.join(given)} had no effect, because the input has Nodes"
-        if self._options.hpa == "max" and not taken.ranges:
-            yield "--hpa max had no effect, because no workload in the input has an autoscaler"
+        if given and (inventory.of(NODE) or inventory.pools):
+            yield NoEffect(given, "the input has Nodes")
+        if self._options.hpa == "max" and not inventory.ranges:
+            yield NoEffect(["--hpa max"], "nothing is autoscaled")
 
     def take(self, documents: Iterable[Document]) -> "Inventory":
+        """The inventory of these documents, with a warning for each argument that has no effect."""
         from .._rehearse.input.sorting import take
 
-        taken = take(documents, self._options.namespace)
-        for message in self._unused(taken):
-            taken.warn("unused", None, message)
-        return taken
+        inventory = take(documents, self._options.namespace)
+        for problem in self._unused(inventory):
+            inventory.warn(problem, None)
+        return inventory
 
     @contextmanager
     def rehearsal(self) -> Iterator["Rehearsal"]:
+        """Start the control plane. What its API server refuses is bad input."""
         with started(self.settings, self._size) as rehearsal:
             try:
                 yield rehearsal
@@ -187,6 +196,7 @@ class Job:
                 raise
 
     def show(self, result: Obj, lines: Iterable[str]) -> None:
+        """Print the one or the other, as `--json` says."""
         if self._options.json:
             print(orjson.dumps(result, option=orjson.OPT_INDENT_2).decode())
         else:

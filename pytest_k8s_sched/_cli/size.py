@@ -6,6 +6,7 @@ from . import rehearsing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.epilog = (
         "Exit code: 0 an answer, 1 no size would do, 2 bad input, 3 it could not be run."
     )
@@ -17,12 +18,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Print the answer, and return the exit code."""
     from .._rehearse.capacity.resizing import Resizer
-    from .._rehearse.capacity.size import lines, size
+    from .._rehearse.capacity.size import size
+    from .._rehearse.output.answers import size_json, size_lines
 
     job = rehearsing.Job(options)
     resizer = Resizer(job.documents, job.take, options.pool)
     with job.rehearsal() as rehearsal:
         result = size(rehearsal, resizer, job.plan, strict=options.strict)
-    job.show(result, lines(result))
-    return int(result["count"] is None)
+    job.show(size_json(result), size_lines(result))
+    return int(result.count is None)

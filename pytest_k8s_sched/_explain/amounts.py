@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .._model.messages import limit_range_set
+from .._model.podspec import Container, containers_of
 from .._model.resources.quantity import amount, is_extended
 from .._model.resources.requests import pod_requests
 from .._objects import Obj, annotations_of, dig, some
@@ -11,13 +13,16 @@ from .proposals import Cause, Cost, Edit, Path, propose
 from .subject import Subject
 
 _MEBI = 1024**2
+_LIMIT_RANGER = "kubernetes.io/limit-ranger"
 
 
 def is_bytes(resource: str) -> bool:
+    """Whether the resource is counted in bytes."""
     return resource.endswith(("memory", "storage")) or "hugepages-" in resource
 
 
 def shown(resource: str, value: int) -> str:
+    """An amount as a person would read it, which may be rounded."""
     if resource.endswith("cpu"):
         return f"{value}m" if value % 1000 else str(value // 1000)
     if is_bytes(resource):
@@ -29,7 +34,7 @@ def shown(resource: str, value: int) -> str:
 
 
 def rounded(resource: str, value: int) -> int:
-    """Down, to what a person would write."""
+    """An amount rounded down to what a person would write."""
     if resource == "cpu":
         steps = (100, 50, 10)
     else:
@@ -38,6 +43,7 @@ def rounded(resource: str, value: int) -> int:
 
 
 def exact(resource: str, value: int) -> str | int:
+    """An amount as a person would write it, without rounding."""
     if is_bytes(resource) and amount(resource, shown(resource, value)) != value:
         return f"{value // _MEBI}Mi" if value % _MEBI == 0 else value
     text = shown(resource, value)
@@ -46,90 +52,71 @@ def exact(resource: str, value: int) -> str | int:
 
 @dataclass(frozen=True)
 class Share:
-    path: Path  # of a `resources` field in the pod's spec
-    title: str
+    """What one container, or the pod as a whole, adds to a request."""
+
+    container: Container | None
+    path: Path  # of its `resources` in the pod template; empty if it was injected
     value: int
     written: Obj  # that field, before admission
 
 
-def _holders(subject: Subject) -> Iterator[tuple[Path, str, Obj, Obj]]:
-    for field in ("containers", "initContainers"):
-        own = {each["name"]: each for each in subject.written.get(field) or ()}
-        for each in subject.spec.get(field) or ():
-            stays = each.get("restartPolicy") == "Always"
-            role = (
-                "container" if field == "containers" else "sidecar" if stays else "init container"
-            )
-            path = (
-                (field, list(own).index(each["name"]), "resources") if each["name"] in own else ()
-            )
-            written = dig(own.get(each["name"]), "resources") or {}
-            yield path, f"{role} {each['name']}", each.get("resources") or {}, written
-
-
-def _requested(resources: Obj, resource: str) -> int:
-    given = (resources.get("limits") or {}) | (resources.get("requests") or {})
-    return amount(resource, given.get(resource, 0))
+def _holders(subject: Subject) -> Iterator[tuple[Container, Path, Obj]]:
+    """Each container, with the path to its resources and those as written, unless it is injected."""
+    own = {each.spec["name"]: each for each in containers_of(subject.template)}
+    for each in containers_of(subject.pod):
+        if written := own.get(each.spec["name"]):
+            yield each, (*written.path, "resources"), written.spec.get("resources") or {}
+        else:
+            yield each, (), {}
 
 
 def shares(subject: Subject, resource: str) -> list[Share]:
     """The parts that decide the request, largest first."""
     if whole := dig(subject.spec, "resources", "requests", resource):
         written = subject.written.get("resources") or {}
-        return [Share(("resources",), "the pod's own resources", amount(resource, whole), written)]
-    parts = [
-        Share(path, title, _requested(resources, resource), written)
-        for path, title, resources, written in _holders(subject)
-    ]
-    steps = [each for each in parts if each.title.startswith("init")]
-    running = [each for each in parts if each not in steps and each.value]
+        return [Share(None, ("resources",), amount(resource, whole), written)]
+    steps, running = list[Share](), list[Share]()
+    for each, path, written in _holders(subject):
+        if value := amount(resource, dig(each.spec, "resources", "requests", resource) or 0):
+            (steps if each.is_init else running).append(Share(each, path, value, written))
     peak = max(steps, key=lambda each: each.value, default=None)
     if peak and peak.value > sum(each.value for each in running):
         return [peak]
     return sorted(running, key=lambda each: -each.value)
 
 
-def _defaulted(subject: Subject, share: Share, resource: str) -> bool:
-    record = annotations_of(subject.pod).get("kubernetes.io/limit-ranger", "")
-    name = re.escape(share.title.rpartition(" ")[2])
-    return bool(
-        re.search(rf"\b{re.escape(resource)}\b[^;]* request for [a-z ]+ {name}(;|$)", record)
-    )
+def _source(subject: Subject, share: Share, resource: str) -> str:
+    """Empty for the plain request of the only container."""
+    if not share.container:
+        return "the pod's own resources"
+    name = share.container.spec["name"]
+    title = f"{share.container.role} {name}"
+    if limit_range_set(annotations_of(subject.pod).get(_LIMIT_RANGER, ""), resource, name):
+        ranges = some(subject.state.named("LimitRange", subject.namespace))
+        return f"the default of LimitRange {ranges} for {title}"
+    if not share.path:
+        return f"the injected {title}"
+    if resource not in (share.written.get("requests") or {}):
+        return f"the limit of {title}{'' if is_extended(resource) else ', which sets no request'}"
+    alone = len([*containers_of(subject.pod)]) == 1 and not dig(subject.spec, "overhead", resource)
+    return "" if alone else title
 
 
 def origin(subject: Subject, resource: str) -> str:
-    """Empty where it is plain: the request of the only container."""
-
-    def texts(share: Share) -> str:
-        if _defaulted(subject, share, resource):
-            ranges = some(subject.ground.named("LimitRange", subject.namespace))
-            return f"the default of LimitRange {ranges} for {share.title}"
-        if not share.path:
-            return f"the injected {share.title}"
-        if resource not in (share.written.get("requests") or {}):
-            note = "" if is_extended(resource) else ", which sets no request"
-            return f"the limit of {share.title}{note}"
-        return share.title
-
-    parts = [(share.value, texts(share)) for share in shares(subject, resource)]
+    """Where the pod's request comes from. Empty where that is plain."""
+    parts = [(each.value, _source(subject, each, resource)) for each in shares(subject, resource)]
     if overhead := dig(subject.spec, "overhead", resource):
         name = subject.spec.get("runtimeClassName")
         parts.append((amount(resource, overhead), f"the overhead of RuntimeClass {name}"))
     if len(parts) > 1:
         return some((f"{shown(resource, value)} from {text}" for value, text in parts), 4)
-    plain = not parts or (parts[0][1].startswith("container") and len([*_holders(subject)]) == 1)
-    return "" if plain else f"from {parts[0][1]}"
-
-
-def total(subject: Subject, resource: str) -> int:
-    own = sum(share.value for share in shares(subject, resource))
-    return max(own, pod_requests(subject.pod, subject.ground.minor).get(resource, 0))
+    return f"from {parts[0][1]}" if parts and parts[0][1] else ""
 
 
 def lowered(subject: Subject, resource: str, target: int) -> list[Edit]:
-    """Edits that bring the pod's request down to `target`. None if its own fields cannot."""
-    parts, excess = shares(subject, resource), total(subject, resource) - target
-    own = [share for share in parts if share.path]
+    """Edits that bring the pod's request down to `target`. Empty if its own fields cannot."""
+    excess = pod_requests(subject.pod, subject.state.minor).get(resource, 0) - target
+    own = [share for share in shares(subject, resource) if share.path]
     if not own or excess <= 0:
         return []
     if own[0].value >= 2 * excess or len(own) == 1:
@@ -169,8 +156,8 @@ def _meant(resource: str, text: str, largest: int) -> str | None:
 
 def typos(subject: Subject, only: str = "") -> Cause:
     """Quantities whose unit is probably not the one that was meant."""
-    used, found, edits = subject.ground.usage.values(), [], []
-    for path, _, _, written in _holders(subject):
+    used, found, edits = subject.state.usage.values(), [], []
+    for _, path, written in _holders(subject):
         for side in ("requests", "limits"):
             for resource, text in (written.get(side) or {}).items():
                 largest = max((each.allocatable.get(resource, 0) for each in used), default=0)
@@ -183,5 +170,5 @@ def typos(subject: Subject, only: str = "") -> Cause:
                     means = f"is {size}" if size != typed else "is more than any node has"
                     found.append(f"{resource}: {typed} {means}. Was {meant} meant?")
                     edits.append(subject.edit(*path, side, resource, to=meant))
-    lines = [f"A likely slip of unit: {text}" for text in dict.fromkeys(found)]
+    lines = [f"A likely typo in a unit: {text}" for text in dict.fromkeys(found)]
     return Cause(lines, [propose(Cost.TYPO, *edits)] if edits else [])

@@ -1,14 +1,14 @@
-"""Causes and remedies, each given only when the evidence shows it."""
+"""Why pods are spread unevenly, from their history and scores. Each is given only on evidence."""
 
 from collections.abc import Iterator, Sequence
 
-from .._model.feasibility import exclusion, mismatch, repels, taint_text, taints_of, tolerations_for
-from .._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, domain_of, selector_text
-from .._model.messages import scheduler_message
+from .._model.feasibility import exclusion, taint_text, taints_of, tolerations_for
+from .._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, domain_of
+from .._model.messages import Reason, mentions
 from .._model.pods import is_active, node_of, workload_of
 from .._model.podspec import constraints_of
 from .._model.resources.requests import usage
-from .._model.spread import Spread, census, constraint_counts, is_hard, open_domains, selected
+from .._model.spread import Spread, census, is_hard, selected
 from .._objects import (
     Obj,
     controller_of,
@@ -20,8 +20,12 @@ from .._objects import (
     some,
     uid_of,
 )
+from .causes.spread import REBALANCE, why_idle_selector
 from .evidence import Evidence
+from .filters.topology_spread import constraints
 from .scores import EXTENDERS
+from .subject import Subject
+from .words import verb
 
 _SPREAD = "PodTopologySpread"
 _LOAD = ("NodeResourcesFit", "NodeResourcesBalancedAllocation", "NodeResourcesLeastAllocated")
@@ -31,7 +35,10 @@ _MAX_WORKLOADS = 20
 def diagnose(
     evidence: Evidence, pods: Sequence[Obj], by: str | None = None, max_skew: int = 1
 ) -> list[str]:
-    """`by` and `max_skew` are what the test asserted. Without them, the pods' own wishes count."""
+    """Up to three diagnoses, each with a remedy.
+
+    `by` and `max_skew` are what the test asserted. Without them, the pods' own constraints count.
+    """
     found: list[str] = []
     active = [pod for pod in pods if is_active(pod)]
     groups = grouped(active, lambda pod: (namespace_of(pod), workload_of(pod)))
@@ -52,50 +59,21 @@ def _wishes(evidence: Evidence, pods: list[Obj]) -> list[tuple[str, int]]:
 
 
 def _constraint_faults(evidence: Evidence, pods: list[Obj]) -> Iterator[str]:
-    pod, name = pods[0], workload_of(pods[0])
-    stuck = [
-        each for each in pods if "topology spread constraints" in (scheduler_message(each) or "")
-    ]
-    for constraint in constraints_of(pod):
+    state, pod, name = evidence.state, pods[0], workload_of(pods[0])
+    for index, constraint in enumerate(constraints_of(pod)):
+        yield from why_idle_selector(Subject.of(state, pod), index).lines
         key = constraint["topologyKey"]
-        if not selected(constraint, pod, [pod, *evidence.pods]):
-            own = selector_text({"matchLabels": labels_of(pod)})
-            yield (
-                f"The labelSelector ({selector_text(constraint.get('labelSelector'))}) of {name}'s "
-                f"spread constraint on {key} matches nothing, so the constraint has no effect. "
-                f"Make it match the pods' labels ({own})."
-            )
-        bare = [n for n in evidence.nodes if key not in labels_of(n) and not exclusion(n, pod)]
-        if bare:
+        if bare := [n for n in evidence.nodes if key not in labels_of(n) and not exclusion(n, pod)]:
             effect = "takes none of its pods" if is_hard(constraint) else "gets the lowest score"
             yield (
-                f"{some(map(name_of, bare), 3)} {'lacks' if len(bare) == 1 else 'lack'} the "
+                f"{some(map(name_of, bare), 3)} {verb(bare, 'lacks', 'lack')} the "
                 f"topology label {key} that {name} spreads over, and such a node {effect}. "
                 "Label every node that the pods should use."
             )
-        if stuck and is_hard(constraint):
-            yield from _empty_domain(evidence, constraint, stuck[0])
-
-
-def _empty_domain(evidence: Evidence, constraint: Obj, pod: Obj) -> Iterator[str]:
-    key = constraint["topologyKey"]
-    counts = constraint_counts(constraint, pod, evidence.pods, evidence.nodes)
-    honoured = constraint | {"nodeTaintsPolicy": "Honor"}
-    usable = constraint_counts(honoured, pod, evidence.pods, evidence.nodes)
-    allowed = open_domains(constraint, counts)
-    if not allowed or allowed & usable.keys() or not open_domains(honoured, usable):
-        return
-    blamed = [
-        f"{name_of(node)} ({repels(node, pod)})"
-        for node in evidence.nodes
-        if labels_of(node).get(key) in allowed and not mismatch(node, pod)
-    ]
-    size = "an emptier" if any(counts[domain] for domain in allowed) else "an empty"
-    yield (
-        f"{some(blamed, 3)} cannot take pods but still counts as {size} domain of {key}, so "
-        f"maxSkew {constraint['maxSkew']} keeps {workload_of(pod)} Pending. "
-        "Set nodeTaintsPolicy: Honor on the constraint."
-    )
+    stuck = [each for each in pods if mentions(state.message_for(each), Reason.SPREAD)]
+    for rule in constraints(Subject.of(state, stuck[0])) if stuck else ():
+        if dead := rule.dead_domains():
+            yield f"{name} is Pending by {rule.name}: {dead} Set nodeTaintsPolicy: Honor on it."
 
 
 def _skew_causes(evidence: Evidence, pods: list[Obj], key: str, allowed: int) -> list[str]:
@@ -123,8 +101,7 @@ def _scale_down(evidence: Evidence, pods: list[Obj], key: str, allowed: int) -> 
     if removed and before.skew <= allowed:
         yield (
             f"{workload_of(pods[0])} was spread {before} until a scale-down removed "
-            f"{plural(len(removed), 'pod')}; scale-down ignores spread constraints. Rebalance "
-            "with the descheduler's RemovePodsViolatingTopologySpreadConstraint, or a restart."
+            f"{plural(len(removed), 'pod')}; scale-down ignores spread constraints. {REBALANCE}"
         )
 
 
@@ -159,12 +136,14 @@ def _outweighed(evidence: Evidence, pods: list[Obj], key: str, spread: Spread) -
     """Find a pod that spreading would have sent to an emptier domain, and what overruled it."""
 
     def share(name: str | None) -> int | None:
-        domain = domain_of(evidence.by_name.get(name or "", {}), key)
+        domain = domain_of(evidence.state.nodes.get(name or "", {}), key)
         return spread.counts.get(domain) if domain is not None else None
 
     ours = set(map(uid_of, pods))
     others = usage(
-        evidence.nodes, (p for p in evidence.pods if uid_of(p) not in ours), evidence.minor
+        evidence.nodes,
+        (p for p in evidence.state.pods if uid_of(p) not in ours),
+        evidence.state.minor,
     )
 
     def load(name: str) -> float:
@@ -204,7 +183,7 @@ def _remedy(evidence: Evidence, plugin: str, pod: Obj, loser: str) -> str:
             )
         return f"The nodes are unevenly loaded. Call nodes.balance() first, {hard}"
     if plugin == "TaintToleration":
-        taints = [t for t in taints_of(evidence.by_name[loser]) if not tolerations_for(pod, t)]
+        taints = [t for t in taints_of(evidence.state.nodes[loser]) if not tolerations_for(pod, t)]
         named = some(map(taint_text, taints))
         return f"{loser} has a PreferNoSchedule taint ({named}). Tolerate or remove it, {hard}"
     if plugin in ("NodeAffinity", "InterPodAffinity"):

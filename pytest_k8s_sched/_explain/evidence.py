@@ -1,72 +1,40 @@
 """The state of a cluster at one moment of a test, and how it came about."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 from .._model.pods import is_active, node_of
-from .._model.resources.requests import Usage, usage
-from .._objects import Obj, full_name, name_of, uid_of
-from .._sync.history import History, PodHistory
+from .._objects import Obj, full_name, uid_of
+from .._sync.history import PodHistory
 from .._sync.view import View
 from . import scores
-from .causes.preemption import displaced
-from .live import ground_of
-from .subject import Ground
+from .live import capture
 
 
-@dataclass
 class Evidence:
-    nodes: list[Obj]  # sorted by name
-    pods: list[Obj]  # everybody's
-    own: list[Obj]  # those in the test's namespaces
-    namespaces: set[str]
-    histories: dict[str, PodHistory]
-    history: History
-    minor: int
-    read_log: Callable[[], Iterable[str]]
-    without_scores: str
-    survey: Callable[[], Ground]
-    displaced: Callable[[], list[tuple[list[Obj], Obj | None]]]
-    rehearsed: bool = False  # its reader has manifests, and no test
+    """What a failure is explained from: the cluster's state, our pods' history, and the scores."""
+
+    def __init__(self, view: View, *, rehearsed: bool = False) -> None:
+        self.view, self.history = view, view.history
+        self.rehearsed = rehearsed  # its reader has manifests, and no test
+        self.without_scores = view.provider.without_scores()  # why there are none, if so
+        with view.cache.lock:
+            self.state, self.own = capture(view), view.own_pods()
+            self.histories = dict(view.history.pods)
+        self.nodes = list(self.state.nodes.values())
 
     @classmethod
     def of(cls, view: View, *, rehearsed: bool = False) -> "Evidence":
-        with view.cache.lock:
-            return cls(
-                nodes=view.nodes(),
-                pods=view.pods(),
-                own=view.own_pods(),
-                namespaces=set(view.namespaces),
-                histories=dict(view.history.pods),
-                history=view.history,
-                minor=view.minor,
-                read_log=view.read_log,
-                without_scores=view.provider.without_scores(),
-                survey=partial(ground_of, view),
-                displaced=partial(displaced, view),
-                rehearsed=rehearsed,
-            )
-
-    @cached_property
-    def ground(self) -> Ground:
-        return self.survey()
-
-    @cached_property
-    def usage(self) -> dict[str, Usage]:
-        return usage(self.nodes, self.pods, self.minor)
-
-    @cached_property
-    def by_name(self) -> dict[str, Obj]:
-        return {name_of(node): node for node in self.nodes}
+        """The evidence as it is now."""
+        return cls(view, rehearsed=rehearsed)
 
     @cached_property
     def pending(self) -> list[Obj]:
+        """Our active pods that have no node."""
         return [pod for pod in self.own if not node_of(pod) and is_active(pod)]
 
     @cached_property
     def _scorings(self) -> dict[str, scores.Scoring]:
-        return scores.parse(self.read_log())
+        return scores.parse(self.view.read_log())
 
     @cached_property
     def _namesakes(self) -> dict[str, PodHistory]:
@@ -84,7 +52,11 @@ class Evidence:
         """The pods that held nodes when this one was placed, or that do now if it is not."""
         history = self.histories.get(uid_of(pod))
         if not history or history.bound is None:
-            return [other for other in self.pods if node_of(other) and uid_of(other) != uid_of(pod)]
-        foreign = [other for other in self.pods if uid_of(other) not in self.histories]
+            return [
+                other
+                for other in self.state.pods
+                if node_of(other) and uid_of(other) != uid_of(pod)
+            ]
+        foreign = [other for other in self.state.pods if uid_of(other) not in self.histories]
         step = history.bound
         return foreign + [each.pod for each in self.histories.values() if each.held_node_at(step)]

@@ -2,20 +2,23 @@
 
 from dataclasses import dataclass, field
 
-from .._model.messages import brief, scheduler_message
+from .._model.messages import brief, is_unschedulable, scheduler_message
 from .._model.pods import is_active, node_of
 from .._objects import Obj, grouped, name_of, some, uid_of
 from .causes.workload import guarded, why_waiting
 from .evidence import Evidence
+from .live import Prober
 from .rejections import rejections
 from .scores import EXTENDERS
+from .subject import Subject
 from .tables import MAX_ROWS, table
 
 
 @dataclass(frozen=True)
 class Explanation:
-    """`scores` are the scheduler's own word. `rejected` is inferred from the cluster's state.
+    """Why a pod is where it is, or has no node.
 
+    `scores` are the scheduler's own word. `rejected` is inferred from the cluster's state.
     `cause` is what a failure shows for a Pending pod, and empty for any other.
     """
 
@@ -53,16 +56,19 @@ def _why_no_scores(evidence: Evidence, pod: Obj, open_nodes: int) -> str:
         return "it was created with a nodeName, so it never met the scheduler"
     if open_nodes > 1 and evidence.without_scores:
         return evidence.without_scores
+    if open_nodes > 1:
+        return "the scheduler logged none"
     return "the scheduler logged none. It scores only when more than one node is feasible"
 
 
 def explain(evidence: Evidence, pod: Obj) -> Explanation:
+    """The explanation for one pod."""
     name, node, scoring = name_of(pod), node_of(pod), evidence.scoring(pod)
     scores = scoring.plugins if scoring else {}
     rejected = {n: why for n, why in rejections(evidence, pod).items() if n not in scores}
     message = scheduler_message(pod)
-    if scores or (message or "").startswith("Unschedulable"):
-        for other in evidence.by_name.keys() - scores.keys():
+    if scores or is_unschedulable(message):
+        for other in evidence.state.nodes.keys() - scores.keys():
             rejected.setdefault(other, "closed for a reason that we cannot infer")
     if scores:
         lines = [f"{name} went to {node}. Weighted scores, in the scheduler's own word:", ""]
@@ -75,11 +81,11 @@ def explain(evidence: Evidence, pod: Obj) -> Explanation:
     elif message:
         lines = [f"{name} has no node. In the scheduler's own word: {brief(message)}"]
     else:
-        lines = [f"{name} has no node, and the scheduler has given no verdict yet."]
+        lines = [f"{name} has no node, and the scheduler has not answered yet."]
     cause = ""
     if not node and is_active(pod):
-        subject = evidence.ground.subject(pod)
-        cause = guarded(why_waiting, subject).text(subject.ref)
+        subject = Subject.of(evidence.state, pod)
+        cause = guarded(why_waiting, subject, Prober(evidence.view)).text(subject.ref)
         lines += ["", cause]
     if rejected:
         reasons = grouped(sorted(rejected), rejected.__getitem__)

@@ -8,9 +8,10 @@ from itertools import groupby
 from .._errors import InputError, SchedError, SpreadError, Unsupported, WaitTimeout
 from .._kube import limits
 from .._model.labels import is_control_plane
-from .._model.messages import brief, scheduler_message
+from .._model.messages import brief, nodes_tried, scheduler_message
 from .._model.nodes import is_open
 from .._model.pods import is_active, node_of, workload_of
+from .._model.podspec import claims_of
 from .._model.spread import Spread
 from .._objects import Obj, dig, grouped, name_of, namespace_of, some, uid_of
 from .._sync.view import View
@@ -19,14 +20,15 @@ from .causes.workload import paragraphs
 from .diagnosis import diagnose
 from .evidence import Evidence
 from .filters.binding import place_of
-from .filters.volumes import claims_of
+from .live import Prober, preempted_by
 from .secrets import redacted
 from .tables import MAX_ROWS, placement
 
 
 def pending_reasons(pods: list[Obj]) -> dict[str, list[Obj]]:
+    """These Pending pods, by the scheduler's message."""
     return grouped(
-        pods, lambda pod: brief(scheduler_message(pod) or "no verdict from the scheduler yet")
+        pods, lambda pod: brief(scheduler_message(pod) or "no answer from the scheduler yet")
     )
 
 
@@ -36,23 +38,23 @@ def _changes(evidence: Evidence) -> list[str]:
     lines = []
     for what, run in groupby((each.text.partition(": ") for each in moments), lambda p: p[1:]):
         subjects = [subject for subject, _, _ in run]
-        if set(subjects) <= evidence.by_name.keys():
+        if set(subjects) <= evidence.state.nodes.keys():
             subjects = [some(subjects, 3)]
         lines += [f"  {subject}{''.join(what)}" for subject in subjects]
     return lines
 
 
 def _claims(evidence: Evidence) -> Iterator[str]:
-    ground = evidence.ground
-    for namespace in sorted({namespace_of(p) for p in evidence.own if any(claims_of(p))}):
-        for name, claim in ground.named("PersistentVolumeClaim", namespace).items():
-            volume = ground.named("PersistentVolume").get(claim["spec"].get("volumeName", ""))
+    state = evidence.state
+    for namespace in sorted({namespace_of(p) for p in evidence.own if claims_of(p)}):
+        for name, claim in state.named("PersistentVolumeClaim", namespace).items():
+            volume = state.named("PersistentVolume").get(claim["spec"].get("volumeName", ""))
             place = f", at {place_of(volume)}" if volume and place_of(volume) else ""
             yield f"  {name}: {dig(claim, 'status', 'phase')}{place}"
     for namespace in sorted(
         {namespace_of(p) for p in evidence.own if "resourceClaims" in p["spec"]}
     ):
-        for name, claim in ground.named("ResourceClaim", namespace).items():
+        for name, claim in state.named("ResourceClaim", namespace).items():
             results = dig(claim, "status", "allocation", "devices", "results") or ()
             devices = some(f"{each['pool']}/{each['device']}" for each in results)
             yield f"  {name}: {f'holds {devices}' if devices else 'has no device'}"
@@ -60,19 +62,20 @@ def _claims(evidence: Evidence) -> Iterator[str]:
 
 def _inquiries(evidence: Evidence, explained: Collection[str]) -> Iterator[str]:
     """The parts that take requests to the cluster."""
-    ground, homes = evidence.ground, evidence.namespaces
-    own = (each for each in ground.workloads if namespace_of(each.owner) in homes)
-    yield from paragraphs(ground, (f for f in own if uid_of(f.owner) not in explained)).values()
+    state, view = evidence.state, evidence.view
+    own = (each for each in state.workloads if namespace_of(each.owner) in view.namespaces)
+    unexplained = (each for each in own if uid_of(each.owner) not in explained)
+    yield from paragraphs(state, unexplained, Prober(view)).values()
     if rows := list(_claims(evidence)):
         yield "Claims:\n" + some(rows, MAX_ROWS, "\n")
-    if rows := [f"  {' '.join(displacement(ground, *each))}" for each in evidence.displaced()]:
+    if rows := [f"  {' '.join(displacement(state, *each))}" for each in preempted_by(view)]:
         yield "Preemptions:\n" + some(rows, MAX_ROWS, "\n")
 
 
 def state_note(
     evidence: Evidence, *, after_spread_error: bool, explained: Collection[str] = ()
 ) -> str:
-    """A SpreadError has its own diagnosis and table, and a wait has `explained` its workloads."""
+    """The note. A SpreadError has its own table, and a wait has `explained` its workloads."""
     parts = []
     shown = after_spread_error and len(set(map(workload_of, evidence.own))) == 1
     if evidence.nodes and not shown:
@@ -81,7 +84,7 @@ def state_note(
         rows = [f"  {some(map(name_of, pods), 3)}: {why}" for why, pods in reasons.items()]
         parts.append("Pending:\n" + some(rows, MAX_ROWS, "\n"))
         hidden = [name_of(n) for n in evidence.nodes if is_control_plane(n) and not is_open(n)]
-        if hidden and any("nodes are available" in why for why in reasons):
+        if hidden and any(map(nodes_tried, reasons)):
             parts[-1] += f"\n  The scheduler's count includes the tainted {some(hidden, 3)}."
     with suppress(SchedError, WaitTimeout):  # the cluster may be dead
         parts += _inquiries(evidence, explained)

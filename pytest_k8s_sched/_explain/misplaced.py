@@ -4,12 +4,10 @@ from collections.abc import Collection, Sequence
 
 from .._model.labels import selector_text, selects
 from .._model.pods import node_of
-from .._model.podspec import required_terms
+from .._model.podspec import PREFERRED, required_terms
 from .._objects import Obj, dig, grouped, labels_of, name_of, some
 from .evidence import Evidence
 from .explanation import explain
-
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 def why_not_on(evidence: Evidence, pod: Obj, wanted: Collection[str]) -> str:
@@ -52,7 +50,7 @@ def missing_rule(pair: Sequence[Obj], key: str, kind: str) -> str:
                 "namespaces that it names. Pods that were placed otherwise stay where they are."
             )
     for pod, _ in sides:
-        if dig(pod, "spec", "affinity", kind, _PREFERRED):
+        if dig(pod, "spec", "affinity", kind, PREFERRED):
             return (
                 f"The {kind} of {name_of(pod)} is only preferred. Make it required, or level the "
                 "nodes with nodes.balance()."

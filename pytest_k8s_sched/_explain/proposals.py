@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
@@ -28,17 +28,27 @@ class Cost(IntEnum):
 
 @dataclass(frozen=True)
 class Ref:
+    """Names an object that the user wrote."""
+
     kind: str
     namespace: str
     name: str
 
     @classmethod
     def to(cls, obj: Obj) -> "Ref":
+        """That object, or the one that it stands in for on a twin."""
         kind, _, name = annotations_of(obj).get(STANDS_FOR, "").partition("/")
         return cls(kind or obj["kind"], namespace_of(obj), name or name_of(obj))
 
+    @classmethod
+    def of_label(cls, label: str) -> "Ref":
+        """The reverse of `label`."""
+        *namespace, kind, name = label.split("/")
+        return cls(kind, "".join(namespace), name)
+
     @property
     def label(self) -> str:
+        """How results name it: "shop/deployment/web"."""
         return f"{self.namespace}/{self}".lstrip("/")
 
     def __str__(self) -> str:
@@ -47,7 +57,7 @@ class Ref:
 
 @dataclass(frozen=True)
 class Edit:
-    """A value of None removes the field. An empty path stands for the whole object."""
+    """A change to one field. A value of None removes it, and an empty path is the whole object."""
 
     target: Ref
     path: Path
@@ -66,13 +76,15 @@ class Edit:
         return f"{path_text(self.path)}: {value_text(self.value)}"
 
     def text(self, about: Ref | None) -> str:
-        """With the object's name, unless that goes without saying."""
+        """The edit in words, with the object's name unless that goes without saying."""
         plain = self.path in ((), COPIES) or (about and about.label == self.target.label)
         return str(self) if plain else f"{self.target}: {self}"
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """Edits that together might cure something. Nobody has tried them."""
+
     cost: Cost
     edits: tuple[Edit, ...]
     remark: str = ""  # what it gives up; or, with no edits, what to do by hand
@@ -88,7 +100,7 @@ class Proposal:
         return Proposal(max(self.cost, other.cost), (*kept, *other.edits), remark)
 
     def then(self, other: "Proposal") -> "Proposal":
-        """With a proposal for what this one leaves, whose nodes come on top of these."""
+        """This and a proposal for what it leaves, whose added nodes come on top of these."""
         added = {edit.target: edit.value for edit in self.edits if edit.path == COPIES}
         edits = (
             replace(edit, value=edit.value + added.get(edit.target, 0))
@@ -102,6 +114,7 @@ class Proposal:
         return replace(both, cost=max(both.cost, Cost.WEAKEN)) if again else both
 
     def lines(self, about: Ref | None) -> Iterator[str]:
+        """One line for each edit, and the remark."""
         yield from (edit.text(about) for edit in self.edits)
         if self.remark:
             yield self.remark
@@ -113,39 +126,49 @@ def _overrides(later: Edit, edit: Edit) -> bool:
 
 
 def propose(cost: Cost, *edits: Edit, remark: str = "") -> Proposal:
+    """A proposal of these edits."""
     return Proposal(cost, edits, remark)
 
 
 def ranked(proposals: Iterable[Proposal]) -> list[Proposal]:
+    """Each proposal once, the least drastic first."""
     distinct = {repr(each.edits or each.remark): each for each in proposals if each}
     return sorted(distinct.values(), key=lambda each: each.cost)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cause:
-    lines: list[str] = field(default_factory=list)
-    proposals: list[Proposal] = field(default_factory=list)
-    proof: str = ""  # what the scheduler confirmed, or why it could not
+    """Why something is wrong, in sentences, with the changes that might cure it."""
+
+    lines: Sequence[str] = ()
+    proposals: Sequence[Proposal] = ()
+    # The rules at fault, without the names of pods and nodes. Two causes with the same are alike.
+    blames: frozenset[str] = frozenset()
+    proof: str = ""  # what the scheduler confirmed
+    doubt: str = ""  # why it could not be asked
 
     def __bool__(self) -> bool:
         return bool(self.lines)
 
     def __add__(self, other: "Cause") -> "Cause":
         return Cause(
-            list(dict.fromkeys(self.lines + other.lines)),
-            ranked(self.proposals + other.proposals),
+            list(dict.fromkeys([*self.lines, *other.lines])),
+            ranked([*self.proposals, *other.proposals]),
+            self.blames | other.blames,
             self.proof or other.proof,
+            self.doubt or other.doubt,
         )
 
     def text(self, about: Ref | None = None) -> str:
-        """For a test, where no cure is tried."""
-        lines = [*self.lines, *filter(None, [self.proof])]
+        """The cause and its first proposal for a test's failure, where no cure is tried."""
+        lines = [*self.lines, *filter(None, [self.proof, self.doubt])]
         if self.proposals:
             lines += ["Cure, untried:", *(f"  {line}" for line in self.proposals[0].lines(about))]
         return "\n".join(lines)
 
 
 def path_text(path: Sequence[str | int]) -> str:
+    """A field's path, such as spec.containers[0].name."""
     steps = (
         f".{step}" if re.fullmatch(r"[A-Za-z][\w-]*", str(step)) else f"[{step!r}]" for step in path
     )

@@ -1,14 +1,11 @@
 """The scheduler's own scores, from its log."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from .._model.messages import SCORE_LINE
+
 EXTENDERS = "extenders"  # what a node's final score has beyond its plugins' scores
-_LINE = re.compile(
-    r'"(?:Plugin scored node|Calculated node\'s final score) for pod".*? pod="(?P<pod>[^"]+)"'
-    r'(?: plugin="(?P<plugin>[^"]+)")? node="(?P<node>[^"]+)" score=(?P<score>-?\d+)'
-)
 
 
 @dataclass
@@ -23,7 +20,7 @@ def parse(lines: Iterable[str]) -> dict[str, Scoring]:
     """The last cycle of each pod, by namespace/name."""
     scorings: dict[str, Scoring] = {}
     for line in lines:
-        if 'for pod"' not in line or not (match := _LINE.search(line)):
+        if "score=" not in line or not (match := SCORE_LINE.search(line)):
             continue
         pod, plugin, node, score = match.group("pod", "plugin", "node", "score")
         scoring = scorings.setdefault(pod, Scoring())

@@ -14,6 +14,7 @@ _MAX_DOTS = 20
 
 
 def table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """A plain table, with figures set to the right."""
     from tabulate import tabulate
 
     def is_figure(cell: object) -> bool:
@@ -51,13 +52,15 @@ def placement(evidence: Evidence, pods: Sequence[Obj], key: str = ZONE) -> str:
         notes = Counter(remark for node in group for remark in remarks(node))
         if len(group) == 1:
             owners = Counter(map(workload_of, held.get(names[0], ()))) if several else Counter()
-            picture = "●" * min(count(group), _MAX_DOTS) + "…" * (count(group) > _MAX_DOTS)
+            picture = "●" * count(group) if count(group) <= _MAX_DOTS else "●" * _MAX_DOTS + "…"
             details = [f"{name} {number}" for name, number in owners.most_common()] + list(notes)
         else:
             each = [count([node]) for node in group]
             picture = " to ".join(map(str, sorted({min(each), max(each)}))) + " each"
             details = [f"{number} {remark}" for remark, number in notes.most_common()]
-        loads = [_range([evidence.usage[n].fraction(r) for n in names]) for r in ("cpu", "memory")]
+        loads = [
+            _range([evidence.state.usage[n].fraction(r) for n in names]) for r in ("cpu", "memory")
+        ]
         label = names[0] if len(group) == 1 else plural(len(group), "node")
         return [domain(group[0]), label, picture, count(group), *loads, some(details)]
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from .._model.controllers import scaled
 from .._objects import some
 
 
 def near(word: str, known: Iterable[str]) -> str | None:
-    """What was probably meant: in another case, under another prefix, or with a slip."""
+    """What was probably meant: in another case, under another prefix, or with a typo."""
 
     def bare(text: str) -> str:
         return text.lower().rpartition("/")[2]
@@ -22,10 +23,12 @@ def near(word: str, known: Iterable[str]) -> str | None:
 
 
 def quoted(value: str) -> str:
+    """In double quotes, so that an empty value shows."""
     return f'"{value}"'
 
 
 def listed(items: Iterable[str], limit: int = 3, joint: str = "and") -> str:
+    """ "a, b and c", or the first few and how many are left."""
     items = list(items)
     if not 1 < len(items) <= limit:
         return some(items, limit)
@@ -33,8 +36,24 @@ def listed(items: Iterable[str], limit: int = 3, joint: str = "and") -> str:
 
 
 def verb(items: Sequence[object], one: str, many: str) -> str:
+    """The form that agrees with the number of items."""
     return one if len(items) == 1 else many
 
 
 def capital(text: str) -> str:
+    """With its first letter in upper case, and the rest as it is."""
     return text[:1].upper() + text[1:]
+
+
+def nearest(meant: str | None) -> str:
+    """A further sentence on what `near` found, if it found anything."""
+    return f". The nearest is {meant}" if meant else ""
+
+
+def portion(value: int | str, whole: int, *, up: bool) -> str:
+    """A number as it is, or a percentage with the arithmetic by which Kubernetes counts it."""
+    if isinstance(value, int):
+        return str(value)
+    exact = scaled(value, whole, up=True) == scaled(value, whole, up=False)
+    how = "is" if exact else f"rounds {'up' if up else 'down'} to"
+    return f"{value} of {whole}, which {how} {scaled(value, whole, up=up)}"

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from .._objects import (
     Obj,
+    annotations_of,
     condition,
     controller_of,
     dig,
@@ -22,7 +23,7 @@ from .._objects import (
     uid_of,
 )
 from .feasibility import exclusion, mismatch
-from .labels import REVISION_HASH, TEMPLATE_HASH, selects
+from .labels import ASKED_REPLICAS, REVISION_HASH, TEMPLATE_HASH, selects
 from .pods import is_active, is_ready, node_of, phase_of
 
 SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
@@ -86,6 +87,11 @@ def replicas_of(owner: Obj) -> int:
     return 1 if replicas is None else int(replicas)
 
 
+def asked_replicas(owner: Obj) -> int:
+    """The replicas that the user asked for. A twin tries no more than its nodes could hold."""
+    return int(annotations_of(owner).get(ASKED_REPLICAS) or replicas_of(owner))
+
+
 def size_of(workload: WorkloadState) -> int:
     """The number of pods that it has or wants, whichever is more."""
     return max(len(workload.pods), replicas_of(workload.owner))
@@ -138,9 +144,14 @@ def is_unobserved(owner: Obj) -> bool:
     return owner["kind"] != "Job" and bool(seen < owner["metadata"].get("generation", 0))
 
 
+def has_failed(owner: Obj) -> bool:
+    """Whether it is a Job that has failed, or will as soon as its pods have gone."""
+    return owner["kind"] == "Job" and (holds(owner, "Failed") or holds(owner, "FailureTarget"))
+
+
 def is_job_over(job: Obj) -> bool:
     """Whether a Job has completed or failed, though its last pods may still be terminating."""
-    return any(holds(job, end) for end in ("Complete", "Failed", "FailureTarget"))
+    return holds(job, "Complete") or has_failed(job)
 
 
 def wanted_pods(workload: WorkloadState, nodes: Sequence[Obj]) -> int:

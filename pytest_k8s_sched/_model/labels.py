@@ -29,6 +29,7 @@ STANDING = "k8s-sched.io/standing"  # a pod that its kubelet admitted long ago
 LINGER = "k8s-sched.io/linger"
 USAGE = "k8s-sched.io/usage"
 SILENT = "k8s-sched.io/silent"
+ASKED_REPLICAS = "k8s-sched.io/replicas"  # what the user wrote, where a twin tries fewer
 POOL = "k8s-sched.io/pool"
 UNSAFE_SYSCTLS = "k8s-sched.io/allowed-unsafe-sysctls"
 

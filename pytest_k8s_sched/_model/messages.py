@@ -71,6 +71,11 @@ def is_unschedulable(message: str | None) -> bool:
     return (message or "").startswith("Unschedulable")
 
 
+def is_gated(message: str) -> bool:
+    """Whether scheduling gates keep the scheduler from trying the pod."""
+    return message.startswith("SchedulingGated")
+
+
 def brief(message: str) -> str:
     """A scheduler message without its remarks on preemption and device claims."""
     for remark in (" no new claims to deallocate", " still not schedulable", " preemption: "):
@@ -173,6 +178,12 @@ DENIED = re.compile(
 def is_quota_refusal(message: str) -> bool:
     """Whether a ResourceQuota is why the API server refuses."""
     return any(each.search(message) for each in (QUOTA_EXCEEDED, QUOTA_UNSPECIFIED))
+
+
+def unknown_fields(message: str) -> list[str]:
+    """The fields that strict validation, or server-side apply, does not know."""
+    found = re.findall(r'unknown field "([^"]*)"|(\S+): field not declared', message)
+    return sorted({"".join(groups).lstrip(".") for groups in found})
 
 
 def limit_range_set(note: str, resource: str, container: str) -> bool:

@@ -103,8 +103,8 @@ def constraint_counts(
     return dict(counts)
 
 
-def open_domains(constraint: Obj, counts: Mapping[str, int]) -> set[str]:
-    """The domains in which a hard constraint lets one more matching pod in."""
-    enough = len(counts) >= (constraint.get("minDomains") or 1)
-    floor = min(counts.values()) if enough else 0
-    return {domain for domain, count in counts.items() if count - floor < constraint["maxSkew"]}
+def usable_counts(
+    constraint: Obj, pod: Obj, pods: Iterable[Obj], nodes: Iterable[Obj]
+) -> dict[str, int]:
+    """Like `constraint_counts`, but a domain that the pod cannot enter does not count against it."""
+    return constraint_counts(constraint | {"nodeTaintsPolicy": "Honor"}, pod, pods, nodes)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from .._objects import Obj, grouped, labels_of, name_of, namespace_of, uid_of
-from . import pdb
+from .._objects import Obj, grouped, labels_of, namespace_of, uid_of
 from .controllers import WorkloadState
 from .labels import selects
 from .messages import scheduler_message
+from .pdb import covering
 from .pods import is_finished, node_of
 from .resources.requests import Usage, usage
 
@@ -32,7 +32,7 @@ class ClusterState:
     messages: Mapping[str, str] = field(default_factory=dict)
     refusals: Mapping[str, str] = field(default_factory=dict)
     in_trial: bool = False  # nodes are down or cordoned on purpose, so their return is no cure
-    read: Callable[[str, str], Sequence[Obj]] = lambda kind, namespace: ()
+    read: Callable[[str, str], Mapping[str, Obj]] = lambda kind, namespace: {}
 
     @cached_property
     def usage(self) -> dict[str, Usage]:
@@ -74,19 +74,19 @@ class ClusterState:
 
     def pdbs_of(self, *pods: Obj) -> list[Obj]:
         """The PodDisruptionBudgets that cover any of these pods."""
-        return pdb.covering(self.pdbs, *pods)
+        return covering(self.pdbs, *pods)
 
-    def covered_by(self, budget: Obj) -> list[Obj]:
+    def covered_by(self, pdb: Obj) -> list[Obj]:
         """The pods that a PodDisruptionBudget covers, finished ones too."""
-        return self.selected(namespace_of(budget), budget["spec"].get("selector"))
+        return self.selected(namespace_of(pdb), pdb["spec"].get("selector"))
 
     def message_for(self, pod: Obj) -> str:
         """The scheduler's latest message about the pod, or nothing."""
         return self.messages.get(uid_of(pod)) or scheduler_message(pod) or ""
 
-    def named(self, kind: str, namespace: str = "") -> dict[str, Obj]:
-        """The objects of another kind, by name."""
-        return {name_of(obj): obj for obj in self.read(kind, namespace)}
+    def named(self, kind: str, namespace: str = "") -> Mapping[str, Obj]:
+        """The objects of another kind by name, or by namespace/name if those of all namespaces."""
+        return self.read(kind, namespace)
 
     def domain(self, node: str | None, key: str) -> str | None:
         """A node's value of a topology label."""

@@ -1,85 +1,110 @@
-"""What a rehearsal has to tell."""
+"""A finding: a problem, whose it is, which step of a trial showed it, and what is known about it."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
-from .._model.labels import STANDS_FOR as STANDS_FOR
-from .._objects import Obj, annotations_of, namespace_of, title_of
+from .._explain.proposals import Cause, Ref
+from .._objects import Obj
+from .output import wording
+from .problems import PolicyLoop, Problem
 
-_TRIAL_NAMES = {
-    "placement": "placement",
-    "policy": "the policy",
-    "zone": "losing zone {}",
-    "drain": "draining {}",
-    "lose": "losing the nodes with {}",
-    "remove": "removing {}",
-    "upgrade": "replacing {}",
-    "restart": "a rolling restart",
-}
+Key = tuple[str, str, str]  # the kind of problem, the workload, and the kind of trial
 
 
 @dataclass(frozen=True)
-class Trial:
+class Step:
+    """Names one step of a trial. Most trials have only one."""
+
     kind: str
     target: str = ""  # a zone, a node, several with commas, or a selector
 
     @property
     def name(self) -> str:
-        return _TRIAL_NAMES[self.kind].format(self.target)
+        """Such as "draining worker-0"."""
+        return wording.STEPS[self.kind].format(self.target)
 
 
-def trial_kind(name: str) -> str:
-    """The reverse of `Trial.name`."""
-    starts = ((kind, form.partition("{")[0]) for kind, form in _TRIAL_NAMES.items())
-    return next((kind for kind, start in starts if name.startswith(start)), name or "placement")
-
-
-PLACEMENT, POLICY, RESTART = Trial("placement"), Trial("policy"), Trial("restart")
-# The kinds of finding that say that pods are missing.
-SHORTAGES = ("pending", "refused", "stuck", "cannot-start", "rejected")
-STALLED = ". The rollout cannot finish."  # ends the message of a shortage in a restart
+PLACEMENT, POLICY = Step("placement"), Step("policy")
 
 
 @dataclass(frozen=True)
 class Cure:
+    """A change to the user's files, in words and as a patch."""
+
     text: str
     patch: Any = None
     tried: bool = False  # the twin showed that it works
 
 
 @dataclass(frozen=True)
-class Finding:
-    """It would break on a real cluster. A `warning` is only worth a look."""
+class Novelty:
+    """How a finding compares with the baseline. If it is worse, one of the numbers says how."""
 
-    kind: str
-    workload: str  # see label_of
-    message: str
-    pods: int = 0  # how bad it is: the pods that are missing, held, or beyond the allowed skew
-    trial: Trial = PLACEMENT
+    state: Literal["new", "worse", "known"]
+    pods_before: int | None = None  # it affected fewer pods
+    placed_before: int | None = None  # more of the workload's pods had a node
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A problem that would break a real cluster. With `warning`, it is only worth a look."""
+
+    problem: Problem
+    workload: str = ""  # see label_of
     warning: bool = False
+    trial: Step = PLACEMENT
+    # Why it is only a warning, if its problem alone would be a finding. Operators do not run on
+    # the twin, so one may deal with what befalls its pods.
+    excuse: Literal["within its PDB", "has an operator", "accepted"] | None = None
     file: str | None = None
     line: int | None = None
-    cause: str | None = None
+    why: Cause = field(default_factory=Cause)
     cure: Cure | None = None
-    accepted: bool = False  # a warning only because its workload's annotation says so
+    rate: float | None = None  # the share of the runs of `--repeat` that showed it
+    novelty: Novelty | None = None
+
+    @property
+    def kind(self) -> str:
+        """The kind of problem, such as "pending"."""
+        return self.problem.kind
+
+    @property
+    def pods(self) -> int:
+        """How many pods are affected."""
+        return self.problem.pods
+
+    @property
+    def message(self) -> str:
+        """The problem in one sentence, with the workload as its subject."""
+        return wording.message(self)
+
+    @property
+    def cause(self) -> str | None:
+        """`why` as text. A cure is tried, so only a doubt about the cause is worth a line."""
+        return "\n".join(filter(None, [*self.why.lines, self.why.doubt])) or None
+
+    @property
+    def accepted(self) -> bool:
+        """Whether it is a warning only because its workload's annotation says so."""
+        return self.excuse == "accepted"
 
     @property
     def after(self) -> str:
-        """The disruption that brought it about."""
-        return "" if self.trial == PLACEMENT or self.kind == "loop" else self.trial.name
+        """The name of the disruption that brought it about, if one did."""
+        undisturbed = self.trial == PLACEMENT or isinstance(self.problem, PolicyLoop)
+        return "" if undisturbed else self.trial.name
 
     @property
-    def key(self) -> tuple[str, str, str]:
+    def key(self) -> Key:
         """Equal for the same trouble in another run, whatever the pods and nodes are called."""
         return self.kind, self.workload, self.trial.kind
 
-    def as_json(self) -> Obj:
-        fields = asdict(self) | {"after": self.after, "trial": self.trial.kind}
-        del fields["warning"]
-        return fields
+    def fails(self, *, strict: bool) -> bool:
+        """Whether it makes the exit code 1."""
+        known = self.novelty is not None and self.novelty.state == "known"
+        return (strict or not self.warning) and not known
 
 
 def label_of(obj: Obj) -> str:
     """How results name an object: "shop/deployment/web"."""
-    title = annotations_of(obj).get(STANDS_FOR) or title_of(obj)
-    return f"{namespace_of(obj)}/{title}".lstrip("/")
+    return Ref.to(obj).label

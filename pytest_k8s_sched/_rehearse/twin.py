@@ -1,6 +1,6 @@
 """The embedded cluster as a copy of another."""
 
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 from .._binaries.descheduler import locate
@@ -11,12 +11,14 @@ from .._handles.nodes import Nodes
 from .._objects import name_of, some, suggestion
 from .._session.scope import Scope
 from ..descheduler import _policy
-from .check import Result, Run
 from .input.inventory import Inventory
 from .input.sorting import take
 from .loading.filling import Filling, Setup
 from .loading.settler import Settler
-from .trials.targets import Flags, require_targets
+from .output.findings import unchecked
+from .result import Result
+from .run import Run
+from .trials import Flags
 
 
 class Twin:
@@ -64,23 +66,22 @@ class Twin:
             raise SchedError("Call twin.load() before twin.check().")
         scope, wanted, settle = self._scope, Flags(**flags), Settler(self._scope, carry_on=False)
         settle("the twin to settle")
-        require_targets(trials := wanted.trials(), scope.view.nodes())
-        untried = {what: list(names) for what, names in self._taken.untried.items()}
-        taken = replace(self._taken, notes=list(self._taken.notes), untried=untried)
+        taken, trials = self._taken, wanted.trials()
+        for trial in trials:
+            trial.validate(scope.view.nodes())
         if hpa == "max":
             Filling(scope, taken, Setup(hpa=hpa), settle).autoscale()
         run = Run(scope, taken, None)
-        run.look(self._since)
+        run.check_placement(self._since)
         if policy is not None:
             run.deschedule(locate(scope.settings), _policy.load(policy))
         if trials:
-            scope.write.keep_nodes()  # the test's own cordons and failures are part of the start
-            failed = dict(scope.failed)
-            run.disrupt(trials, wanted.surge or 0).rewind()
-            scope.failed |= failed
+            run.run_trials(trials)
+            if not trials[-1].is_kept:
+                run.revert()
         self._since = scope.view.changes.step()
         if (result := run.finish()).timed_out:
-            raise WaitTimeout(f"Gave up waiting for the twin: {some(result.taken.unchecked)}")
+            raise WaitTimeout(f"Gave up waiting for the twin: {some(unchecked(result).values())}")
         return result
 
     def namespace(self, name: str = "default") -> Namespace:

@@ -8,7 +8,6 @@ from e2e.specs import RACK
 from support import pod
 
 from pytest_k8s_sched._actions.fillers import usage_of
-from pytest_k8s_sched._explain.evidence import Evidence
 from pytest_k8s_sched._providers.embedded import control_plane
 
 LINE = re.compile(
@@ -72,7 +71,7 @@ def test_both_views_equal_the_schedulers_log(verbose_scheduler, cluster, nodes, 
 
     namespace.pod("ruler", requests={"cpu": "1m", "memory": "1"}).wait_scheduled()
 
-    logged = LINE.findall("".join(Evidence.of(cluster._scope.view).read_log()))
+    logged = LINE.findall("".join(cluster._scope.view.read_log()))
     assert len(logged) == 2 * len(nodes)
     for node, scorer, *figures in logged:
         view = ours[node].scored if scorer == "LeastAllocated" else ours[node].requested

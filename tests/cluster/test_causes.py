@@ -157,7 +157,7 @@ def test_claims(cause, zones, namespace):
         namespace.pod(zone, volumes=mounts(f"in-{zone}")).wait_running()
 
     text = cause(namespace.pod("both", volumes=mounts("in-a", "in-b")))
-    says(text, "claim in-a", f"disk-a is tied to {ZONE}=a", "claim in-b", f"{ZONE}=b", "Confirmed")
+    says(text, "PVC in-a", f"disk-a is tied to {ZONE}=a", "PVC in-b", f"{ZONE}=b", "Confirmed")
     says(cause(namespace.pod("slip", volumes=mounts("in-aa"))), "no such", "claimName: in-a")
 
 
@@ -303,7 +303,7 @@ def test_the_note_has_claims_and_preemptions_and_repeats_no_cause(cluster, zones
 
     (note,) = caught.value.__notes__
     says(note, f"data: Bound, at {ZONE}=a", f"preempted {victim.name} (priority 0) on worker-0")
-    says(note, "web (priority 9", "broke the budget db (minAvailable: 1)")
+    says(note, "web (priority 9", "broke PodDisruptionBudget db (minAvailable: 1)")
     assert "shuts out" in str(caught.value)
     assert "shuts out" not in note
 

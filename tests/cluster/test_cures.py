@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 from copy import deepcopy
+from dataclasses import replace
 
 import jsonpatch
 import pytest
@@ -18,13 +19,14 @@ from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._explain.proposals import COPIES, Cause, Cost, Edit, Ref, propose
 from pytest_k8s_sched._rehearse import snapshot
-from pytest_k8s_sched._rehearse.check import Plan
-from pytest_k8s_sched._rehearse.cures.causes import Causes
-from pytest_k8s_sched._rehearse.cures.search import Search, rehearse
-from pytest_k8s_sched._rehearse.cures.wording import section
+from pytest_k8s_sched._rehearse.cures.search import Search
 from pytest_k8s_sched._rehearse.input.sorting import take
 from pytest_k8s_sched._rehearse.loading.filling import Setup
-from pytest_k8s_sched._rehearse.observer import Witness
+from pytest_k8s_sched._rehearse.output.findings import section, unchecked
+from pytest_k8s_sched._rehearse.output.html import write_report
+from pytest_k8s_sched._rehearse.recorder import Recorder
+from pytest_k8s_sched._rehearse.run import Plan
+from pytest_k8s_sched._rehearse.trials import DrainNode, LoseZone, Restart
 
 # For a longer hunt: K8S_SCHED_TEST_SEEDS=200
 SEEDS = int(os.environ.get("K8S_SCHED_TEST_SEEDS", 0))
@@ -37,11 +39,11 @@ def file(tmp_path):
 
 @pytest.fixture
 def check(rehearsal, file):
-    def check(source, *trials, witness=None, seconds=3600):
+    def check(source, *trials, recorder=None, seconds=3600):
         file.write_text("---\n".join(yaml.safe_dump(deepcopy(each)) for each in source))
         documents = list(read(file))
         search = Search(rehearsal, documents, Plan(Setup(), trials=trials), seconds=seconds)
-        return rehearse(search, take(documents), witness)
+        return search.rehearse(take(documents), recorder)
 
     return check
 
@@ -166,14 +168,14 @@ class World:
         del self.objects[len(self.nodes) : -1]
         self.spec["nodeSelector"] = {ZONE: (zone := self.pick.choice(self.zones))}
         self.scale(2)
-        self.trials = ["zone"]
+        self.trials = [LoseZone()]
         return [f"nodeSelector {ZONE}={zone}"]
 
     def rollout(self):
         self.spec["affinity"] = pod_affinity("podAntiAffinity", self.name, HOSTNAME)
         self.victim["spec"]["strategy"] = {"rollingUpdate": {"maxUnavailable": 0}}
         self.scale(len(self.nodes))
-        self.trials = ["restart"]
+        self.trials = [Restart()]
         return ["anti-affinity", "maxUnavailable is 0"]
 
     def budget(self):
@@ -183,7 +185,7 @@ class World:
             [{"minAvailable": replicas}, {"minAvailable": "100%"}, {"maxUnavailable": 0}]
         ).items()
         self.add(budget(self.name, **dict(limit)))
-        self.trials = ["drain"]
+        self.trials = [DrainNode()]
         return [f"{field} is {value}"]
 
 
@@ -213,7 +215,7 @@ def test_a_planted_fault_is_named_and_its_cure_holds(check, file, seed):
     findings = check(world.objects, *world.trials).findings
 
     assert {each.workload.rpartition("/")[2] for each in findings} == {world.name}
-    print(section([each.as_json() for each in findings], "finding"))
+    print(section(findings, "finding"))
     assert [word for word in words if word not in findings[0].cause] == []
     assert findings[0].cure.tried
     given = list(yaml.safe_load_all(file.read_text()))
@@ -232,11 +234,11 @@ def cure_with(rehearsal, monkeypatch):
 
     def cure_with(source, edits, **options):
         documents = list(read(source))
-        search, taken = Search(rehearsal, documents, Plan(), **options), take(documents)
-        result = rehearsal.run(taken, search.plan, causes := Causes(rehearsal.scope, taken))
-        (trouble,) = causes.known
-        causes.known[trouble] = Cause([], [propose(Cost.TYPO, edit) for edit in edits])
-        search.cure(result, causes)
+        result = rehearsal.run(take(documents), Plan())
+        (finding,) = result.reported
+        planted = Cause([], [propose(Cost.TYPO, edit) for edit in edits])
+        result.reported = [replace(finding, why=planted)]
+        Search(rehearsal, documents, Plan(), **options).cure(result)
         return result.findings
 
     return cure_with
@@ -262,7 +264,7 @@ def test_the_search_is_bounded_and_costs_a_clean_run_nothing(check, rehearsal, m
 
     assert [each.cure.tried for each in result.findings] == [True, False]
     assert len(runs) == 3
-    assert any("search for cures stopped at 1 tr" in note for note in result.taken.notes)
+    assert any("search for cures stopped at 1 tr" in note for note in result.notes)
 
 
 def test_cures_that_come_to_the_same_change_take_one_try(cure_with, monkeypatch):
@@ -282,7 +284,7 @@ def test_pods_tied_to_zones_and_kept_apart_need_a_spare_node_in_each_zone(check)
     claims = [{"metadata": {"name": "data"}, "spec": size}]
     database = owner("StatefulSet", "db", 3, pods=shy, volumeClaimTemplates=claims)
 
-    cure = check([database], "drain").findings[0].cure
+    cure = check([database], DrainNode()).findings[0].cure
 
     assert cure.tried
     assert cure.patch == [{"flag": "--nodes", "value": 6}]
@@ -310,14 +312,14 @@ def nightly(**spec):
 def test_the_finished_pod_of_a_cron_job_shuts_a_budget_in_every_drain(check):
     app = [owner("Deployment", "web", 3), budget("web", maxUnavailable="50%")]
 
-    result = check([*app, nightly()], "drain")
+    result = check([*app, nightly()], DrainNode())
 
-    assert [each.kind for each in result.findings] == ["blocked"] * len(result.trials)
-    assert result.taken.unchecked == []
+    assert [each.kind for each in result.findings] == ["blocked"] * len(result.steps)
+    assert not unchecked(result)
     assert "cronjob/nightly" in result.findings[0].cause
     assert "finished count too" in result.findings[0].cause
     assert result.findings[0].cure.tried
-    assert check([*app, nightly(successfulJobsHistoryLimit=0)], "drain").findings == []
+    assert check([*app, nightly(successfulJobsHistoryLimit=0)], DrainNode()).findings == []
 
 
 def test_a_finished_pod_holds_up_each_drain_but_that_of_its_own_node(check):
@@ -333,7 +335,7 @@ def test_a_finished_pod_holds_up_each_drain_but_that_of_its_own_node(check):
     app = [owner("Deployment", "web", 3, pods=apart), budget("web", maxUnavailable=1)]
     nodes = [node(name, {HOSTNAME: name}) for name in "abc"]
 
-    findings = check([*nodes, job, done, *app], "drain", seconds=0).findings
+    findings = check([*nodes, job, done, *app], DrainNode(), seconds=0).findings
 
     assert [each.trial.target for each in findings if each.kind == "blocked"] == ["b", "c"]
 
@@ -358,8 +360,8 @@ def test_a_claim_with_a_selector_is_told_all_that_its_volume_lacks(check, kind):
 
     (finding,) = result.findings
     assert not result.timed_out
-    assert "holds 100Mi, and the claim wants 200Gi" in finding.cause
-    assert "app=api-kafka, and the claim's selector wants app=kafka" in finding.cause
+    assert "holds 100Mi, and the PVC wants 200Gi" in finding.cause
+    assert "app=api-kafka, and the PVC's selector wants app=kafka" in finding.cause
     assert "stand-in" not in finding.cause
     assert finding.cure.tried
     assert {each["object"] for each in finding.cure.patch} == {
@@ -422,7 +424,7 @@ def test_a_cure_goes_to_the_object_that_the_user_wrote(check, file):
     autoscaler = other("HorizontalPodAutoscaler", "web", "autoscaling/v2", spec=scaled)
     source = [cron, owner("Deployment", "web"), autoscaler, budget("web", minAvailable=1)]
 
-    cpu, replicas = (each.cure for each in check(source, "drain").findings)
+    cpu, replicas = (each.cure for each in check(source, DrainNode()).findings)
 
     assert cpu.tried
     assert cpu.patch[0]["path"].startswith("/spec/jobTemplate/spec/template/")
@@ -436,7 +438,7 @@ def test_a_cure_for_what_stands_in_a_snapshot_is_rolled_out(check, rehearsal):
     check([owner("Deployment", "web", 3, pods=shy)])
     snapshot.write(rehearsal.scope.session.connection, out := io.StringIO(), print)
 
-    (finding,) = check([yaml.safe_load(out.getvalue())], "restart").findings
+    (finding,) = check([yaml.safe_load(out.getvalue())], Restart()).findings
 
     assert finding.cure.tried
     assert finding.cure.text.startswith("spec.strategy.rollingUpdate.maxUnavailable: 1")
@@ -451,14 +453,15 @@ def test_the_report_opens_on_the_answer(check, rehearsal, tmp_path):
     nodes = [node("a0", {ZONE: "a"}), node("b0", {ZONE: "b"}), node("b1", {ZONE: "b"}, [taint])]
     web = oversized("web", 5, 2)
     agent = owner("DaemonSet", "agent", pods=pod_spec(tolerations=[{"operator": "Exists"}]))
-    witness = Witness(rehearsal.scope, with_pictures=True)
-    result = check([*nodes, web, agent], "zone", witness=witness, seconds=0).as_json()
-    result["findings"][0]["cause"] += "\n<img src=x> " + "long" * 200
+    recorder = Recorder(rehearsal.scope.view, with_pictures=True)
+    result = check([*nodes, web, agent], LoseZone(), recorder=recorder, seconds=0)
+    first = result.reported[0]
+    result.reported[0] = replace(first, why=first.why + Cause(["<img src=x> " + "long" * 200]))
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, chromium_sandbox=False)
         page = browser.new_context(offline=True).new_page()
-        page.goto(witness.write(tmp_path / "report", result).as_uri())
+        page.goto(write_report(tmp_path / "report", "embedded", result, recorder.pictures).as_uri())
 
         assert page.locator("h1").inner_text() == "1 finding"
         cells = page.locator(".grid tbody tr").first.locator("th, td").all_inner_texts()

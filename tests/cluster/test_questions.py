@@ -16,7 +16,6 @@ from support import DATA, ROOT, node, owner, pod
 
 from pytest_k8s_sched import HOSTNAME, ZONE, SchedError
 from pytest_k8s_sched._rehearse import snapshot
-from pytest_k8s_sched._rehearse.loading.clearing import clear
 from pytest_k8s_sched._rehearse.twin import Twin
 
 # ruff: noqa: F811
@@ -176,8 +175,7 @@ def test_repeat_finds_what_the_order_of_the_file_hides(cli):
 
 
 def test_a_test_checks_its_twin_as_it_stands(rehearsal):
-    rehearsal._used = True
-    clear(rehearsal.scope)
+    rehearsal.reset()
     twin = Twin(rehearsal.scope)
     nodes = twin.load([pool("main", 3, cpu=4, zones=["a", "b", "c"]), app("web", 2, 3)])
     assert twin.check(lose_zones=True).findings == []

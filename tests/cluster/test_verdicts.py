@@ -15,10 +15,11 @@ from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._documents.sources import SNAPSHOT, read
 from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse import snapshot
-from pytest_k8s_sched._rehearse.check import Plan
-from pytest_k8s_sched._rehearse.findings import Trial
 from pytest_k8s_sched._rehearse.input.sorting import take
 from pytest_k8s_sched._rehearse.loading.filling import Setup
+from pytest_k8s_sched._rehearse.output.findings import unchecked
+from pytest_k8s_sched._rehearse.run import Plan
+from pytest_k8s_sched._rehearse.trials import DrainNode, LoseZone, Restart
 from pytest_k8s_sched._sync.settling import settle_all
 
 DRA = "resource.k8s.io/v1"
@@ -30,7 +31,7 @@ ONE_BY_ONE = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
 def check(rehearsal):
     def check(*source, trials=(), **setup):
         result = rehearsal.run(take(read(list(source))), Plan(Setup(**setup), trials=trials))
-        assert not result.timed_out, result.taken.unchecked
+        assert not result.timed_out, unchecked(result).values()
         return result
 
     return check
@@ -163,7 +164,7 @@ def test_argo_cds_hooks_run_in_their_phase(check):
     result = check(*hooks, owner("Deployment", "app", 3, pods=cores(5)))
 
     assert at_rest(result.findings) == {("after", "pending"): 1}
-    assert [each.rpartition(" ")[2] for each in result.taken.unchecked] == ["job/undo"]
+    assert [each.rpartition(" ")[2] for each in unchecked(result).values()] == ["job/undo"]
 
 
 def test_config_maps_and_secrets_that_the_input_lacks_are_unchecked(check):
@@ -177,9 +178,9 @@ def test_config_maps_and_secrets_that_the_input_lacks_are_unchecked(check):
 
     result = check(app, obj("v1", "ConfigMap", "given"))
 
-    assert not result.told
-    (unchecked,) = result.taken.unchecked
-    assert unchecked.endswith("pods need to start: configmap/lacking, secret/key")
+    assert not result.reported
+    (line,) = unchecked(result).values()
+    assert line.endswith("pods need to start: configmap/lacking, secret/key")
 
 
 def test_hooks_and_runs_must_fit_in_their_phase_and_then_end(check):
@@ -198,7 +199,7 @@ def test_hooks_and_runs_must_fit_in_their_phase_and_then_end(check):
         *("default/job/giant", "default/job/after", "default/cronjob/report")
     }
     assert sizes(result) == {"app": 3}
-    assert [each.rpartition(" ")[2] for each in result.taken.unchecked] == [
+    assert [each.rpartition(" ")[2] for each in unchecked(result).values()] == [
         *("job/smoke", "cronjob/retired")
     ]
 
@@ -240,7 +241,7 @@ def test_pods_that_never_run_are_counted_against_what_was_asked_for(check):
         owner("Deployment", "starved", 3, pods=starved),
         obj("batch/v1", "Job", "batch", spec={"template": {"spec": forced_once}}),
         owner("Deployment", "homing", 1, pods=pod_spec(nodeName="worker-1")),
-        trials=[Trial("drain", "worker-1")],
+        trials=[DrainNode("worker-1")],
     )
 
     assert set(at_rest(result.warnings)) == {("homing", "away"), ("homing", "returns")}
@@ -305,7 +306,7 @@ def test_a_snapshot_shows_that_a_default_class_or_a_namespace_is_missing(check):
 
     result = check(bare, owner("StatefulSet", "db", 1, "shop", volumeClaimTemplates=claims))
 
-    assert [(each.warning, each.message) for each in result.told] == [
+    assert [(each.warning, each.message) for each in result.reported] == [
         (False, "names no StorageClass, and the cluster has no default one"),
         (True, "goes into a namespace that the cluster lacks"),
     ]
@@ -373,7 +374,7 @@ def test_volumes_that_the_input_binds_are_bound_before_the_verdict(check):
         *(eager, owner("StatefulSet", "made", 1, volumeClaimTemplates=claims)),
     )
 
-    assert result.told == []
+    assert result.reported == []
 
 
 def test_drains_and_lost_zones_are_judged_by_each_workloads_budget(check):
@@ -395,7 +396,7 @@ def test_drains_and_lost_zones_are_judged_by_each_workloads_budget(check):
         owner("Deployment", "stubborn", 1, pods=pod_spec(tolerations=forever)),
         *(owner("Deployment", "covered", 2), budget("covered", maxUnavailable=1), second),
         *(pod("bare"), job("batch", 0), owner("DaemonSet", "daemons")),
-        trials=["zone", "drain"],
+        trials=[LoseZone(), DrainNode()],
         workers=Workers(2),
     )
 
@@ -425,11 +426,11 @@ def test_a_budget_keeps_a_drain_from_taking_all_and_one_trial_can_be_run_alone(c
     spec = pod_spec(affinity={"nodeAffinity": here})
     webs = [owner("Deployment", name, 2, pods=spec) for name in ("kept", "loose")]
 
-    result = check(webs, budget("kept", minAvailable=1), trials=[Trial("drain", "worker-1")])
+    result = check(webs, budget("kept", minAvailable=1), trials=[DrainNode("worker-1")])
 
     assert [each["nodes"] for each in result.workloads] == [{"worker-1": 2}] * 2
-    assert [each["trial"] for each in result.trials] == ["draining worker-1"]
-    assert told(result.told) == {("loose", "outage", "drain"): 2}
+    assert [each.step.name for each in result.steps] == ["draining worker-1"]
+    assert told(result.reported) == {("loose", "outage", "drain"): 2}
 
 
 def test_a_full_quota_refuses_for_good_only_what_needs_more(check):
@@ -437,12 +438,12 @@ def test_a_full_quota_refuses_for_good_only_what_needs_more(check):
         quota("calm", **{"pods": "2", "requests.cpu": "2"}),
         owner("Deployment", "calm", 2, "calm", cores(1), strategy=ONE_BY_ONE),
         *(quota("surge", pods="2"), owner("Deployment", "surge", 2, "surge")),
-        trials=["zone", "drain", "restart"],
+        trials=[LoseZone(), DrainNode(), Restart()],
         workers=Workers(2),
     )
 
-    assert told(result.told) == {("surge", "refused", "restart"): 1}
-    assert len(result.trials) == 5
+    assert told(result.reported) == {("surge", "refused", "restart"): 1}
+    assert len(result.steps) == 5
 
 
 def test_pods_that_stood_need_not_meet_todays_rules_but_their_replacements_must(check):
@@ -457,10 +458,10 @@ def test_pods_that_stood_need_not_meet_todays_rules_but_their_replacements_must(
             for i in (0, 1)
         ],
         owner("ReplicaSet", "old", 2, "team", cores(1, hostPID=True)),
-        trials=["drain"],
+        trials=[DrainNode()],
     )
 
-    assert [(f.kind, f.trial.target, f.pods) for f in result.told] == [
+    assert [(f.kind, f.trial.target, f.pods) for f in result.reported] == [
         ("refused", name, 1) for name in ("n0", "n1")
     ]
 
@@ -487,11 +488,13 @@ def test_a_snapshot_keeps_quotas_autoscalers_and_who_holds_which_device(check, s
 
 
 def test_pods_hold_their_devices_again_for_the_next_trial(check):
-    drains = [Trial("drain", name) for name in ("worker-0", "worker-1")]
+    drains = [DrainNode(name) for name in ("worker-0", "worker-1")]
 
     result = check(devices("worker-0", "worker-1"), with_card("holder", 2), trials=drains)
 
-    assert [(f.kind, f.trial, f.pods) for f in result.told] == [("pending", t, 1) for t in drains]
+    assert [(f.kind, f.after, f.pods) for f in result.reported] == [
+        ("pending", t.name, 1) for t in drains
+    ]
 
 
 def test_a_custom_resource_is_tried_as_a_deployment_or_left_unchecked(check):
@@ -514,7 +517,9 @@ def test_a_custom_resource_is_tried_as_a_deployment_or_left_unchecked(check):
         "default/cloneset/clones": 2,
         "default/rollout/base": 3,
     }
-    assert any("no valid Deployment: default/odd/odd" in each for each in result.taken.unchecked)
+    assert any(
+        "no valid Deployment: default/odd/odd" in each for each in unchecked(result).values()
+    )
 
 
 @pytest.mark.parametrize(("cpu", "found"), [(64, {("web", "pending")}), (2, set())])
@@ -528,7 +533,7 @@ def test_a_manifest_resumes_a_rollout_that_the_snapshot_caught(check, snapshot_o
 
     result = check(text, owner("Deployment", "web", pods=cores(cpu)))
 
-    assert set(at_rest(result.told)) == found
+    assert set(at_rest(result.reported)) == found
     assert sizes(result) == {"web": 3 if found else 2}
 
 
@@ -555,5 +560,5 @@ def test_the_manifests_that_made_a_cluster_can_be_applied_to_its_snapshot(check,
         for part in (pod_part, *pod_part.get("containers", ())):
             part.pop("securityContext", None)
 
-    assert check(text, deepcopy(objects)).told == []
-    assert check(json.dumps(first), trials=["restart"]).findings == []
+    assert check(text, deepcopy(objects)).reported == []
+    assert check(json.dumps(first), trials=[Restart()]).findings == []

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
@@ -12,30 +13,42 @@ from support import node, pod
 
 from pytest_k8s_sched import SchedError
 from pytest_k8s_sched._documents.sources import read
+from pytest_k8s_sched._explain.proposals import Cause
+from pytest_k8s_sched._model.state import ClusterState
 from pytest_k8s_sched._providers.embedded import node_specs
 from pytest_k8s_sched._rehearse.capacity.size import fewest
 from pytest_k8s_sched._rehearse.capacity.usage import capacity
-from pytest_k8s_sched._rehearse.check import Result
-from pytest_k8s_sched._rehearse.findings import Finding, Trial
-from pytest_k8s_sched._rehearse.gate.baseline import Baseline, failing, lines
-from pytest_k8s_sched._rehearse.gate.junit import junit
-from pytest_k8s_sched._rehearse.gate.markdown import markdown
+from pytest_k8s_sched._rehearse.findings import Finding, Step
+from pytest_k8s_sched._rehearse.gate.baseline import Baseline
 from pytest_k8s_sched._rehearse.input.inventory import Inventory
 from pytest_k8s_sched._rehearse.input.pools import pool_of
 from pytest_k8s_sched._rehearse.input.sorting import take
-from pytest_k8s_sched._rehearse.summary import summary
+from pytest_k8s_sched._rehearse.output.json import result_json
+from pytest_k8s_sched._rehearse.output.junit import junit
+from pytest_k8s_sched._rehearse.output.markdown import markdown
+from pytest_k8s_sched._rehearse.output.text import summary
+from pytest_k8s_sched._rehearse.problems import OnlyReplicaAway, Unschedulable
+from pytest_k8s_sched._rehearse.result import Result, StepResult
 
-NODES = node_specs.workers("1.34.0", node_specs.Workers(2))
+NODES = {
+    each["metadata"]["name"]: each for each in node_specs.workers("1.34.0", node_specs.Workers(2))
+}
 
 
-def result(*told, pods=(), trials=("draining a",)):
-    done = [{"trial": name, "workloads": []} for name in trials]
-    used = capacity(NODES, pods, 34)
-    return Result(Inventory(), "1.34.0", trials=done, told=list(told), capacity=used).as_json()
+def result(*reported, pods=(), drains=("a",)):
+    steps = [StepResult(Step("drain", name)) for name in drains]
+    used = capacity(ClusterState(NODES, pods, [], 34))
+    return Result(Inventory(), "1.34.0", steps=steps, reported=list(reported), capacity=used)
+
+
+def compared(old, new):
+    Baseline("main.json", result_json(old)).compare(new)
+    return new
 
 
 def pending(pods, node="a", message="words", **fields):
-    return Finding("pending", "ns/deployment/web", message, pods, Trial("drain", node), **fields)
+    step = Step("drain", node) if node else Step("placement")
+    return Finding(Unschedulable({}, message, pods=pods), "ns/deployment/web", trial=step, **fields)
 
 
 @pytest.mark.parametrize(
@@ -46,44 +59,55 @@ def pending(pods, node="a", message="words", **fields):
         ([pending(2)], pending(3), "worse"),
         ([pending(2, warning=True)], pending(2), "new"),
         ([pending(2)], pending(2, warning=True), "known"),
-        ([pending(2)], Finding("pending", "ns/deployment/web", "words", 2), "new"),
+        ([pending(2)], pending(2, None), "new"),
     ],
 )
 def test_a_baseline_matches_by_kind_workload_and_kind_of_trial(old, new, state):
-    baseline = Baseline("main.json", result(*old))
-    judged = baseline.judge(result(new))
-    assert [each["baseline"] for each in judged["findings"] + judged["warnings"]] == [state]
-    assert baseline.knows(new) == (not failing(judged, strict=True)) == (state == "known")
+    judged = compared(result(*old), result(new))
+    data, knows = result_json(judged), Baseline("main.json", result_json(result(*old))).knows(new)
+    assert [each["baseline"] for each in data["findings"] + data["warnings"]] == [state]
+    assert knows == (not judged.failing(strict=True)) == (state == "known")
 
 
 @pytest.mark.parametrize(("placed", "state"), [(0, "worse"), (3, "known"), (4, "known")])
 def test_as_many_pending_is_worse_if_fewer_run(placed, state):
     def with_placed(count):
-        row = {"workload": "ns/deployment/web", "pending": 1, "nodes": {"a": count}}
-        return result(Finding("pending", row["workload"], "words", 1)) | {"workloads": [row]}
+        row = {
+            "workload": "ns/deployment/web",
+            "pods": 1,
+            "pending": 1,
+            "nodes": {"a": count},
+            "zones": {},
+        }
+        return replace(result(pending(1, None)), workloads=[row])
 
-    judged = Baseline("main.json", with_placed(3)).judge(with_placed(placed))
+    judged = compared(with_placed(3), with_placed(placed))
 
-    assert [each["baseline"] for each in judged["findings"]] == [state]
-    assert ("than the 3 before" in "\n".join(lines(judged))) == (state == "worse")
+    assert [each.novelty.state for each in judged.findings] == [state]
+    assert ("than the 3 before" in summary(judged)) == (state == "worse")
 
 
-def test_an_upgrade_with_a_failed_step_is_not_called_calm():
-    steps = ("replacing a", "replacing b", "replacing every node")
-    blocked = Finding("blocked", "ns/deployment/db", "words", 1, Trial("upgrade", "a"))
+def test_findings_of_several_trials_are_one_entry_only_if_they_have_one_cause():
+    def because(node, *rules):
+        return pending(1, node, why=Cause([f"{node} has a cause."], blames=frozenset(rules)))
 
-    assert "these trials: replacing b." in summary(result(blocked, trials=steps))
+    text = summary(result(because("a", "pvc"), because("b", "pvc", "cpu"), because("c", "pvc")))
+
+    assert "2 findings" in text
+    assert re.search(
+        r"a has a cause.*Likewise in 1 other trial: draining c.*b has a cause", text, re.S
+    )
 
 
 def test_a_finding_is_gone_only_if_its_trial_ran_and_capacity_is_compared():
-    baseline = Baseline("main.json", result(pending(1)))
+    old = result(pending(1))
     placed = pod("a", nodeName="worker-0", requests={"cpu": "1500m"})
 
-    text = "\n".join(lines(baseline.judge(result(pods=[placed]))))
+    text = summary(compared(old, result(pods=[placed])))
 
     assert "- gone: ns/deployment/web pending (drain)" in text
     assert re.search(r"pool worker +same +2 -> 1 +16 -> 14.5", text)
-    assert baseline.judge(result(trials=()))["baseline"]["gone"] == []
+    assert compared(old, result(drains=())).comparison.gone == []
 
 
 @pytest.mark.parametrize(
@@ -92,7 +116,7 @@ def test_a_finding_is_gone_only_if_its_trial_ran_and_capacity_is_compared():
     ids=str,
 )
 def test_a_damaged_baseline_is_refused_before_any_work(tmp_path, change):
-    (file := tmp_path / "main.json").write_text(json.dumps(result() | change))
+    (file := tmp_path / "main.json").write_text(json.dumps(result_json(result()) | change))
     with pytest.raises(SchedError, match="Make one with"):
         Baseline.load(file)
 
@@ -116,8 +140,9 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES), max_size=6).map("".join))
 def test_the_users_text_stays_text(text):
-    told = Finding("pending", f"<{text}MARK", f"{text}MARK", file=text, line=1, cause=f"{text}MARK")
-    data = result(told) | {"notes": [f"{text}MARK"], "unchecked": [f"{text}MARK"]}
+    mark = f"{text}MARK"
+    finding = Finding(Unschedulable({}, mark), f"<{mark}", file=text, line=1, why=Cause([mark]))
+    data = replace(result(finding), notes=[mark], untried=[(mark, mark)])
 
     assert "MARK" in ElementTree.fromstring(junit(data, strict=False)).find(".//failure").text
     fence = ""
@@ -131,8 +156,8 @@ def test_the_users_text_stays_text(text):
 
 
 def test_junit_fails_on_what_the_exit_code_fails_on():
-    old, warning = pending(1), Finding("away", "ns/deployment/db", "words", warning=True)
-    data = Baseline("main.json", result(old)).judge(result(old, warning))
+    old, warning = pending(1), Finding(OnlyReplicaAway(0), "ns/deployment/db", warning=True)
+    data = compared(result(old), result(old, warning))
     suites = [ElementTree.fromstring(junit(data, strict=each))[0] for each in (False, True)]
     assert [(s.get("failures"), s.get("skipped")) for s in suites] == [("0", "1"), ("1", "1")]
 

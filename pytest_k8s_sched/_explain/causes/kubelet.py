@@ -3,21 +3,22 @@
 from dataclasses import replace
 
 from ..._model.labels import HOSTNAME
+from ..._model.messages import RUNS_AS_ROOT
 from ..._model.pods import node_of, rejection_of, start_failure_of, volume_wait_of
-from ..._model.podspec import REQUIRED
-from ..._objects import dig, namespace_of, uid_of
+from ..._model.podspec import REQUIRED, claims_of, containers_of
+from ..._objects import Obj, dig, namespace_of, uid_of
 from .. import amounts
-from ..filters.volumes import claims_of
-from ..proposals import APPEND, Cause, Cost, Edit, propose
+from ..proposals import APPEND, Cause, Cost, Edit, Path, propose, ranked
 from ..subject import Subject
 from ..words import capital, listed, near
 from .pending import obstacles
-from .rollout import old_pods
+from .rollout import old_pods, why_rollout_waits
 
 
 def why_rejected(subject: Subject) -> Cause:
-    ground, name = subject.ground, subject.written.get("nodeName")
-    if not name or name not in ground.nodes:
+    """Why a kubelet did not admit the pod."""
+    state, name = subject.state, subject.written.get("nodeName")
+    if not name or name not in state.nodes:
         return Cause([f"The kubelet of {node_of(subject.pod)} says: {rejection_of(subject.pod)}"])
     line = f"Its nodeName sends it to {name}, without asking the scheduler whether it fits."
     unpinned = propose(Cost.SETTING, subject.edit("nodeName", to=None))
@@ -27,64 +28,63 @@ def why_rejected(subject: Subject) -> Cause:
         {"operator": "Exists", "effect": "NoSchedule"},
     ]
     spec = subject.spec | {"tolerations": tolerations, "preemptionPolicy": "Never"}
-    pods = [pod for pod in ground.pods if not rejection_of(pod)]
-    there = replace(ground, nodes={name: ground.nodes[name]}, pods=pods)
+    pods = [pod for pod in state.pods if not rejection_of(pod)]
+    there = replace(state, nodes={name: state.nodes[name]}, pods=pods)
     lacking = obstacles(subject.with_spec(spec).on(there))
     cures = [each for each in lacking.proposals if all(e.target.kind != "Node" for e in each.edits)]
     return Cause([line], [unpinned]) + Cause(lacking.lines, cures)
 
 
 def why_no_such_node(subject: Subject) -> Cause:
-    name, nodes = subject.written.get("nodeName"), subject.ground.nodes
+    """For a nodeName that no node has. Empty for any other pod."""
+    name, nodes = subject.written.get("nodeName"), subject.state.nodes
     if not name or name in nodes:
         return Cause()
     meant = near(name, nodes)
-    cures = [propose(Cost.TYPO, subject.edit("nodeName", to=meant))] * bool(meant)
+    cures = [propose(Cost.TYPO, subject.edit("nodeName", to=meant))] if meant else []
     cures.append(propose(Cost.SETTING, subject.edit("nodeName", to=None)))
     return Cause([f"Its nodeName is {name}, and there is no such node."], cures)
 
 
 def _one_disk(subject: Subject) -> Cause:
-    ground, own = subject.ground, {name for _, name in claims_of(subject.pod)}
-    claims = ground.named("PersistentVolumeClaim", subject.namespace)
-    for other in ground.placed:
+    state, own = subject.state, set(claims_of(subject.pod))
+    claims = state.named("PersistentVolumeClaim", subject.namespace)
+    for other in state.placed:
         if namespace_of(other) != subject.namespace or node_of(other) == node_of(subject.pod):
             continue
-        for name in own.intersection(name for _, name in claims_of(other)):
-            if dig(claims, name, "spec", "accessModes") != ["ReadWriteOnce"] or volume_wait_of(
-                other
-            ):
+        for name in own.intersection(claims_of(other)):
+            modes = dig(claims, name, "spec", "accessModes")
+            if modes != ["ReadWriteOnce"] or volume_wait_of(other):
                 continue
             line = (
-                f"Its claim {name} is ReadWriteOnce, so serves one node at a time. It is on "
+                f"Its PVC {name} is ReadWriteOnce, so serves one node at a time. It is on "
                 f"{node_of(subject.pod)}, and {other['metadata']['name']} has the volume on {node_of(other)}."
             )
-            selector = dig(ground.family_of(other).owner, "spec", "selector")
+            selector = dig(state.workload_of(other).owner, "spec", "selector")
             term = {"topologyKey": HOSTNAME, "labelSelector": selector}
             together = subject.edit("affinity", "podAffinity", REQUIRED, APPEND, to=term)
             remark = "The pods then share a node. For a disk each, use a StatefulSet."
-            cures = [propose(Cost.RESIZE, together, remark=remark)] * bool(selector)
+            cures = [propose(Cost.RESIZE, together, remark=remark)] if selector else []
             if uid_of(other) in map(uid_of, old_pods(subject.workload)):
                 recreate = Edit(subject.ref, ("spec", "strategy"), {"type": "Recreate"})
-                cures.insert(
-                    0, propose(Cost.SETTING, recreate, remark="The old pod then leaves first.")
+                cures.append(
+                    propose(Cost.SETTING, recreate, remark="The old pod then leaves first.")
                 )
             if (subject.replicas or 0) > 1:
                 cures.append(propose(Cost.WEAKEN, subject.scaled(1)))
-            return Cause([line], cures)
+            return Cause([line], ranked(cures))
     return Cause([volume_wait_of(subject.pod)])
 
 
-def why_not_started(subject: Subject) -> Cause:
+def _start_failure(subject: Subject) -> Cause:
     if volume_wait_of(subject.pod):
         return _one_disk(subject)
     failure = start_failure_of(subject.pod)
-    if "non-root" not in failure:
+    if RUNS_AS_ROOT not in failure:
         return amounts.typos(subject) or Cause([capital(failure)])
-    holders = [((), subject.written)] + [
-        ((field, index), each)
-        for field in ("containers", "initContainers")
-        for index, each in enumerate(subject.written.get(field) or ())
+    holders: list[tuple[Path, Obj]] = [
+        ((), subject.written),
+        *((c.path, c.spec) for c in containers_of(subject.template)),
     ]
     roots = [
         (path, each) for path, each in holders if dig(each, "securityContext", "runAsUser") == 0
@@ -93,3 +93,9 @@ def why_not_started(subject: Subject) -> Cause:
     edits = (subject.edit(*path, "securityContext", "runAsUser", to=65532) for path, _ in roots)
     cure = propose(Cost.SETTING, *edits, remark="The image must run as a plain user.")
     return Cause([f"runAsNonRoot is true, and {who} has runAsUser: 0."], [cure])
+
+
+def why_not_started(subject: Subject) -> Cause:
+    """Why a pod that has a node never runs, and what its controller does not do meanwhile."""
+    cause = why_no_such_node(subject) or _start_failure(subject)
+    return cause + why_rollout_waits(subject.workload, subject.pod, old_in_the_way=False)

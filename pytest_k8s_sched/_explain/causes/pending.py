@@ -1,28 +1,22 @@
 """Why a pod has no node: our model proposes, and the scheduler confirms."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import islice, product
 from operator import add
 
-from ..._model.messages import brief, scheduler_message
+from ..._model.messages import brief, is_unschedulable, unexplained
 from ..._model.pods import describe
 from ..._model.podspec import pinned_node
 from ..._objects import Obj, condition, dig, plural, some
-from ..filters import node_affinity, resources
+from ..filters import resources
 from ..filters.base import Filter
 from ..filters.taints import NodeUnavailable, TaintToleration
+from ..live import Prober
 from ..proposals import Cause, Cost, Proposal, propose, ranked
 from ..subject import Subject
 from ..words import capital, listed, near, verb
 from .conflicts import Analysis, Conflict, analyse, left_by, relaxed
-
-_KNOWN_REASONS = re.compile(
-    r"Insufficient |Too many pods|untolerated taint|were unschedulable|node affinity|free ports"
-    r"|topology spread|affinity rules|[vV]olume|claim|didn't satisfy plugin|requested node name"
-    r"|free storage|disk|[dD]evice|had taint|node selector|didn't match|\bPV|pvc"
-)
 
 
 def _which(rejected: Sequence[str], left: Sequence[str], nodes: Sequence[str], tail: str) -> str:
@@ -30,7 +24,7 @@ def _which(rejected: Sequence[str], left: Sequence[str], nodes: Sequence[str], t
         return f"{'both' if len(nodes) == 2 else f'all {len(nodes)}'} nodes{tail}"
     if len(rejected) <= 3:
         return listed(rejected)
-    other = "the other " * (len(rejected) == len(left))
+    other = "the other " if len(rejected) == len(left) else ""
     return f"{other}{plural(len(rejected), 'node')} ({some(rejected, 2)})"
 
 
@@ -45,10 +39,7 @@ def _sentences(conflict: Conflict, tail: str) -> Iterator[str]:
     left = conflict.nodes
     for rule in conflict.filters:
         rejected, rest = [node for node in left if node in rule.rejected], left_by([rule], left)
-        if rest and isinstance(
-            rule,
-            node_affinity.NodeLabel | node_affinity.NodeAffinityTerms | resources.ResourceOffered,
-        ):
+        if rest and rule.static and not isinstance(rule, TaintToleration):
             yield _only([rule], rest)
         elif isinstance(rule, NodeUnavailable):
             yield f"{next(rule.why(rejected))}."
@@ -73,10 +64,11 @@ def _cures(conflict: Conflict) -> list[Proposal]:
 
 
 def cause_of_conflicts(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
+    """The conflicts in words, with proposals that each cure all of them."""
     lines: list[str] = []
     for index, conflict in enumerate(conflicts):
-        first, *rest = [each for each in _sentences(conflict, tail) if each not in lines] or [""]
-        lines += ["Besides that: " * bool(index) + first, *rest] * bool(first)
+        if new := [each for each in _sentences(conflict, tail) if each not in lines]:
+            lines += [f"Besides that: {new[0]}", *new[1:]] if index else new
     options = [cures for conflict in conflicts if (cures := _cures(conflict))]
     if len(options) > 1:  # each conflict needs its own cure
         by_hand = [cures[:1] for cures in options if not any(each.edits for each in cures)]
@@ -84,21 +76,18 @@ def cause_of_conflicts(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
     combined = [reduce(add, each) for each in islice(product(*options), 20) if each]
     if len(options) > 1:  # one change may serve them all
         combined.sort(key=lambda each: len(each.edits))
-    return Cause(lines, ranked(combined))
+    blames = (f"{type(f).__name__} {f.key}" for each in conflicts for f in each.filters)
+    return Cause(lines, ranked(combined), frozenset(blames))
 
 
 def _outside(found: Analysis) -> Cause:
     """Nodes that would take the pod but for one label or taint, where that looks unintended."""
     for rule in found.static:
         others = [each for each in (*found.static, *found.dynamic) if each is not rule]
-        if isinstance(rule, resources.ResourceOffered) or not (
-            nodes := left_by(others, found.nodes)
-        ):
+        nodes = left_by(others, found.nodes)
+        if not nodes or isinstance(rule, resources.ResourceOffered):
             continue
-        line, cures = (
-            f"{listed(nodes)} would take it, but for {rule.name}",
-            [*rule.cures(nodes)],
-        )
+        line, cures = f"{listed(nodes)} would take it, but for {rule.name}", [*rule.cures(nodes)]
         if typos := [each for each in cures if each.cost == Cost.TYPO]:
             return Cause([f"{line}: {next(rule.why(nodes))}."], typos)
         # A workload that fits nowhere else may have been meant for those nodes.
@@ -109,7 +98,7 @@ def _outside(found: Analysis) -> Cause:
 
 def _described(found: Analysis) -> Cause:
     narrowed = len(found.candidates) < len(found.nodes) and not found.unmatched
-    cause = cause_of_conflicts(found.conflicts, " that it may use" * narrowed)
+    cause = cause_of_conflicts(found.conflicts, " that it may use" if narrowed else "")
     if not found.unfit or not narrowed:
         return cause
     wishes = [
@@ -123,32 +112,30 @@ def _described(found: Analysis) -> Cause:
 
 def obstacles(subject: Subject) -> Cause:
     """What keeps a pod like that off every node, by our model. Empty if we see a node for it."""
-    if not subject.ground.nodes:
+    if not subject.state.nodes:
         return Cause(["The cluster has no nodes."])
     return _described(analyse(subject))
 
 
-def _proof(found: Analysis) -> Cause:
-    """Ask the scheduler about the pod, with the demands that we blame relaxed."""
-    subject, oracle = found.subject, found.subject.ground.oracle
+def _proof(found: Analysis, prober: Prober) -> Cause:
+    """Ask the scheduler about the pod, with the filters that we blame relaxed."""
+    subject = found.subject
     blamed = [each for conflict in found.conflicts for each in conflict.blamed]
     if any(isinstance(each, resources.PodLimit) for each in blamed):
-        return Cause()  # no pod can do without a slot, and the verdict says "Too many pods"
+        return Cause()  # no pod can do without a slot, and the scheduler says "Too many pods"
     spec = relaxed(subject, (each for each in blamed if not each.static)).spec
     kept = [each for each in found.dynamic if each not in blamed]
     asked = [
-        each for each in kept if each.can_probe and not (each.needs_own_labels and oracle.watched)
+        each for each in kept if each.can_probe and not (each.needs_own_labels and prober.watched)
     ]
     question: Obj = {key: spec.get(key) for key in ("nodeSelector", "tolerations", "schedulerName")}
     question["affinity"] = {"nodeAffinity": dig(spec, "affinity", "nodeAffinity")}
     question["containers"] = [{"resources": {}}]
     for rule in asked:
         rule.add_to_probe(question)
-    answer = oracle.passes(
-        question, subject.pod if any(d.needs_own_labels for d in asked) else None
-    )
+    answer = prober.ask(question, subject.pod if any(d.needs_own_labels for d in asked) else None)
     if answer.passed is None:
-        return Cause(proof=answer.words and f"Our inference, unconfirmed: {answer.words}.")
+        return Cause(doubt=answer.words and f"Our inference, unconfirmed: {answer.words}.")
     those = listed(dict.fromkeys(each.noun for each in blamed))
     if not answer.passed:
         return Cause([f"That is not all. With {those} relaxed, the scheduler says: {answer.words}"])
@@ -161,33 +148,19 @@ def _proof(found: Analysis) -> Cause:
     return Cause(proof=proof)
 
 
-def _strange(message: str) -> list[str]:
-    reasons = re.split(r", (?=\d+ )", brief(message).partition(": ")[2].rstrip("., "))
-    return [each for each in reasons if each and not _KNOWN_REASONS.search(each)]
+def _quoted(words: str, prober: Prober) -> Cause:
+    lines = [f'The scheduler says "{words}". We cannot explain that message.']
+    if foreign := listed(prober.foreign):
+        lines.append(f"This scheduler also has {foreign}, which we cannot see into.")
+    return Cause(lines)
 
 
-def _unseen(subject: Subject, message: str) -> str:
-    foreign = listed(subject.ground.oracle.foreign, joint="or")
-    if words := some(_strange(message), 3):
-        source = foreign or "an extender, or a plugin that we do not know"
-        return f'The scheduler says "{words}". That comes from {source}, and we cannot see why.'
-    if foreign:
-        return (
-            f"No rule that we know shuts it out, and we cannot see into {foreign}: {brief(message)}"
-        )
-    return (
-        "No rule that we know shuts it out now. The verdict may be an old one, or come from the "
-        f"scheduler's own configuration: {brief(message)}"
-    )
-
-
-def _held_back(subject: Subject) -> Cause:
+def _held_back(subject: Subject, served: Sequence[str]) -> Cause:
     """For a pod that the scheduler has not turned down."""
     pod, name = subject.pod, subject.spec.get("schedulerName", "")
     if gates := [each["name"] for each in subject.spec.get("schedulingGates") or ()]:
         line = f"Its schedulingGates hold it back, until whoever set {listed(gates)} removes that."
         return Cause([line], [propose(Cost.DELETE, subject.edit("schedulingGates", to=None))])
-    served = subject.ground.oracle.schedulers
     if condition(pod, "PodScheduled") or name in served or dig(pod, "status", "nominatedNodeName"):
         return Cause([f"{describe(pod)}."])
     line = f"No scheduler has answered to its schedulerName {name}. We know of {listed(served)}."
@@ -196,13 +169,16 @@ def _held_back(subject: Subject) -> Cause:
     return Cause([line], [propose(Cost.TYPO if meant else Cost.DELETE, edit)])
 
 
-def why_pending(subject: Subject) -> Cause:
-    message = scheduler_message(subject.pod) or ""
-    if not message.startswith("Unschedulable") or dig(subject.pod, "status", "nominatedNodeName"):
-        return _held_back(subject)
-    if not subject.ground.nodes:
+def why_pending(subject: Subject, prober: Prober) -> Cause:
+    """Why the pod has no node. A scheduler message that our filters do not explain is quoted."""
+    message = subject.state.message_for(subject.pod)
+    if not is_unschedulable(message) or dig(subject.pod, "status", "nominatedNodeName"):
+        return _held_back(subject, prober.schedulers)
+    if not subject.state.nodes:
         return obstacles(subject)
-    # What a strange filter turned down had passed the usual ones, whatever our model says.
-    if _strange(message) or not (found := analyse(subject)).conflicts:
-        return Cause([_unseen(subject, message)])
-    return _described(found) + _proof(found)
+    # What a filter of another kind turned down had passed ours, whatever our model says.
+    if unknown := unexplained(message):
+        return _quoted(some(unknown, 3), prober)
+    if not (found := analyse(subject)).conflicts:
+        return _quoted(brief(message).rstrip(".,"), prober)
+    return _described(found) + _proof(found, prober)

@@ -1,59 +1,49 @@
 """Who displaced whom, and what the newcomer lacked."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..._kube import limits
+from ..._model.pdb import covers, expected_pods, is_broken_by
 from ..._model.pods import node_of
-from ..._objects import Obj, controller_of, grouped, name_of, namespace_of, plural, uid_of
-from ..._sync.preemptions import preemptions
-from ..._sync.view import View
+from ..._model.podspec import priority_of
+from ..._model.state import ClusterState
+from ..._objects import Obj, controller_of, name_of, plural, uid_of
 from ..proposals import Cause, Cost, propose
-from ..subject import Ground, Subject
+from ..subject import Subject
 from ..words import listed
-from .pdb import budgets_of, covered, rule_of
+from .pdb import pdb_text
 from .pending import obstacles
-from .rollout import portion
-
-_SECONDS = 3
 
 
 def _rank(pod: Obj) -> str:
     name = pod["spec"].get("priorityClassName")
-    return f"priority {pod['spec'].get('priority') or 0}" + f", {name}" * bool(name)
+    return f"priority {priority_of(pod)}, {name}" if name else f"priority {priority_of(pod)}"
 
 
-def _broken(ground: Ground, victims: Sequence[Obj]) -> list[str]:
-    lines = []
-    for pdb in {uid_of(b): b for pod in victims for b in budgets_of(ground, pod)}.values():
-        hit = [pod for pod in victims if pdb in budgets_of(ground, pod)]
-        size = pdb.get("status", {}).get("expectedPods") or len(covered(ground, pdb))
-        size, spec = max(size, len(hit)), pdb["spec"]
-        if "minAvailable" in spec:
-            allowed = size - portion(spec["minAvailable"], size, up=True)[0]
-        else:
-            allowed = portion(spec.get("maxUnavailable", 0), size, up=True)[0]
-        if len(hit) > allowed:
-            lines.append(
-                f"That took {len(hit)} of {plural(size, 'pod')} and broke the budget "
-                f"{name_of(pdb)} ({rule_of(pdb)}), which preemption heeds only if it can."
+def _broken(state: ClusterState, victims: Sequence[Obj]) -> Iterator[str]:
+    for pdb in state.pdbs:
+        if is_broken_by(pdb, victims):
+            hit = sum(covers(pdb, pod) for pod in victims)
+            yield (
+                f"That took {hit} of {plural(max(expected_pods(pdb), hit), 'pod')} and broke "
+                f"{pdb_text(pdb)}, which preemption heeds only if it can."
             )
-    return lines
 
 
-def displacement(ground: Ground, victims: Sequence[Obj], preemptor: Obj | None) -> list[str]:
-    """The victims are as they were last seen."""
+def displacement(state: ClusterState, victims: Sequence[Obj], preemptor: Obj | None) -> list[str]:
+    """Who preempted whom, and what that broke. The victims are as they were last seen."""
     who = f"{name_of(preemptor)} ({_rank(preemptor)})" if preemptor else "A pod of higher priority"
     whom, where = listed(map(name_of, victims)), listed(sorted({str(node_of(p)) for p in victims}))
-    lines = [f"{who} preempted {whom} ({_rank(victims[0])}) on {where}.", *_broken(ground, victims)]
+    lines = [f"{who} preempted {whom} ({_rank(victims[0])}) on {where}.", *_broken(state, victims)]
     if bare := [name_of(pod) for pod in victims if not controller_of(pod)]:
         lines.append(f"No controller replaces {listed(bare)}.")
     return lines
 
 
 def why_preempted(victim: Subject, victims: Sequence[Obj], preemptor: Obj | None) -> Cause:
-    ground = victim.ground
-    cause = Cause(displacement(ground, victims, preemptor))
+    """The same, with what the preemptor lacked elsewhere."""
+    state = victim.state
+    cause = Cause(displacement(state, victims, preemptor))
     if not preemptor:
         return cause
     # The cluster just before: the victims in place, and neither the newcomer nor their heirs.
@@ -61,36 +51,19 @@ def why_preempted(victim: Subject, victims: Sequence[Obj], preemptor: Obj | None
     heirs = sorted(later, key=lambda pod: int(pod["metadata"]["resourceVersion"]))[-len(victims) :]
     away = {uid_of(pod) for pod in (preemptor, *victims, *heirs)}
     back = [pod | {"status": {"phase": "Running"}, "metadata": _alive(pod)} for pod in victims]
-    before = ground.supposing([pod for pod in ground.pods if uid_of(pod) not in away] + back)
+    before = state.with_pods([pod for pod in state.pods if uid_of(pod) not in away] + back)
     unbound = preemptor | {"spec": preemptor["spec"] | {"nodeName": None}}
-    workload = ground.family_of(preemptor)
+    workload = state.workload_of(preemptor)
     pods = [unbound, *(pod for pod in workload.pods if uid_of(pod) != uid_of(preemptor))]
     newcomer = Subject(before, replace(workload, pods=pods), unbound)
     if lacked := obstacles(newcomer):
-        cause += Cause(
-            [f"{name_of(preemptor)} had no other place.", *lacked.lines], lacked.proposals
-        )
+        cause += Cause([f"{name_of(preemptor)} had no other place."]) + lacked
     if name := preemptor["spec"].get("priorityClassName"):
         remark = f"Then {newcomer.ref} must find room elsewhere."
-        cause += Cause(
-            [], [propose(Cost.WEAKEN, victim.edit("priorityClassName", to=name), remark=remark)]
-        )
+        edit = victim.edit("priorityClassName", to=name)
+        cause += Cause([], [propose(Cost.WEAKEN, edit, remark=remark)])
     return cause
 
 
 def _alive(pod: Obj) -> Obj:
     return {key: value for key, value in pod["metadata"].items() if key != "deletionTimestamp"}
-
-
-def displaced(view: View) -> list[tuple[list[Obj], Obj | None]]:
-    """The victims of each preemptor in our namespaces, with it, all as they were last seen."""
-    with limits.under(limits.Limit("the scheduler's Events", _SECONDS)):
-        texts = {(each.namespace, each.victim): each.preemptor for each in preemptions(view)}
-    with view.cache.lock:
-        histories = list(view.history.pods.values())
-        known = {
-            name_of(pod): pod for pod in (*view.pods(), *(history.pod for history in histories))
-        }
-    victims = (history.pod for history in histories if history.cause == "preempted")
-    groups = grouped(victims, lambda pod: texts.get((namespace_of(pod), name_of(pod)), ""))
-    return [(pods, known.get(name)) for name, pods in groups.items()]

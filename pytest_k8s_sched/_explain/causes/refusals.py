@@ -2,25 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
+from ..._model import messages
 from ..._model.pods import is_finished
+from ..._model.podspec import containers_of
 from ..._model.resources.quantity import amount
 from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, dig, grouped, name_of, namespace_of
 from .. import amounts
 from ..amounts import exact, shown
-from ..proposals import Cause, Cost, Edit, Path, Proposal, Ref, propose
+from ..proposals import Cause, Cost, Edit, Proposal, Ref, propose, ranked
 from ..subject import Subject
-from ..words import listed, near
+from ..words import capital, listed, near, nearest
 
 _ENFORCE = "pod-security.kubernetes.io/enforce"
 _MODEST = {"cpu": "100m", "memory": "128Mi", "ephemeral-storage": "1Gi"}
-
-
-def _containers(subject: Subject) -> Iterator[tuple[Path, Obj]]:
-    for field in ("containers", "initContainers"):
-        for index, container in enumerate(subject.written.get(field) or ()):
-            yield (field, index), container
 
 
 def _resource(key: str) -> str:
@@ -28,13 +25,13 @@ def _resource(key: str) -> str:
 
 
 def _spenders(subject: Subject, key: str) -> str:
-    ground = subject.ground
+    state = subject.state
 
     def spent(pod: Obj) -> int:
-        return 1 if key.endswith("pods") else pod_requests(pod, ground.minor).get(_resource(key), 0)
+        return 1 if key.endswith("pods") else pod_requests(pod, state.minor).get(_resource(key), 0)
 
-    pods = (p for p in ground.pods if namespace_of(p) == subject.namespace and not is_finished(p))
-    groups = grouped(pods, lambda pod: str(Ref.to(ground.family_of(pod).owner)))
+    pods = (p for p in state.pods if namespace_of(p) == subject.namespace and not is_finished(p))
+    groups = grouped(pods, lambda pod: str(Ref.to(state.workload_of(pod).owner)))
     sums = sorted((-sum(map(spent, pods)), name) for name, pods in groups.items())
     texts = [f"{name} {shown(key, -value)}" for value, name in sums if value]
     return f" ({listed(texts)})" if texts and not key.startswith("limits.") else ""
@@ -72,7 +69,7 @@ def _over_quota(subject: Subject, match: re.Match[str]) -> Cause:
 def _unspecified(subject: Subject, match: re.Match[str]) -> Cause:
     keys = [part.split()[0] for part in re.split(r"; |,(?=\w+\.)", match[2])]
     edits = []
-    for path, container in _containers(subject):
+    for path, _, container in containers_of(subject.template):
         given = container.get("resources") or {}
         for key in keys:
             side, resource = "limits" if key.startswith("limits.") else "requests", _resource(key)
@@ -89,7 +86,7 @@ def _unspecified(subject: Subject, match: re.Match[str]) -> Cause:
 
 
 def _ranges(subject: Subject, field: str, resource: str) -> Iterator[tuple[Obj, int, Obj]]:
-    for each in subject.ground.named("LimitRange", subject.namespace).values():
+    for each in subject.state.named("LimitRange", subject.namespace).values():
         for index, item in enumerate(each["spec"]["limits"]):
             if dig(item, field, resource):
                 yield each, index, item
@@ -98,7 +95,7 @@ def _ranges(subject: Subject, field: str, resource: str) -> Iterator[tuple[Obj, 
 def _out_of_range(subject: Subject, match: re.Match[str]) -> Cause:
     end, resource, per, bound, side, value = match.groups()
     field, limit, edits, names = end[:3], amount(resource, bound), [], []
-    for path, container in _containers(subject):
+    for path, _, container in containers_of(subject.template):
         for part in ("requests", "limits"):
             own = dig(container, "resources", part, resource)
             if own and (amount(resource, own) - limit) * (1 if field == "max" else -1) > 0:
@@ -114,7 +111,7 @@ def _out_of_range(subject: Subject, match: re.Match[str]) -> Cause:
     )
     given = exact(resource, amount(resource, value))
     wider = [Edit(Ref.to(r), ("spec", "limits", i, field, resource), given) for r, i, _ in found]
-    cures = [propose(Cost.RESIZE, *edits)] * bool(edits) + [propose(Cost.WEAKEN, *wider)]
+    cures = [propose(Cost.RESIZE, *edits), propose(Cost.WEAKEN, *wider)]
     return Cause([line], cures) + amounts.typos(subject)
 
 
@@ -123,7 +120,7 @@ def _unset(subject: Subject, match: re.Match[str]) -> Cause:
     names = listed(name_of(each) for each, _, _ in _ranges(subject, end[:3], resource))
     bare = [
         (path, each)
-        for path, each in _containers(subject)
+        for path, _, each in containers_of(subject.template)
         if not dig(each, "resources", f"{side}s", resource)
     ]
     value = exact(
@@ -140,7 +137,7 @@ def _unset(subject: Subject, match: re.Match[str]) -> Cause:
 def _ratio(subject: Subject, match: re.Match[str]) -> Cause:
     resource, allowed, lines, edits = match[1], amount("cpu", match[2]) / 1000, [], []
     names = listed(name_of(r[0]) for r in _ranges(subject, "maxLimitRequestRatio", resource))
-    for path, container in _containers(subject):
+    for path, _, container in containers_of(subject.template):
         low, high = (dig(container, "resources", side, resource) for side in ("requests", "limits"))
         if low and high and amount(resource, high) > allowed * amount(resource, low):
             lines.append(
@@ -151,7 +148,7 @@ def _ratio(subject: Subject, match: re.Match[str]) -> Cause:
     first = (
         f"LimitRange {names} allows a {resource} limit of at most {allowed:g} times the request."
     )
-    return Cause([first, *lines], [propose(Cost.RESIZE, *edits)] * bool(edits))
+    return Cause([first, *lines], ranked([propose(Cost.RESIZE, *edits)]))
 
 
 def _default_limit(subject: Subject, match: re.Match[str]) -> Cause:
@@ -176,7 +173,7 @@ def _hardened(subject: Subject, faults: str) -> Iterator[Edit]:
     ):
         if hint in faults:
             yield subject.edit("securityContext", field, to=value)
-    for path, _ in _containers(subject):
+    for path, _, _ in containers_of(subject.template):
         if "allowPrivilegeEscalation" in faults:
             yield subject.edit(*path, "securityContext", "allowPrivilegeEscalation", to=False)
         if "capabilities.drop" in faults:
@@ -187,7 +184,7 @@ def _unprivileged(subject: Subject) -> Iterator[Edit]:
     for field in ("hostNetwork", "hostPID", "hostIPC"):
         if subject.written.get(field):
             yield subject.edit(field, to=None)
-    for path, container in _containers(subject):
+    for path, _, container in containers_of(subject.template):
         if dig(container, "securityContext", "privileged"):
             yield subject.edit(*path, "securityContext", "privileged", to=None)
         for index, port in enumerate(container.get("ports") or ()):
@@ -216,47 +213,40 @@ def _pod_security(subject: Subject, match: re.Match[str]) -> Cause:
 
 def _missing(kind: str, field: str) -> Callable[[Subject, re.Match[str]], Cause]:
     def explain(subject: Subject, match: re.Match[str]) -> Cause:
-        home = subject.namespace * (kind == "ServiceAccount")
-        meant = near(match[1], subject.ground.named(kind, home))
-        line = f"Its {field} is {match[1]}, and there is no such {kind}."
-        cures = [propose(Cost.TYPO, subject.edit(field, to=meant))] * bool(meant)
+        home = subject.namespace if kind == "ServiceAccount" else ""
+        meant = near(match[1], subject.state.named(kind, home))
+        line = f"Its {field} is {match[1]}, and there is no such {kind}{nearest(meant)}."
+        cures = [propose(Cost.TYPO, subject.edit(field, to=meant))] if meant else []
         cures.append(propose(Cost.SETTING, remark=f"Create the {kind} {match[1]}."))
         cures.append(propose(Cost.DELETE, subject.edit(field, to=None)))
-        return Cause([line + f" The nearest is {meant}." * bool(meant)], cures)
+        return Cause([line], cures)
 
     return explain
 
 
-def _policy(subject: Subject, match: re.Match[str]) -> Cause:
-    return Cause([f"{match[1][0].upper()}{match[1][1:]} refuses the pod: {match[2]}"])
-
-
 _RULES = (
-    (r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: ([^\s;]+)", _over_quota),
-    (r"failed quota: (\S+): must specify (.+)", _unspecified),
-    (r"(maximum|minimum) (\S+) usage per (\w+) is (\S+), but (\w+) is ([\w.]+)", _out_of_range),
-    (r"(maximum|minimum) (\S+) usage per (\w+) is (\S+)\.\s+No (\w+) is specified", _unset),
-    (r"(\S+) max limit to request ratio per \w+ is (\S+),", _ratio),
-    (
-        r'spec\.(\w+)\[(\d+)\]\.resources\.requests: Invalid value: "(\S+)": .*? to (\S+) limit',
-        _default_limit,
-    ),
-    (r'violates PodSecurity "(\w+):\S+": (.+)', _pod_security),
-    (r"no PriorityClass with name (\S+) was found", _missing("PriorityClass", "priorityClassName")),
-    (r'RuntimeClass "(\S+)" not found', _missing("RuntimeClass", "runtimeClassName")),
-    (r'serviceaccount "(\S+)" not found', _missing("ServiceAccount", "serviceAccountName")),
-    (r"(ValidatingAdmissionPolicy '\S+' with binding '\S+') denied request: (.+)", _policy),
-    (r'(admission webhook "\S+") denied the request: (.+)', _policy),
+    (messages.QUOTA_EXCEEDED, _over_quota),
+    (messages.QUOTA_UNSPECIFIED, _unspecified),
+    (messages.OUT_OF_RANGE, _out_of_range),
+    (messages.RANGE_UNSPECIFIED, _unset),
+    (messages.RATIO_EXCEEDED, _ratio),
+    (messages.REQUEST_ABOVE_LIMIT, _default_limit),
+    (messages.POD_SECURITY, _pod_security),
+    (messages.NO_PRIORITY_CLASS, _missing("PriorityClass", "priorityClassName")),
+    (messages.NO_RUNTIME_CLASS, _missing("RuntimeClass", "runtimeClassName")),
+    (messages.NO_SERVICE_ACCOUNT, _missing("ServiceAccount", "serviceAccountName")),
+    (messages.DENIED, lambda _, match: Cause([f"{capital(match[1])} refuses the pod: {match[2]}"])),
 )
 
 
 def why_refused(subject: Subject, message: str) -> Cause:
+    """Why the API server refuses the pod with that message. One that we do not know is quoted."""
     found = Cause()
     for pattern, explain in _RULES:
-        for match in re.finditer(pattern, message):
+        for match in pattern.finditer(message):
             more = explain(subject, match)
-            if found.proposals and more.proposals:  # each fault needs its own cure
-                more.proposals = [found.proposals[0] + more.proposals[0]]
-                found.proposals = []
-            found += more
+            both = [a + b for a in found.proposals[:1] for b in more.proposals[:1]]
+            found += replace(more, blames=frozenset([pattern.pattern]))
+            if both:  # each fault needs its own cure
+                found = replace(found, proposals=both)
     return found or Cause([f"The API server refuses its pods: {message}"])

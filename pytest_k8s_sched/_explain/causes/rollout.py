@@ -1,76 +1,64 @@
-"""Why a controller waits for its stuck pod, rather than going on without it."""
+"""Why a controller waits for its stuck pod, or gives up, rather than going on."""
 
-import math
-
-from ..._model.controllers import WorkloadState, current_set, replicas_of
-from ..._model.labels import REVISION_HASH
+from ..._model.controllers import WorkloadState, outdated_pods, replicas_of, scaled
 from ..._model.pods import node_of
-from ..._objects import Obj, dig, labels_of, name_of, plural
+from ..._objects import Obj, dig, name_of, plural
 from ..proposals import Cause, Cost, Edit, Proposal, Ref, propose
+from ..words import portion
 
 
 def old_pods(workload: WorkloadState) -> list[Obj]:
     """The running pods that a rollout has yet to replace."""
-    owner, running = workload.owner, [pod for pod in workload.active if node_of(pod)]
-    if owner["kind"] == "Deployment":
-        new = current_set(workload)
-        return [
-            pod for each in workload.sets if each is not new for pod in each.active if node_of(pod)
-        ]
-    if owner["kind"] == "StatefulSet":
-        revision = dig(owner, "status", "updateRevision")
-        return [pod for pod in running if labels_of(pod).get(REVISION_HASH) != revision]
-    if owner["kind"] == "DaemonSet":
-        now = dig(owner, "metadata", "annotations", "deprecated.daemonset.template.generation")
-        return [pod for pod in running if labels_of(pod).get("pod-template-generation") != now]
-    return []
+    return list(filter(node_of, outdated_pods(workload)))
 
 
-def portion(value: int | str, whole: int, *, up: bool) -> tuple[int, str]:
-    """A number or percentage as Kubernetes counts it, and the arithmetic in words."""
-    if isinstance(value, int):
-        return value, str(value)
-    exact = int(value.rstrip("%")) * whole / 100
-    number = math.ceil(exact) if up else math.floor(exact)
-    how = "is" if number == exact else f"rounds {'up' if up else 'down'} to"
-    return number, f"{value} of {whole}, which {how} {number}"
-
-
-def _one_at_a_time(workload: WorkloadState, *, surge: bool) -> Proposal:
-    owner = workload.owner
+def _old_pod_first(owner: Obj, **more: int) -> Proposal:
     root = ("spec", "strategy" if owner["kind"] == "Deployment" else "updateStrategy")
-    values = ({} if surge else {"maxSurge": 0}) | {"maxUnavailable": 1}
+    values = more | {"maxUnavailable": 1}
     edits = (Edit(Ref.to(owner), (*root, "rollingUpdate", k), v) for k, v in values.items())
     alone = owner["kind"] == "Deployment" and replicas_of(owner) == 1
-    return propose(
-        Cost.SETTING, *edits, remark="Its only pod is then away during a rollout." * alone
-    )
+    remark = "Its only pod is then away during a rollout." if alone else ""
+    return propose(Cost.SETTING, *edits, remark=remark)
 
 
 def why_rollout_waits(workload: WorkloadState, stuck: Obj | None, *, old_in_the_way: bool) -> Cause:
     """`stuck` is the pod that does not start, or None if the new pod is refused."""
-    owner, old = workload.owner, old_pods(workload)
+    owner, old, replicas = workload.owner, old_pods(workload), replicas_of(workload.owner)
     if owner["kind"] == "StatefulSet" and stuck:
         if old:
             return Cause([f"No other pod is replaced until {name_of(stuck)} is Ready."])
-        unmade = replicas_of(owner) - len(workload.active)
+        unmade = replicas - len(workload.active)
         if unmade > 0 and owner["spec"].get("podManagementPolicy") == "OrderedReady":
             rest = plural(unmade, "more pod")
             return Cause([f"It waits for {name_of(stuck)} to be Ready before it makes {rest}."])
     if not old:
         return Cause()
-    if owner["kind"] == "DaemonSet":
-        if dig(owner, "spec", "updateStrategy", "rollingUpdate", "maxSurge") in (None, 0, "0%"):
-            return Cause()
+    if dig(owner, "spec", "updateStrategy", "rollingUpdate", "maxSurge") not in (None, 0, "0%"):
         line = "With maxSurge, a node's old pod stays until the new one beside it is Ready."
-        return Cause([line], [_one_at_a_time(workload, surge=False)] * old_in_the_way)
+        return Cause([line], [_old_pod_first(owner, maxSurge=0)] if old_in_the_way else [])
     if not (limits := dig(owner, "spec", "strategy", "rollingUpdate")):
         return Cause()
-    allowed, words = portion(limits["maxUnavailable"], replicas_of(owner), up=False)
-    if allowed or not portion(limits["maxSurge"], replicas_of(owner), up=True)[0]:
-        return Cause([f"No more old pods leave, because maxUnavailable is {words}."])
-    lines = [f"No old pod leaves first, because maxUnavailable is {words}."]
+    surge, unavailable = limits["maxSurge"], limits["maxUnavailable"]
+    because = f"because maxUnavailable is {portion(unavailable, replicas, up=False)}"
+    if scaled(unavailable, replicas, up=False) or not scaled(surge, replicas, up=True):
+        return Cause([f"No more old pods leave, {because}."])
+    lines, cure = [f"No old pod leaves first, {because}."], _old_pod_first(owner)
     if not stuck:
-        surge = portion(limits["maxSurge"], replicas_of(owner), up=True)[1]
-        lines.insert(0, f"The new pod comes on top of the old ones: maxSurge is {surge}.")
-    return Cause(lines, [_one_at_a_time(workload, surge=bool(stuck))] * old_in_the_way)
+        on_top = f"maxSurge is {portion(surge, replicas, up=True)}"
+        lines.insert(0, f"The new pod comes on top of the old ones: {on_top}.")
+        cure = _old_pod_first(owner, maxSurge=0)
+    return Cause(lines, [cure] if old_in_the_way else [])
+
+
+def why_job_failed(job: Obj) -> Cause:
+    """For a Job that has failed, although its pods were only evicted."""
+    spec, ref = job["spec"], Ref.to(job)
+    rules = dig(spec, "podFailurePolicy", "rules") or []
+    field = "backoffLimitPerIndex" if "backoffLimitPerIndex" in spec else "backoffLimit"
+    line = f"A pod that is evicted counts as failed, and its {field} is {spec.get(field)}."
+    ignore = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
+    edits = [Edit(ref, ("spec", "podFailurePolicy", "rules"), [ignore, *rules])]
+    if spec["template"]["spec"].get("restartPolicy") != "Never":  # a podFailurePolicy needs it
+        edits.append(Edit(ref, ("spec", "template", "spec", "restartPolicy"), "Never"))
+    lines = [line, "No rule of its podFailurePolicy ignores that."] if rules else [line]
+    return Cause(lines, [propose(Cost.SETTING, *edits)])

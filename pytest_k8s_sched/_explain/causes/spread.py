@@ -4,34 +4,34 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..._kube.kinds import BUDGET
-from ..._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, selects
-from ..._model.podspec import constraints_of
-from ..._model.spread import constraint_counts, is_hard
-from ..._objects import Obj, dig, labels_of, some
-from ..filters import node_affinity
+from ..._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, selector_text
+from ..._model.podspec import claims_of, constraints_of
+from ..._model.spread import is_hard, selected, usable_counts
+from ..._objects import Obj, dig, labels_of
 from ..filters.binding import place_of
-from ..filters.volumes import claims_of
+from ..filters.node_affinity import NodeLabel
+from ..filters.topology_spread import meant_key
 from ..proposals import APPEND, Cause, Cost, Edit, Proposal, Ref, propose
 from ..subject import Subject
-from ..words import listed, near
+from ..words import listed
 from .conflicts import eligibility
-from .pdb import budgets_of, rule_of
+from .pdb import one_at_a_time, pdb_text
 from .pending import cause_of_conflicts, obstacles
 
+REBALANCE = "Restart it, or run the descheduler's RemovePodsViolatingTopologySpreadConstraint."
 _CONSTRAINTS = "topologySpreadConstraints"
 
 
 def _selector(subject: Subject) -> Obj:
-    own = dig(subject.workload.owner, "spec", "selector", "matchLabels")
-    return {"matchLabels": own or labels_of(subject.pod)}
+    return {"matchLabels": subject.own_labels or labels_of(subject.pod)}
 
 
 def _hard_spread(subject: Subject, key: str) -> Proposal:
-    """One that still lets a lost node's pods go elsewhere, and that a rollout keeps."""
+    """A constraint that still lets a lost node's pods go elsewhere, and that a rollout keeps."""
     fields: Obj = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule", "nodeTaintsPolicy": "Honor"}
     if subject.workload.owner["kind"] == "Deployment":
         fields["matchLabelKeys"] = [TEMPLATE_HASH]
-    for index, rule in enumerate(constraints_of({"spec": subject.written})):
+    for index, rule in enumerate(constraints_of(subject.template)):
         if rule["topologyKey"] == key:
             changed = {field: value for field, value in fields.items() if rule.get(field) != value}
             if rule["maxSkew"] < (subject.replicas or 0):
@@ -42,101 +42,88 @@ def _hard_spread(subject: Subject, key: str) -> Proposal:
     return propose(Cost.SETTING, subject.edit(_CONSTRAINTS, APPEND, to=rule))
 
 
-def _tied(subject: Subject) -> Iterator[str]:
-    claims = subject.ground.named("PersistentVolumeClaim", subject.namespace)
-    for _, name in claims_of(subject.pod):
-        volume = subject.ground.named("PersistentVolume").get(
-            dig(claims, name, "spec", "volumeName")
-        )
+def _volume_ties(subject: Subject) -> Iterator[str]:
+    state = subject.state
+    for name in claims_of(subject.pod):
+        claim = state.named("PersistentVolumeClaim", subject.namespace).get(name)
+        volume = state.named("PersistentVolume").get(dig(claim, "spec", "volumeName"))
         if volume and place_of(volume):
-            yield f"Its claim {name} ties all its pods to {place_of(volume)}."
+            yield f"Its PVC {name} ties all its pods to {place_of(volume)}."
 
 
-def why_together(subject: Subject, place: str, key: str) -> Cause:
-    """For pods that were all in one zone, or on one node."""
-    ground, unit = subject.ground, "zone" if key == ZONE else "node"
-    lines = [f"All its pods ran {'in zone' if key == ZONE else 'on'} {place}."]
-    found, cures = eligibility(subject), []
+def _why_evicted_together(subject: Subject) -> Cause:
+    if pdbs := subject.state.pdbs_of(subject.pod):
+        line = f"{pdb_text(pdbs[0])} lets them all go at once."
+        return Cause([line], [propose(Cost.SETTING, *one_at_a_time(pdbs[0]))])
+    metadata = {"name": subject.ref.name, "namespace": subject.namespace}
+    spec = {"maxUnavailable": 1, "selector": _selector(subject)}
+    pdb = {**BUDGET.header, "metadata": metadata, "spec": spec}
+    line = "No PodDisruptionBudget covers them, so a drain evicts them together."
+    return Cause([line], [propose(Cost.SETTING, Edit(Ref.to(pdb), (), pdb))])
+
+
+def why_together(subject: Subject, key: str, place: str) -> Cause:
+    """For pods that were all in one zone, all on a drained node, or on nodes with other labels."""
+    if key not in (ZONE, HOSTNAME):
+        remark = "Run some replicas on other nodes, with a spread constraint on that label."
+        line = f"All its pods ran on nodes with {place}."
+        return Cause([line], [propose(Cost.SETTING, remark=remark)])
+    unit, found = "zone" if key == ZONE else "node", eligibility(subject)
+    cause = Cause([f"All its pods ran {'in zone' if key == ZONE else 'on'} {place}."])
     if key == HOSTNAME:
-        if pdbs := budgets_of(ground, subject.pod):
-            ref = Ref.to(pdbs[0])
-            lines.append(f"The budget {ref.name} ({rule_of(pdbs[0])}) lets them all go at once.")
-            edits = [Edit(ref, ("spec", "minAvailable"), None)] * (
-                "minAvailable" in pdbs[0]["spec"]
-            )
-            edits.append(Edit(ref, ("spec", "maxUnavailable"), 1))
-        else:
-            lines.append("No disruption budget covers them, so a drain evicts them together.")
-            metadata = {"name": subject.ref.name, "namespace": subject.namespace}
-            spec = {"maxUnavailable": 1, "selector": _selector(subject)}
-            pdb = {**BUDGET.header, "metadata": metadata, "spec": spec}
-            edits = [Edit(Ref.to(pdb), (), pdb)]
-        cures.append(propose(Cost.SETTING, *edits))
-    if ties := list(_tied(subject)):
+        cause += _why_evicted_together(subject)
+    if ties := list(_volume_ties(subject)):
         remark = (
-            "Give each pod its own claim, as a StatefulSet does, or use storage that spans zones."
+            "Give each pod its own PVC, as a StatefulSet does, or use storage that spans zones."
         )
-        return Cause(lines + ties, [*cures, propose(Cost.WEAKEN, remark=remark)])
-    if len(ground.values(key, found.candidates)) > 1:
-        lines.append(f"No hard rule spreads them over {unit}s.")
-        return Cause(lines, [*cures, _hard_spread(subject, key)])
+        return cause + Cause(ties, [propose(Cost.WEAKEN, remark=remark)])
+    spread = _hard_spread(subject, key)
+    if len(subject.state.domains(key, found.candidates)) > 1:
+        return cause + Cause([f"No hard rule spreads them over {unit}s."], [spread])
     limits = [each for each in found.static if each.rejected & {*found.nodes}]
-    because = f", by {listed(each.name for each in limits)}" * bool(limits)
-    lines.append(f"That is the only {unit} that they may use{because}.")
-    cures.append(
-        propose(
-            Cost.RESIZE,
-            remark=f"Add a node that they may use, in another {unit}."
-            if key == ZONE
-            else "Add another node that they may use.",
-        )
-    )
-    for rule in limits:
-        if isinstance(rule, node_affinity.NodeLabel):
-            freed = [each for each in rule.cures(sorted(rule.rejected)) if each.cost == Cost.DELETE]
-            cures += [each + _hard_spread(subject, key) for each in freed]
-    return Cause(lines, cures)
+    because = f", by {listed(each.name for each in limits)}" if limits else ""
+    where = "in another zone" if key == ZONE else "beside it"
+    cures = [propose(Cost.RESIZE, remark=f"Add a node that they may use, {where}.")]
+    for label in (each for each in limits if isinstance(each, NodeLabel)):
+        cures += [p + spread for p in label.cures(sorted(label.rejected)) if p.cost == Cost.DELETE]
+    return cause + Cause([f"That is the only {unit} that they may use{because}."], cures)
 
 
-def why_skewed(subject: Subject, key: str) -> Cause:
-    rule = next(each for each in constraints_of(subject.pod) if each["topologyKey"] == key)
+def why_skewed(subject: Subject, rule: Obj) -> Cause:
+    """Why its pods violate that spread constraint."""
+    state, key = subject.state, rule["topologyKey"]
     if is_hard(rule):
         line = "A constraint counts only when a pod is placed. Nothing moves pods afterwards."
-        remark = "Restart it, or run the descheduler's RemovePodsViolatingTopologySpreadConstraint."
-        return Cause([line], [_hard_spread(subject, key), propose(Cost.SETTING, remark=remark)])
-    ground = subject.ground
-    counts = constraint_counts(
-        rule | {"nodeTaintsPolicy": "Honor"}, subject.pod, ground.placed, ground.nodes.values()
-    )
+        return Cause([line], [_hard_spread(subject, key), propose(Cost.SETTING, remark=REBALANCE)])
+    counts = usable_counts(rule, subject.pod, state.placed, state.nodes.values())
     emptiest = min(counts, key=counts.__getitem__)
-    there = {
-        name: node for name, node in ground.nodes.items() if ground.domain(name, key) == emptiest
-    }
-    if rejected := obstacles(subject.on(replace(ground, nodes=there))):
-        return Cause([f"The emptiest domain, {emptiest}, has no place for another pod."]) + rejected
+    there = {name: n for name, n in state.nodes.items() if state.domain(name, key) == emptiest}
+    if full := obstacles(subject.on(replace(state, nodes=there))):
+        return Cause([f"The emptiest domain, {emptiest}, has no place for another pod."]) + full
     line = "With whenUnsatisfiable: ScheduleAnyway, the constraint is only one score among others."
     return Cause([line], [_hard_spread(subject, key)])
 
 
-def why_idle_constraint(subject: Subject) -> Cause:
-    cause, own = Cause(), labels_of(subject.pod)
-    keys = {key for node in subject.ground.nodes.values() for key in labels_of(node)}
-    edits = []
-    for index, rule in enumerate(constraints_of(subject.pod)):
-        if not selects(rule.get("labelSelector"), own):
-            labels = some(f"{key}={value}" for key, value in own.items())
-            cause += Cause([f"Its pods have the labels {labels}, so the constraint counts none."])
-            edits.append(subject.edit(_CONSTRAINTS, index, "labelSelector", to=_selector(subject)))
-        if rule["topologyKey"] not in keys:
-            meant = near(rule["topologyKey"], keys)
-            hint = (
-                f"The nearest label of a node is {meant}"
-                if meant
-                else "Label the nodes, or use another key"
-            )
-            cause += Cause([f"{hint}."])
-            edits += [subject.edit(_CONSTRAINTS, index, "topologyKey", to=meant)] * bool(meant)
-    return cause + Cause([], [propose(Cost.TYPO, *edits)])
+def why_idle_selector(subject: Subject, index: int) -> Cause:
+    """For the spread constraint at that index. Empty if its labelSelector matches a pod."""
+    rule, pod = constraints_of(subject.pod)[index], subject.pod
+    if selected(rule, pod, [pod, *subject.state.pods]):
+        return Cause()
+    line = (
+        f"The labelSelector ({selector_text(rule.get('labelSelector'))}) of {subject.ref.name}'s "
+        f"spread constraint on {rule['topologyKey']} matches nothing, so the constraint has no "
+        f"effect. Make it match the pods' labels ({selector_text(_selector(subject))})."
+    )
+    edit = subject.edit(_CONSTRAINTS, index, "labelSelector", to=_selector(subject))
+    return Cause([line], [propose(Cost.TYPO, edit)])
+
+
+def why_unknown_key(subject: Subject, index: int) -> Cause:
+    """For the spread constraint at that index, whose topologyKey no node has."""
+    if not (meant := meant_key(subject.state, constraints_of(subject.pod)[index]["topologyKey"])):
+        return Cause(["Label the nodes, or use another key."])
+    edit = subject.edit(_CONSTRAINTS, index, "topologyKey", to=meant)
+    return Cause([f"The nearest label of a node is {meant}."], [propose(Cost.TYPO, edit)])
 
 
 def why_no_node(subject: Subject) -> Cause:

@@ -1,1 +1,1 @@
-"""What a pod asks of a node. Each demand says which nodes it shuts out, why, and what would help."""
+"""Our model of the scheduler's filters. Each says which nodes it rejects, why, and what would help."""

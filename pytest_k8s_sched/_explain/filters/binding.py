@@ -1,4 +1,4 @@
-"""Which claims a volume suits, and which nodes it reaches."""
+"""Which PersistentVolumeClaims a volume suits, and which nodes it reaches."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -30,27 +30,33 @@ def _zones(volume: Obj) -> dict[str, list[str]]:
 
 
 def admits(terms: list[Obj], node: Obj) -> bool:
+    """Whether the node meets these nodeSelectorTerms. Without any, every node does."""
     affinity = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
     return not terms or not mismatch(node, {"spec": {"affinity": affinity}})
 
 
 def reaches(volume: Obj, node: Obj) -> bool:
+    """Whether the volume can be used on the node."""
     zoned = all(domain_of(node, k) in (None, *values) for k, values in _zones(volume).items())
     return zoned and admits(_terms(volume), node)
 
 
 def terms_text(terms: list[Obj]) -> str:
+    """nodeSelectorTerms, for a sentence."""
     parts = ("matchExpressions", "matchFields")
     texts = (", ".join(rule_text(r) for p in parts for r in term.get(p) or ()) for term in terms)
     return listed(texts, joint="or")
 
 
 def place_of(volume: Obj) -> str:
+    """Where the volume is tied to, for a sentence. Empty if nowhere."""
     zones = (f"{key}={some(values)}" for key, values in _zones(volume).items())
     return terms_text(_terms(volume)) or ", ".join(zones)
 
 
 class Mismatch(NamedTuple):
+    """One reason why a volume cannot be bound to a PVC."""
+
     why: str
     path: tuple[str, ...] = ()  # in the claim's spec, with the value that would fit
     value: object = None
@@ -61,12 +67,12 @@ def mismatches(claim: Obj, volume: Obj) -> Iterator[Mismatch]:
     wanted, has = claim["spec"], volume["spec"]
     size, capacity = dig(wanted, "resources", "requests", "storage"), has["capacity"]["storage"]
     if (holder := has.get("claimRef")) and full_name({"metadata": holder}) != full_name(claim):
-        yield Mismatch(f"belongs to claim {holder.get('name')}")
+        yield Mismatch(f"belongs to PVC {holder.get('name')}")
     if (kind := has.get("storageClassName") or "") != (wanted.get("storageClassName") or ""):
         yield Mismatch(f"has the storageClassName {kind or '(none)'}", ("storageClassName",), kind)
     if amount("storage", capacity) < amount("storage", size or 0):
         path = "resources", "requests", "storage"
-        yield Mismatch(f"holds {capacity}, and the claim wants {size}", path, capacity)
+        yield Mismatch(f"holds {capacity}, and the PVC wants {size}", path, capacity)
     if lacking := set(wanted.get("accessModes") or ()) - set(modes := has.get("accessModes") or []):
         yield Mismatch(f"lacks the access mode {some(sorted(lacking))}", ("accessModes",), modes)
     if (mode := has.get("volumeMode")) != wanted.get("volumeMode"):
@@ -74,9 +80,10 @@ def mismatches(claim: Obj, volume: Obj) -> Iterator[Mismatch]:
     if "selector" in wanted and not selects(wanted["selector"], labels := labels_of(volume)):
         own = {"matchLabels": labels} if labels else None
         has_text = f"the labels {selector_text(own)}" if own else "no labels"
-        why = f"has {has_text}, and the claim's selector wants {selector_text(wanted['selector'])}"
+        why = f"has {has_text}, and the PVC's selector wants {selector_text(wanted['selector'])}"
         yield Mismatch(why, ("selector",), own)
 
 
 def mismatch_text(mismatches: Iterable[Mismatch]) -> str:
+    """Several reasons in a row."""
     return ". It also ".join(each.why for each in mismatches)

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ..._model.messages import scheduler_message
+from ..._model.messages import Reason, mentions
 from ..._objects import Obj, dig, name_of, plural, some
 from ..proposals import Cost, Edit, Path, Proposal, Ref, propose
 from ..subject import Subject
-from ..words import listed, near, verb
+from ..words import listed, near, nearest, verb
 from .base import Filter
 from .binding import admits, terms_text
 
@@ -15,13 +15,13 @@ _DRIVER = re.compile(r"""\s*device\.driver\s*==\s*["']([^"']+)["']\s*""")
 
 
 class FixedDeviceClaim(Filter):
-    """A claim that is missing, or already allocated."""
+    """DynamicResources: a ResourceClaim that is missing, or already allocated."""
 
     can_probe = False
 
     def __init__(self, subject: Subject, name: str, why: str, terms: list[Obj] | None) -> None:
         super().__init__(subject)
-        self.name, self._why, nodes = f"its device claim {name}", why, self.ground.nodes
+        self.noun, self._why, nodes = f"its ResourceClaim {name}", why, self.state.nodes
         self.rejected = {n for n in nodes if terms is None or not admits(terms, nodes[n])}
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
@@ -29,38 +29,45 @@ class FixedDeviceClaim(Filter):
 
 
 class DeviceRequest(Filter):
+    """DynamicResources: one request for devices in a ResourceClaim that is not yet allocated."""
+
     can_probe = False
 
     def __init__(self, subject: Subject, request: Obj, source: Obj, path: Path) -> None:
         super().__init__(subject)
-        ground, self._source, self._path = self.ground, source, path
+        state, self._source, self._path = self.state, source, path
         self._class, self._count = request["deviceClassName"], request.get("count") or 1
-        self.name = f"its claim for {plural(self._count, 'device')} of class {self._class}"
-        self._kind = ground.named("DeviceClass").get(self._class)
+        self.noun = f"its claim for {plural(self._count, 'device')} of class {self._class}"
+        self.key = self._class
+        self._kind = state.named("DeviceClass").get(self._class)
         selectors = (*(dig(self._kind, "spec", "selectors") or ()), *request.get("selectors", ()))
         rules = [dig(each, "cel", "expression") or "" for each in selectors]
         drivers = {match[1] for rule in rules if (match := _DRIVER.search(rule))}
         self._rules = [" ".join(rule.split()) for rule in rules if not _DRIVER.fullmatch(rule)]
         holders = {
             (result["driver"], result["pool"], result["device"]): claim
-            for claim in ground.oracle.objects("ResourceClaim")
+            for claim in state.named("ResourceClaim").values()
             for result in dig(claim, "status", "allocation", "devices", "results") or ()
         }
-        self._devices: dict[str, list[tuple[Obj, Obj | None]]] = {name: [] for name in ground.nodes}
-        for spec in (each["spec"] for each in ground.named("ResourceSlice").values()):
+        self._devices: dict[str, list[tuple[Obj, Obj | None]]] = {name: [] for name in state.nodes}
+        for spec in (each["spec"] for each in state.named("ResourceSlice").values()):
             if self._kind and (not drivers or spec["driver"] in drivers):
                 found = [
                     (device, holders.get((spec["driver"], spec["pool"]["name"], device["name"])))
                     for device in spec.get("devices") or ()
                 ]
                 terms = dig(spec, "nodeSelector", "nodeSelectorTerms") or []
-                for name in [spec["nodeName"]] if spec.get("nodeName") else ground.nodes:
-                    if name in ground.nodes and admits(terms, ground.nodes[name]):
+                for name in [spec["nodeName"]] if spec.get("nodeName") else state.nodes:
+                    if name in state.nodes and admits(terms, state.nodes[name]):
                         self._devices[name] += found
-        self.rejected = {name for name in ground.nodes if len(self._free(name)) < self._count}
-        # Only the scheduler evaluates CEL, so its verdict decides on the nodes that have enough.
-        if self._rules and "cannot allocate" in (scheduler_message(subject.pod) or ""):
-            self.rejected = set(ground.nodes)
+        self.rejected = {name for name in state.nodes if len(self._free(name)) < self._count}
+        # Only the scheduler evaluates CEL. If it turns down nodes that have enough devices, the
+        # selector is to blame, unless a taint or a constraint that we do not model could be.
+        if self._rules and mentions(state.message_for(subject.pod), Reason.NO_DEVICES):
+            tainted = any(d.get("taints") for each in self._devices.values() for d, _ in each)
+            constrained = dig(source["spec"].get("spec", source["spec"]), "devices", "constraints")
+            if not (tainted or constrained or state.named("DeviceTaintRule")):
+                self.rejected = set(state.nodes)
 
     def _free(self, node: str) -> list[Obj]:
         return [device for device, holder in self._devices[node] if not holder]
@@ -69,8 +76,8 @@ class DeviceRequest(Filter):
         best = max(nodes, key=lambda node: (len(self._free(node)), len(self._devices[node])))
         free, having = self._free(best), [n for n, found in self._devices.items() if found]
         if not self._kind:
-            meant = near(self._class, self.ground.named("DeviceClass"))
-            yield "there is no such DeviceClass" + f". The nearest is {meant}" * bool(meant)
+            meant = near(self._class, self.state.named("DeviceClass"))
+            yield "there is no such DeviceClass" + nearest(meant)
         elif not having:
             yield "no ResourceSlice offers such a device"
         elif not self._devices[best]:
@@ -88,11 +95,11 @@ class DeviceRequest(Filter):
             }
             held = f", and {listed(sorted(users))} {verb([*users], 'holds', 'hold')} the rest"
             most = f"the most that one has free is {len(free)} of {len(self._devices[best])}"
-            yield f"{most}, on {best}" + held * bool(users)
+            yield f"{most}, on {best}{held if users else ''}"
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         target, most = Ref.to(self._source), max(len(self._free(node)) for node in nodes)
-        if not self._kind and (meant := near(self._class, self.ground.named("DeviceClass"))):
+        if not self._kind and (meant := near(self._class, self.state.named("DeviceClass"))):
             yield propose(Cost.TYPO, Edit(target, (*self._path, "deviceClassName"), meant))
         if 0 < most < self._count:
             yield propose(Cost.RESIZE, Edit(target, (*self._path, "count"), most))
@@ -101,15 +108,16 @@ class DeviceRequest(Filter):
 
 
 def claims(subject: Subject) -> Iterator[Filter]:
-    ground, namespace = subject.ground, subject.namespace
+    """The filters of the pod's resourceClaims."""
+    state, namespace = subject.state, subject.namespace
     for entry in subject.spec.get("resourceClaims") or ():
         entry = entry | entry.get("source", {})
         direct = entry.get("resourceClaimName")
         kind = "ResourceClaim" if direct else "ResourceClaimTemplate"
-        name, known = direct or entry["resourceClaimTemplateName"], ground.named(kind, namespace)
+        name, known = direct or entry["resourceClaimTemplateName"], state.named(kind, namespace)
         if not (source := known.get(name)):
             meant = near(name, known)
-            why = f"there is no {kind} {name}" + f". The nearest is {meant}" * bool(meant)
+            why = f"there is no {kind} {name}" + nearest(meant)
             yield FixedDeviceClaim(subject, entry["name"], why, None)
         elif allocation := dig(source, "status", "allocation"):
             terms = dig(allocation, "nodeSelector", "nodeSelectorTerms") or []
@@ -117,9 +125,10 @@ def claims(subject: Subject) -> Iterator[Filter]:
                 subject, name_of(source), f"it is allocated at {terms_text(terms)}", terms
             )
         else:
-            root = ("spec",) * (1 if direct else 2)
+            root = ("spec",) if direct else ("spec", "spec")
             for index, request in enumerate(dig(source, *root, "devices", "requests") or ()):
                 path: Path = (*root, "devices", "requests", index)
-                path += ("exactly",) * ("exactly" in request)
-                if "deviceClassName" in (request := request.get("exactly") or request):
+                if "exactly" in request:
+                    path, request = (*path, "exactly"), request["exactly"]
+                if "deviceClassName" in request:
                     yield DeviceRequest(subject, request, source, path)

@@ -2,43 +2,45 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..._model.labels import meets
+from ..._model.labels import meets, selector_text
 from ..._model.podspec import REQUIRED
 from ..._objects import Obj, dig, grouped, labels_of, some
 from ..proposals import Cost, Path, Proposal, propose
 from ..subject import Subject
-from ..words import near, quoted
+from ..words import near, nearest, quoted
 from .base import Filter
 
 _REQUIRED = ("affinity", "nodeAffinity", REQUIRED)
 
 
 def rule_text(rule: Obj) -> str:
+    """A node selector requirement, for a sentence."""
     values = rule.get("values") or []
     if rule["operator"] == "In" and len(values) == 1:
         return f"{rule['key']}={values[0] or quoted('')}"
-    return f"{rule['key']} {rule['operator']}" + f" ({', '.join(values)})" * bool(values)
+    return selector_text({"matchExpressions": [rule]})
 
 
 class NodeLabel(Filter):
-    """One entry of a nodeSelector, or one expression of a node affinity."""
+    """NodeAffinity: one entry of a nodeSelector, or one expression of a node affinity."""
 
+    key: str
     static = True
 
     def __init__(self, subject: Subject, rule: Obj, path: Path) -> None:
         super().__init__(subject)
         self.rule, self.path, self.key = rule, path, rule["key"]
         self._plain, self._by_name = path[0] == "nodeSelector", "matchFields" in path
-        self.name = f"its {'nodeSelector' if self._plain else 'node affinity'} {rule_text(rule)}"
+        self.noun = f"its {'nodeSelector' if self._plain else 'node affinity'} {rule_text(rule)}"
         self._own = not self._plain or self.key in (subject.written.get("nodeSelector") or {})
         if not self._own and (runtime := subject.spec.get("runtimeClassName")):
-            self.name += f" (from RuntimeClass {runtime})"
+            self.detail = f" (from RuntimeClass {runtime})"
         if self._by_name and rule["operator"] == "In":
-            self.name, self._own = f"its pin to {rule['values'][0]}", False
-        self.rejected = {name for name in self.ground.nodes if not meets(rule, self._labels(name))}
+            self.noun, self._own = f"its pin to {rule['values'][0]}", False
+        self.rejected = {name for name in self.state.nodes if not meets(rule, self._labels(name))}
 
     def _labels(self, node: str) -> dict[str, str]:
-        return {self.key: node} if self._by_name else labels_of(self.ground.nodes[node])
+        return {self.key: node} if self._by_name else labels_of(self.state.nodes[node])
 
     def _having(self, nodes: Sequence[str]) -> dict[str, list[str]]:
         having = (node for node in nodes if self.key in self._labels(node))
@@ -52,16 +54,15 @@ class NodeLabel(Filter):
         return near(self.key, same_value) or near(self.key, (key for key, _ in pairs)) or only
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        if self._by_name and len(self.rejected) == len(self.ground.nodes):
-            meant = near(self.rule["values"][0], nodes)
-            yield "there is no such node" + f". The nearest name is {meant}" * bool(meant)
+        if self._by_name and len(self.rejected) == len(self.state.nodes):
+            yield "there is no such node" + nearest(near(self.rule["values"][0], nodes))
         elif having := self._having(nodes):
             close = near(some(self.rule.get("values") or ()), having)
             values = sorted(having, key=lambda value: (value != close, value))
             texts = (f"{quoted(value)} on {some(having[value], 2)}" for value in values)
             yield f"that label is {some(texts, 3, '; ')}"
         elif key := self._meant_key(nodes):
-            values = self.ground.values(key, nodes)
+            values = self.state.domains(key, nodes)
             yield f"none has the label {self.key}. The nearest is {key} ({some(map(quoted, values), 3)})"
         else:
             yield f"none has the label {self.key}"
@@ -69,22 +70,23 @@ class NodeLabel(Filter):
     def _rewritten(self, key: str, value: str | None) -> Proposal:
         subject = self.subject
         if self._plain:
-            gone = [subject.edit(*self.path, to=None)] * (key != self.key)
+            gone = [subject.edit(*self.path, to=None)] if key != self.key else []
             value = self.rule["values"][0] if value is None else value
             return propose(Cost.TYPO, *gone, subject.edit("nodeSelector", key, to=value))
-        edits = [subject.edit(*self.path, "key", to=key)] * (key != self.key)
-        edits += [subject.edit(*self.path, "values", to=[value])] * (value is not None)
+        edits = [subject.edit(*self.path, "key", to=key)] if key != self.key else []
+        if value is not None:
+            edits.append(subject.edit(*self.path, "values", to=[value]))
         return propose(Cost.TYPO, *edits)
 
     def _meant(self) -> tuple[str, str | None] | None:
-        """The key, and the value if another, of a label that no node has by a slip."""
-        nodes, wanted = list(self.ground.nodes), self.rule.get("values") or []
+        """The key, and the value if another, of a label that no node has by a typo."""
+        nodes, wanted = list(self.state.nodes), self.rule.get("values") or []
         if self._by_name or len(self.rejected) < len(nodes):
             return None
         key = self.key if self._having(nodes) else self._meant_key(nodes)
         if not key or self.rule["operator"] not in ("In", "Exists"):
             return None
-        values = self.ground.values(key, nodes)
+        values = self.state.domains(key, nodes)
         if not wanted or set(wanted) & set(values):
             return key, None
         close = next(filter(None, (near(each, values) for each in wanted)), None)
@@ -97,7 +99,7 @@ class NodeLabel(Filter):
         if self._own and (meant := self._meant()):
             yield self._rewritten(*meant)
         elif self._own and self.rule["operator"] == "In":
-            for value in self.ground.values(self.key, nodes)[:2]:
+            for value in self.state.domains(self.key, nodes)[:2]:
                 yield propose(Cost.WEAKEN, *self._rewritten(self.key, value).edits)
         if self.rule["operator"] == "In" and not self._by_name:
             remark = f"Give a node the label {self.key}={wanted[0]}, or add one that has it."
@@ -124,14 +126,14 @@ class NodeLabel(Filter):
 
 
 class NodeAffinityTerms(Filter):
-    """A node affinity with several terms, of which one must hold."""
+    """NodeAffinity: several terms, of which one must hold."""
 
     static = True
 
     def __init__(self, subject: Subject, terms: list[list[NodeLabel]]) -> None:
         super().__init__(subject)
-        self.name, self._terms = f"its node affinity ({len(terms)} terms)", terms
-        self.rejected = {n for n in self.ground.nodes if all(self._fails(t, [n]) for t in terms)}
+        self.noun, self.detail, self._terms = "its node affinity", f" ({len(terms)} terms)", terms
+        self.rejected = {n for n in self.state.nodes if all(self._fails(t, [n]) for t in terms)}
 
     def _fails(self, term: list[NodeLabel], nodes: Sequence[str]) -> list[NodeLabel]:
         return min(([each for each in term if node in each.rejected] for node in nodes), key=len)
@@ -156,6 +158,7 @@ class NodeAffinityTerms(Filter):
 
 
 def labels(subject: Subject) -> Iterator[Filter]:
+    """The filters of the pod's nodeSelector and required node affinity."""
     for key, value in (subject.spec.get("nodeSelector") or {}).items():
         rule = {"key": key, "operator": "In", "values": [value]}
         yield NodeLabel(subject, rule, ("nodeSelector", key))

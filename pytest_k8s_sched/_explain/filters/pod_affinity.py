@@ -4,27 +4,27 @@ from collections.abc import Iterator, Sequence
 
 from ..._model.labels import HOSTNAME, selector_text, selects
 from ..._model.pods import node_of
-from ..._model.podspec import REQUIRED, required_terms
+from ..._model.podspec import PREFERRED, REQUIRED, required_terms
+from ..._model.state import ClusterState
 from ..._objects import Obj, dig, labels_of, name_of, namespace_of, plural, some, uid_of
 from ..proposals import APPEND, Cost, Path, Proposal, propose
-from ..subject import Ground, Subject
-from ..words import listed, near
+from ..subject import Subject
+from ..words import listed, near, nearest, verb
 from .base import Filter
+from .topology_spread import meant_key
 
-_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
-
-def _reaches(ground: Ground, term: Obj, holder: Obj, namespace: str) -> bool:
+def _reaches(state: ClusterState, term: Obj, holder: Obj, namespace: str) -> bool:
     named, selector = term.get("namespaces") or [], term.get("namespaceSelector")
     if selector is None:
         return namespace in (named or [namespace_of(holder)])
-    labels = labels_of(ground.named("Namespace").get(namespace, {})) if selector else {}
+    labels = labels_of(state.named("Namespace").get(namespace, {})) if selector else {}
     return namespace in named or selects(selector, labels)
 
 
-def _matches(ground: Ground, term: Obj, holder: Obj, other: Obj) -> bool:
+def _matches(state: ClusterState, term: Obj, holder: Obj, other: Obj) -> bool:
     chosen = selects(term.get("labelSelector"), labels_of(other))
-    return chosen and _reaches(ground, term, holder, namespace_of(other))
+    return chosen and _reaches(state, term, holder, namespace_of(other))
 
 
 def _to_whom(term: Obj) -> str:
@@ -33,21 +33,22 @@ def _to_whom(term: Obj) -> str:
 
 
 def _softened(holder: Subject, kind: str, index: int) -> Iterator[Proposal]:
-    terms = required_terms({"spec": holder.written}, kind)
+    terms = required_terms(holder.template, kind)
     if index < len(terms):
         path: Path = ("affinity", kind, REQUIRED, index)[: 4 if len(terms) > 1 else 3]
         wish = {"weight": 100, "podAffinityTerm": terms[index]}
         yield propose(
             Cost.WEAKEN,
             holder.edit(*path, to=None),
-            holder.edit("affinity", kind, _PREFERRED, APPEND, to=wish),
+            holder.edit("affinity", kind, PREFERRED, APPEND, to=wish),
             remark="The rule becomes a preference.",
         )
 
 
 class AntiAffinity(Filter):
-    """`holder` has the rule, and `rivals` are the pods in the way."""
+    """InterPodAffinity: one anti-affinity term. `holder` has it, and `rivals` are in the way."""
 
+    key: str
     can_probe = False
 
     def __init__(self, subject: Subject, holder: Subject, index: int, rivals: list[Obj]) -> None:
@@ -56,14 +57,14 @@ class AntiAffinity(Filter):
         term = required_terms(holder.pod, "podAntiAffinity")[index]
         self._term, self.key = term, term["topologyKey"]
         own = holder.ref == subject.ref
-        self.name = f"{'its' if own else 'the'} anti-affinity"
-        self.name += f" of {holder.ref}" * (not own) + f" to {_to_whom(term)}"
-        taken = set(self.ground.values(self.key, (pod["spec"]["nodeName"] for pod in rivals)))
-        self.rejected = {n for n in self.ground.nodes if self.ground.domain(n, self.key) in taken}
+        self.noun = "its anti-affinity" if own else f"the anti-affinity of {holder.ref}"
+        self.detail = f" to {_to_whom(term)}"
+        held = set(self.state.domains(self.key, (pod["spec"]["nodeName"] for pod in rivals)))
+        self.rejected = {n for n in self.state.nodes if self.state.domain(n, self.key) in held}
 
     def _in_the_way(self, nodes: Sequence[str]) -> list[Obj]:
-        domains = set(self.ground.values(self.key, nodes))
-        return [p for p in self._rivals if self.ground.domain(node_of(p), self.key) in domains]
+        domains = set(self.state.domains(self.key, nodes))
+        return [p for p in self._rivals if self.state.domain(node_of(p), self.key) in domains]
 
     def label(self, node: str) -> str:
         return f"pod anti-affinity with {name_of(self._in_the_way([node])[-1])} over {self.key}"
@@ -73,15 +74,14 @@ class AntiAffinity(Filter):
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         subject, pods = self.subject, self._in_the_way(nodes)
-        domains, own = self.ground.values(self.key, nodes), self._are_own(pods)
+        domains, own = self.state.domains(self.key, nodes), self._are_own(pods)
         who = "an old pod" if own and subject.is_rolling else "a replica" if own else "such a pod"
         who = who if self._holder.ref == subject.ref else "a pod with that rule"
-        each = "each" if len(nodes) > 1 else "it"
-        where = each if self.key == HOSTNAME else "each " * (len(domains) > 1) + "domain"
-        where = "its domain" if where == "domain" else where
+        on_node = self.key == HOSTNAME
+        where = verb(nodes, "it", "each") if on_node else verb(domains, "its domain", "each domain")
         yield f"{where} holds {who} ({self.locations(pods)})"
         if own and not subject.is_rolling and (subject.replicas or 0) > len(subject.running):
-            unit = "node" if self.key == HOSTNAME else "domain"
+            unit = "node" if on_node else "domain"
             usable = plural(len(domains), unit)
             yield f"{subject.replicas} replicas need as many {unit}s, and here it has {usable}."
 
@@ -91,7 +91,7 @@ class AntiAffinity(Filter):
         written = dig(self._term, "labelSelector", "matchLabels") or {}
         if strangers := [pod for pod in pods if not self._are_own([pod])]:
             # A selector that was meant for the workload's own pods, and reaches further.
-            own = dig(holder.workload.owner, "spec", "selector", "matchLabels") or {}
+            own = holder.own_labels
             is_own = selects(self._term.get("labelSelector"), labels_of(holder.pod))
             others = strangers if holder.ref == self.subject.ref else [self.subject.pod]
             if (
@@ -113,41 +113,40 @@ class AntiAffinity(Filter):
 
 
 class PodAffinity(Filter):
-    """A partner must match all of a pod's affinity terms, so they are one demand."""
+    """InterPodAffinity: all of a pod's affinity terms, because one partner must match them all."""
 
     can_probe = False
 
     def __init__(self, subject: Subject, terms: list[Obj]) -> None:
         super().__init__(subject)
-        ground, pod, self._terms = self.ground, subject.pod, terms
-        self.name = f"its pod affinity to {listed(map(_to_whom, terms))}"
+        state, pod, self._terms = self.state, subject.pod, terms
+        self.noun, self.detail = "its pod affinity", f" to {listed(map(_to_whom, terms))}"
 
         def is_partner(other: Obj) -> bool:
-            return all(_matches(ground, term, pod, other) for term in terms)
+            return all(_matches(state, term, pod, other) for term in terms)
 
-        self._partners = list(filter(is_partner, ground.placed))
+        self._partners = list(filter(is_partner, state.placed))
         first = not self._partners and is_partner(pod)
         for key in (term["topologyKey"] for term in terms):
-            homes = ground.nodes if first else [p["spec"]["nodeName"] for p in self._partners]
-            domains = set(ground.values(key, homes))
+            homes = state.nodes if first else [p["spec"]["nodeName"] for p in self._partners]
+            domains = set(state.domains(key, homes))
             self.rejected |= {
-                name for name in ground.nodes if ground.domain(name, key) not in domains
+                name for name in state.nodes if state.domain(name, key) not in domains
             }
 
     def label(self, node: str) -> str:
         return f"pod affinity finds no partner over {some(t['topologyKey'] for t in self._terms)}"
 
     def _typos(self) -> Iterator[tuple[str, Proposal | None]]:
-        ground, subject = self.ground, self.subject
-        keys = {key for node in ground.nodes.values() for key in labels_of(node)}
+        state, subject = self.state, self.subject
         for index, term in enumerate(self._terms):
             path, key = ("affinity", "podAffinity", REQUIRED, index), term["topologyKey"]
-            alike = [p for p in ground.pods if selects(term.get("labelSelector"), labels_of(p))]
-            reached = [p for p in alike if _matches(ground, term, subject.pod, p)]
-            if key not in keys:
-                meant = near(key, keys)
+            alike = [p for p in state.pods if selects(term.get("labelSelector"), labels_of(p))]
+            reached = [p for p in alike if _matches(state, term, subject.pod, p)]
+            if not state.domains(key, state.nodes):
+                meant = meant_key(state, key)
                 edit = subject.edit(*path, "topologyKey", to=meant)
-                text = f"no node has the label {key}" + f". The nearest is {meant}" * bool(meant)
+                text = f"no node has the label {key}" + nearest(meant)
                 yield text, propose(Cost.TYPO, edit) if meant else None
             elif reached and not any(map(node_of, reached)):
                 yield f"its partner {self.pod_name(reached[0])} has no node either", None
@@ -165,7 +164,7 @@ class PodAffinity(Filter):
     def _misspelt(self, term: Obj, path: tuple[str | int, ...]) -> tuple[str, Proposal | None]:
         subject, selector = self.subject, term.get("labelSelector") or {}
         there = [
-            p for p in self.ground.pods if _reaches(self.ground, term, subject.pod, namespace_of(p))
+            p for p in self.state.pods if _reaches(self.state, term, subject.pod, namespace_of(p))
         ]
         wanted: list[tuple[str, str, tuple[str | int, ...]]] = [
             (key, value, ("matchLabels", key))
@@ -199,23 +198,25 @@ class PodAffinity(Filter):
             yield from _softened(self.subject, "podAffinity", index)
 
 
-def partners(subject: Subject) -> Iterator[Filter]:
+def affinities(subject: Subject) -> Iterator[Filter]:
+    """The filter of the pod's required pod affinity, if it has one."""
     if terms := required_terms(subject.pod, "podAffinity"):
         yield PodAffinity(subject, terms)
 
 
-def rivals(subject: Subject) -> Iterator[Filter]:
-    ground, pod = subject.ground, subject.pod
+def anti_affinities(subject: Subject) -> Iterator[Filter]:
+    """A filter for each anti-affinity term of its own, and each of other pods that matches it."""
+    state, pod = subject.state, subject.pod
     for index, term in enumerate(required_terms(pod, "podAntiAffinity")):
-        shunned = [other for other in ground.placed if _matches(ground, term, pod, other)]
+        shunned = [other for other in state.placed if _matches(state, term, pod, other)]
         yield AntiAffinity(subject, subject, index, shunned)
     theirs: dict[tuple[str, int], list[Obj]] = {}
-    for other in ground.placed:
+    for other in state.placed:
         for index, term in enumerate(required_terms(other, "podAntiAffinity")):
-            if _matches(ground, term, other, pod):
-                theirs.setdefault((uid_of(ground.family_of(other).owner), index), []).append(other)
+            if _matches(state, term, other, pod):
+                theirs.setdefault((uid_of(state.workload_of(other).owner), index), []).append(other)
     own = required_terms(pod, "podAntiAffinity")
     for (_, index), holders in theirs.items():
-        holder = ground.subject(holders[0])
+        holder = Subject.of(state, holders[0])
         if holder.ref != subject.ref or required_terms(holder.pod, "podAntiAffinity") != own:
             yield AntiAffinity(subject, holder, index, holders)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ..._model.feasibility import exclusion
 from ..._model.pods import is_tied_to_node, node_of
-from ..._model.podspec import pinned_node
+from ..._model.podspec import containers_of, pinned_node, priority_of
 from ..._model.resources.quantity import is_extended, quantity
 from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, controller_of, dig, grouped, is_terminating, plural, some
@@ -19,21 +19,22 @@ from .base import Filter
 
 
 class ResourceOffered(Filter):
-    """That the node has such a resource at all."""
+    """NodeResourcesFit: whether the node has such a resource at all."""
 
     static = True
 
     def __init__(self, subject: Subject, resource: str) -> None:
         super().__init__(subject)
-        self.resource, used = resource, self.ground.usage
-        self.name = f"its request for {resource}"
+        self.key = self.resource = resource
+        used = self.state.usage
+        self.noun = f"its request for {resource}"
         self.rejected = {name for name in used if not used[name].allocatable.get(resource)}
         offered = {r for each in used.values() for r, value in each.allocatable.items() if value}
         self._others = sorted(r for r in offered if _is_special(r) and r != resource)
         self._meant = None if resource in offered else near(resource, self._others)
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        if having := sorted(self.ground.nodes.keys() - self.rejected):
+        if having := sorted(self.state.nodes.keys() - self.rejected):
             yield f"only {listed(having)} {verb(having, 'offers', 'offer')} it"
         elif self._others:
             yield f"no node offers it. The nearest on offer is {self._meant or some(self._others)}"
@@ -54,42 +55,48 @@ class ResourceOffered(Filter):
         yield propose(Cost.RESIZE, remark=f"Add a node that offers {self.resource}.")
 
     def relax(self, spec: Obj) -> None:
-        for holder in (spec, *spec["containers"], *(spec.get("initContainers") or ())):
+        for holder in (spec, *(each.spec for each in containers_of({"spec": spec}))):
             requests = dig(holder, "resources", "requests") or {}
             if (value := requests.pop(self.resource, None)) and self._meant:
                 requests[self._meant] = value
 
 
 class ResourceFit(Filter):
+    """NodeResourcesFit: whether the node has enough of one resource free."""
+
     def __init__(self, subject: Subject, resource: str, wanted: int) -> None:
         super().__init__(subject)
-        self.resource, self.wanted = resource, wanted
+        self.key = self.resource = resource
+        self.wanted = wanted
         source = amounts.origin(subject, resource)
-        self.name = f"its request for {shown(resource, wanted)} {resource}"
+        self.noun = f"its request for {shown(resource, wanted)} {resource}"
         self._source = f"That request is {source}." if source else ""
-        self.rejected = {name for name in self.ground.nodes if self._free(name) < wanted}
+        self.rejected = {name for name in self.state.nodes if self._free(name) < wanted}
 
     def _free(self, node: str) -> int:
-        return max(0, self.ground.usage[node].free(self.resource))
+        return max(0, self.state.usage[node].free(self.resource))
 
     def _size(self, node: str) -> int:
-        return self.ground.usage[node].allocatable.get(self.resource, 0)
+        return self.state.usage[node].allocatable.get(self.resource, 0)
 
     def _held(self, pod: Obj) -> int:
-        return pod_requests(pod, self.ground.minor).get(self.resource, 0)
+        return pod_requests(pod, self.state.minor).get(self.resource, 0)
+
+    def label(self, node: str) -> str:
+        return f"insufficient {self.resource}"
 
     def gap(self, node: str) -> float:
         return 1 - self._free(node) / self.wanted
 
     def _holders(self, node: str) -> str:
         def title(pod: Obj) -> str:
-            owner = self.ground.family_of(pod).owner
+            owner = self.state.workload_of(pod).owner
             if pod["metadata"]["namespace"].startswith("k8s-sched-helpers-"):
                 return "the test's load"
             own = self.pod_name(owner) if owner is pod else f"{Ref.to(owner)}"
-            return own + " (terminating)" * is_terminating(pod)
+            return f"{own} (terminating)" if is_terminating(pod) else own
 
-        groups = grouped(filter(self._held, self.ground.pods_by_node[node]), title)
+        groups = grouped(filter(self._held, self.state.pods_by_node[node]), title)
         held = sorted((-sum(map(self._held, pods)), name) for name, pods in groups.items())
         return listed(f"{name} holds {shown(self.resource, -value)}" for value, name in held)
 
@@ -106,7 +113,7 @@ class ResourceFit(Filter):
             most = f"the most that one has free is {size(free)}, on {best}"
             most = most if len(nodes) > 1 else f"it has {size(free)} free"
             holders = self._holders(best)
-            yield most + f", where {holders} of its {size(self._size(best))}" * bool(holders)
+            yield f"{most}, where {holders} of its {size(self._size(best))}" if holders else most
             if total >= self.wanted:
                 yield f"Together they have {size(total)} free, so the room is fragmented."
                 if (missing := self.subject.missing) * self.wanted > total:
@@ -120,11 +127,11 @@ class ResourceFit(Filter):
 
     def _priorities(self, nodes: Sequence[str]) -> Iterator[str]:
         spec = self.subject.spec
-        own, name = spec.get("priority") or 0, spec.get("priorityClassName")
+        own, name = priority_of(self.subject.pod), spec.get("priorityClassName")
         holders = [
-            pod for node in nodes for pod in self.ground.pods_by_node[node] if self._held(pod)
+            pod for node in nodes for pod in self.state.pods_by_node[node] if self._held(pod)
         ]
-        lower = [pod for pod in holders if (pod["spec"].get("priority") or 0) < own]
+        lower = [pod for pod in holders if priority_of(pod) < own]
         if self.preempting:
             yield f"That is with all pods of a priority below its {own} preempted."
         elif lower and spec.get("preemptionPolicy") == "Never":
@@ -139,7 +146,7 @@ class ResourceFit(Filter):
             pins = {pinned_node(pod) or "" for pod in subject.workload.active if not node_of(pod)}
             return min(map(self._free, pins & self.rejected or nodes))
         own = grouped(subject.running, node_of)
-        usable = {n for n, node in self.ground.nodes.items() if not exclusion(node, subject.pod)}
+        usable = {n for n, node in self.state.nodes.items() if not exclusion(node, subject.pod)}
         usable = set(nodes) | (usable & own.keys())
         rooms = [self._free(n) + sum(map(self._held, own.get(n, ()))) for n in usable]
         pods = max(len(subject.workload.active), subject.replicas or 1)
@@ -154,7 +161,7 @@ class ResourceFit(Filter):
         best = max(nodes, key=self._free)
         gaps = {node: self._free(node) for node in nodes if node != best}
         lacking, moved = self.wanted - self._free(best), []
-        for pod in sorted(self.ground.pods_by_node[best], key=self._held, reverse=True):
+        for pod in sorted(self.state.pods_by_node[best], key=self._held, reverse=True):
             size = self._held(pod)
             target = next((node for node, gap in gaps.items() if gap >= size), None)
             if lacking > 0 and size and target and controller_of(pod) and not is_tied_to_node(pod):
@@ -184,7 +191,7 @@ class ResourceFit(Filter):
             yield from self.more_nodes(roomy[0], self._size(roomy[0]) // self.wanted)
         else:
             size = f"{shown(self.resource, self.wanted)} {self.resource}"
-            usual = any(self._size(node) >= self.wanted for node in self.ground.nodes)
+            usual = any(self._size(node) >= self.wanted for node in self.state.nodes)
             remark = f"Add a node like {nodes[0]}, with at least {size} allocatable."
             yield propose(Cost.RESIZE if usual else Cost.WEAKEN, remark=remark)
         yield from self.fewer_replicas()
@@ -198,15 +205,20 @@ class ResourceFit(Filter):
 
 
 class PodLimit(Filter):
-    name = "the limit on pods per node"
+    """NodeResourcesFit: whether the node may run one more pod."""
+
+    noun = "the limit on pods per node"
     can_probe = False
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
-        self.rejected = {name for name, used in self.ground.usage.items() if used.free("pods") < 1}
+        self.rejected = {name for name, used in self.state.usage.items() if used.free("pods") < 1}
+
+    def label(self, node: str) -> str:
+        return "insufficient pods"
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        used = self.ground.usage[nodes[0]]
+        used = self.state.usage[nodes[0]]
         limit = used.allocatable.get("pods", 0)
         yield f"{nodes[0]} runs {plural(used.pods, 'pod')}, and its allocatable pods is {limit}"
 
@@ -214,7 +226,7 @@ class PodLimit(Filter):
         if self.subject.ref.kind == "DaemonSet":
             yield from self.higher_priority()
         yield propose(Cost.SETTING, remark="Raise the kubelet's maxPods, if the network allows.")
-        limit = self.ground.usage[nodes[0]].allocatable.get("pods", 0)
+        limit = self.state.usage[nodes[0]].allocatable.get("pods", 0)
         yield from self.more_nodes(nodes[0], max(limit, 1))
         yield from self.fewer_replicas()
 
@@ -223,15 +235,23 @@ def _is_special(resource: str) -> bool:
     return is_extended(resource) or resource.startswith("hugepages-")
 
 
+def _requests(subject: Subject) -> dict[str, int]:
+    """Those that a node's allocatable must cover. A DeviceClass can serve one with devices instead."""
+    wanted = pod_requests(subject.pod, subject.state.minor)
+    if any("/" in resource for resource in wanted):
+        for name, each in subject.state.named("DeviceClass").items():
+            wanted.pop(dig(each, "spec", "extendedResourceName"), None)
+            wanted.pop(f"deviceclass.resource.kubernetes.io/{name}", None)
+    return {resource: value for resource, value in sorted(wanted.items()) if value}
+
+
 def offers(subject: Subject) -> Iterator[Filter]:
-    for resource, wanted in pod_requests(subject.pod, subject.ground.minor).items():
-        if wanted and _is_special(resource):
-            yield ResourceOffered(subject, resource)
+    """A filter for each requested resource that only some nodes have."""
+    return (ResourceOffered(subject, each) for each in _requests(subject) if _is_special(each))
 
 
-def room(subject: Subject) -> Iterator[Filter]:
-    yield from ports.claimed(subject)
+def fit(subject: Subject) -> Iterator[Filter]:
+    """The filters on what other pods leave of a node: ports, pod slots and each resource."""
+    yield from ports.requested(subject)
     yield PodLimit(subject)
-    for resource, wanted in sorted(pod_requests(subject.pod, subject.ground.minor).items()):
-        if wanted:
-            yield ResourceFit(subject, resource, wanted)
+    yield from (ResourceFit(subject, *each) for each in _requests(subject).items())

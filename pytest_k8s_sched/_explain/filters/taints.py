@@ -28,6 +28,8 @@ _STATES = {f"node.kubernetes.io/{key}": text for key, text in _STATES.items()}
 
 
 class TaintToleration(Filter):
+    """TaintToleration: a taint that somebody gave to some nodes, and the pod does not tolerate."""
+
     static = True
 
     def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
@@ -35,12 +37,12 @@ class TaintToleration(Filter):
         self.taint, self.rejected = found[0][1], {node for node, _ in found}
         if any(taint.get("value") != self.taint.get("value") for _, taint in found):
             self.taint = self.taint | {"value": ""}
-        self.name = f"the taint {taint_text(self.taint)}"
+        self.noun, self.key = f"the taint {taint_text(self.taint)}", self.taint["key"]
 
     @cached_property
     def _idle(self) -> dict[str, tuple[int, Obj]]:
         """The pod's tolerations that serve no taint of the cluster, by key."""
-        taints = [taint for node in self.ground.nodes.values() for taint in taints_of(node)]
+        taints = [taint for node in self.state.nodes.values() for taint in taints_of(node)]
         return {
             each["key"]: (index, each)
             for index, each in enumerate(self.subject.written.get("tolerations") or ())
@@ -86,9 +88,9 @@ class TaintToleration(Filter):
 
 
 class NodeUnavailable(Filter):
-    """Nodes that are cordoned, lost or in distress."""
+    """NodeUnschedulable and TaintToleration: nodes that are cordoned, lost or under pressure."""
 
-    name = "the state of the nodes"
+    noun = "the state of the nodes"
 
     def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
         super().__init__(subject)
@@ -103,15 +105,14 @@ class NodeUnavailable(Filter):
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         cordoned = [node for node in nodes if self._states[node] == "cordoned"]
-        if not self.ground.drill:
+        if not self.state.in_trial:
             edits = (Edit(Ref("Node", "", n), ("spec", "unschedulable"), None) for n in cordoned)
-            yield propose(
-                Cost.RESIZE, *edits, remark=f"Bring {listed(nodes)} back." * (not cordoned)
-            )
+            remark = "" if cordoned else f"Bring {listed(nodes)} back."
+            yield propose(Cost.RESIZE, *edits, remark=remark)
         elif cordoned:
             yield from self.more_nodes(cordoned[0], 1)
         else:
-            zones = listed(self.ground.values(ZONE, nodes))
+            zones = listed(self.state.domains(ZONE, nodes))
             yield propose(Cost.WEAKEN, remark=f"Have a node like {nodes[0]} outside zone {zones}.")
 
     def gap(self, node: str) -> float:
@@ -125,13 +126,14 @@ class NodeUnavailable(Filter):
 def _repelling(subject: Subject) -> list[tuple[str, Obj]]:
     return [
         (name, taint)
-        for name, node in subject.ground.nodes.items()
-        for taint in (*taints_of(node), *[CORDON] * is_cordoned(node))
+        for name, node in subject.state.nodes.items()
+        for taint in ([*taints_of(node), CORDON] if is_cordoned(node) else taints_of(node))
         if taint["effect"] != "PreferNoSchedule" and not tolerating(subject.pod, taint)
     ]
 
 
 def untolerated(subject: Subject) -> Iterator[Filter]:
+    """A filter for each such taint that does not tell of a node's state."""
     own = (each for each in _repelling(subject) if each[1]["key"] not in _STATES)
     for alike in grouped(own, lambda each: (each[1]["key"], each[1]["effect"])).values():
         values = grouped(alike, lambda each: each[1].get("value"))
@@ -143,6 +145,7 @@ def untolerated(subject: Subject) -> Iterator[Filter]:
 
 
 def states(subject: Subject) -> Iterator[Filter]:
+    """The one filter for all the taints that do."""
     yield NodeUnavailable(
         subject, [each for each in _repelling(subject) if each[1]["key"] in _STATES]
     )

@@ -1,38 +1,49 @@
 """Hard topology spread constraints."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from ..._model.feasibility import mismatch, repels
 from ..._model.labels import TEMPLATE_HASH, selector_text, selects
 from ..._model.podspec import constraints_of, spec_to_resubmit
 from ..._model.spread import constraint_counts, is_hard, selected
-from ..._objects import Obj, dig, labels_of, plural, some
+from ..._model.state import ClusterState
+from ..._objects import Obj, labels_of, plural, some
 from ..proposals import Cost, Proposal, propose
 from ..subject import Subject
-from ..words import listed, near, verb
+from ..words import listed, near, nearest, verb
 from .base import Filter
 
 
+def meant_key(state: ClusterState, key: str) -> str | None:
+    """The label that was probably meant by a topologyKey which no node has."""
+    keys = {each for node in state.nodes.values() for each in labels_of(node)}
+    return None if key in keys else near(key, keys)
+
+
 class TopologySpread(Filter):
+    """PodTopologySpread: one constraint with DoNotSchedule."""
+
+    key: str
     needs_own_labels = True
 
     def __init__(self, subject: Subject, index: int) -> None:
         super().__init__(subject)
-        ground, pod = self.ground, subject.pod
+        state, pod = self.state, subject.pod
         self._index, self.rule = index, constraints_of(pod)[index]
         self.key, self._skew = self.rule["topologyKey"], self.rule["maxSkew"]
-        self.name = f"its spread constraint on {self.key} (maxSkew {self._skew})"
-        self.counts = constraint_counts(self.rule, pod, ground.placed, ground.nodes.values())
+        self.noun, self.detail = f"its spread constraint on {self.key}", f" (maxSkew {self._skew})"
+        self.counts = constraint_counts(self.rule, pod, state.placed, state.nodes.values())
         self._too_few = len(self.counts) < (self.rule.get("minDomains") or 1)
         self._floor = 0 if self._too_few else min(self.counts.values())
         own = selects(self.rule.get("labelSelector"), labels_of(pod))
-        for name in ground.nodes:
-            domain = ground.domain(name, self.key)
+        for name in state.nodes:
+            domain = state.domain(name, self.key)
             if domain is None or self.counts.get(domain, 0) + own - self._floor > self._skew:
                 self.rejected.add(name)
 
     def label(self, node: str) -> str:
-        if (domain := self.ground.domain(node, self.key)) is None:
+        if (domain := self.state.domain(node, self.key)) is None:
             return f"lacks the topology label {self.key}"
         return f"{self.key}={domain} would exceed maxSkew {self._skew}"
 
@@ -40,27 +51,23 @@ class TopologySpread(Filter):
         edit = self.subject.edit("topologySpreadConstraints", self._index, field, to=value)
         return propose(cost, edit, remark=remark)
 
-    def _meant_key(self) -> str | None:
-        if self.ground.values(self.key, self.ground.nodes):
-            return None
-        return near(self.key, (k for node in self.ground.nodes.values() for k in labels_of(node)))
-
-    def _dead_domains(self) -> dict[str, str]:
-        """The emptiest domains that hold no node for the pod, each with one reason."""
+    def dead_domains(self) -> str:
+        """A sentence on the emptiest domains, if they hold the others back and take no pod."""
         reasons: dict[str, list[str | None]] = {}
         pod = self.subject.pod
-        for name, node in self.ground.nodes.items():
-            domain = self.ground.domain(name, self.key) or ""
+        for name, node in self.state.nodes.items():
+            domain = self.state.domain(name, self.key) or ""
             if self.counts.get(domain) == self._floor and not mismatch(node, pod):
                 why = repels(node, pod)
                 reasons.setdefault(domain, []).append(why and f"{name} ({why})")
-        return {domain: str(found[0]) for domain, found in reasons.items() if all(found)}
+        if self._too_few or not (dead := [str(f[0]) for f in reasons.values() if all(f)]):
+            return ""
+        return f"{listed(dead)} cannot take it, but still {verb(dead, 'counts', 'count')}."
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        bare = [node for node in nodes if self.ground.domain(node, self.key) is None]
-        meant = self._meant_key()
+        bare = [node for node in nodes if self.state.domain(node, self.key) is None]
         if len(bare) == len(nodes):
-            yield f"none has that label{f'. The nearest is {meant}' * bool(meant)}"
+            yield "none has that label" + nearest(meant_key(self.state, self.key))
             return
         ordered = sorted(self.counts.items(), key=lambda each: (each[1], each[0]))
         counts = some((f"{domain}={number}" for domain, number in ordered), 6)
@@ -74,33 +81,32 @@ class TopologySpread(Filter):
             return
         emptiest = [domain for domain, number in ordered if number == self._floor]
         yield f"pods with {whom} stand at {counts}, so the next must go to {listed(emptiest, joint='or')}"
-        if dead := list(self._dead_domains().values()):
-            yield f"{listed(dead)} cannot take it, but still {verb(dead, 'counts', 'count')}."
+        if dead := self.dead_domains():
+            yield dead
         if bare:
             yield f"{listed(bare)} {verb(bare, 'lacks', 'lack')} that label."
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         subject = self.subject
-        if meant := self._meant_key():
+        if meant := meant_key(self.state, self.key):
             yield self._edit("topologyKey", meant, Cost.TYPO)
         if self._too_few and self.counts:
             yield self._edit("minDomains", len(self.counts), Cost.SETTING)
-        elif self._dead_domains():
+        elif self.dead_domains():
             yield self._edit("nodeTaintsPolicy", "Honor", Cost.SETTING)
         if self.rule.get("nodeAffinityPolicy") == "Ignore":
             yield self._edit("nodeAffinityPolicy", "Honor", Cost.SETTING)
         if subject.is_rolling and TEMPLATE_HASH not in (self.rule.get("matchLabelKeys") or ()):
             yield self._edit("matchLabelKeys", [TEMPLATE_HASH], Cost.SETTING)
-        counted = selected(self.rule, subject.pod, self.ground.placed)
-        own = dig(subject.workload.owner, "spec", "selector", "matchLabels")
+        counted = selected(self.rule, subject.pod, self.state.placed)
+        own = subject.own_labels
         if own and any(not selects({"matchLabels": own}, labels_of(pod)) for pod in counted):
             remark = "It then counts only its own pods."
             yield self._edit("labelSelector", {"matchLabels": own}, Cost.SETTING, remark)
         remark = "The constraint becomes a preference."
         if self.counts:
-            wider = self._skew - (
-                -subject.missing // max(len(self.ground.values(self.key, nodes)), 1)
-            )
+            domains = len(self.state.domains(self.key, nodes)) or 1
+            wider = self._skew + math.ceil(subject.missing / domains)
             yield self._edit("maxSkew", wider, Cost.WEAKEN)
         yield self._edit("whenUnsatisfiable", "ScheduleAnyway", Cost.WEAKEN, remark)
 
@@ -109,7 +115,8 @@ class TopologySpread(Filter):
         spec.setdefault("topologySpreadConstraints", []).append(rule)
 
 
-def constraints(subject: Subject) -> Iterator[Filter]:
+def constraints(subject: Subject) -> Iterator[TopologySpread]:
+    """A filter for each of the pod's hard constraints."""
     for index, rule in enumerate(constraints_of(subject.pod)):
         if is_hard(rule):
             yield TopologySpread(subject, index)

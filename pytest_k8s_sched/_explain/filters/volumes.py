@@ -1,10 +1,11 @@
-"""Claims, and the nodes that their volumes can reach."""
+"""PersistentVolumeClaims (PVCs), and the nodes that their volumes can reach."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..._model.feasibility import exclusion, is_cordoned
 from ..._model.labels import HOSTNAME, SELECTED_NODE, STAND_IN
 from ..._model.nodes import is_open
+from ..._model.podspec import claims_by_volume, claims_of
 from ..._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of
 from ..proposals import Cost, Edit, Proposal, Ref, propose
 from ..subject import Subject
@@ -16,16 +17,8 @@ _LATE = "WaitForFirstConsumer"
 _STATIC = "kubernetes.io/no-provisioner"
 
 
-def claims_of(pod: Obj) -> Iterator[tuple[int, str]]:
-    for index, volume in enumerate(pod["spec"].get("volumes") or ()):
-        if name := dig(volume, "persistentVolumeClaim", "claimName"):
-            yield index, name
-        elif "ephemeral" in volume:
-            yield index, f"{name_of(pod)}-{volume['name']}"
-
-
 def _is_templated(claim: Obj) -> bool:
-    """A person may have made the claim that a StatefulSet would."""
+    """Whether a StatefulSet made the PVC. A person may have made one of the same name."""
     return any(
         each.get("manager") == "kube-controller-manager"
         and "f:accessModes" in (dig(each, "fieldsV1", "f:spec") or ())
@@ -34,23 +27,26 @@ def _is_templated(claim: Obj) -> bool:
 
 
 class VolumeBinding(Filter):
+    """VolumeBinding, VolumeZone and VolumeRestrictions: where one PVC can be mounted."""
+
     needs_own_labels = True
 
     def __init__(self, subject: Subject, index: int, name: str) -> None:
         super().__init__(subject)
-        self._index, self._claim_name, self.name = index, name, f"its claim {name}"
+        self.key = self._index = index
+        self._claim_name, self.noun = name, f"its PVC {name}"
         self._cures: list[Proposal] = []
         self._why, self._volume = "", Obj()
-        claims = self.ground.named("PersistentVolumeClaim", subject.namespace)
+        claims = self.state.named("PersistentVolumeClaim", subject.namespace)
         self._claim = claim = claims.get(name, {})
-        volumes = self.ground.named("PersistentVolume")
+        volumes = self.state.named("PersistentVolume")
         if not claim:
             self._refuse(f"namespace {subject.namespace} has no such PersistentVolumeClaim")
             if meant := near(name, claims):
                 self._why += f". The nearest is {meant}"
                 path = ("volumes", index, "persistentVolumeClaim", "claimName")
                 self._cures.append(propose(Cost.TYPO, subject.edit(*path, to=meant)))
-            self._cures.append(propose(Cost.SETTING, remark=f"Create the claim {name}."))
+            self._cures.append(propose(Cost.SETTING, remark=f"Create the PVC {name}."))
         elif is_terminating(claim):
             self._refuse("it is being deleted")
         elif "ReadWriteOncePod" in claim["spec"].get("accessModes", ()) and (
@@ -61,21 +57,18 @@ class VolumeBinding(Filter):
         elif dig(claim, "status", "phase") == "Bound":
             self._volume = volume = volumes.get(claim["spec"]["volumeName"], {})
             self._why = f"its volume {claim['spec']['volumeName']} is tied to {place_of(volume)}"
-            self.rejected = {
-                n for n, node in self.ground.nodes.items() if not reaches(volume, node)
-            }
+            self.rejected = {n for n, node in self.state.nodes.items() if not reaches(volume, node)}
         else:
             self._unbound(volumes)
 
     def _refuse(self, why: str) -> None:
-        self._why, self.rejected = why, set(self.ground.nodes)
+        self._why, self.rejected = why, set(self.state.nodes)
 
     def _users(self) -> list[Obj]:
         return [
             pod
-            for pod in self.ground.placed
-            if namespace_of(pod) == self.subject.namespace
-            and any(name == self._claim_name for _, name in claims_of(pod))
+            for pod in self.state.placed
+            if namespace_of(pod) == self.subject.namespace and self._claim_name in claims_of(pod)
         ]
 
     def _edit(self, *path: str, to: object) -> Edit:
@@ -91,12 +84,12 @@ class VolumeBinding(Filter):
         return Edit(Ref.to(self._claim), ("spec", *path), to)
 
     def _in_reach(self, volumes: list[Obj]) -> str | None:
-        usable = [n for n in self.ground.nodes.values() if not exclusion(n, self.subject.pod)]
+        usable = [n for n in self.state.nodes.values() if not exclusion(n, self.subject.pod)]
         return next((name_of(v) for v in volumes if any(reaches(v, n) for n in usable)), None)
 
-    def _unbound(self, volumes: dict[str, Obj]) -> None:
-        spec, nodes = self._claim["spec"], self.ground.nodes
-        name, classes = spec.get("storageClassName"), self.ground.named("StorageClass")
+    def _unbound(self, volumes: Mapping[str, Obj]) -> None:
+        spec, nodes = self._claim["spec"], self.state.nodes
+        name, classes = spec.get("storageClassName"), self.state.named("StorageClass")
         kind = classes.get(name or "", {})
         if wanted := spec.get("volumeName"):
             volume = volumes.get(wanted)
@@ -116,7 +109,7 @@ class VolumeBinding(Filter):
         elif SELECTED_NODE in annotations_of(self._claim) and (best := self._in_reach(fitting)):
             self._refuse(
                 f"the volume {best} suits it, but the scheduler chose a node which that does not "
-                f"reach, and asked StorageClass {name} for a new one. None is ever made for a claim "
+                f"reach, and asked StorageClass {name} for a new one. None is ever made for a PVC "
                 "with a selector, and the choice of node is chance"
             )
             self._cures.append(propose(Cost.SETTING, self._edit("volumeName", to=best)))
@@ -133,13 +126,17 @@ class VolumeBinding(Filter):
         return None
 
     def _no_volume(
-        self, name: str | None, kind: Obj, volumes: dict[str, Obj], gaps: dict[str, list[Mismatch]]
+        self,
+        name: str | None,
+        kind: Obj,
+        volumes: Mapping[str, Obj],
+        gaps: dict[str, list[Mismatch]],
     ) -> None:
-        known = self.ground.named("StorageClass")
+        known = self.state.named("StorageClass")
         classes = [each for each in known if known[each]["provisioner"] != STAND_IN]
         selective = bool(self._claim["spec"].get("selector"))
         if selective and kind.get("provisioner") != _STATIC:
-            self._refuse("it is unbound, and no volume is ever made for a claim with a selector")
+            self._refuse("it is unbound, and no volume is ever made for a PVC with a selector")
         elif kind:
             self._refuse(f"it is unbound, and StorageClass {name} makes no volumes")
         elif name:
@@ -165,7 +162,7 @@ class VolumeBinding(Filter):
             self._why += f". The nearest volume, {best}, {mismatch_text(flaws)}"
             if all(each.path for each in flaws):
                 edits = (self._edit(*each.path, to=each.value) for each in flaws)
-                doubt = f"Only if {best} holds its data." * differs(best, "selector")
+                doubt = f"Only if {best} holds its data." if differs(best, "selector") else ""
                 self._cures.append(propose(Cost.SETTING, *edits, remark=doubt))
         self._cures.append(propose(Cost.RESIZE, remark="Add a PersistentVolume that suits it."))
 
@@ -176,15 +173,13 @@ class VolumeBinding(Filter):
         yield from self._cures
         if not self._volume:
             return
-        reached = {n: node for n, node in self.ground.nodes.items() if n not in self.rejected}
+        reached = {n: node for n, node in self.state.nodes.items() if n not in self.rejected}
         is_local = HOSTNAME in place_of(self._volume) or "metadata.name" in place_of(self._volume)
         if not is_local and (drained := [n for n, node in reached.items() if is_cordoned(node)]):
             yield from self.more_nodes(drained[0], self.subject.missing)
         name = self._claim["spec"].get("storageClassName")
-        kind = self.ground.named("StorageClass").get(name or "")
-        remark = (
-            f"That makes claim {self._claim_name} anew where the pod runs: copy its data first."
-        )
+        kind = self.state.named("StorageClass").get(name or "")
+        remark = f"That makes PVC {self._claim_name} anew where the pod runs: copy its data first."
         early = kind and kind["provisioner"] != _STATIC and kind.get("volumeBindingMode") != _LATE
         if kind and early and any(map(is_open, reached.values())):
             yield propose(
@@ -196,7 +191,7 @@ class VolumeBinding(Filter):
             )
         place = place_of(self._volume)
         remark = (
-            f"Copy the data of claim {self._claim_name} to a volume that {nodes[0]} can reach, "
+            f"Copy the data of PVC {self._claim_name} to a volume that {nodes[0]} can reach, "
             f"or have a node at {place} that suits the pod."
         )
         yield propose(Cost.WEAKEN, remark=remark)
@@ -207,16 +202,16 @@ class VolumeBinding(Filter):
 
 
 class VolumeLimit(Filter):
-    """How many volumes of one driver a node can attach."""
+    """NodeVolumeLimits: how many volumes of one driver a node can attach."""
 
     can_probe = False
 
     def __init__(self, subject: Subject, driver: str, limits: dict[str, int]) -> None:
         super().__init__(subject)
-        self.name, self._limits = f"the limit on attached volumes of {driver}", limits
+        self.noun, self._limits = f"the limit on attached volumes of {driver}", limits
         self._held = {
             node: {
-                v for pod in self.ground.pods_by_node[node] for v in _attached(subject, pod, driver)
+                v for pod in self.state.pods_by_node[node] for v in _attached(subject, pod, driver)
             }
             for node in limits
         }
@@ -234,24 +229,25 @@ class VolumeLimit(Filter):
 
 
 def _attached(subject: Subject, pod: Obj, driver: str) -> set[tuple[str, str]]:
-    ground, found = subject.ground, set()
-    for _, name in claims_of(pod):
-        spec = dig(ground.named("PersistentVolumeClaim", namespace_of(pod)), name, "spec") or {}
-        volume = ground.named("PersistentVolume").get(spec.get("volumeName", ""))
-        kind = ground.named("StorageClass").get(spec.get("storageClassName", ""))
+    state, found = subject.state, set()
+    for name in claims_of(pod):
+        spec = dig(state.named("PersistentVolumeClaim", namespace_of(pod)), name, "spec") or {}
+        volume = state.named("PersistentVolume").get(spec.get("volumeName", ""))
+        kind = state.named("StorageClass").get(spec.get("storageClassName", ""))
         if (dig(volume, "spec", "csi", "driver") or dig(kind, "provisioner")) == driver:
             found.add((namespace_of(pod), name))
     return found
 
 
 def claims(subject: Subject) -> Iterator[Filter]:
-    if not (own := list(claims_of(subject.pod))):
+    """A filter for each of the pod's PVCs, and for each CSI driver that they use."""
+    if not (own := claims_by_volume(subject.pod).items()):
         return
     yield from (VolumeBinding(subject, index, name) for index, name in own)
     limits: dict[str, dict[str, int]] = {}
-    for name, each in subject.ground.named("CSINode").items():
+    for name, each in subject.state.named("CSINode").items():
         for driver in each["spec"].get("drivers") or ():
-            if name in subject.ground.nodes and (limit := dig(driver, "allocatable", "count")):
+            if name in subject.state.nodes and (limit := dig(driver, "allocatable", "count")):
                 limits.setdefault(driver["name"], {})[name] = limit
     for driver, known in limits.items():
         if _attached(subject, subject.pod, driver):

@@ -37,7 +37,7 @@ def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
     held = grouped(filter(is_active, evidence.own), node_of)
     moments = evidence.history.moments[skip:]
     # A DaemonSet keeps a pod waiting for each lost node, which is nobody's trouble.
-    lost = {name for name, node in evidence.by_name.items() if not holds(node, "Ready")}
+    lost = {name for name, node in evidence.state.nodes.items() if not holds(node, "Ready")}
     waiting = [p for p in evidence.pending if not (is_tied_to_node(p) and pinned_node(p) in lost)]
     scored: list[Obj] = []
     for history in reversed(evidence.histories.values()):
@@ -51,12 +51,12 @@ def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
             {
                 "name": name,
                 "zone": domain_of(node, ZONE),
-                "cpu": round(evidence.usage[name].fraction("cpu"), 4),
-                "memory": round(evidence.usage[name].fraction("memory"), 4),
+                "cpu": round(evidence.state.usage[name].fraction("cpu"), 4),
+                "memory": round(evidence.state.usage[name].fraction("memory"), 4),
                 "remarks": remarks(node),
                 "pods": dict(Counter(map(workload_of, held.get(name, ())))),
             }
-            for name, node in evidence.by_name.items()
+            for name, node in evidence.state.nodes.items()
         ],
         "pending": [
             {"reason": reason, "pods": [name_of(pod) for pod in pods]}
@@ -71,6 +71,7 @@ def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
 
 
 def render(report: Obj) -> str:
+    """The HTML page for what `report.json` holds."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -85,9 +86,10 @@ def render(report: Obj) -> str:
 
 
 def write(folder: Path, cluster: str, tests: list[Obj], check: Obj | None = None) -> Path:
-    """Each test has a name, outcome, seconds and message, and the keys of `picture`.
+    """Write the report, and return the path of its page.
 
-    With the overview of a `check`, the tests are its trials.
+    Each test has a name, outcome, seconds and message, and the keys of `picture`. With the
+    overview of a `check`, the tests are its trials.
     """
     tests = sorted(tests, key=lambda test: not check and test["outcome"] != "failed")
     tests = [test | {"message": redacted(test["message"])} for test in tests]

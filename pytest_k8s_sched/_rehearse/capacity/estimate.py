@@ -2,44 +2,38 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from ..._kube import kinds
 from ..._model.controllers import replicas_of
 from ..._model.feasibility import exclusion
 from ..._model.labels import HOSTNAME, ZONE, domain_of, selects
 from ..._model.pods import is_active, is_tied_to_node
-from ..._model.podspec import required_terms, template_of
+from ..._model.podspec import required_terms, template_of, with_default_requests
 from ..._model.resources.quantity import amounts
 from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, controller_of, dig, labels_of
 from ..input.inventory import Inventory, owner_key
+from ..trials.base import Trial
 
 _ANY_VERSION = 0
 
 
-def _demands(taken: Inventory, hpa: str) -> Iterator[tuple[Obj, int | None]]:
+def _pod_counts(inventory: Inventory, hpa: str) -> Iterator[tuple[Obj, int | None]]:
     """Each kind of pod with its number, or None for one on each node."""
-    for key, document in (taken.standing | taken.new).items():
+    for key, document in (inventory.standing | inventory.new).items():
         obj = document.data
         if kinds.POD.matches(obj):
             owner = owner_key(obj)
-            if is_active(obj) and not is_tied_to_node(obj) and not (owner and taken.has(owner)):
+            if is_active(obj) and not is_tied_to_node(obj) and not (owner and inventory.has(owner)):
                 yield obj, 1
         elif kinds.makes_pods(obj) and not controller_of(obj) and (pod := template_of(obj)):
-            most = taken.ranges[key][1] if hpa == "max" and key in taken.ranges else 0
+            most = inventory.ranges[key][1] if hpa == "max" and key in inventory.ranges else 0
             yield pod, None if kinds.DAEMON_SET.matches(obj) else most or replicas_of(obj)
 
 
 def _needs(pod: Obj) -> Counter[str]:
-    def defaulted(container: Obj) -> Obj:
-        resources = container.get("resources") or {}
-        requests = (resources.get("limits") or {}) | (resources.get("requests") or {})
-        return {"name": "", **container, "resources": {"requests": requests}}
-
-    lists = ("containers", "initContainers")
-    spec = pod["spec"] | {key: list(map(defaulted, pod["spec"].get(key) or ())) for key in lists}
-    return Counter(pod_requests({"spec": spec}, _ANY_VERSION) | {"pods": 1})
+    return Counter(pod_requests(with_default_requests(pod), _ANY_VERSION) | {"pods": 1})
 
 
 def _is_solitary(pod: Obj) -> bool:
@@ -50,18 +44,18 @@ def _is_solitary(pod: Obj) -> bool:
 
 
 def estimate(
-    taken: Inventory,
+    inventory: Inventory,
     own: Sequence[Obj],
     others: Sequence[Obj],
     hpa: str,
-    trials: Collection[object],
+    trials: Sequence[Trial],
 ) -> int:
-    """`own` are samples of the pool's nodes, one for each of its zones."""
-    demands = list(_demands(taken, hpa))
+    """A first guess at the size of a pool. `own` are samples of the pool's nodes, one for each of its zones."""
+    counts = list(_pod_counts(inventory, hpa))
 
     def room(node: Obj) -> Counter[str]:
         free = Counter(amounts(dig(node, "status", "allocatable")))
-        for pod, count in demands:
+        for pod, count in counts:
             if count is None and not exclusion(node, pod):
                 free -= _needs(pod)
         return free
@@ -79,7 +73,7 @@ def estimate(
     shared: Counter[str] = Counter()
     helpful: set[str] = set()
     fewest = 0.0
-    for pod, count in demands:
+    for pod, count in counts:
         if not count or all(exclusion(node, pod) for node in own):
             continue
         homes = [key for key, nodes in alike.items() if not exclusion(nodes[0], pod)]
@@ -94,6 +88,5 @@ def estimate(
     each = room(own[0])
     fewest = max([fewest, *(n / each[name] for name, n in (shared | bound).items() if each[name])])
     zones = len({domain_of(node, ZONE) for node in own})
-    if "zone" in trials and zones > 1:
-        return math.ceil(math.ceil(fewest) * zones / (zones - 1))
-    return math.ceil(fewest) + bool(fewest and ("drain" in trials or "upgrade" in trials))
+    full = math.ceil(fewest)
+    return full and max([full, *(trial.nodes_needed(full, zones) for trial in trials)])

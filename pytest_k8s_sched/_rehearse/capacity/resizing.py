@@ -14,7 +14,7 @@ from ..._model.pods import is_active, is_tied_to_node, node_of
 from ..._objects import Obj, controller_of, dig, grouped, name_of, some, suggestion
 from ..input.inventory import Inventory, key_of
 from ..input.pools import is_pool, pool_of
-from ..trials.fleet import belongs_to, renamed
+from ..trials.nodes import belongs_to, renamed
 
 
 def _in_turn(nodes: Sequence[Obj], load: Counter[str | None]) -> list[Obj]:
@@ -25,7 +25,7 @@ def _in_turn(nodes: Sequence[Obj], load: Counter[str | None]) -> list[Obj]:
 
 
 class Resizer:
-    """A Pool document gets another count. Real nodes are left out, or copied."""
+    """Makes the input with a given size of one pool. Real nodes are left out, or copied."""
 
     def __init__(
         self,
@@ -34,54 +34,57 @@ class Resizer:
         pool: str,
     ) -> None:
         self._documents, self._take, self.pool = documents, take, pool
-        taken = take(documents)
-        nodes = [document.data for document in taken.of(kinds.NODE)]
-        if pool not in (known := sorted({*taken.pools, *map(pool_of, nodes)})):
+        inventory = take(documents)
+        nodes = [document.data for document in inventory.of(kinds.NODE)]
+        if pool not in (known := sorted({*inventory.pools, *map(pool_of, nodes)})):
             hint = suggestion(pool, known) or (
                 f". It has: {some(known, 10)}" if known else ". Describe one in a Pool document"
             )
             raise InputError(f"The input has no pool {pool!r}{hint}")
-        self.described = taken.pools.get(pool)
+        self.described = inventory.pools.get(pool)
         members = [node for node in nodes if pool_of(node) == pool]
-        pods = (document.data for document in taken.of(kinds.POD))
+        pods = (document.data for document in inventory.of(kinds.POD))
         load = Counter(node_of(pod) for pod in pods if is_active(pod))
         self._members = _in_turn(members, load)
         self.given = self.described.count if self.described else len(members)
 
     def left_out(self, count: int) -> list[str]:
+        """The real nodes that a pool of that size does without."""
         return [] if self.described else sorted(map(name_of, self._members[count:]))
 
     def take(self, count: int) -> Inventory:
+        """The inventory with that many nodes in the pool."""
+
         def resized(document: Document) -> Document:
             if not is_pool(document) or name_of(document.data) != self.pool:
                 return document
             spec = document.data["spec"] | {"count": count}
             return replace(document, data=document.data | {"spec": spec})
 
-        taken = self._take(map(resized, self._documents))
+        inventory = self._take(map(resized, self._documents))
         if not self.described:
-            self._shrink(taken, set(self.left_out(count)))
-            self._extend(taken, count - self.given)
-        return taken
+            self._shrink(inventory, set(self.left_out(count)))
+            self._extend(inventory, count - self.given)
+        return inventory
 
-    def _shrink(self, taken: Inventory, gone: set[str]) -> None:
+    def _shrink(self, inventory: Inventory, gone: set[str]) -> None:
         """Their pods need another node, as after a drain."""
-        for key, document in list(taken.standing.items()):
+        for key, document in list(inventory.standing.items()):
             obj = document.data
             if kinds.POD.matches(obj) and node_of(obj) in gone:
                 if is_active(obj) and not is_tied_to_node(obj):
                     del obj["spec"]["nodeName"]
                     obj["status"] = {"phase": "Pending"}
                 else:
-                    del taken.standing[key]
+                    del inventory.standing[key]
             elif belongs_to(obj) in gone:
-                del taken.standing[key]
+                del inventory.standing[key]
 
-    def _extend(self, taken: Inventory, extra: int) -> None:
+    def _extend(self, inventory: Inventory, extra: int) -> None:
         models = list({domain_of(node, ZONE): node for node in reversed(self._members)}.values())
         sizes = Counter(domain_of(node, ZONE) for node in self._members)
         names = (f"{name_of(models[0])[:50].rstrip('-.')}-copy-{index}" for index in counting())
-        parts = grouped(taken.standing.values(), lambda document: belongs_to(document.data))
+        parts = grouped(inventory.standing.values(), lambda document: belongs_to(document.data))
         for _ in range(extra):
             model, name = min(models, key=lambda n: sizes[domain_of(n, ZONE)]), next(names)
             sizes[domain_of(model, ZONE)] += 1
@@ -93,6 +96,6 @@ class Resizer:
                     dig(document.data, "metadata", "namespace"),
                     owner.get("name", ""),
                 )
-                if not taken.has(key):
+                if not inventory.has(key):
                     copy = renamed(deepcopy(document.data), name)
-                    taken.standing[key_of(copy)] = replace(document, data=copy)
+                    inventory.standing[key_of(copy)] = replace(document, data=copy)

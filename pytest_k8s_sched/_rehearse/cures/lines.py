@@ -30,6 +30,8 @@ def _objects(node: yaml.Node) -> Iterator[yaml.Node]:
 
 
 class Lines:
+    """Finds the lines of fields in the user's files, and reads each file once."""
+
     def __init__(self) -> None:
         self._files: dict[str, list[yaml.Node]] = {}
 
@@ -44,7 +46,7 @@ class Lines:
         return self._files[file]
 
     def of(self, document: Document, path: Path) -> int | None:
-        """That of the field, or of the nearest thing above it that the file has."""
+        """The line of the field, or of the nearest thing above it that the file has."""
         line = document.line
         for node in self._read(document.file) if document.file else ():
             metadata = _field(node, "metadata")

@@ -16,7 +16,6 @@ from ..._providers.embedded.node_specs import Workers
 from ..findings import Cure
 from ..input.inventory import Inventory
 from ..loading.filling import Setup
-from .causes import ref_of
 from .lines import Lines
 
 
@@ -64,23 +63,28 @@ def change(data: Any, path: Path, value: Any) -> Obj | None:
 
 @dataclass
 class Patched:
+    """The input with a proposal applied, and that change in words and as a JSON Patch."""
+
     documents: list[Document]
     setup: Setup
     lines: list[str] = field(default_factory=list)
     patch: list[Obj] = field(default_factory=list)
 
     def cure(self, *, tried: bool) -> Cure:
+        """The change, as a finding shows it."""
         return Cure("\n".join(self.lines), self.patch, tried)
 
 
 class Patcher:
-    def __init__(self, documents: Sequence[Document], taken: Inventory, setup: Setup) -> None:
-        self._documents, self._sources, self._setup = documents, taken.sources, setup
-        self._taken, self._lines = taken, Lines()
+    """Applies proposals to copies of the documents, in the objects that the user wrote."""
+
+    def __init__(self, documents: Sequence[Document], inventory: Inventory, setup: Setup) -> None:
+        self._documents, self._sources, self._setup = documents, inventory.sources, setup
+        self._inventory, self._lines = inventory, Lines()
 
     def _autoscaler(self, target: Ref) -> Iterator[tuple[Ref, Obj]]:
         for label, source in self._sources.items():
-            scaled, ref = dig(source.data, "spec", "scaleTargetRef") or {}, ref_of(label)
+            scaled, ref = dig(source.data, "spec", "scaleTargetRef") or {}, Ref.of_label(label)
             kind = str(scaled.get("kind") or "Deployment").lower()
             if (kind, ref.namespace, scaled.get("name")) == (
                 target.kind.lower(),
@@ -115,7 +119,7 @@ class Patcher:
         name, setup = edit.target.name, patched.setup
         if not (source := self._sources.get(edit.target.label)):
             size = setup.workers or Workers()
-            if self._taken.of(kinds.NODE):
+            if self._inventory.of(kinds.NODE):
                 raise Unpatchable
             patched.setup = replace(setup, workers=replace(size, count=size.count + edit.value))
             return
@@ -177,6 +181,7 @@ class Patcher:
         return index
 
     def patched(self, proposal: Proposal, about: Ref | None) -> Patched:
+        """Raises Unpatchable if it changes nothing that the input has."""
         result = Patched(list(self._documents), self._setup)
         grown: Counter[str] = Counter()
         for edit in (each for given in proposal.edits for each in self._rooted(given)):
@@ -189,7 +194,7 @@ class Patcher:
                 self._more_nodes(edit, result)
         for pool, more in grown.items():
             count = (self._sources[pool].data["spec"].get("count") or 0) + more
-            self._field(Edit(ref_of(pool), ("spec", "count"), count), result, None)
+            self._field(Edit(Ref.of_label(pool), ("spec", "count"), count), result, None)
         if (size := result.setup.workers) and size != self._setup.workers:
             result.lines.append(f"have {size.count} nodes (--nodes {size.count})")
             result.patch.append({"flag": "--nodes", "value": size.count})

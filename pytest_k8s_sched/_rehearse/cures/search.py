@@ -7,14 +7,18 @@ from dataclasses import dataclass, field, replace
 
 from ..._documents.sources import Document
 from ..._errors import ApiError, InputError, WaitTimeout
-from ..._explain.proposals import Cause, Proposal, Ref, ranked
+from ..._explain.proposals import Proposal, Ref, ranked
 from ..._kube import limits
-from ..._objects import Obj
-from ..check import Plan, Rehearsal, Result
-from ..findings import PLACEMENT, Cure, Finding, Trial
+from ..._model.state import ClusterState
+from ..._objects import Obj, grouped
+from ..findings import PLACEMENT, Cure, Finding, Step
 from ..input.inventory import Inventory
 from ..input.sorting import take
-from .causes import Causes, Trouble, ref_of, trouble_of
+from ..output import wording
+from ..problems import Missing
+from ..result import Result
+from ..run import Observer, Plan, Rehearsal
+from .causes import Causes
 from .patching import Patched, Patcher, Unpatchable
 
 SECONDS = 30
@@ -23,15 +27,31 @@ _TRIES_EACH = 6
 _STEPS = 3  # a cure may bring the next trouble to light, whose cure is then added to it
 
 
-class _Failed(Exception):
+def _trouble(finding: Finding) -> tuple[str, ...]:
+    """Equal for one problem in any run and in any trial of a kind, whatever its cause."""
+    problem = finding.problem
+    return (
+        (*finding.key, problem.what, problem.name) if isinstance(problem, Missing) else finding.key
+    )
+
+
+def _identity(finding: Finding) -> object:
+    """Equal for one problem with one cause, which has one cure."""
+    return _trouble(finding), finding.why.blames
+
+
+class _Refuted(Exception):
+    """A try has failed. `further` are the proposals for what it ran into."""
+
     def __init__(self, further: Sequence[Proposal] = ()) -> None:
         self.further = further
 
 
 @dataclass
 class _Case:
-    finding: Finding
-    cause: Cause
+    """Findings with one identity, and the state of the search for their cure."""
+
+    findings: list[Finding]
     queue: list[tuple[Proposal, int]]  # each with the number of steps that it is made of
     # As patches, since different proposals may come to the same change.
     refuted: list[list[Obj]] = field(default_factory=list)
@@ -40,7 +60,7 @@ class _Case:
 
     @property
     def about(self) -> Ref | None:
-        return ref_of(self.finding.workload) if self.finding.workload else None
+        return Ref.of_label(workload) if (workload := self.findings[0].workload) else None
 
     @property
     def is_open(self) -> bool:
@@ -54,6 +74,8 @@ def _urgency(case: _Case) -> tuple[int, int]:
 
 @dataclass
 class Search:
+    """The search for cures. Each try is a rehearsal of patched copies of the `documents`."""
+
     rehearsal: Rehearsal
     documents: Sequence[Document]
     plan: Plan
@@ -62,36 +84,55 @@ class Search:
     take: Callable[[Sequence[Document]], Inventory] = take
     excused: Callable[[Finding], bool] = lambda finding: False  # it is worth no try
 
-    def _counts(self, finding: Finding) -> bool:
-        return self.strict or not finding.warning
+    def rehearse(self, inventory: Inventory, observer: Observer | None = None) -> Result:
+        """One rehearsal, with causes and cures. `observer` sees each step of the first run."""
+        view, start = self.rehearsal.scope.view, time.monotonic()
 
-    def _try(self, case: _Case, patched: Patched, plan: Plan) -> set[Trouble]:
-        """Returns the troubles that are left. Stops at the first that is the case's own, or new."""
-        taken, own = self.take(patched.documents), trouble_of(case.finding)
+        def explain(step: Step, state: ClusterState, found: list[Finding]) -> list[Finding]:
+            found = Causes(view, state, inventory.sources).added_to(found)
+            return observer(step, state, found) if observer else found
 
-        def judge(told: list[Finding], *, live: bool) -> None:
-            for finding in filter(self._counts, told):
-                trouble = trouble_of(finding)
-                if trouble == own or finding.pods > self._before.get(trouble, -1):
-                    causes = Causes(self.rehearsal.scope, taken, probing=False)
-                    causes(finding.trial, [finding] * live)
-                    raise _Failed(causes.known.get(trouble, Cause()).proposals)
+        result = self.rehearsal.run(inventory, self.plan, explain)
+        self.cure(result, time.monotonic() - start)
+        return result
 
-        def watch(trial: Trial, told: list[Finding]) -> list[Finding]:
-            if not (plan.descheduler and trial == PLACEMENT):  # the policy may mend it
-                judge(told, live=True)
+    def _try(self, case: _Case, patched: Patched, plan: Plan) -> Result:
+        """Raises _Refuted at the first finding that is the case's own, or is new or has grown."""
+        inventory, view = self.take(patched.documents), self.rehearsal.scope.view
+        own, steps = case.findings[0], {each.trial for each in case.findings}
+        others = self._cases.keys() - {_identity(own)}
+
+        def grew(finding: Finding) -> bool:
+            return finding.pods > self._before.get(_trouble(finding), -1)
+
+        def is_suspect(finding: Finding) -> bool:
+            counts = finding.fails(strict=self.strict)
+            return counts and (_trouble(finding) == _trouble(own) or grew(finding))
+
+        def judge(finding: Finding) -> None:
+            # The same trouble may stay in other steps, where it is known to have another cause.
+            if grew(finding) or finding.trial in steps or _identity(finding) not in others:
+                raise _Refuted(finding.why.proposals)
+
+        def watch(step: Step, state: ClusterState, found: list[Finding]) -> list[Finding]:
+            causes = Causes(view, state, inventory.sources, probing=False)
+            for index in (i for i, each in enumerate(found) if is_suspect(each)):
+                (found[index],) = causes.added_to([found[index]])
+                if not (plan.descheduler and step == PLACEMENT):  # the policy may mend it
+                    judge(found[index])
             if self._limit.left() <= 0:
                 raise self._limit.exceeded("more trials")
-            return told
+            return found
 
-        result = self.rehearsal.run(taken, replace(plan, setup=patched.setup), watch)
-        judge(result.told, live=False)
+        result = self.rehearsal.run(inventory, replace(plan, setup=patched.setup), watch)
+        for finding in filter(is_suspect, result.reported):
+            judge(finding)
         if result.timed_out:
-            raise _Failed
-        return set(map(trouble_of, result.told))
+            raise _Refuted
+        return result
 
-    def _advance(self, case: _Case, cases: list[_Case], plan: Plan) -> bool:
-        """Whether that took a try."""
+    def _advance(self, case: _Case, plan: Plan) -> bool:
+        """Go on with the case's next proposal. Returns whether that took a try."""
         proposal, steps = case.queue[0]
         try:
             patched = self._patcher.patched(proposal, case.about)
@@ -101,28 +142,52 @@ class Search:
             del case.queue[0]
             return False
         try:
-            left = self._try(case, patched, plan)
-        except (InputError, ApiError, _Failed) as error:
+            left = set(map(_trouble, self._try(case, patched, plan).reported))
+        except (InputError, ApiError, _Refuted) as error:
             if isinstance(error, ApiError) and not 400 <= error.status < 500:
                 raise
             del case.queue[0]
             case.refuted.append(patched.patch)
-            further = error.further if isinstance(error, _Failed) and steps < _STEPS else ()
+            further = error.further if isinstance(error, _Refuted) and steps < _STEPS else ()
             longer = [proposal.then(each) for each in further if each.edits][:2]
             case.queue += [(each, steps + 1) for each in longer]
             case.queue.sort(key=lambda each: each[0].cost)
-            if len(case.refuted) == _TRIES_EACH and case.queue:
-                self._bound = f"{_TRIES_EACH} tries for one finding"
             return True
-        for other in cases:
-            same = other.finding.workload == case.finding.workload and plan is self.plan
-            if other is case or (same and not other.cure and trouble_of(other.finding) not in left):
+        for other in self._cases.values():
+            same = other.about == case.about and plan is self.plan and not other.cure
+            if other is case or (same and _trouble(other.findings[0]) not in left):
                 other.cure, other.winner = patched.cure(tried=True), proposal
         return True
 
-    def _untried(self, case: _Case) -> Cure | None:
-        """The best proposal that the twin has not shown to fail."""
-        for proposal in [*case.cause.proposals, *(each for each, _ in case.queue)]:
+    def _search(self, took: float) -> str | None:
+        """Returns a note if a bound has cut the search short."""
+        cases, tries = self._cases.values(), 0
+        while case := min((each for each in cases if each.is_open), key=_urgency, default=None):
+            if tries == TRIES:
+                return wording.search_stopped(tries=TRIES)
+            if self._limit.left() <= 0:
+                return wording.search_stopped(seconds=self.seconds)
+            plan = self.plan
+            if took * 3 > self.seconds:
+                # Not that trial alone: ties fall otherwise in each run, so the pod may be elsewhere.
+                alike = [each for each in plan.trials if each.kind == case.findings[0].trial.kind]
+                plan = replace(plan, trials=alike)
+            try:
+                tries += self._advance(case, plan)
+            except WaitTimeout:
+                return wording.search_stopped(seconds=0 if self._limit.left() > 0 else self.seconds)
+        if any(each.queue and not each.cure for each in cases):
+            return wording.search_stopped(each=_TRIES_EACH)
+        return None
+
+    def _cure_of(self, case: _Case, finding: Finding) -> Cure | None:
+        """The cure that was tried, or the finding's best proposal that was not shown to fail."""
+        proposals = finding.why.proposals
+        if case.cure and case.winner:
+            # What cannot be tried here may still be the better way.
+            gentler = [p for p in proposals if not p.edits and p.cost < case.winner.cost]
+            return replace(case.cure, text=wording.or_untried(case.cure.text, gentler))
+        for proposal in [*proposals, *(each for each, _ in case.queue)]:
             try:
                 patched = self._patcher.patched(proposal, case.about)
             except Unpatchable:
@@ -131,66 +196,27 @@ class Search:
                 return patched.cure(tried=False)
         return None
 
-    def _final(self, case: _Case) -> Cure | None:
-        if not case.cure or not case.winner:
-            return self._untried(case)
-        # What cannot be tried here may still be the better way.
-        gentler = (p for p in case.cause.proposals if not p.edits and p.cost < case.winner.cost)
-        if other := next(gentler, None):
-            return replace(case.cure, text=f"{case.cure.text}\nOr, untried: {other.remark}")
-        return case.cure
-
-    def cure(self, result: Result, causes: Causes, took: float = 0) -> None:
+    def cure(self, result: Result, took: float = 0) -> None:
         """Give each of the result's findings its cure. The twin is left as the last try left it.
 
         `took` is how long the rehearsal did. If it was slow, a try has only its kind of trial.
         """
-        self._patcher = Patcher(self.documents, result.taken, self.plan.setup)
-        self._limit, self._bound = limits.Limit("the search for cures", self.seconds), ""
-        self._before: Counter[Trouble] = Counter()
-        cases: dict[Trouble, _Case] = {}
-        for finding in sorted(result.told, key=lambda each: each.warning):
-            trouble = trouble_of(finding)
-            if self._counts(finding):
-                self._before[trouble] = max(self._before[trouble], finding.pods)
-            cause = causes.known.get(trouble, Cause())
-            wanted = self._counts(finding) and self.seconds > 0 and not self.excused(finding)
-            queue = [(each, 1) for each in ranked(cause.proposals) if each.edits and wanted]
-            cases.setdefault(trouble, _Case(finding, cause, queue))
-        every, tries = list(cases.values()), 0
-        while case := min((c for c in every if c.is_open), key=_urgency, default=None):
-            if tries == TRIES or self._limit.left() <= 0:
-                self._bound = f"{TRIES} tries" if tries == TRIES else f"{self.seconds:g} s"
-                break
-            plan, trial = self.plan, case.finding.trial
-            if took * 3 > self.seconds:
-                # Not that trial alone: ties fall otherwise in each run, so the pod may be elsewhere.
-                alike = [each for each in plan.trials if getattr(each, "kind", each) == trial.kind]
-                plan = replace(plan, trials=alike)
-            try:
-                tries += self._advance(case, every, plan)
-            except WaitTimeout:
-                self._bound = f"{self.seconds:g} s" if self._limit.left() <= 0 else "a time-out"
-                break
-        if self._bound:
-            note = f"the search for cures stopped at {self._bound}, so some may be untried"
-            result.taken.notes.append(note + " (see --cure-time)" * self._bound.endswith(" s"))
-        cures = {trouble: self._final(case) for trouble, case in cases.items()}
-        result.told = [replace(each, cure=cures[trouble_of(each)]) for each in result.told]
-
-
-def rehearse(
-    search: Search, taken: Inventory, also: Callable[[Trial, list[Finding]], object] | None = None
-) -> Result:
-    """One rehearsal, with causes and cures. `also` sees each step of the first run."""
-    causes, start = Causes(search.rehearsal.scope, taken), time.monotonic()
-
-    def observer(trial: Trial, told: list[Finding]) -> list[Finding]:
-        told = causes(trial, told)
-        if also:
-            also(trial, told)
-        return told
-
-    result = search.rehearsal.run(taken, search.plan, observer)
-    search.cure(result, causes, time.monotonic() - start)
-    return result
+        self._patcher = Patcher(self.documents, result.inventory, self.plan.setup)
+        self._limit = limits.Limit("the search for cures", self.seconds)
+        self._before: Counter[object] = Counter()
+        for finding in result.failing(strict=self.strict):
+            self._before[_trouble(finding)] = max(self._before[_trouble(finding)], finding.pods)
+        self._cases: dict[object, _Case] = {}
+        for identity, alike in grouped([*result.findings, *result.warnings], _identity).items():
+            first = alike[0]
+            wanted = (
+                first.fails(strict=self.strict) and self.seconds > 0 and not self.excused(first)
+            )
+            queue = [(each, 1) for each in ranked(first.why.proposals) if each.edits and wanted]
+            self._cases[identity] = _Case([f for f in alike if f.warning == first.warning], queue)
+        if note := self._search(took):
+            result.notes.append(note)
+        result.reported = [
+            replace(each, cure=self._cure_of(self._cases[_identity(each)], each))
+            for each in result.reported
+        ]

@@ -1,1 +1,1 @@
-"""A result as a gate for pull requests: what is accepted, what is new, and where it shows."""
+"""A result as a gate for pull requests: what is accepted, what is new, and what is luck."""

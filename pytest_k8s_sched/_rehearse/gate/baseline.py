@@ -1,37 +1,76 @@
 """Comparing a result with an earlier one, by kind, workload and kind of trial."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..._documents.sources import read
 from ..._errors import InputError
-from ..._objects import Obj, plural
-from ..capacity.usage import changes, changes_text
-from ..check import VERSION
-from ..findings import POLICY, SHORTAGES, Finding, trial_kind
+from ..._objects import Obj
+from ..capacity.usage import changes
+from ..findings import PLACEMENT, POLICY, Finding, Key, Novelty
+from ..problems import Shortage
+from ..result import Result
 
-Key = tuple[str, str, str]
-_MAX_LINES = 20
+VERSION = 1  # of what `--json` prints
+# Results that do not give a trial's kind start its name with these words.
+_STORED_NAMES = {
+    "the policy": "policy",
+    "losing zone": "zone",
+    "draining": "drain",
+    "losing the nodes": "lose",
+    "removing": "remove",
+    "replacing": "upgrade",
+    "a rolling restart": "restart",
+}
 
 
-def key_of(finding: Obj) -> Key:
-    after = POLICY.name if finding["kind"] == "loop" else finding.get("after") or ""
-    return finding["kind"], finding["workload"], finding.get("trial") or trial_kind(after)
+@dataclass(frozen=True)
+class Stored:
+    """A finding of the baseline."""
+
+    kind: str
+    workload: str
+    trial: str
+    message: str
+
+    @property
+    def key(self) -> Key:
+        """As `Finding.key`."""
+        return self.kind, self.workload, self.trial
 
 
-def _tried(result: Obj) -> set[str]:
-    kinds = {trial_kind(each["trial"]) for each in result.get("trials") or ()}
-    return kinds | {"placement"} | ({"policy"} if result.get("policy") else set())
+@dataclass(frozen=True)
+class Comparison:
+    """A result's findings against the baseline in `file`."""
+
+    file: str
+    present: Mapping[str, Sequence[Finding]]  # the worst of each key: "new", "worse" and "known"
+    gone: Sequence[Stored]
+    untried: Sequence[Stored]  # their kind of trial did not run this time
+    capacity: list[Obj] | None
+    new_trials: Sequence[str]  # the kinds that the baseline did not run
+    nameless_blocks: bool  # the baseline does not say which workload blocks a drain
 
 
-def _from_tables(result: Obj, finding: Obj) -> int | None:
-    """How many pods it is about, for a result whose findings do not say."""
-    name, after = finding["workload"], finding.get("after")
-    rows = (
-        row for t in result.get("trials") or () if t["trial"] == after for row in t["workloads"]
+def _trial_kind(name: str) -> str:
+    kinds = (kind for start, kind in _STORED_NAMES.items() if name.startswith(start))
+    return next(kinds, name or PLACEMENT.kind)
+
+
+def _stored(finding: Obj) -> Stored:
+    trial = POLICY.kind if finding["kind"] == "loop" else _trial_kind(finding.get("after") or "")
+    return Stored(
+        finding["kind"], finding["workload"], finding.get("trial") or trial, finding["message"]
     )
+
+
+def _pods(result: Obj, finding: Obj) -> int | None:
+    """How many pods a stored finding is about. Where it does not say, the tables may."""
+    if "pods" in finding:
+        return int(finding["pods"])
+    name, after = finding["workload"], finding.get("after")
+    rows = (r for t in result.get("trials") or () if t["trial"] == after for r in t["workloads"])
     effect = next((row for row in rows if row["workload"] == name), None)
     if finding["kind"] == "outage" and effect:
         return int(effect["before"])
@@ -41,33 +80,39 @@ def _from_tables(result: Obj, finding: Obj) -> int | None:
     return int(waiting + (effect["before"] - effect["after"] if effect else 0))
 
 
-def _worst(result: Obj, findings: list[Obj]) -> dict[Key, int | None]:
+def _worst(pairs: Iterable[tuple[Key, int | None]]) -> dict[Key, int | None]:
     """The most pods that each trouble cost in any one trial. None where that is not known."""
     worst: dict[Key, int | None] = {}
-    for finding in findings:
-        pods = int(finding["pods"]) if "pods" in finding else _from_tables(result, finding)
-        earlier = worst.get(key_of(finding), 0)
-        worst[key_of(finding)] = None if pods is None or earlier is None else max(pods, earlier)
+    for key, pods in pairs:
+        earlier = worst.get(key, 0)
+        worst[key] = None if pods is None or earlier is None else max(pods, earlier)
     return worst
 
 
-def _placed(result: Obj) -> dict[str, int]:
-    rows = result.get("workloads") or ()
-    return {row["workload"]: sum(row["nodes"].values()) for row in rows}
+def _placed(workloads: Iterable[Obj]) -> dict[str, int]:
+    return {row["workload"]: sum(row["nodes"].values()) for row in workloads}
 
 
-def _brief(finding: Obj) -> Obj:
-    kind, workload, trial = key_of(finding)
-    return {"kind": kind, "workload": workload, "trial": trial, "message": finding["message"]}
-
-
-@dataclass(frozen=True)
 class Baseline:
-    file: str
-    result: Obj
+    """An earlier result, as `--json` of any release printed it."""
+
+    def __init__(self, file: str, result: Obj) -> None:
+        self._file, self._placed = file, _placed(result["workloads"])
+        self._capacity = result.get("capacity")
+        changes(self._capacity, self._capacity)  # so that damage shows now, and not after the work
+        found, warned = result["findings"], result.get("warnings") or []
+        self._findings = {each.key: each for each in map(_stored, found)}
+        self._worst = {  # what excuses a finding, and what a warning
+            warning: _worst((_stored(each).key, _pods(result, each)) for each in findings)
+            for warning, findings in ((False, found), (True, found + warned))
+        }
+        trials = result.get("trials") or ()
+        self._tried = {each.get("kind") or _trial_kind(each["trial"]) for each in trials}
+        self._tried |= {PLACEMENT.kind, POLICY.kind} if result.get("policy") else {PLACEMENT.kind}
 
     @staticmethod
     def load(path: Path) -> "Baseline":
+        """Read the file. Raises InputError if it cannot serve."""
         advice = "Make one with `k8s-sched check --json`"
         found = [] if path.is_dir() else [document.data for document in read(path)]
         result = found[0] if len(found) == 1 and isinstance(found[0], dict) else {}
@@ -78,116 +123,59 @@ class Baseline:
             raise InputError(
                 f"The baseline {path} has a format version that this release cannot read. {advice}"
             )
-        baseline = Baseline(str(path), result)
-        try:  # comparing reads every part that is needed later
-            list(lines(baseline.judge(result)))
-            list(lines(baseline.judge({"findings": [], "warnings": [], "workloads": []})))
+        try:
+            return Baseline(str(path), result)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise InputError(f"The baseline {path} was edited or damaged. {advice}") from None
-        return baseline
 
-    @cached_property
-    def _earlier(self) -> dict[str, dict[Key, int | None]]:
-        """What excuses a finding, and what a warning."""
-        old, warned = self.result["findings"], self.result.get("warnings") or []
-        return {"findings": _worst(self.result, old), "warnings": _worst(self.result, old + warned)}
-
-    def _marked(self, result: Obj, findings: list[Obj], old: dict[Key, int | None]) -> list[Obj]:
-        now = _worst(result, findings)
-        existed, placed = _placed(self.result), _placed(result)
-
-        def mark(key: Key) -> Obj:
-            # The first release did not say whose pods block a drain.
-            nameless = key[0] == "blocked" and key[1] in existed and key not in old
-            match = (key[0], "", key[2]) if nameless else key
-            if match not in old:
-                return {"baseline": "new"}
-            if (was := old[match]) is not None and (now[key] or 0) > was:
-                return {"baseline": "worse", "pods_before": was}
-            # With fewer replicas asked for, as many can be missing while fewer run.
-            before = existed.get(key[1], 0)
-            if (
-                key[2] == "placement"
-                and key[0] in SHORTAGES
-                and placed.get(key[1], before) < before
-            ):
-                return {"baseline": "worse", "placed_before": before}
-            return {"baseline": "known"}
-
-        return [finding | mark(key_of(finding)) for finding in findings]
+    def _novelty(self, finding: Finding, pods: int, placed: Mapping[str, int]) -> Novelty:
+        old, key = self._worst[finding.warning], finding.key
+        if finding.kind == "blocked" and finding.workload in self._placed and key not in old:
+            key = finding.kind, "", finding.trial.kind  # 0.1.0 did not say whose pods block a drain
+        if key not in old:
+            return Novelty("new")
+        if (was := old[key]) is not None and pods > was:
+            return Novelty("worse", pods_before=was)
+        # With fewer replicas asked for, as many can be missing while fewer run.
+        before = self._placed.get(finding.workload, 0)
+        short = finding.trial == PLACEMENT and isinstance(finding.problem, Shortage)
+        if short and placed.get(finding.workload, before) < before:
+            return Novelty("worse", placed_before=before)
+        return Novelty("known")
 
     def knows(self, finding: Finding) -> bool:
-        earlier = self._earlier["warnings" if finding.warning else "findings"]
-        return bool(self._marked({}, [finding.as_json()], earlier)[0]["baseline"] == "known")
+        """Whether it has that finding, with at least as many pods."""
+        return self._novelty(finding, finding.pods, {}).state == "known"
 
-    def judge(self, result: Obj) -> Obj:
-        """The result, with each finding and warning marked as new, worse or known."""
-        old = self.result["findings"]
-        marked = {
-            name: self._marked(result, result.get(name) or [], earlier)
-            for name, earlier in self._earlier.items()
+    def compare(self, result: Result) -> None:
+        """Give each finding and warning its novelty, and the result its comparison."""
+        placed = _placed(result.workloads)
+        now = {
+            w: _worst((f.key, f.pods) for f in result.reported if f.warning == w)
+            for w in self._worst
         }
-        present = {key_of(finding) for finding in marked["findings"]}
-        present |= {(kind, "", trial) for kind, _, trial in present if kind == "blocked"}
-        absent = {key_of(each): _brief(each) for each in old if key_of(each) not in present}
-        tried = _tried(result)
-
-        def having(state: str) -> list[Obj]:
-            found = [each for each in marked["findings"] if each["baseline"] == state]
-            found.sort(key=lambda each: each.get("pods", 0))  # the worst stays
-            return list({key_of(each): each for each in found}.values())
-
-        notes = [
-            f"the baseline has no trial of the kind {kind}, so all that it finds is new"
-            for kind in sorted(tried - _tried(self.result))
+        result.reported = [
+            replace(f, novelty=self._novelty(f, now[f.warning][f.key] or 0, placed))
+            for f in result.reported
         ]
-        if any(key_of(each)[:2] == ("blocked", "") for each in old):
-            notes.append(
-                "the baseline does not say which workload blocks a drain, and so excuses "
-                "each that it lists. Make a new one"
-            )
-        comparison = {
-            "file": self.file,
-            **{state: having(state) for state in ("new", "worse", "known")},
-            "gone": [each for each in absent.values() if each["trial"] in tried],
-            "untried": [each for each in absent.values() if each["trial"] not in tried],
-            "capacity": changes(self.result.get("capacity"), result.get("capacity")),
-            "notes": notes,
+        present: dict[str, list[Finding]] = {"new": [], "worse": [], "known": []}
+        for finding in {f.key: f for f in sorted(result.findings, key=lambda f: f.pods)}.values():
+            assert finding.novelty
+            present[finding.novelty.state].append(finding)
+        keys = {
+            *now[False],
+            *((kind, "", trial) for kind, _, trial in now[False] if kind == "blocked"),
         }
-        return result | marked | {"baseline": comparison}
-
-
-def failing(result: Obj, *, strict: bool) -> list[Obj]:
-    """What makes the exit code 1."""
-    told = result["findings"] + (result["warnings"] if strict else [])
-    return [each for each in told if each.get("baseline") != "known"]
-
-
-def describe(finding: Obj) -> str:
-    kind, workload, trial = key_of(finding)
-    return f"{workload} {kind} ({trial})".lstrip()
-
-
-def growth_of(finding: Obj) -> str:
-    if "placed_before" in finding:
-        return f"fewer pods have a node than the {finding['placed_before']} before"
-    return f"{finding['pods_before']} before, now {finding['pods']}"
-
-
-def tally(comparison: Obj) -> str:
-    states = ("new", "worse", "known", "gone")
-    return ", ".join(f"{len(comparison[state])} {state}" for state in states)
-
-
-def lines(result: Obj) -> Iterator[str]:
-    comparison = result["baseline"]
-    yield f"Against {comparison['file']}: {tally(comparison)}."
-    for state in ("new", "worse", "gone", "untried"):
-        for each in comparison[state][:_MAX_LINES]:
-            growth = f": {growth_of(each)}" if state == "worse" else ""
-            yield f"- {state.replace('untried', 'not tried this time')}: {describe(each)}{growth}"
-        if (rest := len(comparison[state]) - _MAX_LINES) > 0:
-            yield f"  and {plural(rest, 'other')}; --json has all"
-    yield from (f"Note: {note}" for note in comparison["notes"])
-    if comparison["capacity"]:
-        yield f"\nWhat changed in capacity:\n{changes_text(comparison['capacity'])}"
+        absent = [each for key, each in self._findings.items() if key not in keys]
+        tried = {PLACEMENT.kind, *(each.step.kind for each in result.steps)}
+        if result.policy:
+            tried.add(POLICY.kind)
+        result.comparison = Comparison(
+            self._file,
+            present,
+            gone=[each for each in absent if each.trial in tried],
+            untried=[each for each in absent if each.trial not in tried],
+            capacity=changes(self._capacity, result.capacity),
+            new_trials=sorted(tried - self._tried),
+            nameless_blocks=any(key[:2] == ("blocked", "") for key in self._findings),
+        )

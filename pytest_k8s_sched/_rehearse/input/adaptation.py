@@ -17,10 +17,10 @@ from ..._objects import (
     labels_of,
     name_of,
     namespace_of,
-    some,
     title_of,
 )
 from ..._providers.embedded import node_specs
+from ..problems import GatesLifted, Paused
 from .essentials import DEVICE_KINDS
 from .inventory import Inventory, key_of
 from .ownership import HELD
@@ -83,8 +83,7 @@ def _open_gates(inventory: Inventory, obj: Obj, spec: Obj) -> None:
     if spec.pop("readinessGates", None) and not controller_of(obj):
         inventory.leave("the readiness gates of", title_of(obj))
     if not is_exported(obj) and (gates := spec.pop("schedulingGates", None)):
-        names = some(str(dig(gate, "name")) for gate in gates)
-        inventory.warn("gated", obj, f"was tried as if its scheduling gates were lifted: {names}")
+        inventory.warn(GatesLifted([str(dig(gate, "name")) for gate in gates]), obj)
 
 
 def _name_injection(inventory: Inventory, obj: Obj) -> None:
@@ -101,11 +100,11 @@ def _name_idle(inventory: Inventory, obj: Obj) -> None:
         and obj["spec"].get("paused")
         and HELD not in annotations_of(obj)
     ):
-        inventory.warn("paused", obj, "is paused, so its pod template was not tried")
+        inventory.warn(Paused(), obj)
     elif is_exported(obj) or not kinds.makes_pods(obj) or is_remnant(obj):
         return
     elif obj["spec"].get("suspend"):
-        inventory.warn("paused", obj, "is suspended, so its pod template was not tried")
+        inventory.warn(Paused(suspended=True), obj)
     elif 0 in (obj["spec"].get("replicas"), obj["spec"].get("parallelism")):
         inventory.leave("the pod templates of workloads with 0 replicas", title_of(obj))
 

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._objects import Obj, controller_of, name_of, namespace_of, some
 from ..._providers.embedded.pools import Pool
 from ..findings import Finding, label_of
+from ..problems import Problem
 
 Key = tuple[str, str, str]  # kind, namespace, name
 
@@ -75,11 +76,5 @@ class Inventory:
     def all_notes(self) -> list[str]:
         return [*self.notes, *(f"not checked: {each}" for each in self.unchecked)]
 
-    def warn(self, kind: str, obj: Obj | None, message: str) -> None:
-        self.findings.append(Finding(kind, label_of(obj) if obj else "", message, warning=True))
-
-    def located(self, finding: Finding) -> Finding:
-        """With the file and line of its workload."""
-        if finding.file or not (source := self.sources.get(finding.workload)):
-            return finding
-        return replace(finding, file=source.file, line=source.line)
+    def warn(self, problem: Problem, obj: Obj | None) -> None:
+        self.findings.append(Finding(problem, label_of(obj) if obj else "", warning=True))

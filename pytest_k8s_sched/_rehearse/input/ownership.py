@@ -12,15 +12,16 @@ from ..._model.pods import is_active, node_of
 from ..._objects import (
     Obj,
     annotations_of,
+    closest,
     controller_of,
     full_name,
     grouped,
     labels_of,
     name_of,
     namespace_of,
-    suggestion,
 )
 from ..findings import Finding, label_of
+from ..problems import Missing
 from .inventory import Inventory, Key, key_of, owner_key
 
 # On a Deployment that we paused, as opposed to its user.
@@ -101,12 +102,13 @@ def reconcile(inventory: Inventory) -> None:
         name = node_of(obj) or ""
         if name and name not in nodes and (nodes or not _WORKER.fullmatch(name)):
             if not is_exported(obj):
-                message = (
-                    f"names the node {name}, which is not in the input{suggestion(name, nodes)}"
-                )
                 sure = kinds.NODE.name in inventory.whole
                 inventory.findings.append(
-                    Finding("missing", label_of(obj), message, 1, warning=not sure)
+                    Finding(
+                        Missing("Node", name, closest(name, nodes), sure, pods=1),
+                        label_of(obj),
+                        warning=not sure,
+                    )
                 )
             homeless.append(full_name(obj))
             del obj["spec"]["nodeName"]

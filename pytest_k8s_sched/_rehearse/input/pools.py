@@ -10,6 +10,7 @@ from ..._model.labels import POOL, is_control_plane
 from ..._objects import Obj, labels_of, name_of, suggestion
 from ..._providers.embedded import node_specs
 from ..._providers.embedded.pools import MAX_NODES, Pool
+from ..problems import Duplicate
 from .catalog import group_of
 from .inventory import Inventory, key_of
 
@@ -66,8 +67,7 @@ def add_pools(inventory: Inventory, documents: Iterable[Document]) -> None:
     for document in documents:
         pool, name = _parsed(document), name_of(document.data)
         if inventory.pools.get(name, pool) != pool:
-            message = f"is given twice, and replaces the one at {given[name].origin}"
-            inventory.warn("unused", document.data, message)
+            inventory.warn(Duplicate(given[name].origin), document.data)
         inventory.pools[name], given[name] = pool, document
     if (total := sum(pool.count for pool in inventory.pools.values())) > MAX_NODES:
         raise InputError(f"the pools have {total} nodes in all, and the most is {MAX_NODES}")

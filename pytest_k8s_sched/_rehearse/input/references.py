@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from ..._documents.sources import Document
 from ..._kube import kinds
@@ -13,6 +14,7 @@ from ..._model.podspec import template_of
 from ..._objects import (
     Obj,
     annotations_of,
+    closest,
     controller_of,
     dig,
     full_name,
@@ -20,10 +22,10 @@ from ..._objects import (
     labels_of,
     name_of,
     namespace_of,
-    suggestion,
 )
 from ..._providers.embedded.node.storage_classes import DEFAULT
 from ..findings import Finding, label_of
+from ..problems import Missing, PdbMatchesNothing
 from .essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS
 from .inventory import Inventory, Key, key_of
 
@@ -67,10 +69,11 @@ class _Resolver:
         self._lacks_default = no_default and known and not self._static & {None, ""}
         self._default_is_ours = no_default and not known
 
-    def _tell(self, obj: Obj, message: str, *, sure: bool) -> None:
+    def _tell(self, obj: Obj, problem: Missing) -> None:
         idle = is_exported(obj) and (obj["kind"] == "Pod" or not replicas_of(obj))
         if not idle and not controller_of(obj):
-            finding = Finding("missing", label_of(obj), message, replicas_of(obj), warning=not sure)
+            problem = replace(problem, pods=replicas_of(obj))
+            finding = Finding(problem, label_of(obj), warning=not problem.certain)
             if finding not in self._inventory.findings:
                 self._inventory.findings.append(finding)
 
@@ -81,9 +84,7 @@ class _Resolver:
             return False
         known = [k[2] for k in (*inventory.standing, *inventory.new) if k[:2] == key[:2]]
         sure = kind.name in inventory.whole
-        where = "the cluster does not have" if sure else "is not in the input"
-        hint = suggestion(name, known)
-        self._tell(obj, f"names the {kind.name} {name}, which {where}{hint}", sure=sure)
+        self._tell(obj, Missing(kind.name, name, closest(name, known), sure))
         return True
 
     def _supply(self, obj: Obj, kind: kinds.Kind, name: str, **fields: object) -> None:
@@ -115,17 +116,15 @@ class _Resolver:
             self._inventory.leave("the choices of other schedulers", name)
             return
         sure = kinds.POD.name in self._inventory.whole
-        why = "has placed no pod of the cluster" if sure else "does not run here"
-        hint = suggestion(name, {*self._profiles, *filter(None, self._seen_working)})
-        self._tell(obj, f"names the scheduler {name}, which {why}{hint}", sure=sure)
+        hint = closest(name, {*self._profiles, *filter(None, self._seen_working)})
+        self._tell(obj, Missing("scheduler", name, hint, sure))
 
     def storage(self, obj: Obj, claim: Obj | None) -> None:
         name = dig(claim, "storageClassName")
         if name and name not in self._static and not dig(claim, "volumeName"):
             self._lacks(obj, kinds.STORAGE_CLASS, name)
         elif claim and name is None and not claim.get("volumeName") and self._lacks_default:
-            message = "names no StorageClass, and the cluster has no default one"
-            self._tell(obj, message, sure=True)
+            self._tell(obj, Missing(kinds.STORAGE_CLASS.name, "", certain=True))
         elif claim and name is None and claim.get("selector") and self._default_is_ours:
             claim["storageClassName"] = ""  # it wants a volume that stands, and none has our class
 
@@ -136,13 +135,11 @@ class _Resolver:
         inventory, namespace = self._inventory, namespace_of(obj)
         account = spec.get("serviceAccountName") or "default"
         if account != "default" and ("ServiceAccount", namespace, account) not in inventory.named:
-            message = f"names the ServiceAccount {account}, which is not in the input"
-            self._tell(obj, message, sure=False)
+            self._tell(obj, Missing("ServiceAccount", account))
         home = kinds.NAMESPACE.name, "", namespace
         if home[0] in inventory.whole and not inventory.has(home):
             known = (name_of(each.data) for each in inventory.of(kinds.NAMESPACE))
-            message = f"goes into a namespace that the cluster lacks{suggestion(namespace, known)}"
-            self._tell(obj, message, sure=False)
+            self._tell(obj, Missing(home[0], namespace, closest(namespace, known)))
         for kind, name in _mounted(spec):
             if (kind, namespace, name) not in inventory.named and name != "kube-root-ca.crt":
                 inventory.leave(
@@ -204,8 +201,7 @@ def _idle_budgets(inventory: Inventory) -> None:
                 LookupError, TypeError, AttributeError
             ):  # the server will say what is amiss
                 if not any(selects(selector, labels_of(each)) for each in near):
-                    message = f"covers no pod of the input ({selector_text(selector)})"
-                    inventory.warn("matches-nothing", budget, message)
+                    inventory.warn(PdbMatchesNothing(selector_text(selector)), budget)
 
 
 def resolve(inventory: Inventory, profiles: Sequence[str]) -> None:

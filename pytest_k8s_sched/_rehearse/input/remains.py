@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..._documents.sources import Document
 from ..._kube import kinds
+from ..._model.labels import STANDS_FOR
 from ..._model.pdb import covering
 from ..._objects import (
     Obj,
@@ -16,7 +17,7 @@ from ..._objects import (
     namespace_of,
     title_of,
 )
-from ..findings import STANDS_FOR, label_of
+from ..findings import label_of
 from .inventory import Inventory, key_of
 
 _MARK = "k8s-sched.io/finished-run"

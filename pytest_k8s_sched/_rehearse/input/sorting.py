@@ -25,6 +25,7 @@ from ..._objects import (
     title_of,
 )
 from ..findings import Finding, label_of
+from ..problems import Duplicate, WrongCount
 from . import catalog, pools, remains, workloads
 from .essentials import AUTOSCALER, DEVICE_KINDS, FIRST_KINDS, SHAPES
 from .inventory import Inventory, key_of, owner_key
@@ -74,9 +75,7 @@ def _file(inventory: Inventory, document: Document) -> None:
         elif is_exported(obj) and not is_exported(earlier.data) and obj["kind"] == "Namespace":
             obj["metadata"]["labels"] = labels_of(obj) | labels_of(earlier.data)
         else:
-            inventory.warn(
-                "unused", obj, f"is given twice, and replaces the one at {earlier.origin}"
-            )
+            inventory.warn(Duplicate(earlier.origin), obj)
     part[key_of(obj)] = document
 
 
@@ -85,13 +84,8 @@ def _read_snapshots(inventory: Inventory, documents: list[Document]) -> None:
         inventory.whole |= set(snapshot.kinds or FIRST_KINDS)
         inventory.versions[snapshot.file] = snapshot.kubernetes
         if snapshot.count != snapshot.found:
-            message = (
-                f"{snapshot.file} holds {plural(snapshot.found, 'object')}, and its count says "
-                f"{snapshot.count}: it was edited or damaged"
-            )
-            inventory.findings.append(
-                Finding("unused", "", message, warning=True, file=snapshot.file)
-            )
+            problem = WrongCount(snapshot.count, snapshot.found)
+            inventory.findings.append(Finding(problem, warning=True, file=snapshot.file))
 
 
 def _settle_sides(inventory: Inventory) -> None:

@@ -9,6 +9,7 @@ from ..._binaries.cache import Damaged
 from ..._errors import SchedError
 from ..._settings import Settings
 from ..findings import Finding
+from ..problems import VersionMismatch
 from .inventory import Inventory
 
 _OLDEST = 21  # that the embedded cluster runs
@@ -39,8 +40,4 @@ def on_own_version(settings: Settings, taken: Inventory) -> Settings:
 def mismatches(taken: Inventory, running: str) -> Iterator[Finding]:
     for file, version in taken.versions.items():
         if (minor := _minor(version)) and minor != _minor(running):
-            message = (
-                f"{file} is of Kubernetes 1.{minor} and was rehearsed on {running}, whose scheduler "
-                f"may place pods differently. Use --version 1.{minor}, or its programs in --bin-dir"
-            )
-            yield Finding("version", "", message, warning=True, file=file)
+            yield Finding(VersionMismatch(minor, running), warning=True, file=file)

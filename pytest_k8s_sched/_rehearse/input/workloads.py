@@ -9,6 +9,7 @@ from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._model.controllers import is_job_over, replicas_of
 from ..._model.exported import is_exported
+from ..._model.labels import STANDS_FOR
 from ..._model.podspec import template_of
 from ..._objects import (
     Obj,
@@ -20,7 +21,8 @@ from ..._objects import (
     namespace_of,
     title_of,
 )
-from ..findings import STANDS_FOR, Finding, label_of
+from ..findings import Finding, label_of
+from ..problems import Missing
 from .catalog import group_of, is_built_in
 from .inventory import Inventory, Key, key_of
 
@@ -197,10 +199,9 @@ def _target(inventory: Inventory, autoscaler: Obj) -> Key | None:
     if kind not in {each.name for each in kinds.CONTROLLERS}:
         inventory.leave("autoscalers of custom resources", title_of(autoscaler))
     else:
-        message = f"scales the {kind} {name}, which is not in the input"
         sure = kind in inventory.whole and not is_exported(autoscaler)
         inventory.findings.append(
-            Finding("missing", label_of(autoscaler), message, warning=not sure)
+            Finding(Missing(kind, name, certain=sure), label_of(autoscaler), warning=not sure)
         )
     return None
 

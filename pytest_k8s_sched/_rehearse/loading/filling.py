@@ -13,6 +13,7 @@ from ..._kube import kinds
 from ..._model.controllers import WorkloadState, replicas_of
 from ..._model.exported import creatable, is_exported
 from ..._model.labels import ZONE
+from ..._model.messages import unknown_fields
 from ..._objects import Obj, dig, name_of, namespace_of
 from ..._providers.embedded import node_specs
 from ..._session.scope import Scope
@@ -23,6 +24,7 @@ from ..input.catalog import is_built_in
 from ..input.inventory import Inventory, key_of
 from ..input.versions import mismatches
 from ..input.workloads import stands_for_custom
+from ..problems import Invalid, ObjectRefused, UnknownFields
 from .clearing import remove_workloads
 from .loader import Loader, leniently
 from .settler import Settler
@@ -80,7 +82,7 @@ class Filling:
             cause = str(error).removeprefix(f"{document.origin}: ").removesuffix(" (HTTP 403)")
             pods = replicas_of(source.data) if kinds.makes_pods(source.data) else 0
             self.taken.findings.append(
-                Finding("refused", label_of(document.data), f"is refused: {cause}", pods)
+                Finding(ObjectRefused(cause, pods=pods), label_of(document.data))
             )
             return None
 
@@ -96,8 +98,10 @@ class Filling:
         except (ApiError, InputError) as error:
             if isinstance(error, ApiError) and error.status not in (400, 422):
                 raise
-            kind = "unknown-field" if "unknown field" in str(error) else "invalid"
-            self.taken.warn(kind, obj, f"would not be accepted as it is: {error}")
+            names = unknown_fields(str(error))
+            self.taken.warn(
+                UnknownFields(names, dropped=False) if names else Invalid(str(error)), obj
+            )
 
     def _launch(self, documents: Sequence[Document]) -> list[Obj]:
         bodies = [replace(document, data=creatable(document.data)) for document in documents]

@@ -1,6 +1,5 @@
 """Creating the standing objects so that no controller sees a part of them and acts on it."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 
 from ..._actions import volumes
@@ -12,6 +11,7 @@ from ..._kube.transport import PATIENCE
 from ..._model.controllers import replicas_of
 from ..._model.exported import creatable, is_exported
 from ..._model.labels import REVISION_HASH
+from ..._model.messages import unknown_fields
 from ..._model.pods import node_of
 from ..._objects import (
     Obj,
@@ -31,6 +31,7 @@ from ..input.adaptation import ENFORCE
 from ..input.essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS, DEVICE_SLICE
 from ..input.inventory import Inventory, Key, key_of, owner_key
 from ..input.workloads import stands_for_custom
+from ..problems import UnknownFields
 from .adoption import await_adoption, barren, can_adopt, release
 from .restoring import close_quota, recount, restore_claims, restore_pod
 
@@ -43,15 +44,14 @@ def leniently(inventory: Inventory, document: Document, put: Callable[[bool], Ob
     try:
         return put(True)
     except ApiError as error:
-        fields = re.findall(r'unknown field "([^"]*)"|(\S+): field not declared', str(error))
+        fields = unknown_fields(str(error))
         if not fields or not (is_exported(document.data) or stands_for_custom(document.data)):
             raise
-    names = some(sorted({"".join(field).lstrip(".") for field in fields}))
-    message = f"has fields that this Kubernetes does not know, and drops: {names}"
+    problem = UnknownFields(fields)
     if not any(
-        each.message == message and controller_of(document.data) for each in inventory.findings
+        each.problem == problem and controller_of(document.data) for each in inventory.findings
     ):
-        inventory.warn("unknown-field", document.data, message)
+        inventory.warn(problem, document.data)
     return put(False)
 
 

@@ -1,21 +1,23 @@
-"""A descheduler policy, run until it settles."""
+"""A descheduler policy, run until it settles. It comes before the checkpoint, so its changes stay."""
 
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
-from ..._objects import Obj, some
+from ..._objects import Obj
 from ..._session.scope import Scope
 from ...descheduler import Descheduler
 from ...descheduler._passes import slowed, story
 from ...descheduler._validation import doubts
-from ..findings import POLICY, Finding
+from ..findings import Finding
+from ..problems import DoubtfulThreshold, PolicyLoop
 
-_PASSES = 10  # not counting those that a budget or limit slows down
+_PASSES = 10  # not counting those that a PodDisruptionBudget or limit slows down
 _MAX_PASSES = 200
 
 
-def deschedule(scope: Scope, program: Path, policy: Obj) -> tuple[Obj, list[Finding]]:
+def run_policy(scope: Scope, program: Path, policy: Obj) -> tuple[Obj, list[Finding]]:
+    """What the passes did, as `--json` has it, and the findings about the policy itself."""
     passes = []
     for each in Descheduler(scope, program)._passes(policy):
         passes.append(each)
@@ -24,13 +26,10 @@ def deschedule(scope: Scope, program: Path, policy: Obj) -> tuple[Obj, list[Find
         if len(passes) % _PASSES == 0:
             scope.settings.say(f"the policy still evicts after {len(passes)} passes")
     runs = [each.run for each in passes]
-    found = [
-        Finding("threshold", "", doubt, trial=POLICY, warning=True) for doubt in doubts(policy)
-    ]
+    found = [Finding(DoubtfulThreshold(doubt), warning=True) for doubt in doubts(policy)]
     if last := runs[-1].evictions:
         names = sorted({f"{each.namespace}/{each.workload}" for each in last})
-        message = f"the policy loops: after {len(runs)} passes it still evicts {some(names)}"
-        found.append(Finding("loop", "", message, len(last), POLICY))
+        found.append(Finding(PolicyLoop(len(runs), names, pods=len(last))))
     evicted = Counter(f"{each.namespace}/{each.workload}" for run in runs for each in run.evictions)
     return {
         "settles": not last,

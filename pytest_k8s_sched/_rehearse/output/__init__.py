@@ -1,0 +1,1 @@
+"""Results in words: text, JSON, Markdown, JUnit XML and HTML. No other package reads them back."""

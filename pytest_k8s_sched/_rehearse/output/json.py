@@ -1,0 +1,77 @@
+"""A result as `--json` prints it. Users store that as a baseline, so fields are only ever added."""
+
+from dataclasses import asdict
+
+from ..._objects import Obj
+from ..findings import Finding
+from ..gate.baseline import VERSION, Comparison
+from ..result import Result
+from .findings import notes, unchecked
+
+
+def finding_json(finding: Finding) -> Obj:
+    """One finding or warning."""
+    names = ("kind", "workload", "message", "pods", "file", "line", "cause", "accepted", "after")
+    found = {name: getattr(finding, name) for name in names}
+    found |= {"trial": finding.trial.kind, "cure": finding.cure and asdict(finding.cure)}
+    optional: Obj = {"rate": finding.rate, **(asdict(finding.novelty) if finding.novelty else {})}
+    optional["baseline"] = optional.pop("state", None)
+    return found | {name: value for name, value in optional.items() if value is not None}
+
+
+def common_json(result: Result) -> Obj:
+    """The fields that `check`, `headroom` and `size` all have."""
+    left = list(unchecked(result).values())
+    return {
+        "version": VERSION,
+        "kubernetes": result.kubernetes,
+        "notes": notes(result) + [f"not checked: {each}" for each in left],
+        "unchecked": left,
+        "warnings": list(map(finding_json, result.warnings)),
+    }
+
+
+def baseline_notes(comparison: Comparison) -> list[str]:
+    """What limits the comparison with the baseline."""
+    found = [
+        f"the baseline has no trial of the kind {kind}, so all that it finds is new"
+        for kind in comparison.new_trials
+    ]
+    if comparison.nameless_blocks:
+        found.append(
+            "the baseline does not say which workload blocks a drain, and so excuses "
+            "each that it lists. Make a new one"
+        )
+    return found
+
+
+def _comparison(comparison: Comparison) -> Obj:
+    return {
+        "file": comparison.file,
+        **{state: list(map(finding_json, found)) for state, found in comparison.present.items()},
+        "gone": list(map(asdict, comparison.gone)),
+        "untried": list(map(asdict, comparison.untried)),
+        "capacity": comparison.capacity,
+        "notes": baseline_notes(comparison),
+    }
+
+
+def result_json(result: Result) -> Obj:
+    """The result of `check`."""
+    found = common_json(result) | {
+        "nodes": result.nodes,
+        "workloads": result.workloads,
+        "policy": result.policy,
+        "trials": [
+            {"trial": s.step.name, "kind": s.step.kind, "workloads": list(map(asdict, s.effects))}
+            for s in result.steps
+        ],
+        "findings": list(map(finding_json, result.findings)),
+        "capacity": result.capacity,
+        "diagnoses": result.diagnoses,
+    }
+    if result.runs:
+        found["runs"] = result.runs
+    if result.comparison:
+        found["baseline"] = _comparison(result.comparison)
+    return found

@@ -1,0 +1,52 @@
+"""A result as JUnit XML: a case for each workload's placement, each trial and each trouble."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from ..._objects import grouped, printable
+from ..findings import PLACEMENT
+from ..result import Result
+from .findings import Entry, entries, unchecked
+
+_COUNTS = {
+    "tests": "testcase",
+    "failures": "*/failure",
+    "skipped": "*/skipped",
+    "errors": "*/error",
+}
+
+
+def _add(parent: Element, tag: str, text: str = "", **fields: object) -> Element:
+    given = {key: printable(str(value)) for key, value in fields.items() if value is not None}
+    child = SubElement(parent, tag, given)
+    child.text = printable(text) or None
+    return child
+
+
+def junit(result: Result, *, strict: bool) -> str:
+    """The whole document. A case fails if it makes the exit code 1."""
+    root = Element("testsuites")
+    suite = _add(root, "testsuite", name="k8s-sched check")
+    groups = grouped([*result.findings, *result.warnings], lambda each: each.key)
+    for (kind, workload, trial), group in groups.items():
+        first = min(group, key=lambda each: not each.fails(strict=strict))
+        name, title = f"{workload} {kind}".lstrip(), Entry(first).title
+        text = "\n\n".join(each.paragraph() for each in entries(group))
+        case = _add(suite, "testcase", classname=trial, name=name, file=first.file, line=first.line)
+        if first.fails(strict=strict):
+            _add(case, "failure", text, message=title, type=kind)
+        elif first.warning:
+            _add(case, "system-out", f"Warning: {text}")
+        else:
+            _add(case, "skipped", text, message=f"also in the baseline: {title}")
+    troubled = {each.workload for each in result.reported if each.trial == PLACEMENT}
+    for row in result.workloads:
+        if row["workload"] not in troubled:
+            _add(suite, "testcase", classname="placement", name=row["workload"])
+    for each in result.steps:
+        if each.clean:
+            _add(suite, "testcase", classname="trials", name=each.step.name)
+    for what, line in unchecked(result).items():
+        _add(_add(suite, "testcase", classname="unchecked", name=what), "skipped", message=line)
+    suite.attrib |= {name: str(len(suite.findall(path))) for name, path in _COUNTS.items()}
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'

@@ -1,0 +1,257 @@
+"""The words for each problem, step and note. Every format takes them from here."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from ..._explain.proposals import Proposal
+from ..._model.controllers import SCALABLE
+from ..._model.labels import selector_text
+from ..._model.pods import describe, node_of, rejection_of, start_failure_of, volume_wait_of
+from ..._model.podspec import constraints_of
+from ..._model.spread import is_hard
+from ..._objects import plural, some
+from .. import problems as p
+
+if TYPE_CHECKING:
+    from ..findings import Finding, Step
+
+STEPS = {
+    "placement": "placement",
+    "policy": "the policy",
+    "zone": "losing zone {}",
+    "drain": "draining {}",
+    "lose": "losing the nodes with {}",
+    "remove": "removing {}",
+    "upgrade": "replacing {}",
+    "restart": "a rolling restart",
+}
+EVERY_NODE = "every node"
+
+# Notes
+AUTOSCALING = (
+    "no node autoscaler is modelled. If the cluster has one, it may add a node for a Pending pod"
+)
+SILENT_ZONE = (
+    "a lost zone means nodes that went silent ten minutes ago, and that nobody has deleted. "
+    "Their pods are away for about 6 minutes, or as their tolerations say, until they are evicted"
+)
+NODES_GONE = (
+    "nodes that --lose takes are gone at once, without a drain, and their Nodes are deleted"
+)
+NO_SURGE = "the upgrade drains each node before its successor exists. --surge 1 adds that first"
+
+# What was not checked
+TIMED_OUT = "what did not come to rest in time (see --timeout)"
+NO_ZONE = "the loss of nodes that have no zone"
+NOT_UPGRADED = "the upgrade of control-plane nodes and of unready ones"
+NOT_RESTARTED = "a restart of workloads that are paused, or updated OnDelete"
+
+_STRANDED = {
+    "no node is Ready": "never evicted, because no node is left Ready",
+    "they tolerate it": "on a silent node, which its tolerations or its nodeName keep it on",
+    "they stay Terminating": "left Terminating. A StatefulSet replaces a pod only once its Node is "
+    "deleted or tainted node.kubernetes.io/out-of-service",
+}
+_EXCUSES = {
+    "within its PDB": "stays within its PodDisruptionBudget, with {}",
+    "has an operator": "{}. Its owner does not run here, and may see to that",
+    "accepted": "{}",
+}
+_NO_EFFECT = {
+    "it is empty": "{} holds no objects",
+    "the input has Nodes": "{} had no effect, because the input has Nodes",
+    "nothing is autoscaled": "{} had no effect, because no workload in the input has an autoscaler",
+}
+
+
+def ran_once(workloads: Iterable[str]) -> str:
+    """The note on hooks and CronJobs."""
+    return f"tried one run of each of these, which then ended: {some(dict.fromkeys(workloads))}"
+
+
+def placed_anew(nodes: Iterable[str]) -> str:
+    """The note on the real nodes that `size` does without."""
+    return (
+        "the pods of the nodes left out were placed anew. To drain those nodes within "
+        f"PodDisruptionBudgets, run check with --remove-nodes {','.join(nodes)}"
+    )
+
+
+def search_stopped(*, tries: int = 0, each: int = 0, seconds: float = 0) -> str:
+    """The note on the bound that ended the search for cures. With none, a wait timed out."""
+    bounds = {
+        f"{tries} tries": tries,
+        f"{each} tries for one finding": each,
+        f"{seconds:g} s": seconds,
+    }
+    bound = next(filter(bounds.get, bounds), "a time-out")
+    note = f"the search for cures stopped at {bound}, so some may be untried"
+    return f"{note} (see --cure-time)" if seconds else note
+
+
+def after(step: "Step", sentence: str) -> str:
+    """A sentence that holds after that step."""
+    return f"After {step.name}: {sentence}"
+
+
+def _shortage(problem: p.Shortage) -> tuple[str, str]:
+    count = f"{problem.pods} of {plural(problem.wanted, 'pod')}"
+    rest = f" ({problem.uncreated} not yet created)" if problem.uncreated else ""
+    match problem:
+        case p.Unschedulable():
+            return f"{count} Pending{rest}", problem.message
+        case p.PodsRefused():
+            return f"cannot create {count}", problem.message
+        case p.Rejected(pod):
+            words = f"{pod['status'].get('reason')}: {rejection_of(pod)}"
+            return f"{count} rejected by the kubelet of {node_of(pod)}", words
+        case p.CannotStart(pod, node_exists=False):
+            return f"{count} cannot start{rest}: there is no node {node_of(pod)}", ""
+        case p.CannotStart(pod):
+            why = start_failure_of(pod) or volume_wait_of(pod) or describe(pod)
+            return f"{count} cannot start{rest}: {why}", ""
+        case p.Stranded(because):
+            return f"{count} {_STRANDED[because]}", ""
+        case p.ControllerStuck(shortfall):
+            return shortfall, ""
+    raise NotImplementedError(problem)
+
+
+def _spread(problem: p.SpreadProblem) -> str:
+    rule = constraints_of(problem.pod)[problem.index]
+    key, selector = rule["topologyKey"], selector_text(rule.get("labelSelector"))
+    if isinstance(problem, p.Skew):
+        return (
+            f"is spread {problem.spread} over {key}: skew {problem.spread.skew}, and its "
+            f"{'hard' if is_hard(rule) else 'soft'} constraint allows {rule['maxSkew']}"
+        )
+    if isinstance(problem, p.IdleSelector):
+        return f"the labelSelector ({selector}) of its spread constraint on {key} matches nothing"
+    return f"no node has the label {key}, over which it spreads"
+
+
+def _preempted(problem: p.Preempted) -> str:
+    where = some(sorted({node_of(pod) or "" for pod in problem.victims}))
+    if problem.replacement == "has no controller":
+        return f"is preempted on {where}, and has no controller to replace it"
+    text = f"has {plural(problem.pods, 'pod')} preempted on {where}"
+    if problem.pdbs:
+        text += f", against PodDisruptionBudget {some(problem.pdbs)}"
+    return text if problem.replacement == "runs" else f"{text}, with no room for a replacement"
+
+
+def _missing(problem: p.Missing) -> str:
+    what, name = problem.what, problem.name
+    hint = f" (did you mean {problem.nearest!r}?)" if problem.nearest else ""
+    if what == "Namespace":
+        return f"goes into a namespace that the cluster lacks{hint}"
+    if not name:
+        return f"names no {what}, and the cluster has no default one"
+    why = "the cluster does not have" if problem.certain else "is not in the input"
+    if what == "scheduler":
+        why = "has placed no pod of the cluster" if problem.certain else "does not run here"
+    return f"{'scales' if what in SCALABLE else 'names'} the {what} {name}, which {why}{hint}"
+
+
+def _other(problem: p.Problem) -> str:
+    match problem:
+        case p.NoNode():
+            return "runs on no node"
+        case p.SpreadProblem():
+            return _spread(problem)
+        case p.DrainBlocked(pod, pdbs, overlap):
+            who = some(f"poddisruptionbudget/{name}" for name in pdbs)
+            text = f"blocks draining {node_of(pod)}: {who} will not let {plural(problem.pods, 'pod')} go"
+            return f"{text}, because they overlap" if overlap else text
+        case p.Preempted():
+            return _preempted(problem)
+        case p.Outage():
+            return f"loses all its {problem.pods} pods at once"
+        case p.PodLost():
+            return "has no controller to replace it"
+        case p.JobFailed():
+            return "fails for good"
+        case p.OnlyReplicaAway(seconds):
+            time = f"for about {plural(round(seconds / 60), 'minute')}" if seconds else "briefly"
+            return f"has one replica, which is away {time}"
+        case p.RestartTakesAll():
+            return "has no pod at all for a moment"
+        case p.Returns():
+            return "comes back to the drained node, by its tolerations or its nodeName"
+        case p.PolicyLoop(passes, workloads):
+            return f"the policy loops: after {passes} passes it still evicts {some(workloads)}"
+        case p.DoubtfulThreshold(remark):
+            return remark
+        case p.Missing():
+            return _missing(problem)
+        case p.Invalid(text):
+            return f"would not be accepted as it is: {text}"
+        case p.UnknownFields(names, dropped):
+            fate = "drops" if dropped else "would refuse"
+            return f"has fields that this Kubernetes does not know, and {fate}: {some(names)}"
+        case p.GatesLifted(gates):
+            return f"was tried as if its scheduling gates were lifted: {some(gates)}"
+        case p.Paused(suspended):
+            return f"is {'suspended' if suspended else 'paused'}, so its pod template was not tried"
+        case p.PdbMatchesNothing(selector):
+            return f"covers no pod of the input ({selector})"
+        case p.VersionMismatch(minor, twin):
+            return (
+                f"the snapshot is of Kubernetes 1.{minor} and was rehearsed on {twin}, whose scheduler "
+                f"may place pods differently. Use --version 1.{minor}, or its programs in --bin-dir"
+            )
+        case p.Duplicate(origin):
+            return f"is given twice, and replaces the one at {origin}"
+        case p.WrongCount(stated, found):
+            holds = f"the snapshot holds {plural(found, 'object')}"
+            return f"{holds}, and its count says {stated}: it was edited or damaged"
+        case p.NoEffect(arguments, because):
+            return _NO_EFFECT[because].format(", ".join(arguments))
+        case p.NothingToTry():
+            return "the input holds no workload that can be tried"
+    raise NotImplementedError(problem)
+
+
+def parts(problem: p.Problem) -> tuple[str, str]:
+    """What happens, and what the scheduler, the API server or a kubelet says to it, if anything."""
+    if isinstance(problem, p.Shortage):
+        return _shortage(problem)
+    if isinstance(problem, p.ObjectRefused):
+        return "is refused", problem.message
+    return _other(problem), ""
+
+
+def sentence(finding: "Finding", *, quoting: bool) -> str:
+    """What happens, with why that is only a warning, and with the component's words if `quoting`."""
+    what, words = parts(finding.problem)
+    text = f"{what}: {words}" if quoting and words else what
+    return _EXCUSES[finding.excuse].format(text.rstrip(".")) if finding.excuse else text
+
+
+def message(finding: "Finding") -> str:
+    """The whole finding in one line, without its workload and its trial."""
+    text = sentence(finding, quoting=True)
+    stalls = isinstance(finding.problem, p.Shortage) and finding.problem.stalls_rollout
+    return f"{text.rstrip('.')}. The rollout cannot finish." if stalls else text
+
+
+def add_missing(problem: p.Missing) -> str:
+    """The cure for a name that points at nothing."""
+    return f"Add the {problem.what} {problem.name}, or name one that exists."
+
+
+def cure_by_hand(problem: p.Problem) -> str:
+    """The cure for a problem that needs no cause, and that no edit of the input mends."""
+    match problem:
+        case p.PodLost():
+            return "Make it a Deployment, a StatefulSet or a Job, so that something replaces it."
+        case p.PolicyLoop():
+            return "The scheduler puts the pods back. Give it the same aim as the policy, or drop the strategy."
+        case p.Stranded("they stay Terminating"):
+            return "Have something delete the Nodes that are gone for good, or taint them out-of-service."
+    return ""
+
+
+def or_untried(cure: str, gentler: Sequence[Proposal]) -> str:
+    """A cure that was tried, and the first of some less drastic ones that have to be made by hand."""
+    return f"{cure}\nOr, untried: {gentler[0].remark}" if gentler else cure

@@ -1,0 +1,313 @@
+"""What can be wrong, as data. `output/wording.py` has the words, and `cures/causes.py` the causes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+from .._model.spread import Spread
+from .._objects import Obj
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing that is wrong. Users know it by its `kind`, which several classes may share."""
+
+    kind: ClassVar[str]
+    # How bad it is: the pods that are missing, held, or beyond the allowed skew.
+    pods: int = field(default=0, kw_only=True)
+
+
+# A workload lacks pods.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shortage(Problem):
+    """`pods` of the `wanted` do not run. Of those, `uncreated` wait their turn behind the others."""
+
+    wanted: int = 1
+    uncreated: int = 0
+    stalls_rollout: bool = False
+
+
+@dataclass(frozen=True)
+class Unschedulable(Shortage):
+    """The scheduler finds no node for pods like `pod`, and says so in `message`."""
+
+    kind = "pending"
+    pod: Obj
+    message: str
+
+
+class Gated(Unschedulable):
+    """Scheduling gates hold the pods back."""
+
+    kind = "gated"
+
+
+@dataclass(frozen=True)
+class PodsRefused(Shortage):
+    """The API server refuses what the controller would create, with that message."""
+
+    kind = "refused"
+    message: str
+
+
+@dataclass(frozen=True)
+class Rejected(Shortage):
+    """A kubelet does not admit pods like `pod`."""
+
+    kind = "rejected"
+    pod: Obj
+
+
+@dataclass(frozen=True)
+class CannotStart(Shortage):
+    """Pods like `pod` are bound to a node, and their containers or volumes never come up."""
+
+    kind = "cannot-start"
+    pod: Obj
+    node_exists: bool
+
+
+@dataclass(frozen=True)
+class Stranded(Shortage):
+    """Pods are on a node that has gone silent, and nothing replaces them."""
+
+    kind = "stuck"
+    because: Literal["no node is Ready", "they tolerate it", "they stay Terminating"]
+
+
+@dataclass(frozen=True)
+class ControllerStuck(Shortage):
+    """The controller does not get what it wants, for none of the reasons above."""
+
+    kind = "stuck"
+    shortfall: str
+
+
+class NoNode(Problem):
+    """A DaemonSet matches no node."""
+
+    kind = "no-node"
+
+
+# Its spread constraint at `index` is violated, or has no effect.
+
+
+@dataclass(frozen=True)
+class SpreadProblem(Problem):
+    """Something is wrong with the spread constraint at `index` of the workload's newest pod."""
+
+    pod: Obj
+    index: int
+
+
+@dataclass(frozen=True)
+class Skew(SpreadProblem):
+    """The pods are spread less evenly than the constraint allows."""
+
+    kind = "skew"
+    spread: Spread
+
+
+class IdleSelector(SpreadProblem):
+    """The constraint's labelSelector matches no pod."""
+
+    kind = "matches-nothing"
+
+
+class UnknownTopologyKey(SpreadProblem):
+    """No node has the constraint's topologyKey."""
+
+    kind = "matches-nothing"
+
+
+# A disruption costs it pods, or it stops the disruption.
+
+
+@dataclass(frozen=True)
+class DrainBlocked(Problem):
+    """These PodDisruptionBudgets keep pods like `pod` on a node that is drained."""
+
+    kind = "blocked"
+    pod: Obj
+    pdbs: Sequence[str]
+    overlap: bool
+
+
+@dataclass(frozen=True)
+class Preempted(Problem):
+    """The scheduler has preempted these pods, which broke those PodDisruptionBudgets."""
+
+    kind = "preempted"
+    victims: Sequence[Obj]
+    pdbs: Sequence[str] = ()
+    replacement: Literal["runs", "has no room", "has no controller"] = "runs"
+
+
+@dataclass(frozen=True)
+class Outage(Problem):
+    """All of two or more pods went at once, because they were in one place: see `Disruption`."""
+
+    kind = "outage"
+    key: str
+    place: str
+
+
+class PodLost(Problem):
+    """A pod without a controller is gone."""
+
+    kind = "lost"
+
+
+class JobFailed(Problem):
+    """A Job has failed for good, because its pods were taken away."""
+
+    kind = "job-failed"
+
+
+@dataclass(frozen=True)
+class OnlyReplicaAway(Problem):
+    """Its single pod is away until it is replaced, which starts after that many seconds."""
+
+    kind = "away"
+    seconds: int
+
+
+class RestartTakesAll(Problem):
+    """Its update strategy takes all its pods at once."""
+
+    kind = "away"
+
+
+class Returns(Problem):
+    """Evicted pods come back to the drained node."""
+
+    kind = "returns"
+
+
+# The descheduler's policy
+
+
+@dataclass(frozen=True)
+class PolicyLoop(Problem):
+    """After that many passes, the policy still evicts pods of these workloads."""
+
+    kind = "loop"
+    passes: int
+    workloads: Sequence[str]
+
+
+@dataclass(frozen=True)
+class DoubtfulThreshold(Problem):
+    """A percentage of the policy looks like a fraction. `remark` is the policy validator's."""
+
+    kind = "threshold"
+    remark: str
+
+
+# The input alone shows these.
+
+
+@dataclass(frozen=True)
+class Missing(Problem):
+    """An object names a `what` that the input lacks. A snapshot makes it `certain` that none exists.
+
+    `what` is a kind, or "scheduler". A StorageClass without a name is the default one.
+    """
+
+    kind = "missing"
+    what: str
+    name: str
+    nearest: str | None = None
+    certain: bool = False
+
+
+@dataclass(frozen=True)
+class ObjectRefused(Problem):
+    """Admission refuses the object itself, with that message."""
+
+    kind = "refused"
+    message: str
+
+
+@dataclass(frozen=True)
+class Invalid(Problem):
+    """An object that the twin only stands in for would not pass validation."""
+
+    kind = "invalid"
+    message: str
+
+
+@dataclass(frozen=True)
+class UnknownFields(Problem):
+    """It has fields that this Kubernetes does not know. If not `dropped`, they get it refused."""
+
+    kind = "unknown-field"
+    names: Sequence[str]
+    dropped: bool = True
+
+
+@dataclass(frozen=True)
+class GatesLifted(Problem):
+    """It was tried without these scheduling gates."""
+
+    kind = "gated"
+    gates: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Paused(Problem):
+    """It is paused or suspended, so it makes no pods."""
+
+    kind = "paused"
+    suspended: bool = False
+
+
+@dataclass(frozen=True)
+class PdbMatchesNothing(Problem):
+    """A PodDisruptionBudget with that selector covers no pod of the input."""
+
+    kind = "matches-nothing"
+    selector: str
+
+
+@dataclass(frozen=True)
+class VersionMismatch(Problem):
+    """A snapshot of the minor version `snapshot` runs on the version `twin`."""
+
+    kind = "version"
+    snapshot: int
+    twin: str
+
+
+@dataclass(frozen=True)
+class Duplicate(Problem):
+    """An object is given twice, and replaces the one at `origin`."""
+
+    kind = "unused"
+    origin: str
+
+
+@dataclass(frozen=True)
+class WrongCount(Problem):
+    """A snapshot does not hold as many objects as it states."""
+
+    kind = "unused"
+    stated: object
+    found: int
+
+
+@dataclass(frozen=True)
+class NoEffect(Problem):
+    """These arguments of the command had no effect."""
+
+    kind = "unused"
+    arguments: Sequence[str]
+    because: Literal["it is empty", "the input has Nodes", "nothing is autoscaled"]
+
+
+class NothingToTry(Problem):
+    """The input holds no workload."""
+
+    kind = "nothing"

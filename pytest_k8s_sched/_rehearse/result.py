@@ -1,0 +1,57 @@
+"""All that one rehearsal found, as data. `output` turns it into each format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from .._objects import Obj
+from .checks.availability import Effect
+from .findings import Finding, Step
+from .input.inventory import Inventory
+
+if TYPE_CHECKING:
+    from .gate.baseline import Comparison
+
+
+@dataclass(frozen=True)
+class StepResult:
+    """What one step did to the workloads that lost pods, and whether it showed no problem at all."""
+
+    step: Step
+    effects: Sequence[Effect] = ()
+    clean: bool = True
+
+
+@dataclass
+class Result:
+    """The outcome of a rehearsal."""
+
+    inventory: Inventory
+    kubernetes: str
+    nodes: int = 0
+    workloads: list[Obj] = field(default_factory=list)  # where the pods of each are
+    capacity: Obj = field(default_factory=dict)  # once it has settled, before any trial
+    policy: Obj | None = None
+    steps: list[StepResult] = field(default_factory=list)
+    reported: list[Finding] = field(default_factory=list)  # findings and warnings
+    # These two add to the inventory's.
+    notes: list[str] = field(default_factory=list)
+    untried: list[tuple[str, str]] = field(default_factory=list)  # what, and of which object
+    timed_out: bool = False  # something was left unchecked for lack of time
+    diagnoses: list[str] = field(default_factory=list)
+    runs: int | None = None  # with `--repeat`
+    comparison: "Comparison | None" = None  # with `--baseline`
+
+    @property
+    def findings(self) -> list[Finding]:
+        """What would break on a real cluster."""
+        return [finding for finding in self.reported if not finding.warning]
+
+    @property
+    def warnings(self) -> list[Finding]:
+        """What is only worth a look."""
+        return [finding for finding in self.reported if finding.warning]
+
+    def failing(self, *, strict: bool) -> list[Finding]:
+        """What makes the exit code 1."""
+        return [each for each in (*self.findings, *self.warnings) if each.fails(strict=strict)]

@@ -1,0 +1,215 @@
+"""A rehearsal: load a twin, check its placement, run the policy, and then each trial."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from .._errors import WaitTimeout
+from .._explain.live import capture
+from .._model.controllers import WorkloadState
+from .._model.pods import node_of
+from .._model.state import ClusterState
+from .._objects import Obj, uid_of
+from .._session.checkpoint import Checkpoint
+from .._session.scope import Scope
+from .._sync.refusals import refusal_of
+from .._sync.settling import current_verdict
+from .capacity.usage import capacity, placements
+from .checks import check_disruption, check_placement
+from .checks.availability import effects
+from .checks.preemption import check_preemptions
+from .findings import PLACEMENT, POLICY, Finding, Key, Step, label_of
+from .gate.accept import accepts
+from .input.inventory import Inventory
+from .loading.filling import Filling, Setup
+from .loading.settler import Settler
+from .output import wording
+from .problems import NothingToTry, Skew
+from .result import Result, StepResult
+from .trials.base import Context, Trial
+from .trials.policy import run_policy
+
+# Gets a step's findings and warnings while the twin still shows them, and returns them as they
+# are to be kept. Placement comes last, after each hook or CronJob that had trouble.
+Observer = Callable[[Step, ClusterState, list[Finding]], list[Finding]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to load an input, and what to try on it."""
+
+    setup: Setup = field(default_factory=Setup)
+    descheduler: tuple[Path, Obj] | None = None  # the program, and its policy
+    trials: Sequence[Trial] = ()
+
+
+def state_at_rest(scope: Scope, workloads: Sequence[WorkloadState]) -> ClusterState:
+    """The state of a twin that has settled, with what the control plane says about these."""
+    view = scope.view
+    nodes, messages, refusals = view.nodes(), dict[str, str](), {}
+    for workload in (each for each in workloads if not each.is_fully_available):
+        waiting = (pod for pod in workload.active if not node_of(pod))
+        messages |= {uid_of(pod): current_verdict(view, pod) for pod in waiting}
+        if refusal := refusal_of(view, workload, nodes):
+            refusals[uid_of(workload.owner)] = refusal
+    return replace(capture(view), workloads=workloads, messages=messages, refusals=refusals)
+
+
+class Run:
+    """The phases of one rehearsal, each of which adds to `result`."""
+
+    def __init__(self, scope: Scope, inventory: Inventory, observer: Observer | None) -> None:
+        self._scope, self._observer = scope, observer
+        self._settle = Settler(scope, carry_on=True)
+        self._start: Checkpoint | None = None  # set while a trial's changes can be reverted
+        self.result = Result(inventory, scope.view.version)
+
+    def _state(self) -> ClusterState:
+        return state_at_rest(self._scope, self._settle.families())
+
+    def _preempted(self, since: int) -> list[Obj]:
+        """The pods that were preempted after that step of the history."""
+        view = self._scope.view
+        with view.cache.lock:
+            ended = (each for each in view.history.pods.values() if each.cause == "preempted")
+            return [each.pod for each in ended if (each.ended or 0) > since]
+
+    def _with_source(self, finding: Finding) -> Finding:
+        """With the place of its workload, and excused if the input gives a reason to."""
+        inventory = self.result.inventory
+        if (source := inventory.sources.get(finding.workload)) and not finding.file:
+            finding = replace(finding, file=source.file, line=source.line)
+        if not finding.warning and finding.workload in inventory.operated:
+            return replace(finding, warning=True, excuse="has an operator")
+        if not finding.warning and source and finding.kind in accepts(source.data):
+            return replace(finding, warning=True, excuse="accepted")
+        return finding
+
+    def _report(self, step: Step, state: ClusterState, found: Iterable[Finding]) -> None:
+        found = [self._with_source(replace(each, trial=step)) for each in found]
+        self.result.reported += self._observer(step, state, found) if self._observer else found
+
+    def load(self, setup: Setup) -> None:
+        """Load the input into an empty cluster, and check each hook's run and the placement."""
+        scope, since = self._scope, self._scope.view.changes.step()
+        ended: list[str] = []
+
+        def on_passing(workloads: list[WorkloadState]) -> None:
+            ended.extend(label_of(each.owner) for each in workloads)
+            state = state_at_rest(scope, workloads)
+            if found := [f for f in check_placement(state) if not isinstance(f.problem, Skew)]:
+                self._report(PLACEMENT, state, found)
+
+        Filling(scope, self.result.inventory, setup, self._settle, on_passing).run()
+        if ended:
+            self.result.notes.append(wording.ran_once(ended))
+        self.check_placement(since, tried=bool(ended))
+
+    def check_placement(self, since: int, *, tried: bool = False) -> None:
+        """Check the twin as it stands, with the preemptions after that step of its history."""
+        result, state = self.result, self._state()
+        result.nodes, result.workloads = len(state.nodes), placements(state)
+        result.capacity = capacity(state)
+        found = [*result.inventory.findings, *check_placement(state)]
+        found += check_preemptions(state, self._preempted(since))
+        if not (found or tried or result.workloads):
+            found.append(Finding(NothingToTry(), warning=True))
+        self._report(PLACEMENT, state, found)
+
+    def deschedule(self, program: Path, policy: Obj) -> None:
+        """Run the policy until it settles. What it mends is no longer a finding."""
+        result, known = self.result, {each.key for each in check_placement(self._state())}
+        outcome, found = run_policy(self._scope, program, policy)
+        left = check_placement(state := self._state())
+        result.capacity, result.policy = capacity(state), outcome | {"workloads": placements(state)}
+        mended = known - {each.key for each in left}
+        result.reported = [each for each in result.reported if each.key not in mended]
+        new = (f for f in left if f.key not in known and not isinstance(f.problem, Skew))
+        self._report(POLICY, state, [*new, *found])
+
+    def _try(self, trial: Trial, context: Context, known: Sequence[Finding]) -> None:
+        view, clean = self._scope.view, True
+        worst: dict[tuple[Key, bool], int] = {}
+        for step, disrupt in trial.steps(context):
+            before, since = capture(view), view.changes.step()
+            disruption = disrupt()
+            self._settle(f"the twin to settle after {step.name}")
+            after = replace(self._state(), in_trial=True)
+            given_up = self._settle.given_up
+            watched = [
+                w for w in before.workloads if not given_up or label_of(w.owner) not in given_up
+            ]
+            before = replace(before, workloads=watched)
+            disruption = replace(disruption, preempted=self._preempted(since))
+            losses = effects(before, after, disruption)
+            found = check_disruption(before, after, disruption, losses, known)
+            # A permanent change is a trial's outcome, and answers for the steps that led to it.
+            clean &= not found
+            self.result.steps.append(
+                StepResult(step, losses, clean if disruption.permanent else not found)
+            )
+            if not disruption.permanent:  # leave out what an earlier step has shown as badly
+                found = [f for f in found if f.pods > worst.get((f.key, f.warning), -1)]
+                worst |= {(f.key, f.warning): f.pods for f in found}
+            self._report(step, after, found)
+
+    def run_trials(self, trials: Sequence[Trial]) -> None:
+        """Run each from a checkpoint of the twin as it stands, and leave it as the last one did."""
+        start, state = Checkpoint(self._scope), self._state()
+        context, known = (
+            Context(self._scope, self._settle, state, self.result),
+            check_placement(state),
+        )
+        for trial in [each for given in trials for each in given.expand(context)]:
+            self.revert()
+            self._start = start
+            try:
+                self._try(trial, context, known)
+            except WaitTimeout as error:
+                self._ran_out(f"{trial.name} ({error})")
+
+    def revert(self) -> None:
+        """Undo the last trial."""
+        if self._start:
+            self._start.revert()
+            self._start = None
+            self._settle("the twin to settle")
+
+    def _ran_out(self, what: str) -> None:
+        self.result.timed_out = True
+        self.result.untried.append((wording.TIMED_OUT, what))
+
+    def finish(self) -> Result:
+        """The result, which names the workloads that did not settle in time."""
+        for workload, seen in self._settle.given_up.items():
+            self._ran_out(f"{workload} ({seen})")
+        return self.result
+
+
+class Rehearsal:
+    """Runs any number of rehearsals on one control plane, each from a checkpoint of it empty.
+
+    The scope must be the outermost, because a twin replaces the whole cluster.
+    """
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._empty: Checkpoint | None = None
+
+    def reset(self) -> None:
+        """Take the last twin away."""
+        if self._empty:
+            self._empty.revert()
+        else:
+            self._empty = Checkpoint(self.scope)
+
+    def run(self, inventory: Inventory, plan: Plan, observer: Observer | None = None) -> Result:
+        """One rehearsal. The twin stays as the last trial left it, until the next."""
+        self.reset()
+        run = Run(self.scope, inventory, observer)
+        run.load(plan.setup)
+        if plan.descheduler:
+            run.deschedule(*plan.descheduler)
+        if plan.trials:
+            run.run_trials(plan.trials)
+        return run.finish()

@@ -1,0 +1,62 @@
+"""What every trial is."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar
+
+from ..._model.state import ClusterState
+from ..._objects import Obj
+from ..._session.scope import Scope
+from ..checks.disruption import Disruption
+from ..findings import Step
+from ..loading.settler import Settler
+from ..result import Result
+
+Steps = Iterator[tuple[Step, Callable[[], Disruption]]]
+
+
+@dataclass(frozen=True)
+class Context:
+    """The twin that a trial works on."""
+
+    scope: Scope
+    settle: Settler
+    start: ClusterState  # at the checkpoint
+    result: Result  # for notes, and for what a trial leaves untried
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One disruption of a twin, which starts from a checkpoint. It acts, and judges nothing.
+
+    A subclass has a `kind`, with a name in `output/wording.py`, and `disrupt` or `steps`.
+    """
+
+    kind: ClassVar[str]
+    is_kept: ClassVar[bool] = False  # `twin.check()` leaves its changes in place
+    target: str = ""
+
+    @property
+    def name(self) -> str:
+        """Such as "draining worker-0"."""
+        return Step(self.kind, self.target).name
+
+    def validate(self, nodes: Sequence[Obj]) -> None:
+        """Raise InputError if it cannot be tried on these nodes."""
+
+    def expand(self, context: Context) -> Sequence["Trial"]:
+        """The trials that it stands for, such as a drain of each node if it has no target."""
+        return [self]
+
+    def steps(self, context: Context) -> Steps:
+        """Yield each step with the action that is checked. One starts where the last one ended."""
+        yield Step(self.kind, self.target), partial(self.disrupt, context)
+
+    def disrupt(self, context: Context) -> Disruption:
+        """The action of its only step. The twin need not have settled when it returns."""
+        raise NotImplementedError
+
+    def nodes_needed(self, full: int, zones: int) -> int:
+        """A first guess at the size of a pool that passes it, if the pods fill that many nodes."""
+        return full

@@ -1,0 +1,112 @@
+"""Trials in which nodes are drained, as far as PodDisruptionBudgets allow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ..._actions.drain import evict_all, freshen_budgets
+from ..._errors import InputError
+from ..._explain.live import capture
+from ..._ledger.fields import Edits
+from ..._model.labels import HOSTNAME, is_control_plane
+from ..._model.pods import is_active, is_tied_to_node, node_of
+from ..._objects import Obj, grouped, holds, name_of, some, suggestion
+from ..checks.availability import fewest_in_drain
+from ..checks.disruption import Disruption
+from ..findings import Step
+from ..input.pools import pool_of
+from ..output import wording
+from .base import Context, Steps, Trial
+from .nodes import Successors, delete_nodes
+
+
+def _drain(context: Context, node: str) -> Disruption:
+    freshen_budgets(context.scope)
+    state = capture(context.scope.view)
+    blocked = evict_all(context.scope, node, None, context.settle)
+    fewest = fewest_in_drain(state, node, blocked)
+    return Disruption(HOSTNAME, node, emptied={node}, fewest=fewest, blocked=blocked)
+
+
+class DrainNode(Trial):
+    """The node `target` is cordoned, and its pods are evicted."""
+
+    kind = "drain"
+
+    def expand(self, context: Context) -> Sequence[Trial]:
+        if self.target:
+            return [self]
+        start = context.start
+        pods = (pod for workload in start.workloads for pod in workload.pods)
+        used = {node_of(pod) for pod in pods if is_active(pod) and not is_tied_to_node(pod)}
+        return [
+            DrainNode(n) for n, node in start.nodes.items() if n in used and holds(node, "Ready")
+        ]
+
+    def disrupt(self, context: Context) -> Disruption:
+        return replace(_drain(context, self.target), cordoned={self.target})
+
+    def nodes_needed(self, full: int, zones: int) -> int:
+        return full + 1
+
+
+class RemoveNodes(Trial):
+    """The nodes `target`, with commas, are drained in turn, and each is deleted if it is empty."""
+
+    kind = "remove"
+
+    def validate(self, nodes: Sequence[Obj]) -> None:
+        known = list(map(name_of, nodes))
+        for name in self.target.split(","):
+            if name not in known:
+                hint = suggestion(name, known) or f". There are: {some(known, 10)}"
+                raise InputError(f"--remove-nodes: there is no node {name!r}{hint}")
+
+    def disrupt(self, context: Context) -> Disruption:
+        names = [name for name in self.target.split(",") if name in context.start.nodes]
+        cordon: Edits = {("spec", "unschedulable"): True}  # all first, so that no pod moves twice
+        context.scope.write.edit_nodes(dict.fromkeys(names, cordon), f"cordoned {some(names)}")
+        fewest, blocked = dict[str, int](), list[Obj]()
+        for name in names:
+            drain = _drain(context, name)
+            if not drain.blocked:
+                delete_nodes(context.scope, {name})
+            context.settle(f"the twin to settle after removing {name}")
+            blocked += drain.blocked
+            fewest |= {w: min(up, fewest.get(w, up)) for w, up in drain.fewest.items()}
+        place = " or ".join(names)
+        return Disruption(HOSTNAME, place, permanent=True, fewest=fewest, blocked=blocked)
+
+
+@dataclass(frozen=True)
+class Upgrade(Trial):
+    """Pool by pool, each worker is drained, deleted, and replaced by a copy with a new name.
+
+    A pool stays `surge` new nodes ahead of its drains. A node that is blocked is replaced all the
+    same, because later ones may be blocked too.
+    """
+
+    kind = "upgrade"
+    target: str = wording.EVERY_NODE
+    surge: int = 0
+
+    def steps(self, context: Context) -> Steps:
+        nodes, successors = context.start.nodes, Successors(context.scope, context.start)
+        workers = [
+            n for n, node in nodes.items() if holds(node, "Ready") and not is_control_plane(node)
+        ]
+        context.result.untried += [(wording.NOT_UPGRADED, n) for n in sorted({*nodes} - {*workers})]
+        if not self.surge:
+            context.result.notes.append(wording.NO_SURGE)
+        for _, pool in sorted(grouped(workers, lambda name: pool_of(nodes[name])).items()):
+            for index, name in enumerate(pool):
+                successors.add(pool[index : index + self.surge])
+                context.settle("the new nodes to fill")
+                yield Step(self.kind, name), partial(_drain, context, name)
+                delete_nodes(context.scope, {name})
+                successors.add([name])
+        context.settle("the new nodes to fill")
+        yield Step(self.kind, self.target), partial(Disruption, permanent=True)
+
+    def nodes_needed(self, full: int, zones: int) -> int:
+        return full + 1

@@ -1,0 +1,63 @@
+"""Trials in which nodes go without warning."""
+
+import math
+from collections.abc import Sequence
+
+from ..._actions.outage import disconnect_nodes
+from ..._errors import InputError
+from ..._kube.kinds import QUOTA
+from ..._model.labels import ZONE, domain_of
+from ..._objects import Obj, controller_of, is_terminating, name_of, namespace_of
+from ..._session.checkpoint import erase
+from ..checks.disruption import Disruption
+from ..output import wording
+from .base import Context, Trial
+from .nodes import delete_nodes
+from .selecting import matching, nearest
+
+
+class LoseZone(Trial):
+    """The nodes of the zone `target` go silent, and nobody deletes them."""
+
+    kind = "zone"
+
+    def validate(self, nodes: Sequence[Obj]) -> None:
+        if not any(domain_of(node, ZONE) for node in nodes):
+            raise InputError(f"--lose-zones needs nodes with the label {ZONE}.")
+
+    def expand(self, context: Context) -> Sequence[Trial]:
+        zones = {name: domain_of(node, ZONE) for name, node in context.start.nodes.items()}
+        context.result.notes.append(wording.SILENT_ZONE)
+        context.result.untried += [(wording.NO_ZONE, name) for name in zones if not zones[name]]
+        wanted = [self.target] if self.target else sorted(filter(None, set(zones.values())))
+        return list(map(LoseZone, wanted))
+
+    def disrupt(self, context: Context) -> Disruption:
+        scope = context.scope
+        nodes = [node for node in scope.view.nodes() if domain_of(node, ZONE) == self.target]
+        disconnect_nodes(scope, nodes)
+        # A quota stops counting a pod some minutes after its deletion, and we have no minutes.
+        limited = set(map(namespace_of, scope.api.items(QUOTA.path())))
+        evicted = (pod for name in limited for pod in scope.view.pods(name) if is_terminating(pod))
+        erase(scope, [pod for pod in evicted if controller_of(pod).get("kind") != "StatefulSet"])
+        names = set(map(name_of, nodes))
+        return Disruption(ZONE, self.target, emptied=names, silent=names)
+
+    def nodes_needed(self, full: int, zones: int) -> int:
+        return math.ceil(full * zones / (zones - 1)) if zones > 1 else full
+
+
+class LoseNodes(Trial):
+    """The nodes that the label selector `target` matches go at once, and their Nodes are deleted."""
+
+    kind = "lose"
+
+    def validate(self, nodes: Sequence[Obj]) -> None:
+        if not matching(self.target, nodes):
+            raise InputError(f"--lose {self.target} matches no node{nearest(self.target, nodes)}")
+
+    def disrupt(self, context: Context) -> Disruption:
+        context.result.notes.append(wording.NODES_GONE)
+        names = matching(self.target, context.start.nodes.values())
+        delete_nodes(context.scope, names)
+        return Disruption(place=self.target, emptied=names)

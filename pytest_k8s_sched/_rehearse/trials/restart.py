@@ -1,0 +1,31 @@
+"""The trial in which the workloads change, and the nodes stay."""
+
+from ..._handles.workload import Workload
+from ..._model.controllers import ROLLING
+from ..._objects import annotations_of, dig, name_of, namespace_of
+from ..checks.disruption import Disruption
+from ..findings import label_of
+from ..input.ownership import HELD
+from ..output import wording
+from .base import Context, Trial
+
+
+class Restart(Trial):
+    """Each workload rolls, one after the other, so that no two rollouts race for room."""
+
+    kind = "restart"
+    is_kept = True
+
+    def disrupt(self, context: Context) -> Disruption:
+        restarted = set()
+        owners = (each.owner for each in context.start.workloads if each.owner["kind"] in ROLLING)
+        for owner in sorted(owners, key=label_of):
+            name, spec = label_of(owner), owner["spec"]
+            paused = spec.get("paused") and HELD not in annotations_of(owner)
+            if paused or dig(spec, "updateStrategy", "type") == "OnDelete":
+                context.result.untried.append((wording.NOT_RESTARTED, name))
+                continue
+            Workload(context.scope, name_of(owner), namespace_of(owner), [owner]).restart()
+            context.settle(f"{name} to restart", [owner])
+            restarted.add(name)
+        return Disruption(restarted=restarted)
