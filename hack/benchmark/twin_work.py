@@ -38,7 +38,7 @@ def trials(file, count):
     """Each step is one trial, with the reverting of the one before it."""
     from pytest_k8s_sched._connect import connected
     from pytest_k8s_sched._documents.sources import read
-    from pytest_k8s_sched._rehearse.input.sorting import take
+    from pytest_k8s_sched._rehearse.input.describe import describe
     from pytest_k8s_sched._rehearse.run import Plan, Rehearsal
     from pytest_k8s_sched._rehearse.trials import DrainNode
     from pytest_k8s_sched._settings import Settings
@@ -50,7 +50,7 @@ def trials(file, count):
 
     plan = Plan(trials=[DrainNode(f"worker-{index}") for index in range(int(count) + 1)])
     with connected(Settings()) as scope:
-        result = Rehearsal(scope).run(take(read(Path(file))), plan, observe)
+        result = Rehearsal(scope).run(describe(read(Path(file))), plan, observe)
     assert not result.findings
     assert not result.timed_out
 

@@ -177,9 +177,9 @@ class Job:
 
     def take(self, documents: Iterable[Document]) -> "Inventory":
         """The inventory of these documents, with a warning for each argument that has no effect."""
-        from .._rehearse.input.sorting import take
+        from .._rehearse.input.describe import describe
 
-        inventory = take(documents, self._options.namespace)
+        inventory = describe(documents, self._options.namespace)
         for problem in self._unused(inventory):
             inventory.warn(problem, None)
         return inventory

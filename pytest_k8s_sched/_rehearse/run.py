@@ -65,7 +65,7 @@ class Run:
         self.result = Result(inventory, scope.view.version)
 
     def _state(self) -> ClusterState:
-        return state_at_rest(self._scope, self._settle.families())
+        return state_at_rest(self._scope, self._settle.workloads())
 
     def _preempted(self, since: int) -> list[Obj]:
         """The pods that were preempted after that step of the history."""

@@ -11,8 +11,8 @@ from .._handles.nodes import Nodes
 from .._objects import name_of, some, suggestion
 from .._session.scope import Scope
 from ..descheduler import _policy
+from .input.describe import describe
 from .input.inventory import Inventory
-from .input.sorting import take
 from .loading.filling import Filling, Setup
 from .loading.settler import Settler
 from .output.findings import unchecked
@@ -24,31 +24,31 @@ from .trials import Flags
 class Twin:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
-        self._taken: Inventory | None = None
+        self._inventory: Inventory | None = None
         self._since = 0  # the step at which it was loaded
         self.notes: list[str] = []  # where the twin differs from its input
 
     def load(self, source: Source) -> Nodes:
         """Replace the nodes with the input's, load the rest, and wait until all has settled."""
-        taken = take(read(source))
+        inventory = describe(read(source))
         scope = self._scope
         if scope.parent or scope.innermost is not scope:
             raise SchedError(
                 "A twin replaces the whole cluster, so it cannot be loaded inside another scope, "
                 "such as module_cluster. Move this test to a module of its own."
             )
-        if self._taken or scope.view.pods() or scope.write.edited_nodes():
+        if self._inventory or scope.view.pods() or scope.write.edited_nodes():
             raise SchedError(
                 "Call twin.load() once, before the test creates pods or changes nodes."
             )
-        self._taken, self._since = taken, scope.view.changes.step()
+        self._inventory, self._since = inventory, scope.view.changes.step()
         scope.doom()
         scope.reverts = True
-        Filling(scope, taken, Setup(), Settler(scope, carry_on=False)).run()
-        if refused := [each for each in taken.findings if each.kind == "refused"]:
+        Filling(scope, inventory, Setup(), Settler(scope, carry_on=False)).run()
+        if refused := [each for each in inventory.findings if each.kind == "refused"]:
             raise InputError(f"{refused[0].workload} {refused[0].message}")
-        told = [f"{each.workload} {each.message}".strip() for each in taken.findings]
-        self.notes = taken.all_notes + told
+        told = [f"{each.workload} {each.message}".strip() for each in inventory.findings]
+        self.notes = inventory.all_notes + told
         return Nodes(scope, map(name_of, scope.view.nodes()))
 
     def check(self, *, policy: Any = None, hpa: str = "min", **flags: Any) -> Result:
@@ -62,16 +62,16 @@ class Twin:
             raise TypeError(f"check() has no flag {name!r}{hint}")
         if hpa not in ("min", "max"):
             raise InputError(f'hpa is "min" or "max", not {hpa!r}')
-        if not self._taken:
+        if not self._inventory:
             raise SchedError("Call twin.load() before twin.check().")
         scope, wanted, settle = self._scope, Flags(**flags), Settler(self._scope, carry_on=False)
         settle("the twin to settle")
-        taken, trials = self._taken, wanted.trials()
+        inventory, trials = self._inventory, wanted.trials()
         for trial in trials:
             trial.validate(scope.view.nodes())
         if hpa == "max":
-            Filling(scope, taken, Setup(hpa=hpa), settle).autoscale()
-        run = Run(scope, taken, None)
+            Filling(scope, inventory, Setup(hpa=hpa), settle).autoscale()
+        run = Run(scope, inventory, None)
         run.check_placement(self._since)
         if policy is not None:
             run.deschedule(locate(scope.settings), _policy.load(policy))

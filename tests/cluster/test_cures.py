@@ -20,7 +20,7 @@ from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._explain.proposals import COPIES, Cause, Cost, Edit, Ref, propose
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.cures.search import Search
-from pytest_k8s_sched._rehearse.input.sorting import take
+from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.loading.filling import Setup
 from pytest_k8s_sched._rehearse.output.findings import section, unchecked
 from pytest_k8s_sched._rehearse.output.html import write_report
@@ -43,7 +43,7 @@ def check(rehearsal, file):
         file.write_text("---\n".join(yaml.safe_dump(deepcopy(each)) for each in source))
         documents = list(read(file))
         search = Search(rehearsal, documents, Plan(Setup(), trials=trials), seconds=seconds)
-        return search.rehearse(take(documents), recorder)
+        return search.rehearse(describe(documents), recorder)
 
     return check
 
@@ -234,7 +234,7 @@ def cure_with(rehearsal, monkeypatch):
 
     def cure_with(source, edits, **options):
         documents = list(read(source))
-        result = rehearsal.run(take(documents), Plan())
+        result = rehearsal.run(describe(documents), Plan())
         (finding,) = result.reported
         planted = Cause([], [propose(Cost.TYPO, edit) for edit in edits])
         result.reported = [replace(finding, why=planted)]

@@ -12,8 +12,8 @@ from pytest_k8s_sched._cli import main
 from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._kube import kinds
 from pytest_k8s_sched._kube.transport import retrying
+from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.input.essentials import SHAPES
-from pytest_k8s_sched._rehearse.input.sorting import take
 from pytest_k8s_sched._rehearse.input.versions import on_own_version
 from pytest_k8s_sched._settings import Settings
 
@@ -65,16 +65,16 @@ def of_version(version):
 @pytest.mark.parametrize(("given", "expected"), [({}, "1.31"), ({"version": "1.34.3"}, "1.34.3")])
 def test_a_snapshot_chooses_the_version_unless_the_user_did(monkeypatch, given, expected):
     monkeypatch.setattr(control_plane, "locate", lambda settings: None)
-    taken = take(list(read(of_version("1.31.9"))))
+    inventory = describe(list(read(of_version("1.31.9"))))
 
-    assert on_own_version(Settings(**given), taken).version == expected
+    assert on_own_version(Settings(**given), inventory).version == expected
 
 
 def test_a_version_that_cannot_be_had_is_a_warning(twin, monkeypatch, capsys):
     text = of_version("1.99.1")
     with servers.http(lambda _: (404, b"")) as port:
         monkeypatch.setenv("K8S_SCHED_KUBERNETES_MIRROR", f"http://127.0.0.1:{port}")
-        assert on_own_version(Settings(), take(list(read(text)))) == Settings()
+        assert on_own_version(Settings(), describe(list(read(text)))) == Settings()
     assert "Cannot download Kubernetes 1.99" in capsys.readouterr().err
 
     twin.load(text)

@@ -16,7 +16,7 @@ from pytest_k8s_sched._objects import controller_of, labels_of, name_of
 from pytest_k8s_sched._providers.embedded.provider import Embedded
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.input import ownership
-from pytest_k8s_sched._rehearse.input.sorting import take
+from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.loading.adoption import can_adopt
 from pytest_k8s_sched._settings import Settings
 
@@ -71,8 +71,8 @@ def homes(scope):
     }
 
 
-def test_running_controllers_take_over_the_pods_as_they_are(runtime, taken, monkeypatch):
-    text, before, *_ = taken
+def test_running_controllers_take_over_the_pods_as_they_are(runtime, inventory, monkeypatch):
+    text, before, *_ = inventory
     monkeypatch.setattr(Embedded, "frozen", lambda *_: pytest.fail("a restart"))
     with runtime.scope() as scope:
         (twin := Twin(scope)).load(text)
@@ -85,8 +85,8 @@ def test_running_controllers_take_over_the_pods_as_they_are(runtime, taken, monk
         assert [each.raw["spec"]["priority"] for each in web.wait_running()] == [7] * 4
 
 
-def test_nothing_of_a_twin_or_its_test_reaches_the_next(runtime, taken):
-    text, _, session, bare = taken
+def test_nothing_of_a_twin_or_its_test_reaches_the_next(runtime, inventory):
+    text, _, session, bare = inventory
     with runtime.scope() as scope:
         cluster, twin = Cluster(scope), Twin(scope)
         own = cluster.namespace()
@@ -120,9 +120,9 @@ def test_nothing_of_a_twin_or_its_test_reaches_the_next(runtime, taken):
         ("    name: stuck\n", "    name: stuck\n    labels: {app: db}\n"),  # a stranger to adopt
     ],
 )
-def test_controllers_that_would_act_are_restarted(taken, old, new):
+def test_controllers_that_would_act_are_restarted(inventory, old, new):
     def adoptable(text):
-        ownership.reconcile(inventory := take(read(text)))
+        ownership.reconcile(inventory := describe(read(text)))
         return can_adopt(inventory, [each.data for each in inventory.of(kinds.NODE)])
 
     assert adoptable(taken[0])

@@ -15,7 +15,7 @@ from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._documents.sources import SNAPSHOT, read
 from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse import snapshot
-from pytest_k8s_sched._rehearse.input.sorting import take
+from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.loading.filling import Setup
 from pytest_k8s_sched._rehearse.output.findings import unchecked
 from pytest_k8s_sched._rehearse.run import Plan
@@ -30,7 +30,7 @@ ONE_BY_ONE = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
 @pytest.fixture
 def check(rehearsal):
     def check(*source, trials=(), **setup):
-        result = rehearsal.run(take(read(list(source))), Plan(Setup(**setup), trials=trials))
+        result = rehearsal.run(describe(read(list(source))), Plan(Setup(**setup), trials=trials))
         assert not result.timed_out, unchecked(result).values()
         return result
 

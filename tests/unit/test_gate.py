@@ -20,9 +20,9 @@ from pytest_k8s_sched._rehearse.capacity.size import fewest
 from pytest_k8s_sched._rehearse.capacity.usage import capacity
 from pytest_k8s_sched._rehearse.findings import Finding, Step
 from pytest_k8s_sched._rehearse.gate.baseline import Baseline
+from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.input.inventory import Inventory
 from pytest_k8s_sched._rehearse.input.pools import pool_of
-from pytest_k8s_sched._rehearse.input.sorting import take
 from pytest_k8s_sched._rehearse.output.json import result_json
 from pytest_k8s_sched._rehearse.output.junit import junit
 from pytest_k8s_sched._rehearse.output.markdown import markdown
@@ -208,4 +208,4 @@ def test_real_nodes_fall_into_pools(key):
 )
 def test_a_wrong_pool_is_refused(document, message):
     with pytest.raises(SchedError, match=message):
-        take(read(document))
+        describe(read(document))

@@ -117,7 +117,7 @@ def _grow(scope: Scope, workload: WorkloadState) -> tuple[ClusterState, Finding]
         size = {"spec": {"replicas": replicas_of(workload.owner) + step}}
         owner = scope.write.patch(workload.owner, size)
         settle(f"{label_of(owner)} to grow", [owner])
-        (workload,) = settle.families([owner])
+        (workload,) = settle.workloads([owner])
         step *= 2
     return state, limit
 

@@ -69,22 +69,22 @@ class Resizer:
 
     def _shrink(self, inventory: Inventory, gone: set[str]) -> None:
         """Their pods need another node, as after a drain."""
-        for key, document in list(inventory.standing.items()):
+        for key, document in list(inventory.existing.items()):
             obj = document.data
             if kinds.POD.matches(obj) and node_of(obj) in gone:
                 if is_active(obj) and not is_tied_to_node(obj):
                     del obj["spec"]["nodeName"]
                     obj["status"] = {"phase": "Pending"}
                 else:
-                    del inventory.standing[key]
+                    del inventory.existing[key]
             elif belongs_to(obj) in gone:
-                del inventory.standing[key]
+                del inventory.existing[key]
 
     def _extend(self, inventory: Inventory, extra: int) -> None:
         models = list({domain_of(node, ZONE): node for node in reversed(self._members)}.values())
         sizes = Counter(domain_of(node, ZONE) for node in self._members)
         names = (f"{name_of(models[0])[:50].rstrip('-.')}-copy-{index}" for index in counting())
-        parts = grouped(inventory.standing.values(), lambda document: belongs_to(document.data))
+        parts = grouped(inventory.existing.values(), lambda document: belongs_to(document.data))
         for _ in range(extra):
             model, name = min(models, key=lambda n: sizes[domain_of(n, ZONE)]), next(names)
             sizes[domain_of(model, ZONE)] += 1
@@ -98,4 +98,4 @@ class Resizer:
                 )
                 if not inventory.has(key):
                     copy = renamed(deepcopy(document.data), name)
-                    inventory.standing[key_of(copy)] = replace(document, data=copy)
+                    inventory.existing[key_of(copy)] = replace(document, data=copy)

@@ -23,7 +23,7 @@ from ..._objects import Obj, uid_of
 from ..._sync.view import View
 from .. import problems as p
 from ..findings import Finding, label_of
-from ..input.remains import is_remnant
+from ..input.finished_runs import is_finished_run
 from ..output import wording
 
 
@@ -56,7 +56,7 @@ class Causes:
 
     @cached_property
     def _workloads(self) -> dict[str, WorkloadState]:
-        return {label_of(w.owner): w for w in self._state.workloads if not is_remnant(w.owner)}
+        return {label_of(w.owner): w for w in self._state.workloads if not is_finished_run(w.owner)}
 
     @cached_property
     def _preemptors(self) -> dict[str, Obj | None]:

@@ -12,8 +12,8 @@ from ..._kube import limits
 from ..._model.state import ClusterState
 from ..._objects import Obj, grouped
 from ..findings import PLACEMENT, Cure, Finding, Step
+from ..input.describe import describe
 from ..input.inventory import Inventory
-from ..input.sorting import take
 from ..output import wording
 from ..problems import Missing
 from ..result import Result
@@ -81,7 +81,7 @@ class Search:
     plan: Plan
     strict: bool = False  # warnings fail the check too
     seconds: float = SECONDS
-    take: Callable[[Sequence[Document]], Inventory] = take
+    take: Callable[[Sequence[Document]], Inventory] = describe
     excused: Callable[[Finding], bool] = lambda finding: False  # it is worth no try
 
     def rehearse(self, inventory: Inventory, observer: Observer | None = None) -> Result:

@@ -22,10 +22,10 @@ from ..._objects import (
 from ..._providers.embedded import node_specs
 from ..problems import GatesLifted, Paused
 from .essentials import DEVICE_KINDS
+from .finished_runs import is_finished_run
 from .inventory import Inventory, key_of
 from .ownership import HELD
 from .references import SYSTEM_CLASSES, resolve
-from .remains import is_remnant
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
 _FIRST_WITH_DEVICES = 34
@@ -101,7 +101,7 @@ def _name_idle(inventory: Inventory, obj: Obj) -> None:
         and HELD not in annotations_of(obj)
     ):
         inventory.warn(Paused(), obj)
-    elif is_exported(obj) or not kinds.makes_pods(obj) or is_remnant(obj):
+    elif is_exported(obj) or not kinds.makes_pods(obj) or is_finished_run(obj):
         return
     elif obj["spec"].get("suspend"):
         inventory.warn(Paused(suspended=True), obj)
@@ -133,16 +133,16 @@ def adapt(
         if sysctls:
             document.data["metadata"]["annotations"].setdefault(UNSAFE_SYSCTLS, sysctls)
     for name in SYSTEM_CLASSES:
-        inventory.standing.pop((kinds.PRIORITY_CLASS.name, "", name), None)
+        inventory.existing.pop((kinds.PRIORITY_CLASS.name, "", name), None)
     if int(version.split(".")[1]) < _FIRST_WITH_DEVICES:
-        for part in (inventory.standing, inventory.new):
+        for part in (inventory.existing, inventory.manifests):
             for key in [key for key in part if key[0] in DEVICE_KINDS]:
                 inventory.leave("devices, which need Kubernetes 1.34", title_of(part.pop(key).data))
-        inventory.whole -= DEVICE_KINDS.keys()
+        inventory.complete_kinds -= DEVICE_KINDS.keys()
     # Classes must exist before the standing pods that name them, wherever they were given.
-    for key in [key for key in inventory.new if not key[1] and key not in inventory.standing]:
+    for key in [key for key in inventory.manifests if not key[1] and key not in inventory.existing]:
         if inventory.of(kinds.POD) and key[0] != kinds.VOLUME.name:
-            inventory.standing[key] = inventory.new.pop(key)
+            inventory.existing[key] = inventory.manifests.pop(key)
     restricted = {
         name_of(document.data)
         for document in inventory.of(kinds.NAMESPACE)
@@ -152,7 +152,7 @@ def adapt(
         obj = document.data
         _adapt(obj)
         _name_injection(inventory, obj)
-        successor = inventory.new.get(key_of(obj), document)
+        successor = inventory.manifests.get(key_of(obj), document)
         if successor is document:
             _name_idle(inventory, obj)
         elif document.snapshot and kinds.STATEFUL_SET.matches(obj):

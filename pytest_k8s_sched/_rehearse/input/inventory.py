@@ -27,19 +27,19 @@ def owner_key(obj: Obj) -> Key | None:
 class Inventory:
     """`standing` is loaded as it was. `new` is then applied, as kubectl would."""
 
-    standing: dict[Key, Document] = field(default_factory=dict)
-    new: dict[Key, Document] = field(default_factory=dict)
+    existing: dict[Key, Document] = field(default_factory=dict)
+    manifests: dict[Key, Document] = field(default_factory=dict)
     # Groups of workloads that must fit together and then end, before and after the new ones.
     before: list[list[Document]] = field(default_factory=list)
     after: list[list[Document]] = field(default_factory=list)
     ranges: dict[Key, tuple[int, int]] = field(default_factory=dict)  # of the autoscalers
     sources: dict[str, Document] = field(default_factory=dict)  # as given, by label_of
     pools: dict[str, Pool] = field(default_factory=dict)  # whose nodes are among the standing
-    whole: set[str] = field(default_factory=set)  # the kinds of which a snapshot shows all
+    complete_kinds: set[str] = field(default_factory=set)  # the kinds of which a snapshot shows all
     versions: dict[str, str] = field(default_factory=dict)  # of Kubernetes, by snapshot
     operated: set[str] = field(default_factory=set)  # pods whose owner does not run here
-    named: set[Key] = field(default_factory=set)  # what is in the input, and is not loaded
-    translated: list[Document] = field(default_factory=list)  # what something stands in for
+    unloaded: set[Key] = field(default_factory=set)  # what is in the input, and is not loaded
+    replaced: list[Document] = field(default_factory=list)  # what something stands in for
     skipped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     untried: dict[str, list[str]] = field(default_factory=dict)  # what, and of which objects
@@ -48,17 +48,17 @@ class Inventory:
     def of(self, *wanted: kinds.Kind) -> list[Document]:
         """The standing objects of these kinds."""
         names = {kind.name for kind in wanted}
-        return [document for key, document in self.standing.items() if key[0] in names]
+        return [document for key, document in self.existing.items() if key[0] in names]
 
     def documents(self) -> list[Document]:
         passing = [document for group in (*self.before, *self.after) for document in group]
-        return [*self.standing.values(), *self.new.values(), *passing]
+        return [*self.existing.values(), *self.manifests.values(), *passing]
 
     def everything(self) -> list[Obj]:
         return [document.data for document in self.documents()]
 
     def has(self, key: Key) -> bool:
-        return key in self.standing or key in self.new
+        return key in self.existing or key in self.manifests
 
     def note(self, text: str, names: Iterable[str]) -> None:
         if unique := list(dict.fromkeys(names)):

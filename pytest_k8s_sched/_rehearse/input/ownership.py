@@ -36,10 +36,10 @@ def _set_owner(obj: Obj, kind: kinds.Kind, name: str) -> None:
 def _rebuild_replica_sets(inventory: Inventory) -> None:
     """`kubectl get deployments,pods` leaves out the ReplicaSets between them."""
     for key, pods in grouped((d.data for d in inventory.of(kinds.POD)), owner_key).items():
-        if not key or key[0] != kinds.REPLICA_SET.name or key in inventory.standing:
+        if not key or key[0] != kinds.REPLICA_SET.name or key in inventory.existing:
             continue
         revision = labels_of(pods[0]).get(TEMPLATE_HASH, "")
-        parent = inventory.standing.get(("Deployment", key[1], key[2].removesuffix(f"-{revision}")))
+        parent = inventory.existing.get(("Deployment", key[1], key[2].removesuffix(f"-{revision}")))
         if not parent or not selects(selector_of(parent.data), labels_of(pods[0])):
             continue
         spec = deepcopy({part: parent.data["spec"][part] for part in ("selector", "template")})
@@ -52,7 +52,7 @@ def _rebuild_replica_sets(inventory: Inventory) -> None:
         spec["replicas"] = sum(map(is_active, pods))
         rebuilt = {**kinds.REPLICA_SET.header, "metadata": metadata, "spec": spec}
         _set_owner(rebuilt, kinds.DEPLOYMENT, name_of(parent.data))
-        inventory.standing[key] = Document(rebuilt, parent.origin)
+        inventory.existing[key] = Document(rebuilt, parent.origin)
 
 
 def _hold_rollouts(inventory: Inventory, children: dict[Key | None, list[Obj]]) -> None:
@@ -63,13 +63,13 @@ def _hold_rollouts(inventory: Inventory, children: dict[Key | None, list[Obj]]) 
         for old in sets:
             # Without its environment, an old revision could pass for the current one.
             if old not in live:
-                del inventory.standing[key_of(old)]
+                del inventory.existing[key_of(old)]
         if len(live) > 1 and not document.data["spec"].get("paused"):
             document.data["spec"]["paused"] = True
             document.data["metadata"]["annotations"] = annotations_of(document.data) | {
                 HELD: "true"
             }
-            if successor := inventory.new.get(key_of(document.data)):
+            if successor := inventory.manifests.get(key_of(document.data)):
                 successor.data["spec"]["paused"] = bool(successor.data["spec"].get("paused"))
             else:
                 held.append(full_name(document.data))
@@ -95,14 +95,14 @@ def reconcile(inventory: Inventory) -> None:
         obj, owner = document.data, controller_of(document.data)
         runs = (owner.get("apiVersion"), owner.get("kind")) in runnable and owner_key(
             obj
-        ) in inventory.standing
+        ) in inventory.existing
         obj["metadata"]["ownerReferences"] = [owner] if runs else []
         if obj["kind"] != "Pod":
             continue
         name = node_of(obj) or ""
         if name and name not in nodes and (nodes or not _WORKER.fullmatch(name)):
             if not is_exported(obj):
-                sure = kinds.NODE.name in inventory.whole
+                sure = kinds.NODE.name in inventory.complete_kinds
                 inventory.findings.append(
                     Finding(
                         Missing("Node", name, closest(name, nodes), sure, pods=1),

@@ -77,4 +77,4 @@ def add_pools(inventory: Inventory, documents: Iterable[Document]) -> None:
         for index in range(pool.count):
             node = pool.shape(node_specs.node(next(free), 0, ""), pool.zone_of(index))
             del node["status"]["nodeInfo"]["kubeletVersion"]
-            inventory.standing[key_of(node)] = Document(node, given[pool.name].origin)
+            inventory.existing[key_of(node)] = Document(node, given[pool.name].origin)

@@ -1,4 +1,4 @@
-"""Names that point at nothing. They are told, and made up so that the rest can be tried."""
+"""Names that point at nothing. They are reported, and made up so that the rest can be tried."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -65,11 +65,11 @@ class _Resolver:
         }
         classes = (obj for obj in objects if kinds.STORAGE_CLASS.matches(obj))
         no_default = not any(annotations_of(each).get(DEFAULT) == "true" for each in classes)
-        known = kinds.STORAGE_CLASS.name in inventory.whole
+        known = kinds.STORAGE_CLASS.name in inventory.complete_kinds
         self._lacks_default = no_default and known and not self._static & {None, ""}
         self._default_is_ours = no_default and not known
 
-    def _tell(self, obj: Obj, problem: Missing) -> None:
+    def _report(self, obj: Obj, problem: Missing) -> None:
         idle = is_exported(obj) and (obj["kind"] == "Pod" or not replicas_of(obj))
         if not idle and not controller_of(obj):
             problem = replace(problem, pods=replicas_of(obj))
@@ -82,9 +82,9 @@ class _Resolver:
         key = kind.name, namespace_of(obj) if kind.namespaced else "", name
         if inventory.has(key):
             return False
-        known = [k[2] for k in (*inventory.standing, *inventory.new) if k[:2] == key[:2]]
-        sure = kind.name in inventory.whole
-        self._tell(obj, Missing(kind.name, name, closest(name, known), sure))
+        known = [k[2] for k in (*inventory.existing, *inventory.manifests) if k[:2] == key[:2]]
+        sure = kind.name in inventory.complete_kinds
+        self._report(obj, Missing(kind.name, name, closest(name, known), sure))
         return True
 
     def _supply(self, obj: Obj, kind: kinds.Kind, name: str, **fields: object) -> None:
@@ -115,16 +115,16 @@ class _Resolver:
         if name in self._seen_working:
             self._inventory.leave("the choices of other schedulers", name)
             return
-        sure = kinds.POD.name in self._inventory.whole
+        sure = kinds.POD.name in self._inventory.complete_kinds
         hint = closest(name, {*self._profiles, *filter(None, self._seen_working)})
-        self._tell(obj, Missing("scheduler", name, hint, sure))
+        self._report(obj, Missing("scheduler", name, hint, sure))
 
     def storage(self, obj: Obj, claim: Obj | None) -> None:
         name = dig(claim, "storageClassName")
         if name and name not in self._static and not dig(claim, "volumeName"):
             self._lacks(obj, kinds.STORAGE_CLASS, name)
         elif claim and name is None and not claim.get("volumeName") and self._lacks_default:
-            self._tell(obj, Missing(kinds.STORAGE_CLASS.name, "", certain=True))
+            self._report(obj, Missing(kinds.STORAGE_CLASS.name, "", certain=True))
         elif claim and name is None and claim.get("selector") and self._default_is_ours:
             claim["storageClassName"] = ""  # it wants a volume that stands, and none has our class
 
@@ -134,14 +134,17 @@ class _Resolver:
             return
         inventory, namespace = self._inventory, namespace_of(obj)
         account = spec.get("serviceAccountName") or "default"
-        if account != "default" and ("ServiceAccount", namespace, account) not in inventory.named:
-            self._tell(obj, Missing("ServiceAccount", account))
+        if (
+            account != "default"
+            and ("ServiceAccount", namespace, account) not in inventory.unloaded
+        ):
+            self._report(obj, Missing("ServiceAccount", account))
         home = kinds.NAMESPACE.name, "", namespace
-        if home[0] in inventory.whole and not inventory.has(home):
+        if home[0] in inventory.complete_kinds and not inventory.has(home):
             known = (name_of(each.data) for each in inventory.of(kinds.NAMESPACE))
-            self._tell(obj, Missing(home[0], namespace, closest(namespace, known)))
+            self._report(obj, Missing(home[0], namespace, closest(namespace, known)))
         for kind, name in _mounted(spec):
-            if (kind, namespace, name) not in inventory.named and name != "kube-root-ca.crt":
+            if (kind, namespace, name) not in inventory.unloaded and name != "kube-root-ca.crt":
                 inventory.leave(
                     "whether these exist, which pods need to start", f"{kind.lower()}/{name}"
                 )
@@ -165,7 +168,9 @@ class _Resolver:
         if self._lacks(obj, kind, str(name)):
             return False
         key = kind.name, namespace_of(obj), str(name)
-        claim = (self._inventory.new.get(key) or self._inventory.standing[key]).data.get("spec")
+        claim = (self._inventory.manifests.get(key) or self._inventory.existing[key]).data.get(
+            "spec"
+        )
         requests = dig(dig(claim, "spec") or claim, "devices", "requests") or ()
         names = filter(None, (dig(each, "exactly", "deviceClassName") for each in requests))
         return not [name for name in names if self._lacks(obj, DEVICE_CLASS, name)]
@@ -193,7 +198,7 @@ class _Resolver:
 
 def _idle_budgets(inventory: Inventory) -> None:
     templates = grouped((obj for obj in inventory.everything() if template_of(obj)), namespace_of)
-    for document in inventory.new.values():
+    for document in inventory.manifests.values():
         if kinds.BUDGET.matches(budget := document.data):
             selector = budget["spec"].get("selector")
             near = (template_of(obj) or {} for obj in templates.get(namespace_of(budget), ()))
@@ -209,15 +214,18 @@ def resolve(inventory: Inventory, profiles: Sequence[str]) -> None:
     resolver = _Resolver(inventory, profiles)
     # Pods first: only they show the value of a priority class that is missing.
     for obj in sorted(inventory.everything(), key=lambda obj: obj["kind"] != "Pod"):
-        told = len(inventory.findings)
+        reported = len(inventory.findings)
         if template := template_of(obj):
             resolver.pods(obj, template["spec"])
         elif kinds.CLAIM.matches(obj) and not is_exported(obj):
             resolver.storage(obj, obj["spec"])
-        if is_exported(obj) and inventory.new.get(key_of(obj), Document(obj, "")).data is not obj:
-            del inventory.findings[told:]  # a manifest replaces it
+        if (
+            is_exported(obj)
+            and inventory.manifests.get(key_of(obj), Document(obj, "")).data is not obj
+        ):
+            del inventory.findings[reported:]  # a manifest replaces it
     for key, obj in resolver.made.items():
-        inventory.standing[key] = Document(obj, "")
+        inventory.existing[key] = Document(obj, "")
     made = (f"{obj['kind']} {full_name(obj)}" for obj in resolver.made.values())
     inventory.note("made up what the input refers to and lacks", made)
     inventory.note(

@@ -20,9 +20,9 @@ def _minor(version: str) -> int | None:
     return int(found[1]) if found else None
 
 
-def on_own_version(settings: Settings, taken: Inventory) -> Settings:
+def on_own_version(settings: Settings, inventory: Inventory) -> Settings:
     """Unless the user chose the programs, or those of that version cannot be had."""
-    minor = max(filter(None, map(_minor, taken.versions.values())), default=0)
+    minor = max(filter(None, map(_minor, inventory.versions.values())), default=0)
     chosen = settings.version_is_given or settings.bin_dir or settings.scheduler_bin
     if chosen or minor < _OLDEST or minor == _minor(settings.version):
         return settings
@@ -37,7 +37,7 @@ def on_own_version(settings: Settings, taken: Inventory) -> Settings:
     return own
 
 
-def mismatches(taken: Inventory, running: str) -> Iterator[Finding]:
-    for file, version in taken.versions.items():
+def mismatches(inventory: Inventory, running: str) -> Iterator[Finding]:
+    for file, version in inventory.versions.items():
         if (minor := _minor(version)) and minor != _minor(running):
             yield Finding(VersionMismatch(minor, running), warning=True, file=file)

@@ -142,7 +142,7 @@ def _weight(document: Document) -> tuple[int, str]:
 
 
 def arrange_hooks(inventory: Inventory, hooks: list[Document]) -> None:
-    upgrades = inventory.new.keys() & inventory.standing.keys()
+    upgrades = inventory.manifests.keys() & inventory.existing.keys()
     for document in sorted(hooks, key=_weight):
         phases = _phases(document.data)
         if phases & _BEFORE or (upgrades and "pre-upgrade" in phases):
@@ -199,7 +199,7 @@ def _target(inventory: Inventory, autoscaler: Obj) -> Key | None:
     if kind not in {each.name for each in kinds.CONTROLLERS}:
         inventory.leave("autoscalers of custom resources", title_of(autoscaler))
     else:
-        sure = kind in inventory.whole and not is_exported(autoscaler)
+        sure = kind in inventory.complete_kinds and not is_exported(autoscaler)
         inventory.findings.append(
             Finding(Missing(kind, name, certain=sure), label_of(autoscaler), warning=not sure)
         )
@@ -213,8 +213,8 @@ def apply_autoscalers(inventory: Inventory, documents: list[Document]) -> None:
             bounds = _range(document)
             if key := _target(inventory, document.data):
                 inventory.ranges[key] = bounds
-    for key, document in inventory.new.items():
-        obj, old = document.data, inventory.standing.get(key)
+    for key, document in inventory.manifests.items():
+        obj, old = document.data, inventory.existing.get(key)
         # An export does not say who set the number, and a manifest leaves it out for an autoscaler.
         kept = dig(old.data, "spec", "replicas") if old and is_exported(old.data) else None
         if kept is not None and obj["spec"].get("replicas") is None:

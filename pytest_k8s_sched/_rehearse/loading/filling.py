@@ -48,9 +48,9 @@ def _needs_volume(obj: Obj) -> bool:
 
 
 def nodes_of(
-    taken: Inventory, setup: Setup, version: str, size: node_specs.Workers
+    inventory: Inventory, setup: Setup, version: str, size: node_specs.Workers
 ) -> list[Document]:
-    if (nodes := taken.of(kinds.NODE)) or taken.pools:
+    if (nodes := inventory.of(kinds.NODE)) or inventory.pools:
         return nodes
     for node, zone in zip(node_specs.workers(version, size), cycle(setup.zones)):
         node["metadata"]["labels"][ZONE] = zone
@@ -61,7 +61,7 @@ def nodes_of(
 @dataclass
 class Filling:
     scope: Scope
-    taken: Inventory
+    inventory: Inventory
     setup: Setup
     settle: Settler
     # Sees hooks and CronJobs' runs before they end.
@@ -69,19 +69,19 @@ class Filling:
 
     def _put(self, document: Document, put: Callable[[bool], Obj]) -> Obj | None:
         """A refusal costs only this object."""
-        source = self.taken.new.get(key_of(document.data), document)
+        source = self.inventory.manifests.get(key_of(document.data), document)
         try:
-            return leniently(self.taken, source, put)
+            return leniently(self.inventory, source, put)
         except ApiError as error:
             if error.status in (400, 422) and stands_for_custom(document.data):
                 what = "custom resources that make no valid Deployment"
-                self.taken.leave(what, f"{label_of(document.data)} ({error})")
+                self.inventory.leave(what, f"{label_of(document.data)} ({error})")
                 return None
             if error.status != 403:
                 raise
             cause = str(error).removeprefix(f"{document.origin}: ").removesuffix(" (HTTP 403)")
             pods = replicas_of(source.data) if kinds.makes_pods(source.data) else 0
-            self.taken.findings.append(
+            self.inventory.findings.append(
                 Finding(ObjectRefused(cause, pods=pods), label_of(document.data))
             )
             return None
@@ -99,7 +99,7 @@ class Filling:
             if isinstance(error, ApiError) and error.status not in (400, 422):
                 raise
             names = unknown_fields(str(error))
-            self.taken.warn(
+            self.inventory.warn(
                 UnknownFields(names, dropped=False) if names else Invalid(str(error)), obj
             )
 
@@ -125,12 +125,12 @@ class Filling:
         for group in groups:
             self._make_way(group)
             if made := self._launch(group):
-                self.on_passing(self.settle.families(made))
+                self.on_passing(self.settle.workloads(made))
                 remove_workloads(self.scope, made)
                 self.settle(_GOAL)
 
     def autoscale(self) -> None:
-        for (kind, namespace, name), (least, most) in self.taken.ranges.items():
+        for (kind, namespace, name), (least, most) in self.inventory.ranges.items():
             found = (k for k in kinds.CONTROLLERS if k.name == kind)
             owners = (self.scope.view.cache[k].get(name, namespace) for k in found)
             if not (owner := next(owners, None)) or not replicas_of(owner):
@@ -139,15 +139,16 @@ class Filling:
             if size != replicas_of(owner):
                 self.scope.view.barrier()
                 with blamed(
-                    self.taken.new.get(key_of(owner)) or self.taken.standing[key_of(owner)]
+                    self.inventory.manifests.get(key_of(owner))
+                    or self.inventory.existing[key_of(owner)]
                 ):
                     self.scope.write.patch(owner, {"spec": {"replicas": size}})
                 self.settle(_GOAL, [owner])
 
     def _apply(self) -> None:
-        for document in self.taken.translated:
+        for document in self.inventory.replaced:
             self._validate(document)
-        documents = list(self.taken.new.values())
+        documents = list(self.inventory.manifests.values())
         workloads = [document for document in documents if kinds.makes_pods(document.data)]
         if self.setup.shuffle is not None:
             random.Random(self.setup.shuffle).shuffle(workloads)
@@ -156,31 +157,33 @@ class Filling:
         self._launch([document for document in documents if not kinds.makes_pods(document.data)])
         if any(kinds.CLAIM.matches(document.data) for document in documents):
             self.settle.await_claims()
-        self._pass(self.taken.before)
+        self._pass(self.inventory.before)
         self._make_way(workloads)
         self._launch(workloads)
         self.autoscale()
         self.scope.view.barrier()
         self.settle(_GOAL)
-        self._pass(self.taken.after)
+        self._pass(self.inventory.after)
 
     def run(self) -> None:
-        self.taken.findings += mismatches(self.taken, self.scope.view.version)
-        scope, taken = self.scope, self.taken
+        self.inventory.findings += mismatches(self.inventory, self.scope.view.version)
+        scope, inventory = self.scope, self.inventory
         version, size = scope.view.version, self.setup.workers or scope.workers
-        ownership.reconcile(taken)
-        adapt(taken, version, size, scope.provider.profiles)
-        nodes = nodes_of(taken, self.setup, version, size)
-        if taken.skipped:
-            listed = ", ".join(f"{count} {kind}" for kind, count in sorted(taken.skipped.items()))
-            taken.notes.append(f"skipped, as they have no bearing on scheduling: {listed}")
-        if any(map(_needs_volume, taken.everything())):
-            taken.notes.append(
+        ownership.reconcile(inventory)
+        adapt(inventory, version, size, scope.provider.profiles)
+        nodes = nodes_of(inventory, self.setup, version, size)
+        if inventory.skipped:
+            listed = ", ".join(
+                f"{count} {kind}" for kind, count in sorted(inventory.skipped.items())
+            )
+            inventory.notes.append(f"skipped, as they have no bearing on scheduling: {listed}")
+        if any(map(_needs_volume, inventory.everything())):
+            inventory.notes.append(
                 "claims without a volume get a stand-in, tied to a zone or node as their class would"
             )
         scope.view.history.note("change", f"loaded a twin of {len(nodes)} nodes")
         with warnings.catch_warnings(action="ignore"):  # the inventory has its own
-            loader = Loader(scope, taken)
+            loader = Loader(scope, inventory)
             loader.namespaces()
             loader.standing(nodes)
             self.settle(_GOAL)

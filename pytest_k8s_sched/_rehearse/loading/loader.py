@@ -248,7 +248,7 @@ class Loader:
                 }
             else:
                 claim["spec"].pop("volumeName", None)
-        standing = [document.data for document in self._inventory.standing.values()]
+        standing = [document.data for document in self._inventory.existing.values()]
         made = [Document(obj, "") for obj in volumes.stand_ins(scope, standing)]
         self._create_all([*made, *of(kinds.VOLUME, kinds.CSI_NODE, kinds.SERVICE)])
         self._create_all(of(kinds.CLAIM, DEVICE_CLASS, DEVICE_SLICE, DEVICE_CLAIM_TEMPLATE))

@@ -39,19 +39,19 @@ class Settler:
         self.given_up: dict[str, str] = {}  # with what was last seen
         self._hopeless: set[str] = set()  # claims that found no volume
 
-    def families(self, owners: Collection[Obj] | None = None) -> list[WorkloadState]:
+    def workloads(self, owners: Collection[Obj] | None = None) -> list[WorkloadState]:
         view = self._scope.view
         wanted = view.own_workloads() if owners is None else map(view.index.of, owners)
         found = list(filter(None, wanted))
         if self.given_up:
-            return [family for family in found if label_of(family.owner) not in self.given_up]
+            return [workload for workload in found if label_of(workload.owner) not in self.given_up]
         return found
 
     def _blame(self, goal: str, owners: Collection[Obj] | None, error: WaitTimeout) -> None:
         known = len(self.given_up)
-        for owner in [family.owner for family in self.families(owners)]:
+        for owner in [workload.owner for workload in self.workloads(owners)]:
             try:
-                settle(self._scope.view, goal, partial(self.families, [owner]), 0)
+                settle(self._scope.view, goal, partial(self.workloads, [owner]), 0)
             except WaitTimeout as own:
                 seen = str(own).partition("Last seen: ")[2]
                 self.given_up[label_of(owner)] = seen or str(own)
@@ -77,12 +77,12 @@ class Settler:
         view.changes.written(room=True)
 
     def _settle(self, goal: str, owners: Collection[Obj] | None) -> None:
-        view, select = self._scope.view, partial(self.families, owners)
+        view, select = self._scope.view, partial(self.workloads, owners)
         asked: set[str] = set()
         while True:
             settle(view, goal, select, None)
-            waiting = (family for family in select() if None in family.nodes)
-            pods = (pod for family in waiting for pod in family.active if not node_of(pod))
+            waiting = (workload for workload in select() if None in workload.nodes)
+            pods = (pod for workload in waiting for pod in workload.active if not node_of(pod))
             unbound = {uid_of(p) for p in pods if _UNBOUND.search(current_verdict(view, p))}
             if unbound <= asked:
                 return
@@ -94,7 +94,7 @@ class Settler:
         view = self._scope.view
         view.sync()
         try:
-            with view.limited(goal, None, sum(map(size_of, self.families(owners)))):
+            with view.limited(goal, None, sum(map(size_of, self.workloads(owners)))):
                 self._settle(goal, owners)
         except WaitTimeout as error:
             if not self._carry_on:

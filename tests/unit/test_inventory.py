@@ -11,7 +11,7 @@ from support import DATA, node, owner
 from pytest_k8s_sched import _cli
 from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._errors import InputError
-from pytest_k8s_sched._rehearse.input.sorting import take
+from pytest_k8s_sched._rehearse.input.describe import describe
 
 WEB = owner("Deployment", "web", 2)
 
@@ -44,7 +44,7 @@ def webhook(kind, resource):
 )
 def test_a_misspelt_kind_or_group_is_bad_input(version, kind, hint):
     with pytest.raises(InputError, match=hint):
-        take(read([WEB, typed(version, kind)]))
+        describe(read([WEB, typed(version, kind)]))
 
 
 @pytest.mark.parametrize(
@@ -65,10 +65,12 @@ def test_a_misspelt_kind_or_group_is_bad_input(version, kind, hint):
     ids=lambda obj: obj["kind"],
 )
 def test_what_could_make_or_change_pods_is_unchecked(other):
-    taken = take(read([WEB, other]))
+    inventory = describe(read([WEB, other]))
 
-    assert [each.rpartition(": ")[2] for each in taken.unchecked] == [f"{other['kind'].lower()}/x"]
-    assert not taken.skipped
+    assert [each.rpartition(": ")[2] for each in inventory.unchecked] == [
+        f"{other['kind'].lower()}/x"
+    ]
+    assert not inventory.skipped
 
 
 @pytest.mark.parametrize(
@@ -82,16 +84,16 @@ def test_what_could_make_or_change_pods_is_unchecked(other):
     ids=lambda obj: obj["kind"],
 )
 def test_only_the_rest_has_no_bearing(other):
-    taken = take(read([WEB, other]))
+    inventory = describe(read([WEB, other]))
 
-    assert (taken.unchecked, taken.skipped) == ([], {other["kind"]: 1})
+    assert (inventory.unchecked, inventory.skipped) == ([], {other["kind"]: 1})
 
 
 def test_a_snapshot_whose_count_is_off_gets_a_warning():
     whole = yaml.safe_load((DATA / "snapshot-v1.yaml").read_text())
 
-    assert take(read(whole)).findings == []
-    (warning,) = take(read(whole | {"items": whole["items"][:-1]})).findings
+    assert describe(read(whole)).findings == []
+    (warning,) = describe(read(whole | {"items": whole["items"][:-1]})).findings
     assert warning.warning
     assert f"its count says {whole['count']}" in warning.message
 
@@ -100,7 +102,7 @@ def test_documents_can_be_taken_again():
     documents = list(read([WEB, node("n")]))
     before = deepcopy(documents)
 
-    take(documents).new["Deployment", "default", "web"].data["spec"]["replicas"] = 9
+    describe(documents).new["Deployment", "default", "web"].data["spec"]["replicas"] = 9
 
     assert documents == before
 

@@ -33,11 +33,11 @@ def _stays(job: Obj, source: Obj) -> bool:
     return not (tidied or expires or dig(source, "spec", "successfulJobsHistoryLimit") == 0)
 
 
-def is_remnant(owner: Obj) -> bool:
+def is_finished_run(owner: Obj) -> bool:
     return _MARK in labels_of(owner)
 
 
-def _remnant(run: Obj, number: int) -> tuple[Obj, Obj]:
+def _finished_run(run: Obj, number: int) -> tuple[Obj, Obj]:
     """The pod has no node, so that no trial takes it: on a real cluster, the next run leaves another."""
     name, mark = f"{name_of(run)[:45].rstrip('.-')}-finished-{number}", {_MARK: str(number)}
     labels = labels_of(run["spec"]["template"]) | mark
@@ -56,7 +56,7 @@ def _remnant(run: Obj, number: int) -> tuple[Obj, Obj]:
     return job, pod | {"spec": dict(spec), "status": {"phase": "Succeeded"}}
 
 
-def leave_remains(inventory: Inventory) -> None:
+def leave_finished_runs(inventory: Inventory) -> None:
     """Only under a budget, since they bear on nothing else."""
     budgets = grouped(filter(kinds.BUDGET.matches, inventory.everything()), namespace_of)
     runs: dict[str, Document] = {}
@@ -66,9 +66,9 @@ def leave_remains(inventory: Inventory) -> None:
             with suppress(
                 LookupError, TypeError, AttributeError
             ):  # the server will say what is amiss
-                if covering(budgets.get(namespace_of(run), ()), _remnant(run, 0)[1]):
+                if covering(budgets.get(namespace_of(run), ()), _finished_run(run, 0)[1]):
                     runs[label_of(run)] = document
     for number, document in enumerate(runs.values()):
-        for obj in _remnant(document.data, number):
-            inventory.standing[key_of(obj)] = replace(document, data=obj)
+        for obj in _finished_run(document.data, number):
+            inventory.existing[key_of(obj)] = replace(document, data=obj)
     inventory.note("a finished pod stays of each of these, and a budget selects it", runs)

@@ -26,7 +26,7 @@ from ..._objects import (
 )
 from ..findings import Finding, label_of
 from ..problems import Duplicate, WrongCount
-from . import catalog, pools, remains, workloads
+from . import catalog, finished_runs, pools, workloads
 from .essentials import AUTOSCALER, DEVICE_KINDS, FIRST_KINDS, SHAPES
 from .inventory import Inventory, key_of, owner_key
 
@@ -68,7 +68,7 @@ def _identify(document: Document, index: int, namespace: str | None) -> None:
 def _file(inventory: Inventory, document: Document) -> None:
     obj = document.data
     stands = obj["kind"] in ("Node", "Namespace") or (obj["kind"] == "Pod" and node_of(obj))
-    part = inventory.standing if stands or is_exported(obj) else inventory.new
+    part = inventory.existing if stands or is_exported(obj) else inventory.manifests
     if (earlier := part.get(key_of(obj))) and earlier.data != obj:
         if is_exported(earlier.data) and not is_exported(obj) and obj["kind"] == "Namespace":
             obj["metadata"]["labels"] = labels_of(earlier.data) | labels_of(obj)
@@ -81,7 +81,7 @@ def _file(inventory: Inventory, document: Document) -> None:
 
 def _read_snapshots(inventory: Inventory, documents: list[Document]) -> None:
     for snapshot in {id(d.snapshot): d.snapshot for d in documents if d.snapshot}.values():
-        inventory.whole |= set(snapshot.kinds or FIRST_KINDS)
+        inventory.complete_kinds |= set(snapshot.kinds or FIRST_KINDS)
         inventory.versions[snapshot.file] = snapshot.kubernetes
         if snapshot.count != snapshot.found:
             problem = WrongCount(snapshot.count, snapshot.found)
@@ -92,26 +92,26 @@ def _settle_sides(inventory: Inventory) -> None:
     """A controller stands if its pods do."""
     pods = [document.data for document in inventory.of(kinds.POD)]
     orphans = grouped((pod for pod in pods if not controller_of(pod)), namespace_of)
-    for key, document in list(inventory.new.items()):
+    for key, document in list(inventory.manifests.items()):
         near = orphans.get(key[1], ())
-        if key not in inventory.standing and any(adopts(document.data, pod) for pod in near):
-            inventory.standing[key] = inventory.new.pop(key)
-    if pods or inventory.whole:
+        if key not in inventory.existing and any(adopts(document.data, pod) for pod in near):
+            inventory.existing[key] = inventory.manifests.pop(key)
+    if pods or inventory.complete_kinds:
         return
     # Exported without any pod, they are manifests like the others.
     for document in inventory.of(*kinds.CONTROLLERS):
         key, obj = key_of(document.data), document.data
-        if not controller_of(obj) and key not in inventory.new and not workloads.is_over(obj):
-            inventory.new[key] = inventory.standing.pop(key)
+        if not controller_of(obj) and key not in inventory.manifests and not workloads.is_over(obj):
+            inventory.manifests[key] = inventory.existing.pop(key)
         elif (owner := owner_key(obj)) and owner[0] == "Deployment" and inventory.has(owner):
-            del inventory.standing[key]
+            del inventory.existing[key]
 
 
-def take(documents: Iterable[Document], namespace: str = "default") -> Inventory:
-    """The documents stay as they are, so they can be changed and taken again."""
+def describe(documents: Iterable[Document], namespace: str = "default") -> Inventory:
+    """The documents stay as they are, so they can be changed and described again."""
     given, inventory = list(map(checked, documents)), Inventory()
     defined = {str(dig(d.data, "spec", "group")) for d in given if kinds.DEFINITION.matches(d.data)}
-    leaving, others, hooks = [], inventory.translated, []
+    leaving, others, hooks = [], inventory.replaced, []
     for index, source in enumerate(given):
         if pools.is_pool(source):
             inventory.sources[label_of(source.data)] = source
@@ -124,7 +124,7 @@ def take(documents: Iterable[Document], namespace: str = "default") -> Inventory
             continue
         if not (kind := _loaded_as(document)) and not workloads.is_translated(obj):
             _pass_over(inventory, obj)
-            inventory.named.add((obj["kind"], namespace_of(obj) or namespace, name_of(obj)))
+            inventory.unloaded.add((obj["kind"], namespace_of(obj) or namespace, name_of(obj)))
             continue
         obj = document.data = deepcopy(obj)
         _identify(document, index, None if kind and not kind.namespaced else namespace)
@@ -146,7 +146,7 @@ def take(documents: Iterable[Document], namespace: str = "default") -> Inventory
     _settle_sides(inventory)
     workloads.arrange_hooks(inventory, hooks)
     workloads.arrange_runs(inventory, others)
-    remains.leave_remains(inventory)
+    finished_runs.leave_finished_runs(inventory)
     workloads.apply_autoscalers(inventory, others)
     if not inventory.documents() and not inventory.pools:
         names = [*inventory.skipped, *(n for each in inventory.untried.values() for n in each)]
