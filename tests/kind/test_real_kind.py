@@ -80,18 +80,19 @@ def user(tmp_path_factory):
     return SimpleNamespace(home=home, temp=temp, run=run, start=start)
 
 
-class TestAKeptCluster:
-    @pytest.fixture(scope="class")
-    def kept(self, user):
-        files = "test_readme.py", "test_first.py", "--sched-scheduler-config=scheduler.yaml"
-        output = user.run(*files, "-v", "-n2", "--sched-keep").stdout
-        (name,) = clusters()
-        config = Path(re.search(r"kubectl --kubeconfig (\S+)", output)[1])
-        with admin(config) as connection:
-            reuse = f"--sched-kind-name={name}"
-            yield SimpleNamespace(output=output, config=config, reuse=reuse, api=connection.api)
-        subprocess.run(["kind", "delete", "cluster", f"--name={name}"], check=True)
+@pytest.fixture(scope="class")
+def kept(user):
+    files = "test_readme.py", "test_first.py", "--sched-scheduler-config=scheduler.yaml"
+    output = user.run(*files, "-v", "-n2", "--sched-keep").stdout
+    (name,) = clusters()
+    config = Path(re.search(r"kubectl --kubeconfig (\S+)", output)[1])
+    with admin(config) as connection:
+        reuse = f"--sched-kind-name={name}"
+        yield SimpleNamespace(output=output, config=config, reuse=reuse, api=connection.api)
+    subprocess.run(["kind", "delete", "cluster", f"--name={name}"], check=True)
 
+
+class TestAKeptCluster:
     def test_the_readme_example_passes_beside_the_users_scheduler(self, kept):
         assert "1 failed, 2 passed" in kept.output
         assert "FAILED test_first.py::test_fails" in kept.output
