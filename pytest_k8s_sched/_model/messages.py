@@ -76,6 +76,12 @@ def is_gated(message: str) -> bool:
     return message.startswith("SchedulingGated")
 
 
+def preemptor_uid(note: str) -> str:
+    """The UID in the text of a Preempted Event, or nothing if a pod group was the preemptor."""
+    found = re.match(r"Preempted by pod (\S+) on node", note)
+    return found[1] if found else ""
+
+
 def brief(message: str) -> str:
     """A scheduler message without its remarks on preemption and device claims."""
     for remark in (" no new claims to deallocate", " still not schedulable", " preemption: "):

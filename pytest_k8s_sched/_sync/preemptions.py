@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from .._kube.kinds import EVENT
+from .._model.messages import preemptor_uid
 from .._model.pods import node_of
-from .._objects import dig, name_of, namespace_of
+from .._objects import Obj, dig, name_of, namespace_of, uid_of
 from .view import View
 
 
@@ -14,6 +15,16 @@ class Preemption:
     preemptor: str
     node: str
     namespace: str = field(repr=False)  # the victim's
+
+
+def _preemptor(view: View, event: Obj) -> str:
+    """The preemptor's name. From 1.36 the Event gives only its UID, in its text."""
+    if name := dig(event, "related", "name"):
+        return str(name)
+    uid = preemptor_uid(event.get("note", ""))
+    past = view.history.pods.get(uid)
+    pod = past.pod if past else next((pod for pod in view.pods() if uid_of(pod) == uid), None)
+    return name_of(pod) if pod else ""
 
 
 def preemptions(view: View, namespace: str | None = None) -> list[Preemption]:
@@ -34,7 +45,7 @@ def preemptions(view: View, namespace: str | None = None) -> list[Preemption]:
 
         def untold() -> str | None:
             for event in events.all():
-                preemptors[dig(event, "regarding", "uid")] = dig(event, "related", "name") or ""
+                preemptors[dig(event, "regarding", "uid")] = _preemptor(view, event)
             return next(
                 (f"none yet for {name_of(p)}" for _, uid, p in histories if uid not in preemptors),
                 None,

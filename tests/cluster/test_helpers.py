@@ -31,8 +31,10 @@ LOADS = {
 
 
 @pytest.mark.parametrize("load", LOADS)
-def test_balancing_cures_each_kind_of_load(zones, nodes, namespace, load):
+def test_balancing_cures_each_kind_of_load(cluster, zones, nodes, namespace, load):
     add_load, requests, skewed = LOADS[load]
+    if load == "80% cpu" and cluster.version >= "1.36":
+        skewed = [4, 5, 6]  # BalancedAllocation now scores only the change that a pod makes
     add_load(nodes[0], namespace).wait_running()
 
     web = namespace.replica_set("web", 15, requests=requests)
