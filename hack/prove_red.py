@@ -21,6 +21,8 @@ HERE = Path(__file__).resolve()
 CONTROLLERS = ("taint-eviction-controller", "horizontal-pod-autoscaler-controller")
 AVOID = "NodePreferAvoidPods"  # exists only in old schedulers, which have no multiPoint
 GROUPS = dict.fromkeys(CONTROLLERS, "controllers") | {AVOID: AVOID}
+ARGUMENTS = ("strategy", "ready_after")  # of the builders
+VERBS = ("disruption_budget",)  # of a Namespace
 outcomes = defaultdict(list)
 
 
@@ -42,7 +44,7 @@ def pytest_collection_modifyitems(items):
         name, gates = proven(item), item.get_closest_marker("feature_gates")
         if gates and name in gates.kwargs:
             item.add_marker(pytest.mark.feature_gates(**{name: not gates.kwargs[name]}), False)
-        elif name not in CONTROLLERS and not hasattr(descheduler, name):
+        elif name not in (*CONTROLLERS, *ARGUMENTS, *VERBS) and not hasattr(descheduler, name):
             point = "score" if name == AVOID else "multiPoint"
             config = {"profiles": [{"plugins": {point: {"disabled": [{"name": name}]}}}]}
             item.add_marker(pytest.mark.scheduler(config))
@@ -50,7 +52,22 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_setup(item):
-    os.environ["PROVE_OFF"] = proven(item)
+    from unittest.mock import patch
+
+    from pytest_k8s_sched import Namespace
+    from pytest_k8s_sched._model import builder
+
+    name = os.environ["PROVE_OFF"] = proven(item)
+    patch.stopall()
+    split = builder.split
+
+    def without(kind, arguments):
+        return split(kind, {key: value for key, value in arguments.items() if key != name})
+
+    if name in ARGUMENTS:
+        patch.object(builder, "split", without).start()
+    elif name in VERBS:
+        patch.object(Namespace, name).start()
 
 
 def pytest_runtest_makereport(item, call):

@@ -9,6 +9,7 @@ from .._kube.api import unless_gone
 from .._kube.kinds import BUDGET, NODE, POD
 from .._kube.transport import is_budget_refusal
 from .._model import versions
+from .._model.controllers import WorkloadState
 from .._model.nodes import is_simulated
 from .._model.pdb import covering, status_lag
 from .._model.pods import describe, is_active, is_finished, is_ready, is_tied_to_node, node_of
@@ -28,6 +29,7 @@ from .._objects import (
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.settling import await_budgets, covered_by, first_of
+from .clock import skip_ahead
 from .launch import await_adoptable
 
 _RECOUNT = "k8s-sched.io/recount"
@@ -130,6 +132,28 @@ def _evict_residents(scope: Scope, node: str, settle: Callable[[str], None]) -> 
     return []
 
 
+def _pdbs_over(scope: Scope, pods: list[Obj]) -> list[Obj]:
+    return list({uid_of(pdb): pdb for pod in pods for pdb in budgets_of(scope, pod)}.values())
+
+
+def skip_until_evictable(scope: Scope, goal: str, pods: list[Obj]) -> bool:
+    """Move the clock while PDBs hold all these pods and count one that is slow. True if it moved."""
+    view, start = scope.view, scope.view.clock.now
+
+    def counted() -> list[WorkloadState]:
+        uids = {uid_of(pod) for pdb in _pdbs_over(scope, pods) for pod in covered_by(view, pdb)}
+        return [each for each in view.own_workloads() if uids & set(map(uid_of, each.pods))]
+
+    def are_held() -> bool:
+        left = list(filter(is_active, _present(scope, pods)))
+        return len(left) == len(pods) and all(_is_blocked(scope, pod) for pod in left)
+
+    while view.keeps_time and are_held() and skip_ahead(scope, counted()):
+        await_consequences(view, goal)
+        await_budgets(view)
+    return view.clock.now != start
+
+
 def _may_become_ready(scope: Scope, pdbs: list[Obj]) -> bool:
     """Whether a real kubelet is still probing a pod that these PDBs count."""
     for pod in (pod for pdb in pdbs for pod in covered_by(scope.view, pdb)):
@@ -158,12 +182,14 @@ def drain(scope: Scope, node: str, timeout: float | None) -> None:
         await_consequences(view, goal)  # a pod may be on its way to the node
         left = evict_all(scope, node, None, settle)
         while left:
-            pdbs = list({uid_of(b): b for pod in left for b in budgets_of(scope, pod)}.values())
+            pdbs = _pdbs_over(scope, left)
             refusal = (
                 f"{some(sorted(map(title_of, pdbs)))} will not let {some(map(name_of, left))} go"
             )
             before = state(pdbs, left)
-            if all(_is_blocked(scope, pod) for pod in left):
+            if not skip_until_evictable(scope, goal, left) and all(
+                _is_blocked(scope, pod) for pod in left
+            ):
                 if not view.has_company() and not _may_become_ready(scope, pdbs):
                     raise DrainBlocked(
                         f"Gave up waiting for {goal}: {refusal}, and nothing else is moving."

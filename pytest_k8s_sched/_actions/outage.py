@@ -1,7 +1,7 @@
 """Losing simulated nodes: at once, or as the control plane finds out about them."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from .._errors import InputError, SchedError
@@ -11,7 +11,7 @@ from .._kube.transport import PATIENCE
 from .._ledger import entries
 from .._ledger.fields import Edits, read
 from .._model import versions
-from .._model.feasibility import taints_of, tolerations_for
+from .._model.feasibility import seconds_tolerated, taints_of, tolerations_for
 from .._model.labels import SILENT
 from .._model.nodes import PRESSURES, UNREACHABLE, can_evict, eviction_taint, is_simulated
 from .._model.pods import describe, is_active, node_of
@@ -35,6 +35,7 @@ _SILENT = ("metadata", "annotations", SILENT)
 
 
 def require_simulated(scope: Scope, node: Obj, verb: str) -> None:
+    """Skip the test if the node has a real kubelet."""
     if not is_simulated(node):
         scope.settings.skip(
             f"Node.{verb}() needs a simulated node, and {name_of(node)} has a real kubelet"
@@ -101,6 +102,7 @@ def lose_pods(scope: Scope, pods: list[Obj]) -> None:
 
 
 def set_condition(scope: Scope, node: Obj, kind: str, status: bool | str) -> None:
+    """Report a condition of the node, and wait for the taints that follow from it."""
     require_simulated(scope, node, "condition")
     if str(status) not in ("True", "False", "Unknown"):
         raise InputError(f'status must be True, False or "Unknown", not {status!r}')
@@ -114,19 +116,64 @@ def set_condition(scope: Scope, node: Obj, kind: str, status: bool | str) -> Non
     await_eviction_taints(scope, [name_of(node)])
 
 
-def _patience(pod: Obj) -> float:
-    """For how many seconds it tolerates an unreachable node. The first toleration that fits counts."""
-    for toleration in tolerations_for(pod, UNREACHABLE):
-        return float(toleration.get("tolerationSeconds", math.inf))
-    return 0
+def restore_later(scope: Scope, pod: Obj) -> None:
+    """Have the scope's end bring back an outer scope's pod that is about to be evicted."""
+    gate = scope.write.gate
+    if namespace_of(pod) not in gate.namespaces and not gate.doomed:
+        gate.record(entries.deleted(scope.api.path_of(pod), pod))
+
+
+def _require_disconnectable(scope: Scope, nodes: Sequence[Obj], seconds: float) -> list[Obj]:
+    """Returns their pods."""
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds >= 0:
+        raise InputError(f"seconds must be a number from 0 up, not {seconds!r}")
+    pods = residents(scope, nodes, "disconnect")
+    for node in nodes:
+        if name_of(node) in scope.innermost.failed and SILENT not in annotations_of(node):
+            raise SchedError(f"{name_of(node)} has failed. Call recover() before disconnect().")
+    return pods
+
+
+def silence(scope: Scope, nodes: Sequence[Obj], seconds: float) -> None:
+    """Stop the kubelets of these nodes. The control plane does not yet know."""
+    _require_disconnectable(scope, nodes, seconds)
+    _lose(scope, nodes, {_SILENT: "true"}, f"silent for {seconds:g} s")
+
+
+def mark_unreachable(
+    scope: Scope, nodes: Sequence[Obj], description: str, evicted: Collection[str] = ()
+) -> None:
+    """Do what the node controller does once silent nodes have had their grace period.
+
+    Returns once none of their pods is Ready, and those with the `evicted` UIDs are Terminating.
+    """
+    view, pods = scope.view, residents(scope, nodes, "disconnect")
+    for pod in pods:
+        if _leaves_within(pod, 0) and uid_of(pod) not in evicted:
+            restore_later(scope, pod)
+    _lose(scope, nodes, {_SILENT: "true", _READY: _unknown()}, description)
+
+    def late() -> Iterator[str]:
+        for old in pods:
+            pod = view.cache[POD].get(name_of(old), namespace_of(old))
+            if not pod or uid_of(pod) != uid_of(old):
+                continue
+            if holds(pod, "Ready") or (uid_of(pod) in evicted and is_active(pod)):
+                yield describe(pod)
+
+    view.expect("the taint controller", lambda: first_of(late()), PATIENCE + len(pods) / 20)
+    view.barrier()
+
+
+def _leaves_within(pod: Obj, seconds: float) -> bool:
+    tolerated = seconds_tolerated(pod, UNREACHABLE)
+    return is_active(pod) and tolerated <= seconds and not math.isinf(tolerated)
 
 
 def _run_out(scope: Scope, pod: Obj) -> None:
     """The taint controller keeps real time, so the tolerations have to give way."""
-    gate = scope.write.gate
-    if namespace_of(pod) not in gate.namespaces and not gate.doomed:
-        gate.record(entries.deleted(scope.api.path_of(pod), pod))  # an outer scope's
-    if _patience(pod) > 0:
+    restore_later(scope, pod)
+    if seconds_tolerated(pod, UNREACHABLE) > 0:
         first = tolerations_for(pod, UNREACHABLE)[0]
         tolerations = [
             each | {"tolerationSeconds": 0} if each is first else each
@@ -136,29 +183,24 @@ def _run_out(scope: Scope, pod: Obj) -> None:
 
 
 def disconnect_nodes(scope: Scope, nodes: Sequence[Obj], seconds: float = 600) -> None:
-    """Bring the cluster to where it stands that long after these nodes went silent together.
+    """Bring these nodes to where they stand that long after they went silent together.
 
+    It takes one step and leaves the clock alone, for twins and for clusters that have none.
     Returns once the pods that are evicted by then are Terminating. They stay so.
     """
-    if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds >= 0:
-        raise InputError(f"seconds must be a number from 0 up, not {seconds!r}")
     view, names = scope.view, set(map(name_of, nodes))
     view.sync()
     nodes = [node for node in view.nodes() if name_of(node) in names]
-    pods = residents(scope, nodes, "disconnect")
-    for node in nodes:
-        if name_of(node) in scope.innermost.failed and SILENT not in annotations_of(node):
-            raise SchedError(f"{name_of(node)} has failed. Call recover() before disconnect().")
+    pods = _require_disconnectable(scope, nodes, seconds)
     tainted_for = seconds - versions.node_monitor_grace_seconds(view.minor)
-    description = f"silent for {seconds:g} s"
     if tainted_for < 0:
-        _lose(scope, nodes, {_SILENT: "true"}, description)
+        silence(scope, nodes, seconds)
         return
-    doomed = []
+    leaving = []
     if can_evict([node for node in view.nodes() if name_of(node) not in names]):
-        doomed = [p for p in pods if is_active(p) and _patience(p) <= min(tainted_for, 1e18)]
-    if doomed:
-        scope.api.each(lambda pod: _run_out(scope, pod), doomed)
+        leaving = [pod for pod in pods if _leaves_within(pod, tainted_for)]
+    if leaving:
+        scope.api.each(lambda pod: _run_out(scope, pod), leaving)
         # The taint controller keeps the first deadline that it works out for a pod.
         await_adoptable(scope)
         for node in filter(eviction_taint, nodes):  # the node controller puts it back
@@ -166,23 +208,8 @@ def disconnect_nodes(scope: Scope, nodes: Sequence[Obj], seconds: float = 600) -
             scope.write.request(
                 "PATCH", scope.api.path_of(node), {"spec": {"taints": rest}}, form=MERGE
             )
-    _lose(scope, nodes, {_SILENT: "true", _READY: _unknown()}, description)
-    evicted = set(map(uid_of, doomed))
-
-    def late() -> Iterator[str]:
-        for old in pods:
-            pod = view.cache[POD].get(name_of(old), namespace_of(old))
-            same = pod and uid_of(pod) == uid_of(old)
-            if (
-                pod
-                and same
-                and (holds(pod, "Ready") or (uid_of(pod) in evicted and is_active(pod)))
-            ):
-                yield describe(pod)
-
-    view.expect("the taint controller", lambda: first_of(late()), PATIENCE + len(pods) / 20)
-    view.barrier()
-    if doomed:
+    mark_unreachable(scope, nodes, f"silent for {seconds:g} s", set(map(uid_of, leaving)))
+    if leaving:
         _evict_latecomers(scope, names, tainted_for)
 
 
@@ -195,8 +222,8 @@ def _evict_latecomers(scope: Scope, names: set[str], seconds: float) -> None:
     late = [
         pod
         for pod in scope.view.pods()
-        if node_of(pod) in names and is_active(pod) and _is_scheduled(scope, pod)
-        if _patience(pod) <= min(seconds, 1e18) and not tolerations_for(pod, barred)
+        if node_of(pod) in names and _is_scheduled(scope, pod)
+        if _leaves_within(pod, seconds) and not tolerations_for(pod, barred)
     ]
     if late:  # the scheduler has heard by now, so their replacements go elsewhere
         scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), late)

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from .._actions.clock import advance
 from .._actions.install import install
 from .._actions.launch import launch
 from .._actions.workers import claim
@@ -168,6 +169,10 @@ class Cluster:
     def wait_stable(self, timeout: float | None = None) -> None:
         """Wait until no pod is unscheduled or terminating, and all that the test set off is over."""
         wait_stable(self._scope.view, timeout)
+
+    def advance(self, seconds: float, *, timeout: float | None = None) -> None:
+        """Bring the embedded cluster to where it stands that much later, at rest."""
+        advance(self._scope, seconds, timeout)
 
     def namespace(self, privileged: bool = False) -> Namespace:
         """A further namespace. hostPorts and hostNetwork need a privileged one."""

@@ -7,9 +7,10 @@ from typing import Any
 import orjson
 
 from .._actions import fillers
+from .._actions.clock import disconnect
 from .._actions.devices import add_devices
 from .._actions.drain import drain
-from .._actions.outage import disconnect_nodes, fail_nodes, require_simulated, set_condition
+from .._actions.outage import fail_nodes, require_simulated, set_condition
 from .._actions.pools import remove_nodes
 from .._errors import InputError, SchedError
 from .._explain.causes.workload import explaining
@@ -196,7 +197,7 @@ class Node:
 
     def disconnect(self, seconds: float = 600) -> None:
         """Bring the cluster to where it stands that long after this node went silent."""
-        disconnect_nodes(self._scope, [self._at_rest()], seconds)
+        disconnect(self._scope, self._at_rest(), seconds)
 
     def recover(self) -> None:
         """Bring back a node that failed or was disconnected."""

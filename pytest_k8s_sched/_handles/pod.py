@@ -9,13 +9,15 @@ from .._actions.drain import evict_one
 from .._errors import InputError, SchedError
 from .._kube.api import STRATEGIC
 from .._kube.kinds import NODE, POD
+from .._model.health import CRASH_LOOP, HEALTH, READY, UNREADY
 from .._model.nodes import is_simulated
-from .._model.pods import describe, is_active, is_ready, node_of, phase_of
-from .._objects import Obj, dig, is_terminating, name_of, namespace_of, uid_of
+from .._model.pods import describe, is_active, is_ready, node_of, phase_of, start_failure_of
+from .._objects import Obj, dig, holds, is_terminating, name_of, namespace_of, uid_of
 from .._providers.embedded.node import pod_status
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.history import THE_TEST
+from .._sync.timers import is_attended
 
 
 class Pod:
@@ -89,10 +91,28 @@ class Pod:
         self._report("succeed", lambda pod: pod_status.finished(pod, 0))
 
     def crash(self, times: int = 1) -> None:
-        """Its first container restarts that many times, and runs again."""
+        """Its first container restarts that many times, and runs again.
+
+        The pod is not Ready until its probes have passed once more. Without any, that is a moment.
+        """
         if times < 1:
             raise InputError(f"times must be at least 1, not {times}")
         self._report("crash", lambda pod: pod_status.restarted(pod, times))
+
+    def set_ready(self, ready: bool = True) -> None:
+        """Its probes pass, or fail, from now on. Either ends a crash loop."""
+        if not isinstance(ready, bool):
+            raise TypeError(f"ready is True or False, not {ready!r}")
+        self._set_health(self._running("set_ready"), READY if ready else UNREADY)
+
+    def crash_loop(self) -> None:
+        """Its first container is in CrashLoopBackOff from now on, and restarts as time passes."""
+        pod = self._running("crash_loop")
+        if pod["spec"]["restartPolicy"] == "Never":
+            raise SchedError(
+                f"{self.name} has the restartPolicy Never, so it cannot be in a crash loop. Use fail()."
+            )
+        self._set_health(pod, CRASH_LOOP)
 
     def finish_terminating(self) -> None:
         """Let a pod that lingers go. Waits until it is terminating, and then until it is gone."""
@@ -125,7 +145,9 @@ class Pod:
         node = self._scope.view.cache[NODE].get(node_of(self._newest() or self._raw) or "")
         return is_simulated(node) if node else not self._scope.provider.runs_containers
 
-    def _report(self, verb: str, status: Callable[[Obj], Obj]) -> None:
+    def _running(self, verb: str) -> Obj:
+        """The pod as it is now, once it runs on a simulated node."""
+
         def starting() -> str | None:
             pod = self._newest()
             return describe(pod) if pod and phase_of(pod) == "Pending" else None
@@ -138,5 +160,26 @@ class Pod:
             self._scope.settings.skip(
                 f"Pod.{verb}() needs a simulated node, and {node_of(pod)} has a real kubelet"
             )
+        return pod
+
+    def _set_health(self, pod: Obj, health: str) -> None:
+        view = self._scope.view
+
+        def unreported() -> str | None:
+            now = self._newest()
+            if not now or not is_active(now) or not is_attended(view, now):
+                return None
+            is_looping = "CrashLoopBackOff" in describe(now)
+            state = (
+                CRASH_LOOP if is_looping else READY if holds(now, "ContainersReady") else UNREADY
+            )
+            return None if state == health or start_failure_of(now) else describe(now)
+
+        view.history.note("change", f"made {self.name} {health}")
+        self._scope.write.patch(pod, {"metadata": {"annotations": {HEALTH: health}}})
+        view.expect("the simulated kubelet", unreported)
+
+    def _report(self, verb: str, status: Callable[[Obj], Obj]) -> None:
+        pod = self._running(verb)
         self._scope.view.history.note("change", f"made {self.name} {verb}")
         self._scope.write.patch(pod, {"status": status(pod)}, "status", STRATEGIC)

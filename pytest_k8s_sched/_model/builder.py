@@ -12,12 +12,12 @@ from .._objects import Obj, labels_of, suffix, suggestion
 from .._settings import Settings
 from .arguments import CONTROLLER_FIELDS, Conveniences, PodArguments
 from .feasibility import parse_taint
+from .health import NEVER
 from .labels import LINGER, PROBE
 from .podspec import REQUIRED
 from .resources.quantity import amount, is_extended
 
 MAIN = "workload"
-_INT32_MAX = 2**31 - 1
 PROBE_PREFIX = "k8s-sched-probe-"
 TOLERATE_ALL = [{"operator": "Exists"}]
 # What the restricted Pod Security level demands.
@@ -116,10 +116,10 @@ def _set_ready_after(container: Obj, seconds: object, settings: Settings) -> Non
         container.pop("readinessProbe", None)
         return
     if container.get("image") in (None, settings.image) and not container.get("command"):
-        container |= {"image": settings.probe_image, "command": ["sleep", str(_INT32_MAX)]}
+        container |= {"image": settings.probe_image, "command": ["sleep", str(NEVER)]}
     container["readinessProbe"] = {
         "exec": {"command": ["true"]},
-        "initialDelaySeconds": math.ceil(min(seconds, _INT32_MAX)),
+        "initialDelaySeconds": math.ceil(min(seconds, NEVER)),
         "periodSeconds": 1,
         "timeoutSeconds": 10,
     }

@@ -11,7 +11,9 @@ from .._kube.api import Api
 from .._kube.connection import Connection
 from .._kube.kinds import POD
 from .._objects import Obj, name_of
+from .embedded.clock import Clock
 from .embedded.node.metrics import Metrics
+from .embedded.node.prober import Prober
 from .embedded.node_specs import Workers
 from .embedded.store import Store
 
@@ -24,6 +26,9 @@ _LOG_LIMIT = 64 * 1024**2
 
 class Fleet(Protocol):
     """The ability to make nodes. Their kubelets and their storage are simulated."""
+
+    clock: Clock
+    prober: Prober
 
     def use_workers(self, size: Workers) -> None:
         """Have exactly these workers, as new."""
@@ -65,6 +70,9 @@ class Components(Protocol):
 
     def frozen(self, nodes: int) -> AbstractContextManager[None]:
         """Stop scheduler and controllers, so that they first see the finished state."""
+
+    def restart_controllers(self) -> None:
+        """Make them forget what they keep only in memory."""
 
     def controllers_paused(self) -> AbstractContextManager[None]:
         """Suspend the controller manager for the length of the block."""

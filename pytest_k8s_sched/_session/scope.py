@@ -46,6 +46,7 @@ class Scope:
         self.failed: dict[str, Edits] = dict(parent.failed) if parent else {}
         self.exits = ExitStack()  # runs once the changes are undone
         self.reverts = False  # its end reverts the embedded cluster to how it is between scopes
+        self.has_aged = False  # it has moved the clock, and its end gives objects their ages back
         self._serial = serial or not self.provider.shared
         self._children: list[Scope] = []
         self._is_block = self._unproven = self._opened = False
@@ -193,6 +194,12 @@ class Scope:
     def doom(self) -> None:
         """Journal no more objects. The control plane goes with the scope, unless that `reverts`."""
         self._writer.gate.doomed = True
+
+    def take_no_time(self) -> None:
+        """Until the scope ends, pods are Ready at once and no wait moves the clock, as on a twin."""
+        if not (clock := self._view.clock).instant:
+            clock.instant = True
+            self.exits.callback(setattr, clock, "instant", False)
 
     # Ending
 

@@ -6,9 +6,10 @@ import threading
 from .._kube.cache import Cache
 from .._kube.kinds import NODE, POD
 from .._model.feasibility import no_execute_taints, taint_text
+from .._model.labels import SILENT
 from .._model.nodes import differ
 from .._model.pods import is_finished, is_probe, node_of
-from .._objects import Obj, name_of
+from .._objects import Obj, annotations_of, name_of
 
 
 class Changes:
@@ -22,13 +23,14 @@ class Changes:
         self.room = 0  # the last that could have made room for a Pending pod
         # The nodes that have NoExecute taints, and the step at which each of those came.
         self.tainted: dict[str, dict[str, int]] = {}
+        self.silent: dict[str, int] = {}  # the nodes that `disconnect` has silenced, and since when
         self.outsiders = 0  # how many open scopes have handed out a kubeconfig or a client
         self.early_threads = set(threading.enumerate())  # too early to be a test's
         with cache.lock:
             cache[NODE].listeners.append(self._node_changed)
             cache[POD].listeners.append(self._pod_changed)
             for node in cache[NODE].all():
-                self._note_taints(name_of(node), node)
+                self._note_troubles(name_of(node), node)
 
     def written(self, *, room: bool) -> None:
         """Note a write of ours, and whether it may have made `room` for a Pending pod."""
@@ -40,9 +42,12 @@ class Changes:
         if differ(old, new):
             self.nodes = self.room = self.step()
             self.node = name_of(new) if new else ""
-            self._note_taints(name_of(new or old or {}), new or {})
+            self._note_troubles(name_of(new or old or {}), new or {})
 
-    def _note_taints(self, name: str, node: Obj) -> None:
+    def _note_troubles(self, name: str, node: Obj) -> None:
+        since = self.silent.pop(name, self.nodes)
+        if SILENT in annotations_of(node):
+            self.silent[name] = since
         known = self.tainted.pop(name, {})
         if texts := list(map(taint_text, no_execute_taints(node))):
             self.tainted[name] = {text: known.get(text, self.nodes) for text in texts}

@@ -10,10 +10,18 @@ from collections.abc import Callable, Iterator
 from .._errors import SchedWarning, WaitTimeout
 from .._kube import kinds
 from .._kube.kinds import NODE
-from .._model.controllers import WorkloadState, adopts, selector_of, shortfall
+from .._model.controllers import (
+    WorkloadState,
+    adopts,
+    is_job_over,
+    selector_of,
+    shortfall,
+    wanted_pods,
+)
 from .._model.feasibility import mismatch, no_execute_taints, seconds_tolerated, taint_text
+from .._model.health import restarts_of
 from .._model.labels import selects
-from .._model.nodes import is_silent, is_simulated, mirrors_lag
+from .._model.nodes import is_simulated, mirrors_lag
 from .._model.pods import is_active, is_finished, node_of
 from .._objects import (
     Obj,
@@ -31,10 +39,12 @@ from .._objects import (
 from .autoscalers import await_autoscalers
 from .rest import runaway
 from .settling import awaits_victims, first_of, is_restless, settle
+from .timers import back_off_end, is_attended, job_time_left, not_yet_available
 from .view import View
 
 _OWNERS = {(kind.api_version, kind.name): kind for kind in kinds.CONTROLLERS}
 _UNCOUNTED = "batch.kubernetes.io/job-tracking"
+_JOB_ENDS = ("Complete", "Failed")
 _USUAL_GRACE = 30  # seconds. A pod with more may stay for longer than a read can wait.
 
 
@@ -45,14 +55,34 @@ def _taint_evictions(view: View, pod: Obj) -> Iterator[str]:
                 yield f"{name_of(pod)} is yet to be evicted for the taint {taint_text(taint)}"
 
 
-def _gate_is_unheeded(view: View, pod: Obj) -> bool:
+def _gate_is_unheeded(pod: Obj) -> bool:
     gates = pod["spec"].get("readinessGates")
     if not gates or not is_active(pod) or not holds(pod, "ContainersReady"):
         return False
-    node = view.cache[NODE].get(node_of(pod) or "")
-    if not node or not holds(node, "Ready") or is_silent(node):
-        return False
-    return all(holds(pod, gate["conditionType"]) for gate in gates) != holds(pod, "Ready")
+    is_open = all(holds(pod, gate["conditionType"]) for gate in gates)
+    return is_open != holds(pod, "Ready")
+
+
+def _job_reactions(view: View, workload: WorkloadState) -> Iterator[str]:
+    job, spec = workload.owner, workload.owner["spec"]
+    for pod in workload.pods:
+        if is_finished(pod) and _UNCOUNTED in finalizers_of(pod):
+            yield f"{title_of(job)} has yet to count {name_of(pod)}"
+    if job_time_left(view, job) <= 0 and not is_terminating(job):
+        yield f"{title_of(job)} has yet to end, though its time is over"
+    if all(map(is_finished, workload.pods)) and not any(holds(job, end) for end in _JOB_ENDS):
+        done = (
+            workload.pods
+            and spec["parallelism"]
+            and not spec.get("suspend")
+            and not wanted_pods(workload, ())
+        )
+        if done or is_job_over(job):
+            yield f"{title_of(job)} has yet to report its end"
+    restarts = sum(map(restarts_of, workload.active))
+    counts = spec["template"]["spec"]["restartPolicy"] == "OnFailure" and not is_job_over(job)
+    if counts and restarts >= max(1, spec["backoffLimit"]):
+        yield f"{title_of(job)} has yet to fail for its restarts"
 
 
 def _ownership(view: View, workload: WorkloadState) -> Iterator[str]:
@@ -77,15 +107,16 @@ def _ownership(view: View, workload: WorkloadState) -> Iterator[str]:
 
 def _reactions(view: View, workload: WorkloadState) -> Iterator[str]:
     """What is owed even to a workload that has all its pods."""
-    owner = workload.owner
+    owner, fleet = workload.owner, view.provider.fleet
     yield from _ownership(view, workload)
+    if owner["kind"] == "Job":
+        yield from _job_reactions(view, workload)
     for pod in workload.pods:
         yield from _taint_evictions(view, pod)
-        if _gate_is_unheeded(view, pod):
-            yield f"the kubelet has yet to heed the readiness gates of {name_of(pod)}"
-        if owner["kind"] == "Job" and is_finished(pod) and _UNCOUNTED in finalizers_of(pod):
-            yield f"{title_of(owner)} has yet to count {name_of(pod)}"
-        elif owner["kind"] == "DaemonSet" and is_active(pod):
+        is_behind = _gate_is_unheeded(pod) or (fleet and fleet.prober.owes(pod))
+        if is_behind and is_attended(view, pod):
+            yield f"the kubelet has yet to report on {name_of(pod)}"
+        if owner["kind"] == "DaemonSet" and is_active(pod):
             node = view.cache[NODE].get(node_of(pod) or "")
             if node and mismatch(node, owner["spec"]["template"]):
                 yield f"{title_of(owner)} has yet to take {name_of(pod)} off {name_of(node)}"
@@ -115,6 +146,15 @@ def _is_simulated(view: View, pod: Obj) -> bool:
     return not node or is_simulated(node)
 
 
+def _cannot_rest(view: View, workload: WorkloadState) -> bool:
+    """Whether its controller never ends, or waits for a time that we cannot skip."""
+    if runaway(view, workload):
+        return True
+    if view.keeps_time:
+        return False
+    return back_off_end(view, workload) is not None or any(not_yet_available(view, workload))
+
+
 def _patiently(view: View, goal: str, wait: Callable[[float], object]) -> bool:
     """Whether the wait ended. A component that stays silent for long gets a warning instead."""
     with view.limited(goal, None, len(view.history.pods)) as limit:
@@ -138,7 +178,7 @@ def await_consequences(view: View, goal: str = "what the test has set off") -> N
 
     def select() -> list[WorkloadState]:
         own = (w for w in view.own_workloads() if view.unanswered.get(uid_of(w.owner)) is not w)
-        return [each for each in own if each.is_fully_available or not runaway(view, each)]
+        return [each for each in own if each.is_fully_available or not _cannot_rest(view, each)]
 
     def reactions() -> Iterator[str]:
         if view.changes.outsiders and not view.provider.shared:  # our own edits wait for that

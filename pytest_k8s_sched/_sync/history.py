@@ -2,9 +2,10 @@
 
 import threading
 import time
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from .._model.messages import brief, scheduler_message
 from .._model.pods import is_active, is_finished, is_probe, is_ready, node_of, phase_of
@@ -18,6 +19,7 @@ from .._objects import (
     namespace_of,
     uid_of,
 )
+from .._providers.embedded.clock import Clock
 from .changes import Changes
 
 _CAUSES = {
@@ -62,7 +64,7 @@ class PodHistory:
     disruption: str = ""  # the reason of its DisruptionTarget condition when it ended
     remover: str = ""  # if we know better: the reason of an eviction, or THE_TEST
     # The steps and seconds at which it became Ready, and ceased to be, in turns.
-    readiness: list[tuple[int, float]] = field(default_factory=list)
+    readiness: tuple[tuple[int, float], ...] = ()
 
     def held_node_at(self, step: int) -> bool:
         """Whether it took up room on its node then."""
@@ -139,6 +141,7 @@ class History:
         self,
         namespaces: Collection[str],
         changes: Changes,
+        clock: Clock,
         fetch_owner: Callable[[Obj, str], Obj | None],
     ) -> None:
         self.pods: dict[str, PodHistory] = {}
@@ -148,15 +151,37 @@ class History:
         self._owners: dict[str, list[Obj]] = {}
         self._successors: dict[str, str] = {}
         self._summed_up = False
+        self._clock = clock
+        self._jumps = [(0, clock.now)]  # the step at which the clock moved, and where to
         self.start_clock()
 
     def start_clock(self) -> None:
         """Count the timeline's seconds from now."""
-        self._start = time.monotonic()
+        self._start = time.monotonic() + self._clock.now
 
     def seconds(self) -> float:
-        """How long the test has run."""
-        return round(time.monotonic() - self._start, 3)
+        """How long the test has run, with the time that it has skipped."""
+        return round(time.monotonic() + self._clock.now - self._start, 3)
+
+    def move_clock(self, to: float) -> None:
+        """Skip time. All later steps take place at the new time."""
+        if to > self._clock.now:
+            self.note("time", f"{to - self._clock.now:g} s pass")
+            self._clock.now = to
+            self._jumps.append((self._changes.step(), to))
+
+    def clock_at(self, step: int) -> float:
+        """What the simulated clock showed at that step."""
+        return self._jumps[bisect_right(self._jumps, step, key=lambda jump: jump[0]) - 1][1]
+
+    def end_of(self, step: int, at: float, seconds: float) -> float | None:
+        """When a controller's wait ends on the clock, if it has not yet, by the clock or really.
+
+        The wait began at that step, which was `at` that many seconds into the test.
+        """
+        start = self.clock_at(step)
+        real = self.seconds() - at - (self._clock.now - start)
+        return None if self._clock.now >= start + seconds or real > seconds + 1 else start + seconds
 
     def blame(self, pods: Iterable[Obj], remover: str) -> None:
         """Say who removes these pods, which the watch does not tell."""
@@ -249,6 +274,6 @@ class History:
             past.cause = _CAUSES.get(past.disruption, ended)
             self.note(past.cause, f"{name} {past.cause}" + (f" on {node}" if node else ""))
         if (past.ended is None and is_ready(pod)) != len(past.readiness) % 2:
-            past.readiness.append((step, self.seconds()))
+            past.readiness += ((step, self.seconds()),)
         if past.gone is None and (not new or is_finished(pod)):
             past.gone = self._changes.room = step

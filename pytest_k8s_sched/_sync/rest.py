@@ -8,6 +8,7 @@ from .._model.controllers import WorkloadState, next_move, refusal, replicas_of
 from .._model.nodes import is_silent
 from .._model.pods import is_finished, lingers, node_of, phase_of, rejection_of, volume_wait_of
 from .._objects import Obj, dig, holds, is_terminating, name_of, title_of, uid_of
+from .timers import back_off_end, not_yet_available
 from .view import View
 
 
@@ -51,13 +52,27 @@ def _waits_for(workload: WorkloadState, leaving: Sequence[Obj]) -> bool:
     return bool(owner["kind"] == "DaemonSet")
 
 
+def _with_unready(workload: WorkloadState, uids: set[str]) -> WorkloadState:
+    """The workload as its rollout sees it, for which a pod counts only once it is available."""
+    pods = [
+        pod | {"status": pod["status"] | {"conditions": []}} if uid_of(pod) in uids else pod
+        for pod in workload.pods
+    ]
+    return WorkloadState(workload.owner, pods, [_with_unready(s, uids) for s in workload.sets])
+
+
 def move_of(
     view: View,
     workload: WorkloadState,
     nodes: Sequence[Obj],
     refused: Callable[[WorkloadState], object] = refusal,
 ) -> str | None:
-    """`next_move`, but None also where the controller waits for a pod that will not go."""
+    """`next_move`, but None also where the controller waits for a pod that will not go, or for time."""
+    if view.keeps_time:
+        if back_off_end(view, workload) is not None:
+            return None
+        if early := {uid_of(timer.obj) for timer in not_yet_available(view, workload)}:
+            workload = _with_unready(workload, early)
     if not (move := next_move(workload, nodes, refused)):
         return None
     if workload.owner["kind"] == "Job" and any(map(rejection_of, workload.pods)):

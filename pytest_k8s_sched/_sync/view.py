@@ -15,6 +15,7 @@ from .._model.messages import is_unschedulable, scheduler_message
 from .._model.pods import is_probe
 from .._objects import Obj, name_of, namespace_of
 from .._providers.base import Provider
+from .._providers.embedded.clock import Clock
 from .._providers.program import Program
 from .._settings import Settings
 from .changes import Changes
@@ -49,7 +50,8 @@ class View:
         self.helpers, self.serial, self.index = helpers, serial, index
         self.namespaces: set[str] = set()  # of all the open scopes
         self.privileged: set[str] = set()
-        self.history = History(self.namespaces, changes, self._owner)
+        self.clock = provider.fleet.clock if provider.fleet else Clock()  # which then stands still
+        self.history = History(self.namespaces, changes, self.clock, self._owner)
         self.verified: dict[str, tuple[int, str]] = {}  # see settling.py
         self.unanswered: dict[str, WorkloadState] = {}  # see consequences.py
         self.autoscaled: object = None  # see autoscalers.py
@@ -82,6 +84,11 @@ class View:
         components = self.provider.components
         extended = not components or components.current_config.get("extenders")
         return bool(extended or self.watchers or self.settings.scheduler_bin)
+
+    @property
+    def keeps_time(self) -> bool:
+        """Whether pods take simulated time, and waits may skip it."""
+        return bool(self.provider.fleet) and not self.clock.instant
 
     def has_company(self) -> bool:
         """Whether a thread or a program of the test's may act while this thread waits."""

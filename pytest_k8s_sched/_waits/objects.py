@@ -9,8 +9,8 @@ from .._errors import InputError
 from .._kube.kinds import Kind
 from .._objects import Obj, name_of, some, suggestion, title_of
 from .._session.scope import Scope
+from .._sync.statuses import await_statuses
 from .._sync.view import View
-from .stability import await_statuses
 from .waiting import wait
 
 
@@ -62,5 +62,5 @@ def wait_for(
             return unmet(view.api.items(path))
 
         with view.cache.following(path) as live:
-            wait(scope, reference, lambda: unmet(live.all()), confirm=confirm)
+            wait(scope, reference, lambda: unmet(live.all()), view.own_workloads, confirm=confirm)
     return match

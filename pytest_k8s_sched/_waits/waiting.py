@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 
+from .._actions.clock import can_skip, skip_ahead
 from .._errors import WaitTimeout
 from .._kube import limits
 from .._kube.cache import Obstacle
-from .._model.controllers import WorkloadState, refusal
+from .._model.controllers import WorkloadState, refusal, shortfall
 from .._model.feasibility import taints_of
 from .._model.pods import is_active, node_of
+from .._model.podspec import claims_of
 from .._model.victims import evicted_by
 from .._objects import Obj, dig, name_of
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.rest import move_of
 from .._sync.settling import is_restless, settle
+from .._sync.timers import delays
 from .._sync.view import View
 from .lineage import Lineage
 
@@ -21,14 +24,16 @@ from .lineage import Lineage
 _TIMED = {"horizontalpodautoscalers.autoscaling", "cronjobs.batch", "resourcequotas"}
 
 
+def _has_claims(pod: Obj) -> bool:
+    return bool(claims_of(pod)) or "resourceClaims" in pod["spec"]
+
+
 def _may_yet_move(pod: Obj, nodes: dict[str, Obj]) -> bool:
     spec = pod["spec"]
     if not is_active(pod):
         return False
     if not (name := node_of(pod)):  # claims are served in their controllers' own time
-        volumes = spec.get("volumes") or ()
-        claims = any("persistentVolumeClaim" in each or "ephemeral" in each for each in volumes)
-        return claims or "resourceClaims" in spec
+        return _has_claims(pod)
     if name not in nodes or "activeDeadlineSeconds" in spec:
         return True
     return any(t["effect"] == "NoExecute" and evicted_by(t, [pod]) for t in taints_of(nodes[name]))
@@ -42,11 +47,16 @@ def _has_timer(workload: WorkloadState) -> bool:
     )
 
 
-def _is_still(view: View) -> bool:
-    """Whether nothing is left that could change the cluster."""
+def _is_alone(view: View) -> bool:
+    """Whether only the waiting thread, and components that we know, can change the cluster."""
     if not view.provider.fleet or view.written & _TIMED:
         return False
-    if view.watched or view.changes.outsiders or view.has_company():
+    return not (view.watched or view.changes.outsiders or view.has_company())
+
+
+def _is_still(view: View) -> bool:
+    """Whether nothing is left that could change the cluster."""
+    if not _is_alone(view) or any(delays(view, view.own_workloads())):
         return False
     nodes = view.nodes()
     by_name = {name_of(node): node for node in nodes}
@@ -62,12 +72,14 @@ def wait(
     scope: Scope,
     goal: str,
     obstacle: Obstacle,
+    subjects: Callable[[], list[WorkloadState]],
     *,
     is_stuck: Callable[[], object] = lambda: False,
     confirm: Obstacle | None = None,
 ) -> None:
     """Return once there is no obstacle, with all that the test has set off taken into account.
 
+    Where its `subjects` wait for time to pass, it moves the clock from timer to timer.
     `is_stuck` says whether the last look met a pod that only a change to the cluster can help.
     If nothing can change the cluster any more, the wait then gives up at once.
     `confirm` takes the last look, where `obstacle` reads a watch that may trail the others.
@@ -81,13 +93,24 @@ def wait(
     def is_final() -> bool:
         return bool(is_stuck()) and _is_still(view)
 
+    def slow() -> list[WorkloadState]:
+        """Another workload's delay may be in the way too, if nothing else can end the wait."""
+        mine = subjects()
+        may_bind = any(_has_claims(pod) for each in mine for pod in each.active if not node_of(pod))
+        return view.own_workloads() if _is_alone(view) and not may_bind else mine
+
+    def needs_us() -> bool:
+        return (view.keeps_time and can_skip(view, slow())) or is_final()
+
     view.sync()
     while True:
-        view.cache.wait(goal, lambda: None if (seen := obstacle()) and is_final() else seen)
+        view.cache.wait(goal, lambda: None if (seen := obstacle()) and needs_us() else seen)
         await_consequences(view, goal)
         if not (seen := (confirm or look)()):
             return
-        if is_final():
+        if skip_ahead(scope, slow()):
+            await_consequences(view, goal)
+        elif is_final():
             # The scheduler may have given its verdict before it had heard of some pod's end.
             view.changes.written(room=True)
             step = view.changes.room
@@ -108,9 +131,16 @@ def settled(lineage: Lineage, goal: str, also: Obstacle = lambda: None) -> None:
     def moving(_: WorkloadState, pod: Obj) -> bool:
         return is_restless(view, pod, started=False)
 
+    def incomplete() -> list[WorkloadState]:
+        return [each for each in lineage.workloads() if shortfall(each, view.nodes())]
+
+    def obstacle() -> str | None:
+        return None if view.keeps_time and can_skip(view, incomplete()) else also()
+
     with view.limited(goal, None, lineage.size()):
-        before = None
-        while before != view.changes.room:
-            settle(view, goal, lineage.workloads, None, moving=moving, also=also)
+        while True:
+            settle(view, goal, lineage.workloads, None, moving=moving, also=obstacle)
             before = view.changes.room
             await_consequences(view, goal)
+            if not skip_ahead(lineage.scope, incomplete()) and before == view.changes.room:
+                return

@@ -92,7 +92,7 @@ def reaching(
     count: int | None,
 ) -> list[Obj]:
     """Wait until all current pods have `reached` the state, or exactly `count` of them."""
-    view = lineage.view
+    view, fleet = lineage.view, lineage.view.provider.fleet
     if count is not None and (type(count) is not int or count < 0):
         raise InputError(
             f"count must be a whole number from 0 up, not {count!r}. For seconds, write timeout="
@@ -129,6 +129,7 @@ def reaching(
                 if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
                     raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
                 stuck |= bool(verdict := scheduler_message(pod))
+                stuck |= bool(fleet and not reached(pod) and fleet.prober.follows(pod))
                 if count is not None and verdict and is_active(pod):
                     spare.append(pod)
                     continue
@@ -145,7 +146,13 @@ def reaching(
             yield from map(describe, spare[:1])
 
     with _waiting(lineage, goal, timeout):
-        wait(lineage.scope, goal, lambda: first_of(obstacles()), is_stuck=lambda: stuck)
+        wait(
+            lineage.scope,
+            goal,
+            lambda: first_of(obstacles()),
+            lineage.workloads,
+            is_stuck=lambda: stuck,
+        )
     return result
 
 
@@ -165,7 +172,7 @@ def succeeded(lineage: Lineage, timeout: float | None) -> list[Obj]:
                 yield f"{title_of(owner)} is not complete"
 
     with _waiting(lineage, goal, timeout):
-        wait(lineage.scope, goal, lambda: first_of(obstacles()))
+        wait(lineage.scope, goal, lambda: first_of(obstacles()), lineage.workloads)
     return [pod for pod in lineage.pods() if phase_of(pod) == "Succeeded"]
 
 
@@ -227,7 +234,7 @@ def until(
         return None if test(pods) else first_of(map(describe, pods)) or "it has no pods"
 
     with _waiting(lineage, goal, timeout):
-        wait(lineage.scope, goal, obstacle)
+        wait(lineage.scope, goal, obstacle, lineage.workloads)
     return pods
 
 
@@ -242,4 +249,4 @@ def gone(lineage: Lineage, timeout: float | None, may_stay: Callable[[Obj], bool
 
     goal = f"{lineage.name} to be gone"
     with view.limited(goal, timeout, len(lineage.pods())):
-        wait(lineage.scope, goal, lambda: first_of(obstacles()))
+        wait(lineage.scope, goal, lambda: first_of(obstacles()), lineage.workloads)

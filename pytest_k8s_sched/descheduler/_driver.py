@@ -13,6 +13,7 @@ from pathlib import Path
 
 import orjson
 
+from .._actions.drain import skip_until_evictable
 from .._binaries.descheduler import Release, version_of
 from .._errors import EvictionLoop, InputError, SchedError, SchedWarning, WaitTimeout
 from .._kube import limits
@@ -108,7 +109,12 @@ class Descheduler:
                 run = self._pass(policy, False)
             new = [past.pod for past in list(scope.view.history.pods.values())[known:]]
             yield Pass.of(run, new, scope.view.own_pods())
-            if not run.evictions:
+            # A PDB opens again once the replacements are Ready.
+            names = {each.pod for each in run.refusals if each.reason == "budget"}
+            held = [pod for pod in scope.view.own_pods() if name_of(pod) in names]
+            with self._limited(None) as limit:
+                has_waited = bool(held) and skip_until_evictable(scope, limit.goal, held)
+            if not run.evictions and not has_waited:
                 return
 
     def _pass(self, policy: Obj, dry_run: bool) -> Run:

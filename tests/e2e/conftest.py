@@ -7,7 +7,7 @@ from .specs import RACK
 def pytest_configure(config):
     config.addinivalue_line(
         "markers",
-        "proves(*names): the plugin, controller, gate or strategy without which it must fail",
+        "proves(*names): the plugin, controller, gate, strategy, argument or verb without which it must fail",
     )
     config.addinivalue_line(
         "markers",

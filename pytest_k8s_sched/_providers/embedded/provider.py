@@ -16,6 +16,7 @@ from .. import scheduler_config
 from ..base import Components, Fleet, LogReader
 from ..workspace import Workspace
 from . import node_specs
+from .clock import Clock
 from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane
 from .node.companion import Companion
 from .node.kubelet import Kubelet
@@ -77,7 +78,10 @@ class Embedded:
             connection.cache.start([NODE, POD])
             self.store = undo.enter_context(closing(Store(plane.folder, connection.api)))
             self._pool = pool = undo.enter_context(closing(WorkerPool(connection.cache)))
-            self._kubelet = Kubelet(connection, pool)
+            self.clock = Clock()
+            self._kubelet = Kubelet(connection, pool, self.clock)
+            self.prober = self._kubelet.prober
+            undo.callback(self.prober.close)
             self._provisioner = Provisioner(connection, pool, self._kubelet.claim_changed)
             self._companions = [self._kubelet, self._provisioner]
             for companion in self._companions:
@@ -178,6 +182,11 @@ class Embedded:
             companion.start()
         self.await_nodes()
         self.use_scheduler(self.current_config, nodes)
+
+    def restart_controllers(self) -> None:
+        """Make them forget what they keep only in memory."""
+        self._plane.stop(CONTROLLERS)
+        self.await_nodes()
 
     def controllers_paused(self) -> AbstractContextManager[None]:
         return self._plane.paused(CONTROLLERS)

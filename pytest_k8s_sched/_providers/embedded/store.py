@@ -158,6 +158,22 @@ class Store:
         values = {self.key_of(obj): orjson.dumps(obj) for obj in objects}
         self._api.each(partial(self._put, values), values)
 
+    def replace(self, obj: Obj) -> bool:
+        """Store an object, unless it has changed since its resourceVersion. False if it has."""
+        key, metadata = self.key_of(obj), dict(obj["metadata"])
+        unchanged = {"target": "MOD", "mod_revision": metadata.pop("resourceVersion")}
+        value = b64encode(orjson.dumps(obj | {"metadata": metadata})).decode()
+        reply = self._call(
+            "txn",
+            {
+                "compare": [{"key": _text(key), **unchanged}],
+                "success": [{"request_put": {"key": _text(key), "value": value}}],
+            },
+        )
+        if succeeded := bool(reply.get("succeeded")):
+            self._announce(key, int(reply["header"]["revision"]))
+        return succeeded
+
     def delete(self, keys: Iterable[str]) -> None:
         """Remove these keys. One that is gone already is no error."""
         self._api.each(self._delete, keys)

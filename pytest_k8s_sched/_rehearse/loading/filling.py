@@ -166,6 +166,7 @@ class Filling:
         self._pass(self.inventory.after)
 
     def run(self) -> None:
+        self.scope.take_no_time()
         self.inventory.findings += mismatches(self.inventory, self.scope.view.version)
         scope, inventory = self.scope, self.inventory
         version, size = scope.view.version, self.setup.workers or scope.workers

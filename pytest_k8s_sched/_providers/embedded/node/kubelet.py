@@ -30,10 +30,12 @@ from ...._objects import (
     namespace_of,
     uid_of,
 )
+from ..clock import Clock
 from . import admission, pod_status
 from .admission import Needs, Room
 from .attachments import Attachments
 from .companion import Companion
+from .prober import Prober
 from .worker_pool import WorkerPool
 
 _POD_NETWORK = IPv4Address("10.128.0.1")
@@ -56,10 +58,11 @@ def _state(node: Obj | None) -> tuple[object, ...]:
 class Kubelet(Companion):
     """Stands in for the kubelet of every simulated node."""
 
-    def __init__(self, connection: Connection, pool: WorkerPool) -> None:
+    def __init__(self, connection: Connection, pool: WorkerPool, clock: Clock) -> None:
         super().__init__(connection, pool)
         self._minor = connection.minor
         self._addresses = itertools.count()
+        self.prober = Prober(clock, self._cache.lock, self._time_passed)
 
     def start(self) -> None:
         """The pods that run take their room before any other is admitted."""
@@ -67,6 +70,7 @@ class Kubelet(Companion):
             self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
             self._attachments = Attachments()
             self._rounds: dict[str, int] = {}  # of each controller, and of its pods since
+            self.prober.keep_only(set(map(uid_of, self._cache[POD].all())))
             self._follow(self._cache[NODE], self._node_changed)
             for pod in self._cache[POD].all():
                 if node_of(pod) and phase_of(pod) == "Running":
@@ -93,11 +97,17 @@ class Kubelet(Companion):
             self._hosts[node].pods[uid_of(new)] = new
             if not old and _is_unheard(new):
                 self._hosts[node].unheard.add(uid_of(new))
+            self.prober.update(old, new)
             self._sync(new, resized=bool(old and _sizes(old) != _sizes(new)))
+
+    def _time_passed(self, pod: Obj) -> None:
+        if host := self._hosts.get(node_of(pod) or ""):
+            self._sync(host.pods.get(uid_of(pod), pod))
 
     def _forget(self, pod: Obj) -> None:
         uid, node = uid_of(pod), node_of(pod) or ""
         self._rounds.pop(uid, None)
+        self.prober.forget(pod)
         if (host := self._hosts.get(node)) and host.pods.pop(uid, None):
             host.unheard.discard(uid)
             self._release(host, pod)
@@ -166,7 +176,11 @@ class Kubelet(Companion):
                 self._report(pod, pod_status.rejected(why, held=False))
             elif not lingers(pod):
                 self._pool.submit(partial(self._stop, pod))
-        elif kept or not node or not holds(node, "Ready"):
+        elif not node or not holds(node, "Ready"):
+            return
+        elif self.prober.owes(pod):
+            self._report(pod, self.prober.status(pod))
+        elif kept:
             return
         elif pending:
             self._admit(pod, node, host)
@@ -194,7 +208,11 @@ class Kubelet(Companion):
     def _start(self, pod: Obj, node: Obj) -> None:
         address = str(_POD_NETWORK + next(self._addresses) % 2**22)
         if not dig(pod, "status", "podIP"):  # else a container of it cannot be made
-            self._report(pod, pod_status.started(pod, address_of(node), address))
+            status = pod_status.started(pod, address_of(node), address)
+            self.prober.start(pod)
+            if self.prober.follows(pod):
+                status |= self.prober.status(pod_status.updated(pod, status))
+            self._report(pod, status)
 
     def _resize(self, pod: Obj, node: Obj, host: _Host) -> None:
         uid, needs = uid_of(pod), self._needs(pod)

@@ -1,7 +1,9 @@
 """The statuses that a kubelet would report, as patches."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
+from ...._model.health import restarts_of
 from ...._model.messages import NO_SANDBOX, REJECTED
 from ...._model.resources.quantity import amount
 from ...._objects import Obj, condition, dig, holds, name_of, namespace_of, timestamp, uid_of
@@ -208,11 +210,53 @@ def killed(pod: Obj) -> Obj:
     return status
 
 
+def overdue(pod: Obj) -> Obj:
+    """That of a pod whose activeDeadlineSeconds have passed."""
+    text = "Pod was active on the node longer than the specified deadline"
+    return finished(pod, 137) | {"reason": "DeadlineExceeded", "message": text}
+
+
+def _with_first(pod: Obj, change: Callable[[Obj], Obj]) -> Obj:
+    """A change to its first container, with the conditions that follow from it."""
+    name = pod["spec"]["containers"][0]["name"]
+    containers = dig(pod, "status", "containerStatuses") or _running(pod)["containerStatuses"]
+    status = {"containerStatuses": [s | change(s) if s["name"] == name else s for s in containers]}
+    return status | readiness(updated(pod, status))
+
+
+def probed(pod: Obj, *, passes: bool) -> Obj:
+    """Its first container stands for the probes of all. One that was in a crash loop runs again."""
+
+    def change(first: Obj) -> Obj:
+        if "running" in first["state"]:
+            return {"ready": passes}
+        if _failure(pod, pod["spec"]["containers"][0]):
+            return {}
+        return {"state": {"running": {"startedAt": timestamp()}}, "started": True, "ready": passes}
+
+    return _with_first(pod, change)
+
+
+def crashing(pod: Obj, restarts: int) -> Obj:
+    """Its first container waits in a crash loop, and the pod has had that many restarts."""
+    more = restarts - restarts_of(pod)
+
+    def change(first: Obj) -> Obj:
+        stopped = {"state": _waiting("CrashLoopBackOff"), "started": False, "ready": False}
+        again = {"restartCount": first["restartCount"] + more, "lastState": _ended(1)}
+        return stopped | again if more > 0 else stopped
+
+    return _with_first(pod, change)
+
+
 def restarted(pod: Obj, times: int) -> Obj:
-    statuses = _running(pod)
-    first = statuses["containerStatuses"][0]
-    first |= {"restartCount": first["restartCount"] + times, "lastState": _ended(1)}
-    return statuses
+    """Its first container has crashed that many times, runs again, and is not yet Ready."""
+    again = {
+        "state": {"running": {"startedAt": timestamp()}},
+        "lastState": _ended(1),
+        "ready": False,
+    }
+    return _with_first(pod, lambda first: again | {"restartCount": first["restartCount"] + times})
 
 
 def updated(pod: Obj, change: Obj) -> Obj:

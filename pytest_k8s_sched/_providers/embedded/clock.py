@@ -1,0 +1,33 @@
+"""The embedded cluster's simulated clock."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Clock:
+    """Counts the seconds that were skipped. Real time does not move it."""
+
+    now: float = 0.0
+    aged: int = 0  # by how many seconds the stored creation times are older than they really are
+    # Pods are Ready at once, and no wait moves the clock. That is so on a twin.
+    instant: bool = False
+    lock: threading.RLock = field(default_factory=threading.RLock)  # held by whoever moves it
+
+
+class Stopwatch:
+    """Measures a wait of the kubelet's.
+
+    It takes the longer of the skipped and the real time, and not their sum. So a slow machine does
+    not change what a test sees after `advance`, and a client that only sleeps is served too.
+    """
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self.start, self.real_start = clock.now, time.monotonic()
+
+    def has_reached(self, seconds: float) -> bool:
+        """Whether that much time has passed."""
+        skipped = self._clock.now >= self.start + seconds
+        return skipped or time.monotonic() >= self.real_start + seconds
