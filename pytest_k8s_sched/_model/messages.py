@@ -92,7 +92,7 @@ def brief(message: str) -> str:
 
 def _parts(message: str) -> list[tuple[int, str, Reason | None]]:
     """The number of nodes, the words and their meaning, for each reason that the message gives."""
-    body = re.split(r"\.(?: |$)", _HEAD.sub("", brief(message), count=1))[0]
+    body = re.split(r"\.+(?: |$)", _HEAD.sub("", brief(message), count=1))[0]
     found = []
     for words in filter(None, re.split(r", (?=\d+ )", body)):
         count, text = re.findall(r"(?s)^(?:(\d+) )?(?:node\(s\) )?(.*)", words)[0]

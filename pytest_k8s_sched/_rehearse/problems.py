@@ -126,7 +126,7 @@ class UnknownTopologyKey(SpreadProblem):
 
 
 @dataclass(frozen=True)
-class DrainBlocked(Problem):
+class EvictionRefused(Problem):
     """These PodDisruptionBudgets keep pods like `pod` on a node that is drained."""
 
     kind = "blocked"

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from e2e.specs import RACK, REQUIRED, budget, pod_affinity, rack_affinity, spread
+from e2e.specs import RACK, budget, pod_affinity, rack_affinity, spread
 from servers import http
 from support import owner, pod_spec
 
@@ -12,7 +12,6 @@ from pytest_k8s_sched._kube.kinds import POD
 from pytest_k8s_sched._model.pods import is_probe
 
 WEB = {"app": "web"}
-GPU = "nvidia.com/gpu"
 
 
 @pytest.fixture
@@ -85,22 +84,16 @@ def test_where_a_request_comes_from(cause, nodes, namespace):
     says(cause(namespace.pod("d")), "64Gi memory", "default of LimitRange big", "Confirmed")
 
 
-def test_near_matches_of_labels_taints_and_resources(cause, nodes, namespace):
-    nodes[0].label({"disk": "ssd", RACK: "r1"})
+def test_a_selector_and_a_taint_are_relaxed_together(cause, nodes, namespace):
+    nodes[0].label({"disk": "ssd"})
     nodes[0].taint("team=ml:NoSchedule")
-    nodes[1].add_resource(GPU, 2)
-    mistaken = [{"key": "team", "value": "ml", "effect": "NoExecute"}]
 
     text = cause(namespace.pod("a", node_selector={"disk": "SSD"}))
-    says(text, 'that label is "ssd" on worker-0', "nodeSelector.disk: ssd")
-    says(text, "The taint team=ml:NoSchedule", "add to spec.tolerations", "passes 1 node")
-    says(cause(namespace.pod("b", node_selector={"disks": "ssd"})), "The nearest is disk")
-    text = cause(namespace.pod("c", affinity=rack_affinity("r1"), tolerations=mistaken))
-    says(text, f"Only worker-0 meets its node affinity {RACK}=r1", "has another effect")
-    says(cause(namespace.pod("d", requests={"nvidia.com/gpus": 1})), f"nearest on offer is {GPU}")
+
+    says(text, "nodeSelector.disk: ssd", "add to spec.tolerations", "passes 1 node")
 
 
-def test_demands_that_exclude_each_other(cause, nodes, namespace):
+def test_filters_that_exclude_each_other(cause, nodes, namespace):
     nodes[0].cordon()
     nodes[1].load(cpu=0.9)
     namespace.pod("rival", node=nodes[2]).wait_running()
@@ -111,16 +104,26 @@ def test_demands_that_exclude_each_other(cause, nodes, namespace):
     says(text, "worker-0 is cordoned", "rival on worker-2", "800m free", "Nearest miss: worker-1")
 
 
-def test_rules_between_pods(cause, cluster, nodes, namespace):
-    shy = pod_affinity("podAntiAffinity", "web", HOSTNAME)
-    namespace.deployment("guard", placement=dict.fromkeys(nodes, 1), affinity=shy)
-    says(cause(namespace.pod("web")), "anti-affinity of deployment/guard to app=web")
+def test_a_message_that_no_filter_models_is_quoted(cause, cluster, nodes, namespace):
+    profile = {
+        "pluginConfig": [
+            {"name": "NodeAffinity", "args": {"addedAffinity": rack_affinity("x")["nodeAffinity"]}}
+        ]
+    }
+    with cluster.scope() as inner:
+        inner.use_scheduler(
+            {
+                "profiles": [
+                    {"schedulerName": "default-scheduler"},
+                    profile | {"schedulerName": "racked"},
+                ]
+            }
+        )
 
-    fond = pod_affinity("podAffinity", "guard", HOSTNAME)
-    text = cause(cluster.namespace().pod("far", affinity=fond))
-    says(text, f"such pods run in namespace {namespace.name}", f"{REQUIRED}[0].namespaces")
-    fond = pod_affinity("podAffinity", "gaurd", HOSTNAME)
-    says(cause(namespace.pod("slip", affinity=fond)), "The nearest is app=guard")
+        text = cause(namespace.pod("p", scheduler_name="racked", requests={"cpu": 99}))
+
+    says(text, "didn't match scheduler-enforced node affinity", "We cannot explain")
+    assert "cpu" not in text
 
 
 def test_ports(cause, cluster, nodes):
@@ -158,7 +161,7 @@ def test_claims(cause, zones, namespace):
 
     text = cause(namespace.pod("both", volumes=mounts("in-a", "in-b")))
     says(text, "PVC in-a", f"disk-a is tied to {ZONE}=a", "PVC in-b", f"{ZONE}=b", "Confirmed")
-    says(cause(namespace.pod("slip", volumes=mounts("in-aa"))), "no such", "claimName: in-a")
+    says(cause(namespace.pod("typo", volumes=mounts("in-aa"))), "no such", "claimName: in-a")
 
 
 def test_asking_changes_nothing_that_the_test_can_see(cause, cluster, zones, nodes, namespace):

@@ -79,7 +79,7 @@ class World:
     def scale(self, replicas):
         self.victim["spec"]["replicas"] = replicas
 
-    def slip(self, word):
+    def typo(self, word):
         at = self.pick.randrange(len(word) - 1)
         return self.pick.choice([word.capitalize(), word + "s", word[: at + 1] + word[at:]])
 
@@ -100,13 +100,13 @@ class World:
 
     def selector(self):
         key, value = self.pick.choice(
-            [(self.slip("disk"), self.disk), ("disk", self.slip(self.disk))]
+            [(self.typo("disk"), self.disk), ("disk", self.typo(self.disk))]
         )
         self.spec["nodeSelector"] = {key: value}
         return [f"nodeSelector {key}={value}"]
 
     def node_affinity(self):
-        rule = {"key": "disk", "operator": "In", "values": [value := self.slip(self.disk)]}
+        rule = {"key": "disk", "operator": "In", "values": [value := self.typo(self.disk)]}
         terms = [{"matchExpressions": [rule, {"key": ZONE, "operator": "Exists"}]}]
         self.spec["affinity"] = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
         return [f"node affinity disk={value}", self.disk]
@@ -130,7 +130,7 @@ class World:
 
     def pod_affinity(self):
         self.add(owner("Deployment", "partner", 1))
-        self.spec["affinity"] = pod_affinity("podAffinity", app := self.slip("partner"), ZONE)
+        self.spec["affinity"] = pod_affinity("podAffinity", app := self.typo("partner"), ZONE)
         return [f"affinity to app={app}", "app=partner"]
 
     def min_domains(self):
@@ -144,6 +144,13 @@ class World:
         for spec in (self.spec, holder["spec"]["template"]["spec"]):
             spec["containers"][0]["ports"] = ports
         return [f"hostPort {number}", "proxy-"]
+
+    def sidecar_port(self):
+        ports = [{"containerPort": 80, "hostPort": (number := self.pick.randint(1024, 9999))}]
+        sidecar = {"name": "proxy", "image": "x", "restartPolicy": "Always", "ports": ports}
+        self.spec["initContainers"] = [sidecar]
+        self.scale(len(self.nodes) + 1)
+        return [f"hostPort {number}"]
 
     def quota(self):
         self.scale(self.pick.randint(3, 5))
@@ -288,6 +295,40 @@ def test_pods_tied_to_zones_and_kept_apart_need_a_spare_node_in_each_zone(check)
 
     assert cure.tried
     assert cure.patch == [{"flag": "--nodes", "value": 6}]
+
+
+def test_each_drain_gets_its_own_cause_and_its_own_cure(check):
+    def disk(index, *nodes):
+        term = {"matchExpressions": [{"key": HOSTNAME, "operator": "In", "values": list(nodes)}]}
+        tie = {"required": {"nodeSelectorTerms": [term]}}
+        owned = {"namespace": "default", "name": f"data-log-{index}"}
+        return labelled_disk(
+            f"disk-{index}", nodeAffinity=tie, claimRef=owned, storageClassName="x"
+        )
+
+    sizes = {"alone": "32Gi", "large": "32Gi", "small": "6Gi"}
+    nodes = [node(name, {HOSTNAME: name}, memory=size) for name, size in sizes.items()]
+    wanted = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    claims = [{"metadata": {"name": "data"}, "spec": wanted | {"storageClassName": "x"}}]
+    pods = pod_spec(requests={"memory": "8Gi"})
+    log = owner("StatefulSet", "log", 2, pods=pods, volumeClaimTemplates=claims)
+
+    tied, short = check(
+        [*nodes, disk(0, "alone"), disk(1, "large", "small"), log], DrainNode()
+    ).findings
+
+    assert ("data-log-0" in tied.cause, "memory" in tied.cause, tied.cure.tried) == (
+        True,
+        False,
+        False,
+    )
+    assert ("data-log-1" in short.cause, "memory" in short.cause, short.cure.tried) == (
+        True,
+        True,
+        True,
+    )
+    assert "requests.memory" in short.cure.text
+    assert section([tied, short], "finding").startswith("2 findings")
 
 
 def test_whittling_at_one_field_leaves_tries_for_other_cures(check):

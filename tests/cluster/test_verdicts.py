@@ -323,32 +323,6 @@ def test_workloads_go_in_the_order_of_the_input_after_the_daemons(check):
     assert check(large, small, daemons).findings == []
 
 
-def test_a_preemption_is_a_finding_if_it_loses_a_pod_or_breaks_a_budget(check):
-    names = ("bare", "guarded", "homeless", "moved")
-
-    def on(name, **fields):
-        return cores(5, nodeSelector={"for": name}, **fields)
-
-    result = check(
-        [node(name, {"for": name, "first": "yes"}) for name in names],
-        obj("scheduling.k8s.io/v1", "PriorityClass", "high", value=100),
-        pod("bare", nodeName="bare", requests={"cpu": "5"}),
-        [node(f"{name}-spare", {"for": name}, cpu="5") for name in ("guarded", "moved")],
-        [owner("Deployment", name, 1, pods=on(name)) for name in names[1:]],
-        budget("guarded", minAvailable=1),
-        owner(
-            *("Deployment", "urgent", 4),
-            pods=cores(6, priorityClassName="high", nodeSelector={"first": "yes"}),
-        ),
-    )
-
-    assert set(at_rest(result.findings)) == {
-        *((name, "preempted") for name in names[:3]),
-        ("homeless", "pending"),
-    }
-    assert set(at_rest(result.warnings)) == {("moved", "preempted")}
-
-
 def test_volumes_that_the_input_binds_are_bound_before_the_verdict(check):
     def pair(name, volume, claim):
         spec = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"]}

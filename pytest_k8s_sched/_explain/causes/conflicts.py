@@ -9,7 +9,7 @@ from ..._model.labels import is_control_plane
 from ..._model.podspec import priority_of
 from ..filters import devices, node_affinity, pod_affinity, resources, topology_spread, volumes
 from ..filters.base import Filter
-from ..filters.taints import NodeUnavailable, states, untolerated
+from ..filters.taints import states, untolerated
 from ..subject import Subject
 
 _EXHAUSTIVE = 16  # filters, up to which all pairs and triples are tried
@@ -20,7 +20,7 @@ _MAX_ROUNDS = 12
 class Conflict:
     """Filters that together reject all these nodes, and the node that comes nearest to passing."""
 
-    filters: list[Filter]  # together they shut out all the nodes, and without any one they do not
+    filters: list[Filter]  # the fewest that do, after those that come first
     nodes: list[str]
     nearest: str
 
@@ -58,12 +58,12 @@ def _conflict(filters: Sequence[Filter], nodes: list[str], later: Sequence[Filte
         gaps = [each.gap(node) for each in (*filters, *later) if node in each.rejected]
         return max(gaps) > 1, len(gaps), sum(gaps)
 
-    # Whatever else is true of a node that is away is beside the point.
-    away = [
-        d for d in filters if isinstance(d, NodeUnavailable) and not d.rejected.isdisjoint(nodes)
-    ]
-    present = left_by(away, nodes)
-    chosen = away + (smallest(filters, present) if present else [])
+    chosen: list[Filter] = []
+    for rule in (each for each in filters if each.comes_first):
+        if not rule.rejected.isdisjoint(left_by(chosen, nodes)):
+            chosen.append(rule)
+    if left := left_by(chosen, nodes):
+        chosen += smallest(filters, left)
     return Conflict(chosen, nodes, min(nodes, key=distance))
 
 

@@ -6,8 +6,9 @@ from ..._model.labels import HOSTNAME
 from ..._model.messages import RUNS_AS_ROOT
 from ..._model.pods import node_of, rejection_of, start_failure_of, volume_wait_of
 from ..._model.podspec import REQUIRED, claims_of, containers_of
-from ..._objects import Obj, dig, namespace_of, uid_of
+from ..._objects import Obj, dig, name_of, namespace_of, uid_of
 from .. import amounts
+from ..filters.volumes import LATE_BINDING
 from ..proposals import APPEND, Cause, Cost, Edit, Path, propose, ranked
 from ..subject import Subject
 from ..words import capital, listed, near
@@ -35,7 +36,7 @@ def why_rejected(subject: Subject) -> Cause:
     return Cause([line], [unpinned]) + Cause(lacking.lines, cures)
 
 
-def why_no_such_node(subject: Subject) -> Cause:
+def _no_such_node(subject: Subject) -> Cause:
     """For a nodeName that no node has. Empty for any other pod."""
     name, nodes = subject.written.get("nodeName"), subject.state.nodes
     if not name or name in nodes:
@@ -58,7 +59,7 @@ def _one_disk(subject: Subject) -> Cause:
                 continue
             line = (
                 f"Its PVC {name} is ReadWriteOnce, so serves one node at a time. It is on "
-                f"{node_of(subject.pod)}, and {other['metadata']['name']} has the volume on {node_of(other)}."
+                f"{node_of(subject.pod)}, and {name_of(other)} has the volume on {node_of(other)}."
             )
             selector = dig(state.workload_of(other).owner, "spec", "selector")
             term = {"topologyKey": HOSTNAME, "labelSelector": selector}
@@ -74,6 +75,22 @@ def _one_disk(subject: Subject) -> Cause:
                 cures.append(propose(Cost.WEAKEN, subject.scaled(1)))
             return Cause([line], ranked(cures))
     return Cause([volume_wait_of(subject.pod)])
+
+
+def _never_bound(subject: Subject) -> Cause:
+    """For a nodeName, with a PVC that waits for the scheduler to choose its node."""
+    state, node = subject.state, subject.written.get("nodeName")
+    for name in claims_of(subject.pod) if node else ():
+        claim = state.named("PersistentVolumeClaim", subject.namespace).get(name)
+        kind = state.named("StorageClass").get(dig(claim, "spec", "storageClassName"), {})
+        if kind.get("volumeBindingMode") == LATE_BINDING and not dig(claim, "spec", "volumeName"):
+            line = (
+                f"Its PVC {name} is never bound. StorageClass {name_of(kind)} has volumeBindingMode: "
+                f"{LATE_BINDING}, which waits for the scheduler, and a nodeName skips that."
+            )
+            host = subject.edit("nodeSelector", HOSTNAME, to=state.domain(node, HOSTNAME) or node)
+            return Cause([line], [propose(Cost.SETTING, subject.edit("nodeName", to=None), host)])
+    return Cause()
 
 
 def _start_failure(subject: Subject) -> Cause:
@@ -97,5 +114,5 @@ def _start_failure(subject: Subject) -> Cause:
 
 def why_not_started(subject: Subject) -> Cause:
     """Why a pod that has a node never runs, and what its controller does not do meanwhile."""
-    cause = why_no_such_node(subject) or _start_failure(subject)
+    cause = _no_such_node(subject) or _never_bound(subject) or _start_failure(subject)
     return cause + why_rollout_waits(subject.workload, subject.pod, old_in_the_way=False)

@@ -13,7 +13,7 @@ from ..filters import resources
 from ..filters.base import Filter
 from ..filters.taints import NodeUnavailable, TaintToleration
 from ..live import Prober
-from ..proposals import Cause, Cost, Proposal, propose, ranked
+from ..proposals import COPIES, Cause, Cost, Proposal, propose, ranked
 from ..subject import Subject
 from ..words import capital, listed, near, verb
 from .conflicts import Analysis, Conflict, analyse, left_by, relaxed
@@ -59,6 +59,8 @@ def _cures(conflict: Conflict) -> list[Proposal]:
     # At the same cost, what helps on the nearest node comes first.
     filters = sorted(conflict.filters, key=lambda each: each not in conflict.blamed)
     cures = (p for d in filters if (nodes := conflict.alone(d)) for p in d.cures(nodes))
+    if any(each.names_nodes for each in filters):
+        cures = (p for p in cures if all(edit.path != COPIES for edit in p.edits))
     # And doing without the pods comes last.
     return ranked(sorted(cures, key=lambda p: any(e.path[1:] == ("replicas",) for e in p.edits)))
 
@@ -76,7 +78,7 @@ def cause_of_conflicts(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
     combined = [reduce(add, each) for each in islice(product(*options), 20) if each]
     if len(options) > 1:  # one change may serve them all
         combined.sort(key=lambda each: len(each.edits))
-    blames = (f"{type(f).__name__} {f.key}" for each in conflicts for f in each.filters)
+    blames = (repr([(type(f).__name__, f.key) for f in each.filters]) for each in conflicts)
     return Cause(lines, ranked(combined), frozenset(blames))
 
 

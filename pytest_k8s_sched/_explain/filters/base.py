@@ -21,6 +21,8 @@ class Filter:
     detail = ""  # follows that at the first mention: " to app=web over zone"
     key: object = ""  # tells it from others of its class, whichever pod of the workload it is for
     static = False  # a node that fails it was never a candidate, whatever runs there
+    comes_first = False  # whatever else is true of a node that it rejects is beside the point
+    names_nodes = False  # so no new node would pass it
     can_probe = True  # a probe can carry it
     needs_own_labels = False  # only with the pod's own namespace and labels
     preempting = False  # pods of lower priority were taken to be gone

@@ -91,6 +91,7 @@ class NodeUnavailable(Filter):
     """NodeUnschedulable and TaintToleration: nodes that are cordoned, lost or under pressure."""
 
     noun = "the state of the nodes"
+    comes_first = True
 
     def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
         super().__init__(subject)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..._model.feasibility import exclusion, is_cordoned
-from ..._model.labels import HOSTNAME, SELECTED_NODE, STAND_IN
+from ..._model.labels import SELECTED_NODE, STAND_IN
 from ..._model.nodes import is_open
 from ..._model.podspec import claims_by_volume, claims_of
 from ..._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of
@@ -11,9 +11,18 @@ from ..proposals import Cost, Edit, Proposal, Ref, propose
 from ..subject import Subject
 from ..words import listed, near
 from .base import Filter
-from .binding import Mismatch, admits, mismatch_text, mismatches, place_of, reaches, terms_text
+from .binding import (
+    Mismatch,
+    admits,
+    is_local,
+    mismatch_text,
+    mismatches,
+    place_of,
+    reaches,
+    terms_text,
+)
 
-_LATE = "WaitForFirstConsumer"
+LATE_BINDING = "WaitForFirstConsumer"
 _STATIC = "kubernetes.io/no-provisioner"
 
 
@@ -55,7 +64,9 @@ class VolumeBinding(Filter):
             self._refuse(f"it is ReadWriteOncePod, and {self.locations(users)} uses it")
             self._cures += self.fewer_replicas()
         elif dig(claim, "status", "phase") == "Bound":
+            self.comes_first = True  # the data is where it is
             self._volume = volume = volumes.get(claim["spec"]["volumeName"], {})
+            self.names_nodes = is_local(volume)
             self._why = f"its volume {claim['spec']['volumeName']} is tied to {place_of(volume)}"
             self.rejected = {n for n, node in self.state.nodes.items() if not reaches(volume, node)}
         else:
@@ -97,7 +108,7 @@ class VolumeBinding(Filter):
             return self._refuse(f"it names the volume {wanted}, which {why or 'is not yet bound'}")
         gaps = {each: list(mismatches(self._claim, volumes[each])) for each in volumes}
         fitting = [volumes[each] for each in volumes if not gaps[each]]
-        late = kind.get("volumeBindingMode") == _LATE
+        late = kind.get("volumeBindingMode") == LATE_BINDING
         served = kind and kind["provisioner"] != _STATIC and not spec.get("selector")
         if late and served:
             terms = [
@@ -174,17 +185,20 @@ class VolumeBinding(Filter):
         if not self._volume:
             return
         reached = {n: node for n, node in self.state.nodes.items() if n not in self.rejected}
-        is_local = HOSTNAME in place_of(self._volume) or "metadata.name" in place_of(self._volume)
-        if not is_local and (drained := [n for n, node in reached.items() if is_cordoned(node)]):
+        if drained := [n for n, node in reached.items() if is_cordoned(node)]:
             yield from self.more_nodes(drained[0], self.subject.missing)
         name = self._claim["spec"].get("storageClassName")
         kind = self.state.named("StorageClass").get(name or "")
         remark = f"That makes PVC {self._claim_name} anew where the pod runs: copy its data first."
-        early = kind and kind["provisioner"] != _STATIC and kind.get("volumeBindingMode") != _LATE
+        early = (
+            kind
+            and kind["provisioner"] != _STATIC
+            and kind.get("volumeBindingMode") != LATE_BINDING
+        )
         if kind and early and any(map(is_open, reached.values())):
             yield propose(
                 Cost.WEAKEN,
-                Edit(Ref.to(kind), ("volumeBindingMode",), _LATE),
+                Edit(Ref.to(kind), ("volumeBindingMode",), LATE_BINDING),
                 Edit(Ref.to(self._claim), ("spec", "volumeName"), None),
                 Edit(Ref.to(self._volume), (), None),
                 remark=remark,

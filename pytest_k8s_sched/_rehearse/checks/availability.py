@@ -13,7 +13,7 @@ from ..._model.state import ClusterState
 from ..._objects import Obj, dig, grouped, name_of, uid_of
 from ..findings import Finding, label_of
 from ..problems import (
-    DrainBlocked,
+    EvictionRefused,
     JobFailed,
     OnlyReplicaAway,
     Outage,
@@ -103,7 +103,7 @@ def check_drain(after: ClusterState, disruption: Disruption) -> Iterator[Finding
         pods = max(grouped(pods, node_of).values(), key=len)
         pdbs = sorted(map(name_of, after.pdbs_of(*pods)))
         overlap = any(len(after.pdbs_of(pod)) > 1 for pod in pods)
-        yield Finding(DrainBlocked(pods[0], pdbs, overlap, pods=len(pods)), name)
+        yield Finding(EvictionRefused(pods[0], pdbs, overlap, pods=len(pods)), name)
     for workload in (w for w in after.workloads if not w.nodes.isdisjoint(disruption.cordoned)):
         back = len(serving(workload)) - len(serving(workload, disruption.cordoned))
         if back and is_movable(workload) and label_of(workload.owner) not in blocked:

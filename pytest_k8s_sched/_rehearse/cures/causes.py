@@ -101,7 +101,7 @@ class Causes:
                 return kubelet.why_rejected(Subject(state, workload, pod))
             case p.CannotStart(pod):
                 return kubelet.why_not_started(Subject(state, workload, pod))
-            case p.DrainBlocked(pod):
+            case p.EvictionRefused(pod):
                 return why_blocked(Subject(state, workload, pod), self._prober)
             case p.Preempted(victims):
                 last = self._preemptors.get(uid_of(victims[-1]))

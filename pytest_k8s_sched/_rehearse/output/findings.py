@@ -11,7 +11,7 @@ from ..._model.messages import Reason, mentions
 from ..._objects import grouped, plural, some, suggestion
 from ..findings import Cure, Finding, Key
 from ..gate.accept import ACCEPT, KINDS, unmatched
-from ..problems import DrainBlocked, Shortage, Unschedulable
+from ..problems import EvictionRefused, Shortage, Unschedulable
 from ..result import Result
 from . import wording
 
@@ -46,7 +46,7 @@ class Entry:
         text = wording.sentence(finding, quoting=not finding.cause)
         if isinstance(problem, Shortage) and problem.stalls_rollout:
             return f"a rolling restart never ends: {text}"
-        names_the_trial = isinstance(problem, DrainBlocked) and finding.trial.kind == "drain"
+        names_the_trial = isinstance(problem, EvictionRefused) and finding.trial.kind == "drain"
         return f"after {finding.after}, {text}" if finding.after and not names_the_trial else text
 
     @property

@@ -159,7 +159,7 @@ def _other(problem: p.Problem) -> str:
             return "runs on no node"
         case p.SpreadProblem():
             return _spread(problem)
-        case p.DrainBlocked(pod, pdbs, overlap):
+        case p.EvictionRefused(pod, pdbs, overlap):
             who = some(f"poddisruptionbudget/{name}" for name in pdbs)
             text = f"blocks draining {node_of(pod)}: {who} will not let {plural(problem.pods, 'pod')} go"
             return f"{text}, because they overlap" if overlap else text
