@@ -1,13 +1,13 @@
 """Which nodes a pod could use, by taints, cordons, nodeSelector and required node affinity."""
 
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 from .._errors import InputError
 from .._objects import Obj, dig, labels_of, name_of
 from .labels import meets
-from .podspec import REQUIRED
+from .podspec import node_terms
 
 CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
@@ -71,14 +71,18 @@ def seconds_tolerated(pod: Obj, taint: Obj) -> float:
     return 0
 
 
+def untolerated_taints(node: Obj, pod: Obj) -> Iterator[Obj]:
+    """The taints that keep the pod off the node. A cordon counts as one, and comes first."""
+    for taint in [CORDON, *taints_of(node)] if is_cordoned(node) else taints_of(node):
+        if taint["effect"] != "PreferNoSchedule" and not tolerations_for(pod, taint):
+            yield taint
+
+
 def repels(node: Obj, pod: Obj) -> str | None:
     """The cordon or taint that keeps the pod away."""
-    if is_cordoned(node) and not tolerations_for(pod, CORDON):
-        return "cordoned"
-    for taint in taints_of(node):
-        if taint["effect"] != "PreferNoSchedule" and not tolerations_for(pod, taint):
-            return f"untolerated taint {taint_text(taint)}"
-    return None
+    if not (taint := next(untolerated_taints(node, pod), None)):
+        return None
+    return "cordoned" if taint is CORDON else f"untolerated taint {taint_text(taint)}"
 
 
 def _matches(term: Obj, node: Obj) -> bool:
@@ -88,13 +92,17 @@ def _matches(term: Obj, node: Obj) -> bool:
     return bool(checks) and all(checks)
 
 
+def admits(terms: list[Obj], node: Obj) -> bool:
+    """Whether the node meets one of these nodeSelectorTerms. Without any, every node does."""
+    return not terms or any(_matches(term, node) for term in terms)
+
+
 def mismatch(node: Obj, pod: Obj) -> str | None:
     """The pod's nodeSelector or required node affinity that the node does not meet."""
     for key, value in (pod["spec"].get("nodeSelector") or {}).items():
         if labels_of(node).get(key) != value:
             return f"nodeSelector {key}={value} does not match"
-    required = dig(pod, "spec", "affinity", "nodeAffinity", REQUIRED)
-    if required and not any(_matches(term, node) for term in required["nodeSelectorTerms"]):
+    if not admits(node_terms(pod), node):
         return "required node affinity does not match"
     return None
 
@@ -119,7 +127,7 @@ def distinct(pods: Iterable[Obj]) -> list[Obj]:
         rules = (
             spec.get("tolerations") or [],
             spec.get("nodeSelector") or {},
-            dig(spec, "affinity", "nodeAffinity", REQUIRED),
+            node_terms(pod),
         )
         if rules != previous:  # replicas come in runs, and comparing is cheaper than hashing
             seen.setdefault(tuple(map(_unordered, rules)), pod)

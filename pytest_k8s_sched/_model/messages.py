@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from enum import Enum
 
 from .._objects import Obj, condition
-from .feasibility import is_cordoned, mismatch, repels, taints_of
+from .feasibility import CORDON, mismatch, taints_of, untolerated_taints
 from .labels import is_control_plane
 
 # The scheduler
@@ -82,6 +82,16 @@ def preemptor_uid(note: str) -> str:
     return found[1] if found else ""
 
 
+def is_provisional(message: str) -> bool:
+    """Whether the scheduler says that it waits for something, such as a controller's next step."""
+    return "waiting for" in message
+
+
+def is_about_volumes(message: str) -> bool:
+    """Whether it mentions volumes at all, for a reason that we model or for another."""
+    return "volume" in message.lower()
+
+
 def brief(message: str) -> str:
     """A scheduler message without its remarks on preemption and device claims."""
     for remark in (" no new claims to deallocate", " still not schedulable", " preemption: "):
@@ -123,8 +133,8 @@ def unexplained(message: str) -> list[str]:
 
 def _first_filters(node: Obj, pod: Obj) -> str | None:
     """A part of what the scheduler's first filters say of the node."""
-    if repelled := repels(node, pod):
-        return "were unschedulable" if is_cordoned(node) and repelled == "cordoned" else "taint"
+    if taint := next(untolerated_taints(node, pod), None):
+        return "were unschedulable" if taint is CORDON else "taint"
     return "node affinity/selector" if mismatch(node, pod) else None
 
 
@@ -160,6 +170,7 @@ RUNS_AS_ROOT = "breaks non-root policy"
 QUOTA_EXCEEDED = re.compile(
     r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: ([^\s;]+)"
 )
+QUOTA_UNCOUNTED = "status unknown for quota"
 QUOTA_UNSPECIFIED = re.compile(r"failed quota: (\S+): must specify (.+)")
 OUT_OF_RANGE = re.compile(
     r"(maximum|minimum) (\S+) usage per (\w+) is (\S+), but (\w+) is ([\w.]+)"
@@ -179,6 +190,8 @@ DENIED = re.compile(
     r"""(ValidatingAdmissionPolicy '\S+' with binding '\S+'|admission webhook "\S+")"""
     r" denied (?:the )?request: (.+)"
 )
+POD_FORBIDDEN = re.compile(r'^pods "[^"]*" is forbidden: ')
+MAY_NOT_CREATE = "cannot create resource"  # by RBAC
 
 
 def is_quota_refusal(message: str) -> bool:

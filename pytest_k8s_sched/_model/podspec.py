@@ -91,10 +91,14 @@ def priority_of(pod: Obj) -> int:
     return pod["spec"].get("priority") or 0
 
 
+def node_terms(pod: Obj) -> list[Obj]:
+    """The terms of its required node affinity, of which a node must meet one."""
+    return dig(pod, "spec", "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms") or []
+
+
 def pinned_node(pod: Obj) -> str | None:
     """The node that its affinity names, as that of a DaemonSet's pod does."""
-    terms = dig(pod, "spec", "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms") or ()
-    fields = (each for term in terms for each in term.get("matchFields") or ())
+    fields = (each for term in node_terms(pod) for each in term.get("matchFields") or ())
     return next((each["values"][0] for each in fields if each["operator"] == "In"), None)
 
 

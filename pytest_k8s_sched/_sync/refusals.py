@@ -4,7 +4,6 @@ Only some controllers report a refusal, and they keep the report after its cause
 show the server the same object, in a dry run.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._errors import ApiError
@@ -12,13 +11,12 @@ from .._kube.kinds import CLAIM, POD, QUOTA, REPLICA_SET
 from .._kube.transport import retrying
 from .._model.controllers import WorkloadState, lacks_pods, lacks_set, refusal
 from .._model.labels import REVISION_HASH
-from .._model.messages import QUOTA_EXCEEDED
+from .._model.messages import MAY_NOT_CREATE, POD_FORBIDDEN, QUOTA_EXCEEDED, QUOTA_UNCOUNTED
 from .._model.resources.quantity import amount
 from .._model.resources.quotas import charged
 from .._objects import Obj, dig, labels_of, name_of, namespace_of, uid_of
 from .view import View
 
-_ANY_POD = re.compile(r'^pods "[^"]*" is forbidden: ')  # the name is new each time
 # How long a quota may go on counting pods that are gone, before we take its word.
 _RECOUNT_SECONDS = 10
 
@@ -56,7 +54,7 @@ def _next_objects(workload: WorkloadState) -> Iterable[Obj]:
 
 def _trails(view: View, namespace: str, error: BaseException) -> bool:
     """Whether a quota refuses because it has not yet counted, or counts pods that are gone."""
-    if "status unknown for quota" in str(error):
+    if QUOTA_UNCOUNTED in str(error):
         return True
     if not (found := QUOTA_EXCEEDED.search(str(error))):
         return False
@@ -83,10 +81,11 @@ def _ask(view: View, workload: WorkloadState) -> str | None:
         except ApiError as error:
             if not error.status:
                 raise
-            if "cannot create resource" in str(error):  # we may not, but the controller may
+            if MAY_NOT_CREATE in str(error):  # we may not, but the controller may
                 return refusal(workload)
             if error.reason != "AlreadyExists":
-                return _ANY_POD.sub("", str(error).removesuffix(f" (HTTP {error.status})"))
+                # Without the pod's name, which is new each time.
+                return POD_FORBIDDEN.sub("", str(error).removesuffix(f" (HTTP {error.status})"))
     return None
 
 

@@ -11,7 +11,7 @@ from .._model import versions
 from .._model.builder import PROBE_PREFIX
 from .._model.controllers import WorkloadState, shortfall, size_of
 from .._model.labels import KEEP_STATUS, PROBE, is_control_plane
-from .._model.messages import is_unschedulable, scheduler_message
+from .._model.messages import is_about_volumes, is_provisional, is_unschedulable, scheduler_message
 from .._model.pdb import status_lag
 from .._model.pods import describe, is_active, is_finished, node_of, phase_of, start_failure_of
 from .._model.podspec import spec_to_resubmit
@@ -94,7 +94,7 @@ def is_restless(view: View, pod: Obj, *, started: bool = True) -> bool:
     if node_of(pod):
         return started and phase_of(pod) == "Pending" and not _is_held(pod)
     verdict = scheduler_message(pod)
-    return not verdict or "waiting for" in verdict or _is_about_to_fit(view, pod)
+    return not verdict or is_provisional(verdict) or _is_about_to_fit(view, pod)
 
 
 def _is_about_to_fit(view: View, pod: Obj) -> bool:
@@ -202,7 +202,9 @@ def settle(
             return view.verified[uid_of(pod)][0] < changes.room
         past = history.pods.get(uid_of(pod))
         # Claims and volumes change without our watching them.
-        return not past or past.born < changes.room or "olume" in (scheduler_message(pod) or "")
+        return (
+            not past or past.born < changes.room or is_about_volumes(scheduler_message(pod) or "")
+        )
 
     def verify(doubtful: list[Obj], step: int) -> None:
         view.barrier()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..._model.feasibility import mismatch
+from ..._model.feasibility import admits
 from ..._model.labels import (
     HOSTNAME,
     LEGACY_REGION,
@@ -14,7 +14,6 @@ from ..._model.labels import (
     selector_text,
     selects,
 )
-from ..._model.podspec import REQUIRED
 from ..._model.resources.quantity import amount
 from ..._objects import Obj, dig, full_name, labels_of, some
 from ..words import listed
@@ -28,12 +27,6 @@ def _terms(volume: Obj) -> list[Obj]:
 def _zones(volume: Obj) -> dict[str, list[str]]:
     keys = (ZONE, LEGACY_ZONE, REGION, LEGACY_REGION)
     return {key: value.split("__") for key, value in labels_of(volume).items() if key in keys}
-
-
-def admits(terms: list[Obj], node: Obj) -> bool:
-    """Whether the node meets these nodeSelectorTerms. Without any, every node does."""
-    affinity = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
-    return not terms or not mismatch(node, {"spec": {"affinity": affinity}})
 
 
 def reaches(volume: Obj, node: Obj) -> bool:

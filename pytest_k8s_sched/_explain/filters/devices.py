@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ..._model.feasibility import admits
 from ..._model.messages import Reason, mentions
 from ..._objects import Obj, dig, name_of, plural, some
 from ..proposals import Cost, Edit, Path, Proposal, Ref, propose
 from ..subject import Subject
 from ..words import listed, near, nearest, verb
 from .base import Filter
-from .binding import admits, terms_text
+from .binding import terms_text
 
 _DRIVER = re.compile(r"""\s*device\.driver\s*==\s*["']([^"']+)["']\s*""")
 

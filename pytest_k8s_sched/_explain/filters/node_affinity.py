@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..._model.labels import meets, selector_text
-from ..._model.podspec import REQUIRED
+from ..._model.podspec import REQUIRED, node_terms
 from ..._objects import Obj, dig, grouped, labels_of, some
 from ..proposals import Cost, Path, Proposal, propose
 from ..subject import Subject
@@ -105,7 +105,7 @@ class NodeLabel(Filter):
             remark = f"Give a node the label {self.key}={wanted[0]}, or add one that has it."
             yield propose(Cost.RESIZE, remark=remark)
         if self._own:
-            terms = dig(subject.written, *_REQUIRED, "nodeSelectorTerms") or [{}]
+            terms = node_terms(subject.template) or [{}]
             alone = not self._plain and len(terms[0].get("matchExpressions") or ()) < 2
             yield propose(Cost.DELETE, subject.edit(*(_REQUIRED if alone else self.path), to=None))
 
@@ -168,7 +168,7 @@ def labels(subject: Subject) -> Iterator[Filter]:
             for part in ("matchExpressions", "matchFields")
             for j, rule in enumerate(term.get(part) or ())
         ]
-        for i, term in enumerate(dig(subject.spec, *_REQUIRED, "nodeSelectorTerms") or ())
+        for i, term in enumerate(node_terms(subject.pod))
     ]
     terms = list(filter(None, terms))
     yield from terms[0] if len(terms) == 1 else [NodeAffinityTerms(subject, terms)] if terms else ()

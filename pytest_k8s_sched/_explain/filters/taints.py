@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from ..._model.feasibility import CORDON, is_cordoned, taint_text, taints_of
+from ..._model.feasibility import taint_text, taints_of, untolerated_taints
 from ..._model.feasibility import tolerations_for as tolerating
 from ..._model.labels import ZONE
 from ..._objects import Obj, grouped
@@ -125,12 +125,8 @@ class NodeUnavailable(Filter):
 
 
 def _repelling(subject: Subject) -> list[tuple[str, Obj]]:
-    return [
-        (name, taint)
-        for name, node in subject.state.nodes.items()
-        for taint in ([*taints_of(node), CORDON] if is_cordoned(node) else taints_of(node))
-        if taint["effect"] != "PreferNoSchedule" and not tolerating(subject.pod, taint)
-    ]
+    nodes = subject.state.nodes.items()
+    return [(name, taint) for name, n in nodes for taint in untolerated_taints(n, subject.pod)]
 
 
 def untolerated(subject: Subject) -> Iterator[Filter]:

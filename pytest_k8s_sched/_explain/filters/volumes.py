@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..._model.feasibility import exclusion, is_cordoned
+from ..._model.feasibility import admits, exclusion, is_cordoned
 from ..._model.labels import SELECTED_NODE, STAND_IN
 from ..._model.nodes import is_open
 from ..._model.podspec import claims_by_volume, claims_of
@@ -11,16 +11,7 @@ from ..proposals import Cost, Edit, Proposal, Ref, propose
 from ..subject import Subject
 from ..words import listed, near
 from .base import Filter
-from .binding import (
-    Mismatch,
-    admits,
-    is_local,
-    mismatch_text,
-    mismatches,
-    place_of,
-    reaches,
-    terms_text,
-)
+from .binding import Mismatch, is_local, mismatch_text, mismatches, place_of, reaches, terms_text
 
 LATE_BINDING = "WaitForFirstConsumer"
 _STATIC = "kubernetes.io/no-provisioner"
