@@ -40,7 +40,7 @@ from .._objects import (
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.events import events
-from .._sync.evictions import Eviction, evictions, no_evictions
+from .._sync.evictions import EvictedPod, evictions, no_evictions
 from .._sync.preemptions import Preemption, preemptions
 from .._sync.settling import await_budgets
 from .._waits import objects
@@ -291,7 +291,7 @@ class Namespace:
         await_consequences(self._scope.view)
         return preemptions(self._scope.view, self.name)
 
-    def evictions(self) -> list[Eviction]:
+    def evictions(self) -> list[EvictedPod]:
         """Its pods that were evicted so far, in that order, each with the reason."""
         await_consequences(self._scope.view)
         return evictions(self._scope.view, self.name)

@@ -9,6 +9,8 @@ from .._providers.program import Program
 
 
 class Process:
+    """A program of the user's that runs against the cluster."""
+
     def __init__(self, program: Program) -> None:
         self._program = program
 
@@ -28,6 +30,8 @@ class Process:
 
 @dataclass(frozen=True)
 class Certificate:
+    """The files of a serving certificate, and its authority in base64."""
+
     cert: Path
     key: Path
     ca_bundle: str

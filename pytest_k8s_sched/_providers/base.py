@@ -13,7 +13,7 @@ from .._kube.kinds import POD
 from .._objects import Obj, name_of
 from .embedded.clock import Clock
 from .embedded.node.metrics import Metrics
-from .embedded.node.prober import Prober
+from .embedded.node.prober import HealthProber
 from .embedded.node_specs import Workers
 from .embedded.store import Store
 
@@ -28,7 +28,7 @@ class Fleet(Protocol):
     """The ability to make nodes. Their kubelets and their storage are simulated."""
 
     clock: Clock
-    prober: Prober
+    prober: HealthProber
 
     def use_workers(self, size: Workers) -> None:
         """Have exactly these workers, as new."""

@@ -16,7 +16,7 @@ MAX_LINES = 20
 
 
 @dataclass(frozen=True)
-class Eviction:
+class EvictedPod:
     """One pod that was made to leave. `pod` and `node` are names.
 
     `reason` is "drain", "taint", "preemption", "descheduler", "eviction" (any other call of the
@@ -35,10 +35,10 @@ def _evicted(view: View, namespace: str, since: int = 0) -> list[PodHistory]:
     return sorted(evicted, key=lambda past: past.ended or 0)
 
 
-def evictions(view: View, namespace: str) -> list[Eviction]:
+def evictions(view: View, namespace: str) -> list[EvictedPod]:
     """Those of one namespace, in the order in which they happened."""
     pods = _evicted(view, namespace)
-    return [Eviction(name_of(past.pod), node_of(past.pod), past.eviction) for past in pods]
+    return [EvictedPod(name_of(past.pod), node_of(past.pod), past.eviction) for past in pods]
 
 
 @contextmanager

@@ -263,8 +263,8 @@ class History:
         if node and past.bound is None:
             past.bound = self._changes.room = step
             self.note("binding", f"{name} {'bound to' if past.scheduled else 'placed on'} {node}")
-        elif (verdict := scheduler_message(pod)) and not (old and scheduler_message(old)):
-            self.note("pending", f"{name}: {brief(verdict)}")
+        elif (message := scheduler_message(pod)) and not (old and scheduler_message(old)):
+            self.note("pending", f"{name}: {brief(message)}")
         if past.ended is None and not (new and is_active(pod)):
             past.ended = self._changes.room = step
             past.ended_at = self.seconds()

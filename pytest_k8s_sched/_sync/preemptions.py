@@ -11,6 +11,8 @@ from .view import View
 
 @dataclass(frozen=True)
 class Preemption:
+    """One pod that the scheduler displaced, the pod that it made room for, and where."""
+
     victim: str
     preemptor: str
     node: str

@@ -119,11 +119,13 @@ class Refusals:
         return self._answer(workload) is not False
 
     def unasked(self, workloads: Iterable[WorkloadState]) -> list[WorkloadState]:
+        """The controllers that lack an object, and for which there is no current answer."""
         nodes = self._view.nodes()
         creators = (each for workload in workloads for each in _creators(workload, nodes))
         return [each for each in creators if self._answer(each) is None]
 
     def ask(self, workloads: Iterable[WorkloadState]) -> None:
+        """Show the API server, in a dry run, what each of these would create next."""
         moment = self._moment()
         for workload in workloads:
             self._answers[uid_of(workload.owner)] = moment, bool(_ask(self._view, workload))

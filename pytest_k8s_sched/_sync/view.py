@@ -27,6 +27,8 @@ from .workload_index import WorkloadIndex
 
 
 class View:
+    """The cluster as the watches show it, with the history of one outermost scope."""
+
     def __init__(
         self,
         provider: Provider,
@@ -65,6 +67,7 @@ class View:
 
     @contextmanager
     def recording(self) -> Iterator[None]:
+        """A block in which the history follows the watches."""
         history = self.history
         listeners = {POD: history.pod_changed}
         listeners |= dict.fromkeys(kinds.CONTROLLERS, history.controller_changed)
@@ -138,6 +141,7 @@ class View:
             self.rules.catch_up()
 
     def barrier(self) -> None:
+        """Return once every scheduler has seen all changes so far."""
         with self.step("the scheduler to catch up"):
             self.sync()
             self._barrier.wait(may_label=self.serial)
@@ -162,18 +166,23 @@ class View:
     # Reading
 
     def nodes(self) -> list[Obj]:
+        """All nodes, sorted by name."""
         return sorted(self.cache[NODE].all(), key=name_of)
 
     def pods(self, namespace: str | None = None) -> list[Obj]:
+        """The pods of one namespace or of all, without our probes."""
         return [pod for pod in self.cache[POD].all(namespace) if not is_probe(pod)]
 
     def own_pods(self) -> list[Obj]:
+        """The pods in the namespaces of the open scopes."""
         return [pod for namespace in sorted(self.namespaces) for pod in self.pods(namespace)]
 
     def workloads(self, namespace: str | None = None) -> list[WorkloadState]:
+        """The top controllers and bare pods of one namespace, or of all."""
         return self.index.all(namespace)
 
     def own_workloads(self) -> list[WorkloadState]:
+        """The workloads in the namespaces of the open scopes."""
         return [workload for name in sorted(self.namespaces) for workload in self.workloads(name)]
 
     def owns(self, obj: Obj) -> bool:

@@ -91,6 +91,7 @@ class WorkloadIndex:
         self._stale.clear()
 
     def all(self, namespace: str | None = None) -> list[WorkloadState]:
+        """The workloads of one namespace, or of all."""
         with self._cache.lock:
             self._refresh()
             if namespace is not None:
@@ -98,6 +99,7 @@ class WorkloadIndex:
             return [workload for tops in self._tops.values() for workload in tops.values()]
 
     def of(self, owner: Obj) -> WorkloadState | None:
+        """The workload whose top controller, or only pod, is that object."""
         with self._cache.lock:
             self._refresh()
             return self._tops.get(namespace_of(owner), {}).get(uid_of(owner))

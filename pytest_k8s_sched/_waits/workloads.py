@@ -53,7 +53,7 @@ def _require_unfailed(goal: str, owner: Obj) -> None:
             )
 
 
-def _verdict(view: View, nodes: list[Obj], pod: Obj) -> str:
+def _message(view: View, nodes: list[Obj], pod: Obj) -> str:
     return about_workers(current_verdict(view, pod), pod, nodes)
 
 
@@ -117,7 +117,7 @@ def reaching(
                 late := count is None and sum(not reached(p) for p in workload.active)
             ):
                 yield f"{late} of {len(workload.active)} pods are not {state}"
-            alone, verdicts = workload.owner["kind"] == "Pod", set()
+            alone, messages = workload.owner["kind"] == "Pod", set()
             for pod in workload.pods:
                 if alone and is_finished(pod) and not reached(pod):
                     raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
@@ -128,14 +128,14 @@ def reaching(
                     continue
                 if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
                     raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
-                stuck |= bool(verdict := scheduler_message(pod))
+                stuck |= bool(message := scheduler_message(pod))
                 stuck |= bool(fleet and not reached(pod) and fleet.prober.follows(pod))
-                if count is not None and verdict and is_active(pod):
+                if count is not None and message and is_active(pod):
                     spare.append(pod)
                     continue
-                if verdict and verdict in verdicts:
+                if message and message in messages:
                     continue  # its replicas would only repeat it
-                verdicts.add(verdict)
+                messages.add(message)
                 if is_terminating(pod) or not (reached(pod) or phase_of(pod) == "Failed"):
                     yield describe(pod)
                 elif reached(pod):
@@ -191,10 +191,10 @@ def unschedulable(lineage: Lineage, reason: str | None, timeout: float | None) -
         while True:
             settled(lineage, goal, none_left)
             step = view.changes.room
-            verdicts = grouped(left(), partial(_verdict, view, view.nodes()))
-            wrong = [verdict for verdict in verdicts if reason and reason not in verdict]
-            if verdicts and not wrong:
-                return [pod for pods in verdicts.values() for pod in pods]
+            messages = grouped(left(), partial(_message, view, view.nodes()))
+            wrong = [message for message in messages if reason and reason not in message]
+            if messages and not wrong:
+                return [pod for pods in messages.values() for pod in pods]
 
             def unchanged(step: int = step, wrong: list[str] = wrong) -> str | None:
                 same = wrong and (step == view.changes.room or limit.left() <= 0)

@@ -30,6 +30,8 @@ _EVICT = [
 
 
 class Confinement:
+    """A service account that may read the cluster, and evict only the test's pods."""
+
     def __init__(self, scope: Scope) -> None:
         self._scope, self._name = scope, f"k8s-sched-descheduler-{scope.mark}"
         self._granted: set[str] = set()
@@ -78,6 +80,7 @@ class Confinement:
         )
 
     def kubeconfig(self) -> Path:
+        """A file with that account's token, once its rights cover all the test's namespaces."""
         scope = self._scope
         file = self._file = self._file or self._set_up()
         if new := scope.view.namespaces - self._granted:

@@ -13,6 +13,8 @@ from . import _reasons
 
 @dataclass(frozen=True)
 class Eviction:
+    """One pod that a strategy evicted, or would have in a dry run."""
+
     pod: str
     node: str
     strategy: str
@@ -22,6 +24,8 @@ class Eviction:
 
 @dataclass(frozen=True)
 class Refusal:
+    """One eviction that a PodDisruptionBudget, or a limit of the policy, stopped."""
+
     reason: str  # "budget" or "limit"
     message: str
     pod: str | None  # the descheduler does not name the pod at its node and total limits
@@ -29,6 +33,8 @@ class Refusal:
 
 @dataclass(frozen=True)
 class Run:
+    """What one pass of the descheduler did."""
+
     evictions: list[Eviction]
     refusals: list[Refusal]
     log: str = field(repr=False)

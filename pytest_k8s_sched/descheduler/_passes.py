@@ -26,12 +26,15 @@ def _places(pods: Iterable[Obj]) -> Places:
 
 @dataclass(frozen=True)
 class Pass:
+    """One run in a series, with where its replacements went and where all pods were after it."""
+
     run: Run
     replacements: Places
     afterwards: Places
 
     @classmethod
     def of(cls, run: Run, new: Iterable[Obj], pods: Iterable[Obj]) -> "Pass":
+        """From the pods that were made during the run, and all pods after it."""
         return cls(run, _places(new), _places(pods))
 
 

@@ -66,7 +66,9 @@ def _enabled(policy: Obj) -> Iterator[tuple[str, Obj]]:
 
 
 def _capped(rows: list[str]) -> list[str]:
-    return rows[:_MAX_ROWS] + [f"  and {len(rows) - _MAX_ROWS} more"] * (len(rows) > _MAX_ROWS)
+    if len(rows) <= _MAX_ROWS:
+        return rows
+    return [*rows[:_MAX_ROWS], f"  and {len(rows) - _MAX_ROWS} more"]
 
 
 def _excess(usage: Obj, bounds: Obj) -> dict[str, float]:
@@ -134,7 +136,7 @@ def idleness(
     for reason, keys in grouped(sorted(reasons), reasons.__getitem__).items():
         lifts = some(cure for word, cure in _LIFTED_BY.items() if word in reason.lower())
         names = some(dict.fromkeys(workload_of(pods[key]) for key in keys), 3)
-        rows.append(f"  {names}: {reason}" + f". That takes {lifts}" * bool(lifts))
+        rows.append(f"  {names}: {reason}. That takes {lifts}" if lifts else f"  {names}: {reason}")
     if rows:
         lines += ["Spared:", *_capped(rows)]
     if not lines and any(map(node_of, pods.values())):

@@ -43,7 +43,7 @@ def _has_label(probe: Obj) -> bool | None:
 
 
 class Barrier:
-    """For one scheduler."""
+    """Finds out, with probe pods, how far one scheduler's cache has come."""
 
     def __init__(
         self,
@@ -60,6 +60,7 @@ class Barrier:
         self._news = self._nodes = 0  # the steps up to which the scheduler has heard
 
     def for_scheduler(self, name: str) -> "Barrier":
+        """A barrier like this one, for the scheduler of that name."""
         return Barrier(
             self._provider, self._journal, self._changes, self._namespace, self._settings, name
         )
@@ -69,6 +70,7 @@ class Barrier:
         self._nodes = self._changes.nodes
 
     def wait(self, *, may_label: bool) -> None:
+        """Return once the scheduler has seen all changes so far. Without a change, at once."""
         self._cache.catch_up()
         with self._cache.lock:
             news, nodes = self._changes.news, self._changes.nodes
@@ -80,6 +82,7 @@ class Barrier:
         self._news, self._nodes = news, nodes
 
     def round_trip(self, patience: float = PATIENCE) -> None:
+        """Show the scheduler one probe pod, and wait for its answer."""
         self.ask(self._probe(), patience)
 
     def _node_to_mark(self) -> Obj | None:
@@ -135,8 +138,8 @@ class Barrier:
         def outcome(mark: str) -> str:
             wants = {"node_selector": {BARRIER: mark}, "requests": {f"{BARRIER}-{mark}": 1}}
             answer = self.ask(self._probe(**wants))
-            verdict = brief(scheduler_message(answer) or "").replace(mark, "")
-            return _BOUND if node_of(answer) else str(sorted(re.split(r"[,.:]\s*", verdict)))
+            message = brief(scheduler_message(answer) or "").replace(mark, "")
+            return _BOUND if node_of(answer) else str(sorted(re.split(r"[,.:]\s*", message)))
 
         def differs() -> bool:
             # The twin goes last, so both have heard of whatever else might change a verdict.

@@ -11,6 +11,8 @@ _FIRST_ANSWER = 3.0
 
 
 class Schedulers:
+    """The barriers of the schedulers that the test's pods have named."""
+
     def __init__(self, first: Barrier) -> None:
         self.names: set[str] = set()
         self.unreadable: set[str] = set()

@@ -35,7 +35,7 @@ from . import admission, pod_status
 from .admission import Needs, Room
 from .attachments import Attachments
 from .companion import Companion
-from .prober import Prober
+from .prober import HealthProber
 from .worker_pool import WorkerPool
 
 _POD_NETWORK = IPv4Address("10.128.0.1")
@@ -62,7 +62,7 @@ class Kubelet(Companion):
         super().__init__(connection, pool)
         self._minor = connection.minor
         self._addresses = itertools.count()
-        self.prober = Prober(clock, self._cache.lock, self._time_passed)
+        self.prober = HealthProber(clock, self._cache.lock, self._time_passed)
 
     def start(self) -> None:
         """The pods that run take their room before any other is admitted."""

@@ -35,7 +35,7 @@ def restarts_after(seconds: float) -> int:
 
 
 @dataclass
-class _Run:
+class _FollowedPod:
     """A pod that is followed."""
 
     pod: Obj
@@ -44,7 +44,7 @@ class _Run:
     crashing: tuple[float, int] | None = None  # since when, and its restarts before that
 
 
-class Prober:
+class HealthProber:
     """Says what a running pod's status should be at this time."""
 
     def __init__(
@@ -52,7 +52,7 @@ class Prober:
     ) -> None:
         """`sync` is called for each pod that it follows, whenever time has passed."""
         self._clock, self._lock, self._sync = clock, lock, sync
-        self._runs: dict[str, _Run] = {}
+        self._runs: dict[str, _FollowedPod] = {}
         self._alarm: tuple[float, threading.Timer] | None = None
 
     def follows(self, pod: Obj) -> bool:
@@ -147,9 +147,9 @@ class Prober:
     def _is_special(self, pod: Obj) -> bool:
         return bool(health_of(pod)) or not math.isinf(self._lifetime(pod))
 
-    def _follow(self, pod: Obj) -> _Run:
+    def _follow(self, pod: Obj) -> _FollowedPod:
         if not (run := self._runs.get(uid_of(pod))):
-            run = self._runs[uid_of(pod)] = _Run(pod, Stopwatch(self._clock), None)
+            run = self._runs[uid_of(pod)] = _FollowedPod(pod, Stopwatch(self._clock), None)
             self._wake_in(self._lifetime(pod))
         run.pod = pod
         return run
