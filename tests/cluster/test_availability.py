@@ -5,6 +5,8 @@ import re
 import pytest
 
 from pytest_k8s_sched import SchedError, SchedWarning
+from pytest_k8s_sched._explain import report
+from pytest_k8s_sched._explain.evidence import Evidence
 from pytest_k8s_sched._kube.kinds import POD
 from pytest_k8s_sched.descheduler import Policy, RemoveDuplicates
 
@@ -91,3 +93,20 @@ def test_the_descheduler_is_named_and_a_refusal_warns(nodes, namespace, deschedu
 
     assert [each.reason for each in namespace.evictions()] == ["descheduler"]
     assert len(web.created()) == 3
+
+
+def test_the_report_draws_ready_pods_over_time(cluster, namespace):
+    namespace.deployment("calm").wait_running()
+    web = namespace.deployment("web", 2, ready_after=100, strategy=ONE_BY_ONE)
+    web.wait_running()
+    web.restart()
+    web.wait_running()
+
+    test = report.picture(Evidence.of(cluster._scope.view), failed=False)
+
+    assert [chart["workload"] for chart in test["ready"]] == ["web", "calm"]
+    counts = [(seconds // 100, count) for seconds, count in test["ready"][0]["counts"]]
+    assert counts == [(1, 1), (1, 2), (1, 1), (2, 2), (2, 1), (3, 2)]
+    outcome = {"name": "t", "outcome": "passed", "seconds": 1, "message": ""}
+    page = report.render({"cluster": "c", "tests": [test | outcome]})
+    assert re.search(r'Ready pods of web"><path d="M0 44(H[\d.]+V(23\.0|2\.0)){6}H1040', page)

@@ -11,7 +11,8 @@ from ..._model.labels import ZONE, domain_of
 from ..._model.nodes import remarks
 from ..._model.pods import is_active, is_tied_to_node, node_of, workload_of
 from ..._model.podspec import pinned_node
-from ..._objects import Obj, grouped, holds, name_of
+from ..._objects import Obj, grouped, holds, name_of, namespace_of
+from ..._sync.history import ready_counts
 from ..diagnosis import diagnose
 from ..evidence import Evidence
 from ..failure_note import pending_reasons
@@ -20,13 +21,37 @@ from ..secrets import redacted
 VERSION = 1
 # The picture of a test that failed before it had a cluster.
 BLANK: Obj = {
-    **{key: [] for key in ("nodes", "pending", "timeline", "scored", "diagnoses")},
+    **{key: [] for key in ("nodes", "pending", "timeline", "ready", "scored", "diagnoses")},
     "timeline_omitted": 0,
     "without_scores": "",
 }
 _MAX_MOMENTS = 300
+_MAX_CHARTS = 8
+_MAX_POINTS = 300
 _MAX_SCORED_PODS = 30
 _MAX_SCORED_NODES = 12
+
+
+def _ready_over_time(evidence: Evidence) -> list[Obj]:
+    """For each workload, how many pods were Ready from when on. Those that lost some come first."""
+    charts = []
+    groups = grouped(
+        evidence.histories.values(), lambda h: (namespace_of(h.pod), workload_of(h.pod))
+    )
+    for (_, name), pods in groups.items():
+        if not (counts := ready_counts(pods)):
+            continue
+        size = -(-len(counts) // _MAX_POINTS)  # of the runs of changes that share one point
+        runs = (counts[start : start + size] for start in range(0, len(counts), size))
+        shown = dict.fromkeys(
+            [*(min(run, key=lambda c: c.count).step for run in runs), counts[-1].step]
+        )
+        points = [[each.seconds, each.count] for each in counts if each.step in shown]
+        fell = any(not each.is_ready for each in counts)
+        charts.append((not fell, name, points))
+    return [
+        {"workload": name, "counts": points} for _, name, points in sorted(charts)[:_MAX_CHARTS]
+    ]
 
 
 def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
@@ -64,6 +89,7 @@ def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
         ],
         "timeline": [asdict(moment) for moment in moments[:_MAX_MOMENTS]],
         "timeline_omitted": max(0, len(moments) - _MAX_MOMENTS),
+        "ready": [] if evidence.rehearsed else _ready_over_time(evidence),
         "scored": scored[::-1],
         "without_scores": "" if scored else evidence.without_scores,
         "diagnoses": diagnose(evidence, evidence.own) if failed else [],
