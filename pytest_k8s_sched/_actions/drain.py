@@ -10,17 +10,24 @@ from .._kube.kinds import BUDGET, NODE, POD
 from .._kube.transport import is_budget_refusal
 from .._model import versions
 from .._model.controllers import WorkloadState
+from .._model.health import restarts_of
 from .._model.nodes import is_simulated
 from .._model.pdb import covering, status_lag
-from .._model.pods import describe, is_active, is_finished, is_ready, is_tied_to_node, node_of
+from .._model.pods import (
+    describe,
+    is_active,
+    is_finished,
+    is_ready,
+    is_tied_to_node,
+    node_of,
+    phase_of,
+)
 from .._objects import (
     Obj,
     dig,
     finalizers_of,
-    holds,
     name_of,
     namespace_of,
-    revision_of,
     some,
     suffix,
     title_of,
@@ -28,8 +35,9 @@ from .._objects import (
 )
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
-from .._sync.settling import await_budgets, covered_by, first_of
-from .clock import skip_ahead
+from .._sync.settling import await_budgets, covered_by, first_of, settle_all
+from .._sync.timers import is_attended
+from .clock import can_skip, skip_ahead
 from .launch import await_adoptable
 
 _RECOUNT = "k8s-sched.io/recount"
@@ -136,33 +144,41 @@ def _pdbs_over(scope: Scope, pods: list[Obj]) -> list[Obj]:
     return list({uid_of(pdb): pdb for pod in pods for pdb in budgets_of(scope, pod)}.values())
 
 
+def _counted(scope: Scope, pods: list[Obj]) -> list[WorkloadState]:
+    """The workloads that the PDBs over these pods count."""
+    view = scope.view
+    uids = {uid_of(pod) for pdb in _pdbs_over(scope, pods) for pod in covered_by(view, pdb)}
+    return [each for each in view.own_workloads() if uids & set(map(uid_of, each.pods))]
+
+
 def skip_until_evictable(scope: Scope, goal: str, pods: list[Obj]) -> bool:
     """Move the clock while PDBs hold all these pods and count one that is slow. True if it moved."""
     view, start = scope.view, scope.view.clock.now
-
-    def counted() -> list[WorkloadState]:
-        uids = {uid_of(pod) for pdb in _pdbs_over(scope, pods) for pod in covered_by(view, pdb)}
-        return [each for each in view.own_workloads() if uids & set(map(uid_of, each.pods))]
 
     def are_held() -> bool:
         left = list(filter(is_active, _present(scope, pods)))
         return len(left) == len(pods) and all(_is_blocked(scope, pod) for pod in left)
 
-    while view.keeps_time and are_held() and skip_ahead(scope, counted()):
+    while view.keeps_time and are_held() and skip_ahead(scope, _counted(scope, pods)):
         await_consequences(view, goal)
         await_budgets(view)
     return view.clock.now != start
 
 
-def _may_become_ready(scope: Scope, pdbs: list[Obj]) -> bool:
-    """Whether a real kubelet is still probing a pod that these PDBs count."""
-    for pod in (pod for pdb in pdbs for pod in covered_by(scope.view, pdb)):
-        node = scope.view.cache[NODE].get(node_of(pod) or "")
-        if node and not is_simulated(node) and holds(node, "Ready") and is_active(pod):
-            statuses = dig(pod, "status", "containerStatuses") or ()
-            starting = all("running" in s["state"] and not s["restartCount"] for s in statuses)
-            if starting and not is_ready(pod):
-                return True
+def _may_open(scope: Scope, pdbs: list[Obj]) -> bool:
+    """Whether a real kubelet is still probing a pod that these PDBs count, or has just passed one."""
+    view = scope.view
+
+    def is_starting(pod: Obj) -> bool:
+        node = view.cache[NODE].get(node_of(pod) or "")
+        if not node or is_simulated(node) or not is_attended(view, pod) or not is_active(pod):
+            return False
+        return phase_of(pod) == "Running" and not (is_ready(pod) or restarts_of(pod))
+
+    for pdb in pdbs:
+        pods = covered_by(view, pdb)
+        if any(map(is_starting, pods)) or status_lag(pdb, pods, pdbs):
+            return True
     return False
 
 
@@ -171,31 +187,29 @@ def drain(scope: Scope, node: str, timeout: float | None) -> None:
     view, goal = scope.view, f"{node} to drain"
 
     def settle(goal: str) -> None:
+        settle_all(view, goal)
         await_consequences(view, goal)
         await_budgets(view)
 
-    def state(pdbs: list[Obj], pods: list[Obj]) -> object:
-        live = (view.cache[BUDGET].get(name_of(each), namespace_of(each)) for each in pdbs)
-        return [each and revision_of(each) for each in live], len(_present(scope, pods))
+    def refusal(refusing: list[Obj]) -> str | None:
+        """None once an eviction is worth another try."""
+        pods = list(filter(is_active, _present(scope, left)))
+        if len(pods) < len(left) or not all(_is_blocked(scope, pod) for pod in pods):
+            return None
+        if (pdbs := _pdbs_over(scope, pods)) != refusing:
+            return None
+        text = f"{some(sorted(map(title_of, pdbs)))} will not let {some(map(name_of, pods))} go"
+        if not view.has_company() and not _may_open(scope, pdbs):
+            raise DrainBlocked(f"Gave up waiting for {goal}: {text}, and nothing else is moving.")
+        return None if view.keeps_time and can_skip(view, _counted(scope, pods)) else text
 
     with view.limited(goal, timeout, len(view.pods())):
         await_consequences(view, goal)  # a pod may be on its way to the node
         left = evict_all(scope, node, None, settle)
         while left:
-            pdbs = _pdbs_over(scope, left)
-            refusal = (
-                f"{some(sorted(map(title_of, pdbs)))} will not let {some(map(name_of, left))} go"
-            )
-            before = state(pdbs, left)
-            if not skip_until_evictable(scope, goal, left) and all(
-                _is_blocked(scope, pod) for pod in left
-            ):
-                if not view.has_company() and not _may_become_ready(scope, pdbs):
-                    raise DrainBlocked(
-                        f"Gave up waiting for {goal}: {refusal}, and nothing else is moving."
-                    )
+            if not skip_until_evictable(scope, goal, left):
                 try:
-                    view.cache.wait(goal, lambda: refusal if state(pdbs, left) == before else None)  # noqa: B023
+                    view.cache.wait(goal, partial(refusal, _pdbs_over(scope, left)))
                 except WaitTimeout as error:
                     raise DrainBlocked(*error.args) from None
             left = _evict_residents(scope, node, settle)

@@ -45,7 +45,7 @@ from .view import View
 _OWNERS = {(kind.api_version, kind.name): kind for kind in kinds.CONTROLLERS}
 _UNCOUNTED = "batch.kubernetes.io/job-tracking"
 _JOB_ENDS = ("Complete", "Failed")
-_USUAL_GRACE = 30  # seconds. A pod with more may stay for longer than a read can wait.
+_PROMPT_EXIT = 5  # seconds. A real pod that takes longer to stop counts as one that lingers.
 
 
 def _taint_evictions(view: View, pod: Obj) -> Iterator[str]:
@@ -134,10 +134,15 @@ def _is_moving(view: View, workload: WorkloadState, pod: Obj) -> bool:
         return True
     # A real kubelet takes its time, so it counts only where something else waits for it.
     if is_terminating(pod):
-        waiting = (p for p in view.own_pods() if is_active(p) and not node_of(p))
-        return 0 < pod["metadata"].get("deletionGracePeriodSeconds", 0) <= _USUAL_GRACE and any(
-            dig(each, "status", "nominatedNodeName") != name for each in waiting
+        past, grace = (
+            view.history.pods.get(uid_of(pod)),
+            pod["metadata"].get("deletionGracePeriodSeconds"),
         )
+        is_prompt = grace == 1 or bool(
+            past and view.history.seconds() < past.ended_at + _PROMPT_EXIT
+        )
+        waiting = (p for p in view.own_pods() if is_active(p) and not node_of(p))
+        return is_prompt and any(dig(p, "status", "nominatedNodeName") != name for p in waiting)
     return not dig(pod, "status", "startTime") or bool(shortfall(workload, view.nodes()))
 
 

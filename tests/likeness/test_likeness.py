@@ -7,6 +7,7 @@ import os
 import re
 import signal
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -186,6 +187,103 @@ def test_a_readiness_gate_opens_and_shuts(cluster, namespace):
         change = {"status": {"conditions": [{"type": GATE, "status": str(is_open)}]}}
         CoreV1Api(cluster.api).patch_namespaced_pod_status("web", namespace.name, change)
         comes_to(web, "Running", None, is_open)
+
+
+def probing(**delays):
+    """A container whose probes pass at their first try, after these seconds."""
+    check = {"exec": {"command": ["true"]}, "periodSeconds": 1, "timeoutSeconds": 10}
+    probes = {f"{name}Probe": check | {"initialDelaySeconds": s} for name, s in delays.items()}
+    return {"containers": [{"name": "workload", "command": ["sleep", "1000"], **probes}]}
+
+
+def health(pod):
+    """What controllers, PDBs and the descheduler read of a pod that is not Ready."""
+    container, ready = pod.raw["status"]["containerStatuses"][0], condition(pod.raw, "Ready")
+    ((state, details),) = container["state"].items()
+    return pod.phase, ready.get("reason"), container["ready"], details.get("reason", state)
+
+
+NOT_READY = ("Running", "ContainersNotReady", False)
+
+
+@pytest.mark.parametrize(
+    "slow", [{"ready_after": 8}, probing(startup=8, readiness=6)], ids=["builder", "probes"]
+)
+def test_a_slow_pod_is_ready_after_the_longest_of_its_delays(namespace, slow):
+    web = namespace.pod("web", **slow)
+    assert health(comes_to(web, "Running", None, False)) == (*NOT_READY, "running")
+
+    (pod,) = web.wait_running()
+
+    started = pod.raw["status"]["containerStatuses"][0]["state"]["running"]["startedAt"]
+    since, ready = map(
+        datetime.fromisoformat, (started, condition(pod.raw, "Ready")["lastTransitionTime"])
+    )
+    assert 8 <= (ready - since).total_seconds() < 8 + 6
+
+
+def test_a_drain_waits_for_a_slow_replacement(nodes, namespace):
+    web = namespace.replica_set("web", placement={nodes[0]: 2}, ready_after=4)
+    web.wait_running()
+    namespace.disruption_budget(web, max_unavailable=1)
+
+    with web.always(min_ready=1) as record:
+        nodes[0].drain()
+
+    assert record.min_ready == 1
+    assert [each.reason for each in namespace.evictions()] == ["drain", "drain"]
+
+
+def test_a_pod_whose_probe_begins_to_fail_is_not_ready_and_runs_on(namespace):
+    check = {"exec": {"command": ["test", "!", "-e", "/tmp/sick"]}, "failureThreshold": 1}
+    sickens = {
+        "name": "workload",
+        "command": ["sh", "-c", "sleep 6; touch /tmp/sick; sleep 1000"],
+        "readinessProbe": check | {"periodSeconds": 1, "timeoutSeconds": 10},
+    }
+    web = namespace.replica_set("web", containers=[sickens])
+    (pod,) = web.wait_running()
+    if not ON_RIG:
+        pod.set_ready(False)
+
+    assert health(comes_to(web, "Running", None, False)) == (*NOT_READY, "running")
+    assert web.created() == [pod]
+
+
+def test_a_crash_loop_keeps_its_pod_and_holds_a_pdb_shut(namespace):
+    web = namespace.replica_set("web", command=["false"])
+    if not ON_RIG:
+        web.wait_running()[0].crash_loop()
+
+    (pod,) = web.wait_until(
+        lambda pods: pods[0].phase == "Running" and "CrashLoopBackOff" in health(pods[0])
+    )
+
+    assert health(pod) == (*NOT_READY, "CrashLoopBackOff")
+    container = pod.raw["status"]["containerStatuses"][0]
+    last = container["lastState"]["terminated"]
+    assert (container["restartCount"], last["reason"], last["exitCode"]) == (1, "Error", 1)
+    namespace.disruption_budget(web, min_available=1)
+    assert not pod.evict()
+
+
+def test_a_pod_fails_at_its_deadline(namespace):
+    comes_to(namespace.pod("p", active_deadline_seconds=2), "Failed", "DeadlineExceeded", False)
+
+
+def test_a_read_includes_an_eviction_and_a_preemption(cluster, nodes, namespace):
+    nodes[1].add_resource(WIDGET, 1)
+    web = namespace.replica_set("web", placement={nodes[0]: 1})
+    victim = namespace.pod("victim", requests={WIDGET: 1})
+    victim.wait_running()
+
+    nodes[0].taint("a:NoExecute")
+    cluster.wait_stable()
+    assert [pod.node for pod in web.pods()] == [nodes[1]]
+
+    high = cluster.priority_class("high", 9)
+    namespace.replica_set("high", requests={WIDGET: 1}, priority_class_name=high)
+    assert [each.reason for each in namespace.evictions()] == ["taint", "preemption"]
 
 
 def test_a_terminating_pod_keeps_its_room_until_it_has_stopped(cluster, nodes, namespace):
