@@ -93,8 +93,8 @@ def is_restless(view: View, pod: Obj, *, started: bool = True) -> bool:
         return True
     if node_of(pod):
         return started and phase_of(pod) == "Pending" and not _is_held(pod)
-    verdict = scheduler_message(pod)
-    return not verdict or is_provisional(verdict) or _is_about_to_fit(view, pod)
+    message = scheduler_message(pod)
+    return not message or is_provisional(message) or _is_about_to_fit(view, pod)
 
 
 def _is_about_to_fit(view: View, pod: Obj) -> bool:
