@@ -7,7 +7,7 @@ from .._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, domain_of
 from .._model.messages import Reason, mentions
 from .._model.pods import is_active, node_of, workload_of
 from .._model.podspec import constraints_of
-from .._model.resources.requests import usage
+from .._model.resources.balance import RESOURCES
 from .._model.spread import Spread, census, is_hard, selected
 from .._objects import (
     Obj,
@@ -45,14 +45,14 @@ def diagnose(
     for group in sorted(groups.values(), key=len, reverse=True)[:_MAX_WORKLOADS]:
         found += _constraint_faults(evidence, group)
         if not by:
-            for key, allowed in _wishes(evidence, group):
+            for key, allowed in _allowed_skews(evidence, group):
                 found += _skew_causes(evidence, group, key, allowed)
     if by and active:
         found += _skew_causes(evidence, active, by, max_skew)
     return list(dict.fromkeys(found))[:3]
 
 
-def _wishes(evidence: Evidence, pods: list[Obj]) -> list[tuple[str, int]]:
+def _allowed_skews(evidence: Evidence, pods: list[Obj]) -> list[tuple[str, int]]:
     if own := [(each["topologyKey"], each["maxSkew"]) for each in constraints_of(pods[0])]:
         return own
     return [(ZONE if any(domain_of(node, ZONE) for node in evidence.nodes) else HOSTNAME, 1)]
@@ -90,12 +90,12 @@ def _skew_causes(evidence: Evidence, pods: list[Obj], key: str, allowed: int) ->
 def _scale_down(evidence: Evidence, pods: list[Obj], key: str, allowed: int) -> Iterator[str]:
     owners = {controller_of(pod).get("uid") for pod in pods}
     removed = [
-        history.pod
-        for history in evidence.histories.values()
-        if history.cause == "deleted"
-        and node_of(history.pod)
-        and controller_of(history.pod).get("uid") in owners
-        and evidence.history.descends(history.pod, evidence.history.shrunk)
+        past.pod
+        for past in evidence.histories.values()
+        if past.cause == "deleted"
+        and node_of(past.pod)
+        and controller_of(past.pod).get("uid") in owners
+        and evidence.history.descends(past.pod, evidence.history.shrunk)
     ]
     before = census(pods + removed, evidence.nodes, key).spread
     if removed and before.skew <= allowed:
@@ -106,22 +106,17 @@ def _scale_down(evidence: Evidence, pods: list[Obj], key: str, allowed: int) -> 
 
 
 def _old_revision(evidence: Evidence, pods: list[Obj], key: str) -> Iterator[str]:
-    histories = [
-        history
-        for pod in pods
-        if (history := evidence.histories.get(uid_of(pod))) and history.bound
-    ]
-    if not histories:
+    bound = [past for pod in pods if (past := evidence.histories.get(uid_of(pod))) and past.bound]
+    if not bound:
         return
-    pod = histories[-1].pod
-    first = min(history.bound or 0 for history in histories)
+    pod, first = bound[-1].pod, min(past.bound or 0 for past in bound)
     old = [
-        history.pod
-        for history in evidence.histories.values()
-        if workload_of(history.pod) == workload_of(pod)
-        and labels_of(history.pod).get(TEMPLATE_HASH) != labels_of(pod).get(TEMPLATE_HASH)
-        and history.bound
-        and history.bound < first < (history.ended or first + 1)
+        past.pod
+        for past in evidence.histories.values()
+        if workload_of(past.pod) == workload_of(pod)
+        and labels_of(past.pod).get(TEMPLATE_HASH) != labels_of(pod).get(TEMPLATE_HASH)
+        and past.bound
+        and past.bound < first < (past.ended or first + 1)
     ]
     for constraint in constraints_of(pod):
         if constraint["topologyKey"] == key and (counted := selected(constraint, pod, old)):
@@ -139,18 +134,12 @@ def _outweighed(evidence: Evidence, pods: list[Obj], key: str, spread: Spread) -
         domain = domain_of(evidence.state.nodes.get(name or "", {}), key)
         return spread.counts.get(domain) if domain is not None else None
 
-    ours = set(map(uid_of, pods))
-    others = usage(
-        evidence.nodes,
-        (p for p in evidence.state.pods if uid_of(p) not in ours),
-        evidence.state.minor,
-    )
+    state, ours = evidence.state, set(map(uid_of, pods))
+    others = state.with_pods(pod for pod in state.pods if uid_of(pod) not in ours)
 
     def load(name: str) -> float:
-        used = others[name]
-        return sum(
-            used.scored.get(r, 0) / (used.allocatable.get(r) or 1) for r in ("cpu", "memory")
-        )
+        used = others.usage[name]
+        return sum(used.scored.get(r, 0) / (used.allocatable.get(r) or 1) for r in RESOURCES)
 
     cases = []
     for pod in pods:
@@ -176,11 +165,9 @@ def _outweighed(evidence: Evidence, pods: list[Obj], key: str, spread: Spread) -
 
 def _remedy(evidence: Evidence, plugin: str, pod: Obj, loser: str) -> str:
     hard = "or use a DoNotSchedule constraint."
+    if plugin in _LOAD and evidence.rehearsed:
+        return "The nodes are unevenly loaded, and only a DoNotSchedule constraint outweighs that."
     if plugin in _LOAD:
-        if evidence.rehearsed:
-            return (
-                "The nodes are unevenly loaded, and only a DoNotSchedule constraint outweighs that."
-            )
         return f"The nodes are unevenly loaded. Call nodes.balance() first, {hard}"
     if plugin == "TaintToleration":
         taints = [t for t in taints_of(evidence.state.nodes[loser]) if not tolerations_for(pod, t)]

@@ -38,25 +38,21 @@ class Evidence:
 
     @cached_property
     def _namesakes(self) -> dict[str, PodHistory]:
-        return {full_name(history.pod): history for history in self.histories.values()}
+        return {full_name(past.pod): past for past in self.histories.values()}
 
     def scoring(self, pod: Obj) -> scores.Scoring | None:
         """The cycle that placed the pod. The log names pods, so only a name's last bearer has one."""
-        history = self._namesakes.get(full_name(pod))
-        if not history or uid_of(history.pod) != uid_of(pod) or not history.scheduled:
+        past = self._namesakes.get(full_name(pod))
+        if not past or uid_of(past.pod) != uid_of(pod) or not past.scheduled:
             return None
         scoring = self._scorings.get(full_name(pod))
         return scoring if scoring and node_of(pod) in scoring.plugins else None
 
     def neighbours_of(self, pod: Obj) -> list[Obj]:
         """The pods that held nodes when this one was placed, or that do now if it is not."""
-        history = self.histories.get(uid_of(pod))
-        if not history or history.bound is None:
-            return [
-                other
-                for other in self.state.pods
-                if node_of(other) and uid_of(other) != uid_of(pod)
-            ]
+        past = self.histories.get(uid_of(pod))
+        if not past or past.bound is None:
+            return [other for other in self.state.placed if uid_of(other) != uid_of(pod)]
         foreign = [other for other in self.state.pods if uid_of(other) not in self.histories]
-        step = history.bound
+        step = past.bound
         return foreign + [each.pod for each in self.histories.values() if each.held_node_at(step)]

@@ -49,10 +49,10 @@ def _score_table(scores: dict[str, dict[str, int]], winner: str | None) -> str:
 
 
 def _why_no_scores(evidence: Evidence, pod: Obj, open_nodes: int) -> str:
-    history = evidence.histories.get(uid_of(pod))
-    if not history:
+    past = evidence.histories.get(uid_of(pod))
+    if not past:
         return "it was placed before this test began, or outside its namespaces"
-    if not history.scheduled:
+    if not past.scheduled:
         return "it was created with a nodeName, so it never met the scheduler"
     if open_nodes > 1 and evidence.without_scores:
         return evidence.without_scores

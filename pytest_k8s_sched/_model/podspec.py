@@ -43,12 +43,13 @@ def with_default_requests(pod: Obj) -> Obj:
 
 
 class HostPort(NamedTuple):
-    """A port that a pod takes on its node, with the path to its entry in the pod's spec."""
+    """A port that a pod takes on its node, with its entry in `ports` and the path to that."""
 
     number: int
     protocol: str
     address: str
     path: tuple[str | int, ...]
+    entry: Obj
 
     def clashes(self, other: "HostPort") -> bool:
         """Whether one node cannot serve both."""
@@ -64,7 +65,7 @@ def host_ports(pod: Obj) -> Iterator[HostPort]:
             if (number := port.get("hostPort") or on_host) and not container.is_init:
                 protocol, address = port.get("protocol"), port.get("hostIP")
                 path = (*container.path, "ports", index)
-                yield HostPort(number, protocol or "TCP", address or _ANY_ADDRESS, path)
+                yield HostPort(number, protocol or "TCP", address or _ANY_ADDRESS, path, port)
 
 
 def ports_clash(pod: Obj, other: Obj) -> bool:

@@ -78,13 +78,13 @@ def relaxed(subject: Subject, filters: Iterable[Filter]) -> Subject:
 def _static_filters(subject: Subject) -> tuple[list[Filter], list[str]]:
     """What decides whether a node is a candidate, and the nodes that are worth a thought."""
     nodes = subject.state.nodes
-    wishes = [*node_affinity.labels(subject), *resources.offers(subject)]
+    required = [*node_affinity.labels(subject), *resources.offers(subject)]
     taints = list(untolerated(subject))
     tolerated = set(left_by(taints, nodes))
     workers = [name for name in nodes if not is_control_plane(nodes[name]) or name in tolerated]
     # The control plane counts only for a pod that asks for it.
-    asks = not left_by(wishes, workers) and left_by(wishes, nodes)
-    return wishes + taints, list(nodes) if asks or not workers else workers
+    asks = not left_by(required, workers) and left_by(required, nodes)
+    return required + taints, list(nodes) if asks or not workers else workers
 
 
 def _dynamic_filters(subject: Subject, *, preempting: bool) -> Iterator[Filter]:

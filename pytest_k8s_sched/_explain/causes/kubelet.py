@@ -24,10 +24,8 @@ def why_rejected(subject: Subject) -> Cause:
     line = f"Its nodeName sends it to {name}, without asking the scheduler whether it fits."
     unpinned = propose(Cost.SETTING, subject.edit("nodeName", to=None))
     # A kubelet heeds only NoExecute taints, and preempts for hardly anybody.
-    tolerations = [
-        *(subject.spec.get("tolerations") or ()),
-        {"operator": "Exists", "effect": "NoSchedule"},
-    ]
+    every = {"operator": "Exists", "effect": "NoSchedule"}
+    tolerations = [*(subject.spec.get("tolerations") or ()), every]
     spec = subject.spec | {"tolerations": tolerations, "preemptionPolicy": "Never"}
     pods = [pod for pod in state.pods if not rejection_of(pod)]
     there = replace(state, nodes={name: state.nodes[name]}, pods=pods)
@@ -68,9 +66,8 @@ def _one_disk(subject: Subject) -> Cause:
             cures = [propose(Cost.RESIZE, together, remark=remark)] if selector else []
             if uid_of(other) in map(uid_of, old_pods(subject.workload)):
                 recreate = Edit(subject.ref, ("spec", "strategy"), {"type": "Recreate"})
-                cures.append(
-                    propose(Cost.SETTING, recreate, remark="The old pod then leaves first.")
-                )
+                remark = "The old pod then leaves first."
+                cures.append(propose(Cost.SETTING, recreate, remark=remark))
             if (subject.replicas or 0) > 1:
                 cures.append(propose(Cost.WEAKEN, subject.scaled(1)))
             return Cause([line], ranked(cures))
@@ -99,13 +96,9 @@ def _start_failure(subject: Subject) -> Cause:
     failure = start_failure_of(subject.pod)
     if RUNS_AS_ROOT not in failure:
         return amounts.typos(subject) or Cause([capital(failure)])
-    holders: list[tuple[Path, Obj]] = [
-        ((), subject.written),
-        *((c.path, c.spec) for c in containers_of(subject.template)),
-    ]
-    roots = [
-        (path, each) for path, each in holders if dig(each, "securityContext", "runAsUser") == 0
-    ]
+    holders: dict[Path, Obj] = {(): subject.written}
+    holders |= {each.path: each.spec for each in containers_of(subject.template)}
+    roots = [(p, h) for p, h in holders.items() if dig(h, "securityContext", "runAsUser") == 0]
     who = listed(f"container {each['name']}" if path else "the pod" for path, each in roots)
     edits = (subject.edit(*path, "securityContext", "runAsUser", to=65532) for path, _ in roots)
     cure = propose(Cost.SETTING, *edits, remark="The image must run as a plain user.")

@@ -75,21 +75,23 @@ def _loosened(subject: Subject, pdb: Obj, expected: int) -> Iterator[Proposal]:
 
 def _uncountable(state: ClusterState, pdb: Obj) -> Cause:
     ref, pods = Ref.to(pdb), state.covered_by(pdb)
-    strays = [pod for pod in pods if state.workload_of(pod).owner["kind"] not in SCALABLE]
+    unscaled = [pod for pod in pods if state.workload_of(pod).owner["kind"] not in SCALABLE]
     scaled = [owner for owner in _owners(state, pods).values() if owner["kind"] in SCALABLE]
-    others = list(map(str, _owners(state, strays)))
+    others = list(map(str, _owners(state, unscaled)))
     lines = [
         f"{pdb_text(pdb)} allows nothing: it selects the pods of {listed(others)}, which "
         f"{verb(others, 'has', 'have')} no number of replicas to count from. Only a whole number "
         "in minAvailable does without."
     ]
-    if any(map(is_finished, strays)):
+    if any(map(is_finished, unscaled)):
         lines.append("Pods that have finished count too.")
     least = Edit(ref, ("spec", "minAvailable"), sum(map(is_active, pods)) - 1)
     cures = [propose(Cost.RESIZE, Edit(ref, ("spec", "maxUnavailable"), None), least)]
-    if len(scaled) == 1 and not any(selects(selector_of(scaled[0]), labels_of(p)) for p in strays):
+    if len(scaled) == 1 and not any(
+        selects(selector_of(scaled[0]), labels_of(p)) for p in unscaled
+    ):
         cures.append(propose(Cost.TYPO, Edit(ref, _SELECTOR, selector_of(scaled[0]))))
-    elif scaled and all("job-name" in labels_of(pod) for pod in strays):
+    elif scaled and all("job-name" in labels_of(pod) for pod in unscaled):
         rule = {"key": "job-name", "operator": "DoesNotExist"}
         cures.append(
             propose(Cost.SETTING, Edit(ref, (*_SELECTOR, "matchExpressions", APPEND), rule))

@@ -103,12 +103,12 @@ def _described(found: Analysis) -> Cause:
     cause = cause_of_conflicts(found.conflicts, " that it may use" if narrowed else "")
     if not found.unfit or not narrowed:
         return cause
-    wishes = [
+    required = [
         each
         for each in found.static
         if not isinstance(each, TaintToleration) and not each.rejected.isdisjoint(found.nodes)
     ]
-    cause = Cause([_only(wishes, left_by(wishes, found.nodes))] if wishes else []) + cause
+    cause = Cause([_only(required, left_by(required, found.nodes))] if required else []) + cause
     return cause if pinned_node(found.subject.pod) else cause + _outside(found)
 
 

@@ -46,10 +46,12 @@ def why_preempted(victim: Subject, victims: Sequence[Obj], preemptor: Obj | None
     cause = Cause(displacement(state, victims, preemptor))
     if not preemptor:
         return cause
-    # The cluster just before: the victims in place, and neither the newcomer nor their heirs.
+    # The cluster just before: the victims in place, and neither the newcomer nor their replacements.
     later = [pod for pod in victim.workload.active if uid_of(pod) not in map(uid_of, victims)]
-    heirs = sorted(later, key=lambda pod: int(pod["metadata"]["resourceVersion"]))[-len(victims) :]
-    away = {uid_of(pod) for pod in (preemptor, *victims, *heirs)}
+    replacements = sorted(later, key=lambda pod: int(pod["metadata"]["resourceVersion"]))[
+        -len(victims) :
+    ]
+    away = {uid_of(pod) for pod in (preemptor, *victims, *replacements)}
     back = [pod | {"status": {"phase": "Running"}, "metadata": _alive(pod)} for pod in victims]
     before = state.with_pods([pod for pod in state.pods if uid_of(pod) not in away] + back)
     unbound = preemptor | {"spec": preemptor["spec"] | {"nodeName": None}}

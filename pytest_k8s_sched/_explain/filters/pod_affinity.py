@@ -94,15 +94,10 @@ class AntiAffinity(Filter):
             own = holder.own_labels
             is_own = selects(self._term.get("labelSelector"), labels_of(holder.pod))
             others = strangers if holder.ref == self.subject.ref else [self.subject.pod]
-            if (
-                is_own
-                and own
-                and not any(selects({"matchLabels": own}, labels_of(p)) for p in others)
-            ):
+            if is_own and not any(own.items() <= labels_of(pod).items() for pod in others):
                 edit = holder.edit(*path, "labelSelector", "matchLabels", to=written | own)
-                yield propose(
-                    Cost.SETTING, edit, remark="The rule then keeps only its own pods apart."
-                )
+                remark = "The rule then keeps only its own pods apart."
+                yield propose(Cost.SETTING, edit, remark=remark)
         if self.key == HOSTNAME:
             yield from self.more_nodes(nodes[0], 1)
         else:
@@ -130,9 +125,7 @@ class PodAffinity(Filter):
         for key in (term["topologyKey"] for term in terms):
             homes = state.nodes if first else [p["spec"]["nodeName"] for p in self._partners]
             domains = set(state.domains(key, homes))
-            self.rejected |= {
-                name for name in state.nodes if state.domain(name, key) not in domains
-            }
+            self.rejected |= {n for n in state.nodes if state.domain(n, key) not in domains}
 
     def label(self, node: str) -> str:
         return f"pod affinity finds no partner over {some(t['topologyKey'] for t in self._terms)}"
@@ -154,34 +147,24 @@ class PodAffinity(Filter):
                 homes = sorted(set(map(namespace_of, alike)))
                 looks = some(term.get("namespaces") or [subject.namespace])
                 edit = subject.edit(*path, "namespaces", to=homes)
-                text = (
-                    f"such pods run in namespace {some(homes)}, and the term looks only in {looks}"
-                )
-                yield text, propose(Cost.TYPO, edit)
+                text = f"such pods run in namespace {some(homes)}"
+                yield f"{text}, and the term looks only in {looks}", propose(Cost.TYPO, edit)
             elif not alike:
                 yield self._misspelt(term, (*path, "labelSelector"))
 
-    def _misspelt(self, term: Obj, path: tuple[str | int, ...]) -> tuple[str, Proposal | None]:
-        subject, selector = self.subject, term.get("labelSelector") or {}
-        there = [
-            p for p in self.state.pods if _reaches(self.state, term, subject.pod, namespace_of(p))
-        ]
-        wanted: list[tuple[str, str, tuple[str | int, ...]]] = [
-            (key, value, ("matchLabels", key))
-            for key, value in (selector.get("matchLabels") or {}).items()
-        ]
+    def _misspelt(self, term: Obj, path: Path) -> tuple[str, Proposal | None]:
+        state, subject, selector = self.state, self.subject, term.get("labelSelector") or {}
+        there = [p for p in state.pods if _reaches(state, term, subject.pod, namespace_of(p))]
+        labels = (selector.get("matchLabels") or {}).items()
+        wanted: dict[Path, tuple[str, str]] = {("matchLabels", k): (k, v) for k, v in labels}
         for i, rule in enumerate(selector.get("matchExpressions") or ()):
             if rule["operator"] == "In":
-                wanted.append(
-                    (rule["key"], rule["values"][0], ("matchExpressions", i, "values", 0))
-                )
-        for key, value, rest in wanted:
+                wanted["matchExpressions", i, "values", 0] = rule["key"], rule["values"][0]
+        for rest, (key, value) in wanted.items():
             values = {labels_of(pod)[key] for pod in there if key in labels_of(pod)}
             if value not in values and (meant := near(value, values)):
-                edit = subject.edit(*path, *rest, to=meant)
-                return f"no pod has those labels. The nearest is {key}={meant}", propose(
-                    Cost.TYPO, edit
-                )
+                cure = propose(Cost.TYPO, subject.edit(*path, *rest, to=meant))
+                return f"no pod has those labels. The nearest is {key}={meant}", cure
         return "no pod has those labels", None
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:

@@ -1,9 +1,7 @@
 """Ports on the node itself."""
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
 from itertools import count
-from operator import getitem
 
 from ..._model.pods import node_of
 from ..._model.podspec import HostPort, host_ports
@@ -38,7 +36,8 @@ class HostPorts(Filter):
             yield "With hostNetwork: true, each containerPort is a hostPort."
 
     def label(self, node: str) -> str:
-        return f"its hostPort is taken by {some(name_of(p) for p in self._holders if node_of(p) == node)}"
+        holders = some(name_of(pod) for pod in self._holders if node_of(pod) == node)
+        return f"its hostPort is taken by {holders}"
 
     def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
         subject, own = self.subject, set(map(uid_of, self.subject.workload.pods))
@@ -49,21 +48,20 @@ class HostPorts(Filter):
             edits = []
             for port in ports:
                 used.add(free := next(n for n in count(port.number) if n not in used))
-                entry: Obj = reduce(getitem, port.path, subject.written)  # type: ignore[arg-type]
                 fields = ("hostPort", "containerPort") if on_host else ("hostPort",)
-                edits += [subject.edit(*port.path, f, to=free) for f in fields if f in entry]
+                edits += [subject.edit(*port.path, f, to=free) for f in fields if f in port.entry]
             yield propose(Cost.SETTING, *edits, remark="Its clients must use the new port.")
         else:
             yield from self.more_nodes(nodes[0], 1)
             yield from self.fewer_replicas()
-        edits = [subject.edit(*port.path, "hostPort", to=None) for port in ports]
+        edits = [subject.edit(*p.path, "hostPort", to=None) for p in ports if "hostPort" in p.entry]
         edits += [subject.edit("hostNetwork", to=None)] if on_host else []
         yield propose(Cost.DELETE, *edits, remark="Reach the pods through a Service instead.")
 
     def add_to_probe(self, spec: Obj) -> None:
         spec["containers"][0].setdefault("ports", []).extend(
             {"containerPort": number, "hostPort": number, "protocol": protocol, "hostIP": address}
-            for number, protocol, address, _ in self._ports
+            for number, protocol, address, *_ in self._ports
         )
 
 
