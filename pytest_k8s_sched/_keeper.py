@@ -60,6 +60,7 @@ class Keeper:
     def start_scheduler(
         self, minor: int, config: Obj, *, scores: bool, program: tuple[Path, str]
     ) -> None:
+        """Have that scheduler run, unless it does already."""
         if self._scheduler != (config, scores, program) or not self._plane.is_running(SCHEDULER):
             self._plane.stop(SCHEDULER)
             self._plane.scheduler = program[0]
@@ -67,13 +68,15 @@ class Keeper:
             self._scheduler = config, scores, program
 
     def pause(self, name: str) -> None:
+        """Suspend a component until `resume`."""
         self._pause.enter_context(self._plane.paused(name))
 
     def resume(self) -> None:
+        """Let it go on."""
         self._pause.close()
 
     def serve(self, line: Line) -> None:
-        """Raises EOFError if the run is killed."""
+        """Answer one run's requests until it is done. Raises EOFError if it is killed."""
 
         def send(*message: object) -> None:
             with self._sending:
@@ -101,6 +104,7 @@ class Keeper:
     # Between runs
 
     def is_well(self) -> bool:
+        """Whether no component is suspended. Raises SchedError if one has ended."""
         self._plane.check_health()
         return not self._plane.stopped()
 

@@ -12,7 +12,8 @@ rules:
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   - apiGroups: [resource.k8s.io]
-    resources: [deviceclasses, resourceslices, resourceclaims, resourceclaimtemplates]
+    resources: [deviceclasses, devicetaintrules, resourceslices, resourceclaims,
+                resourceclaimtemplates]
     verbs: [list]
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
-  - {apiGroups: [storage.k8s.io], resources: [storageclasses, csinodes], verbs: [list]}
+  - {apiGroups: [storage.k8s.io], resources: [storageclasses, csidrivers, csinodes], verbs: [list]}

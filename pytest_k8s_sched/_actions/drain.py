@@ -18,6 +18,7 @@ from .._model.pods import (
     is_active,
     is_finished,
     is_ready,
+    is_stuck,
     is_tied_to_node,
     node_of,
     phase_of,
@@ -115,7 +116,7 @@ def _evict_residents(scope: Scope, node: str, settle: Callable[[str], None]) -> 
     # Like kubectl, we leave alone what comes back past the cordon.
     here = (pod for workload in view.workloads() if node in workload.nodes for pod in workload.pods)
     movable = (pod for pod in here if node_of(pod) == node and not is_tied_to_node(pod))
-    found = sorted(filter(view.owns, movable), key=name_of)
+    found = sorted((pod for pod in movable if view.owns(pod) and not is_stuck(pod)), key=name_of)
     # kubectl asks for all at once, and a budget may open when a finished pod has gone.
     if ended := [pod for pod in found if is_finished(pod) and not finalizers_of(pod)]:
         scope.api.each(partial(_evict, scope, "drain"), ended)

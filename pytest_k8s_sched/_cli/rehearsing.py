@@ -137,7 +137,7 @@ class Job:
         from .._binaries.descheduler import locate
         from .._providers.embedded.node_specs import Workers
         from .._rehearse.input.versions import on_own_version
-        from .._rehearse.loading.filling import Setup, nodes_of
+        from .._rehearse.load import Setup, nodes_of
         from .._rehearse.run import Plan
         from .._rehearse.trials import Flags
         from ..descheduler import _policy
@@ -177,12 +177,12 @@ class Job:
 
     def take(self, documents: Iterable[Document]) -> "Inventory":
         """The inventory of these documents, with a warning for each argument that has no effect."""
+        from .._rehearse.findings import Finding
         from .._rehearse.input.describe import describe
 
         inventory = describe(documents, self._options.namespace)
-        for problem in self._unused(inventory):
-            inventory.warn(problem, None)
-        return inventory
+        unused = (Finding(problem, warning=True) for problem in self._unused(inventory))
+        return replace(inventory, findings=(*inventory.findings, *unused))
 
     @contextmanager
     def rehearsal(self) -> Iterator["Rehearsal"]:

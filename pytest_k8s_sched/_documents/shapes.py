@@ -33,6 +33,8 @@ _POD_SPEC = {
     "affinity": {"*": dict},
     "nodeSelector": _TEXT,
     "priority": int,
+    "overhead": dict,
+    "preemptionPolicy": str,
     **dict.fromkeys(
         ("nodeName", "priorityClassName", "runtimeClassName", "serviceAccountName"), str
     ),
@@ -59,6 +61,8 @@ def _fault(value: Any, shape: Any, path: str) -> str | None:
     if not isinstance(value, expected):
         hint = "; put it in quotes" if expected is str and isinstance(value, int | float) else ""
         return f"{path} must be {_NAMES[expected]}, not {nature_of(value)}{hint}"
+    if expected is int and not -(2**31) <= value < 2**31:
+        return f"{path} must fit in 32 bits"
     parts: list[tuple[Any, Any, str]] = []
     if isinstance(shape, list):
         parts = [(item, shape[0], f"{path}[{index}]") for index, item in enumerate(value)]

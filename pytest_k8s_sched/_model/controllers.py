@@ -171,6 +171,7 @@ def wanted_pods(workload: WorkloadState, nodes: Sequence[Obj]) -> int:
         if is_job_over(owner) or spec.get("suspend"):
             return 0
         succeeded = sum(phase_of(pod) == "Succeeded" for pod in workload.pods)
+        succeeded = max(succeeded, dig(owner, "status", "succeeded") or 0)  # their pods may be gone
         if spec.get("completions") is None:
             return len(workload.active) if succeeded else int(spec["parallelism"])
         return max(0, int(min(spec["parallelism"], spec["completions"] - succeeded)))

@@ -12,6 +12,7 @@ LEGACY_REGION = "failure-domain.beta.kubernetes.io/region"
 CONTROL_PLANE = "node-role.kubernetes.io/control-plane"
 TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
+JOB_TRACKING = "batch.kubernetes.io/job-tracking"  # a finalizer, until the Job has counted the pod
 SELECTED_NODE = "volume.kubernetes.io/selected-node"
 
 # Ours.
@@ -25,8 +26,8 @@ STAND_IN = "k8s-sched.io/stand-in"  # the provisioner of a storage class that we
 # On an object of a twin that stands in for one which cannot run there: that one's title.
 STANDS_FOR = "k8s-sched.io/stands-for"
 FIXED = "k8s-sched.io/fixed"
-STANDING = "k8s-sched.io/standing"  # a pod that its kubelet admitted long ago
 LINGER = "k8s-sched.io/linger"
+STUCK = "stuck"  # its value on a pod of a twin that something holds, though it may have ended
 USAGE = "k8s-sched.io/usage"
 SILENT = "k8s-sched.io/silent"
 ASKED_REPLICAS = "k8s-sched.io/replicas"  # what the user wrote, where a twin tries fewer

@@ -13,7 +13,7 @@ from .._objects import (
     labels_of,
     name_of,
 )
-from .labels import FIXED, LINGER, PROBE, TEMPLATE_HASH
+from .labels import FIXED, LINGER, PROBE, STUCK, TEMPLATE_HASH
 from .messages import NO_SANDBOX, REJECTED, RUNS_AS_ROOT, brief, scheduler_message
 
 
@@ -57,7 +57,12 @@ def lingers(pod: Obj) -> bool:
     grace = pod["metadata"].get("deletionGracePeriodSeconds") or 0
     # The scheduler of 1.29 writes the preemptor's phase over its victim's.
     runs = phase_of(pod) == "Running" or (holds(pod, "DisruptionTarget") and not is_finished(pod))
-    return LINGER in annotations_of(pod) and grace > 1 and runs
+    return LINGER in annotations_of(pod) and grace > 1 and (runs or is_stuck(pod))
+
+
+def is_stuck(pod: Obj) -> bool:
+    """Whether it was Terminating past its grace period when a twin was taken. It never goes."""
+    return annotations_of(pod).get(LINGER) == STUCK
 
 
 def _statuses(pod: Obj) -> Iterator[Obj]:

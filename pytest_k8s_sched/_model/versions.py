@@ -5,6 +5,7 @@ NO_INSECURE_PORT = 23  # the scheduler and the controller manager lose `--port`
 SIDECARS_SCORED = 32  # NodeResourcesFit's score counts the sidecars of pods on a node
 IDLE_SCHEDULER_SKIPS_BACKOFF = 33
 DEVICE_ALLOCATION = 34  # dynamic resource allocation is on by default
+DEVICE_TAINT_RULES = 37  # served as v1
 WHOLE_POD_RESIZE = 37  # in mid-resize, sums over the pod count, and not each container
 
 

@@ -83,6 +83,7 @@ class ControllerStuck(Shortage):
 
     kind = "stuck"
     shortfall: str
+    terminating: Sequence[str] = ()  # its pods that a snapshot shows stuck Terminating
 
 
 class NoNode(Problem):
@@ -221,6 +222,15 @@ class Missing(Problem):
     name: str
     nearest: str | None = None
     certain: bool = False
+
+
+@dataclass(frozen=True)
+class NodeNameSkipsBinding(Problem):
+    """Its pods bypass the scheduler, so nothing chooses a node for that WaitForFirstConsumer PVC."""
+
+    kind = "cannot-start"
+    claim: str
+    storage_class: str
 
 
 @dataclass(frozen=True)

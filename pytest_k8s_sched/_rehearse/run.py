@@ -21,7 +21,7 @@ from .checks.preemption import check_preemptions
 from .findings import PLACEMENT, POLICY, Finding, Key, Step, label_of
 from .gate.accept import accepts
 from .input.inventory import Inventory
-from .loading.filling import Filling, Setup
+from .load import Setup, load
 from .loading.settler import Settler
 from .output import wording
 from .problems import NothingToTry, Skew
@@ -100,7 +100,7 @@ class Run:
             if found := [f for f in check_placement(state) if not isinstance(f.problem, Skew)]:
                 self._report(PLACEMENT, state, found)
 
-        Filling(scope, self.result.inventory, setup, self._settle, on_passing).run()
+        self.result.inventory = load(scope, self.result.inventory, setup, self._settle, on_passing)
         if ended:
             self.result.notes.append(wording.ran_once(ended))
         self.check_placement(since, tried=bool(ended))

@@ -16,7 +16,7 @@ from .input.essentials import FIRST_KINDS, SHAPES, essentials
 
 
 def _readable(connection: Connection, say: Callable[[str], None]) -> list[Kind]:
-    """A cluster may be too old for a kind, and a role may be older than our need for it."""
+    """The kinds to read. A cluster may be too old for a kind, and a role may be older than our need for it."""
 
     def status(kind: Kind) -> int:
         try:
@@ -34,7 +34,7 @@ def _readable(connection: Connection, say: Callable[[str], None]) -> list[Kind]:
         lines = (f"\n  {group}: {', '.join(k.plural for k in each)}" for group, each in groups)
         raise SchedError(
             f"A snapshot needs the verb list, cluster-wide, and this user lacks it on:{''.join(lines)}"
-            "\nThe docs on rehearsals have a read-only ClusterRole that grants it."
+            "\nThe docs on snapshots have a read-only ClusterRole that grants it."
         )
     for kind in refused:
         say(f"the snapshot lacks {kind.plural}, which this user may not list")
@@ -42,7 +42,7 @@ def _readable(connection: Connection, say: Callable[[str], None]) -> list[Kind]:
 
 
 def write(connection: Connection, out: IO[str], say: Callable[[str], None]) -> Counter[str]:
-    """One page at a time, so that memory does not grow with the cluster."""
+    """Write the snapshot, and count its objects. One page at a time, to spare memory."""
 
     def dump(data: object) -> None:
         yaml.dump(data, out, Dumper=yaml.CSafeDumper, sort_keys=False, width=1_000_000)

@@ -13,15 +13,19 @@ from .._session.scope import Scope
 from ..descheduler import _policy
 from .input.describe import describe
 from .input.inventory import Inventory
-from .loading.filling import Filling, Setup
+from .load import Setup, load
+from .loading.manifests import autoscale
 from .loading.settler import Settler
 from .output.findings import unchecked
+from .problems import ObjectRefused
 from .result import Result
 from .run import Run
 from .trials import Flags
 
 
 class Twin:
+    """What the `twin` fixture gives: the embedded cluster, made a copy of another."""
+
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._inventory: Inventory | None = None
@@ -44,11 +48,13 @@ class Twin:
         self._inventory, self._since = inventory, scope.view.changes.step()
         scope.doom()
         scope.reverts = True
-        Filling(scope, inventory, Setup(), Settler(scope, carry_on=False)).run()
-        if refused := [each for each in inventory.findings if each.kind == "refused"]:
-            raise InputError(f"{refused[0].workload} {refused[0].message}")
-        told = [f"{each.workload} {each.message}".strip() for each in inventory.findings]
-        self.notes = inventory.all_notes + told
+        self._inventory = loaded = load(scope, inventory, Setup(), Settler(scope, carry_on=False))
+        remarks = [f"{each.workload} {each.message}".strip() for each in loaded.findings]
+        for finding, remark in zip(loaded.findings, remarks, strict=True):
+            if isinstance(finding.problem, ObjectRefused):
+                raise InputError(remark)
+        untried = unchecked(Result(loaded, scope.view.version)).values()
+        self.notes = [*loaded.notes, *(f"not checked: {each}" for each in untried), *remarks]
         return Nodes(scope, map(name_of, scope.view.nodes()))
 
     def check(self, *, policy: Any = None, hpa: str = "min", **flags: Any) -> Result:
@@ -70,7 +76,7 @@ class Twin:
         for trial in trials:
             trial.validate(scope.view.nodes())
         if hpa == "max":
-            Filling(scope, inventory, Setup(hpa=hpa), settle).autoscale()
+            autoscale(scope, inventory, settle, hpa)
         run = Run(scope, inventory, None)
         run.check_placement(self._since)
         if policy is not None:

@@ -52,6 +52,7 @@ class Session:
         self.spent = ""  # why a cluster of our own is to be replaced rather than cleaned
         self.contents: dict[str, set[str]] = {}  # the resources that we put in each namespace
         self.bare: SavedState | None = None  # the embedded cluster between scopes
+        self.restored_owners: set[str] = set()  # the UIDs that the workloads of twins have had
         self._finished: deque[str] = deque()
         with ExitStack() as stack:
             self.provider = provider = _provider(settings, kind_folder)

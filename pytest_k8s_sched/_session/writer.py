@@ -8,7 +8,6 @@ from .._kube.api import APPLY, MERGE, unless_gone, unless_present
 from .._kube.transport import is_conflict, retrying
 from .._ledger import node_edits
 from .._ledger.fields import Edits
-from .._ledger.undo import Circumstances, Steps, undo
 from .._model.podspec import containers_of, template_of
 from .._objects import Obj, namespace_of, suffix
 from .._sync.view import View
@@ -17,7 +16,7 @@ from .session import Session
 
 _PRIVILEGED = {f"pod-security.kubernetes.io/{mode}": "privileged" for mode in ("enforce", "warn")}
 # Owns the fields that came from a manifest, so that the next one can drop them.
-_MANAGER = "k8s-sched-manifest"
+MANAGER = "k8s-sched-manifest"
 
 
 def _validation(strict: bool) -> Obj:
@@ -44,14 +43,14 @@ class Writer:
 
     def create(self, obj: Obj, *, strict: bool = True, manifest: bool = True) -> Obj:
         """Unless it is a `manifest`, applying one later only adds to it."""
-        query = _validation(strict) | ({"fieldManager": _MANAGER} if manifest else {})
+        query = _validation(strict) | ({"fieldManager": MANAGER} if manifest else {})
         return self.request("POST", self._api.kind_of(obj).path(namespace_of(obj)), obj, query)
 
     def apply(self, obj: Obj, *, strict: bool = True) -> Obj:
         """Like `kubectl apply`: what the last manifest set and this one leaves out is removed."""
         path = self._api.path_of(obj)
         retrying(is_conflict)(self._count_as_applied, path)
-        query = _validation(strict) | {"fieldManager": _MANAGER, "force": "true"}
+        query = _validation(strict) | {"fieldManager": MANAGER, "force": "true"}
         return self.request("PATCH", path, _without_repeats(obj), query, APPLY)
 
     def is_ours(self, obj: Obj) -> bool:
@@ -64,7 +63,7 @@ class Writer:
         """Creating is cheaper than applying, and the server takes our word for which it was."""
         metadata = self._api.get(path)["metadata"]
         before = metadata.get("managedFields") or []
-        after = [m | {"operation": "Apply"} if m["manager"] == _MANAGER else m for m in before]
+        after = [m | {"operation": "Apply"} if m["manager"] == MANAGER else m for m in before]
         if after != before:
             change = {"managedFields": after, "resourceVersion": metadata["resourceVersion"]}
             self.request("PATCH", path, {"metadata": change}, form=MERGE)
@@ -79,7 +78,7 @@ class Writer:
         manifest: bool = False,
     ) -> Obj:
         """Patch an object. The fields of a `manifest` can be dropped by the next one."""
-        query = _validation(True) | ({"fieldManager": _MANAGER} if manifest else {})
+        query = _validation(True) | ({"fieldManager": MANAGER} if manifest else {})
         return self.request("PATCH", self._api.path_of(obj, subresource), change, query, form)
 
     def post(self, obj: Obj, subresource: str, body: Obj) -> Obj:
@@ -124,18 +123,6 @@ class Writer:
     def edited_nodes(self) -> list[Obj]:
         """The journal entries of this scope's edits to nodes."""
         return [entry for entry in self._session.journal.of(self.gate.mark) if "node" in entry]
-
-    def restore_nodes(self) -> None:
-        """Take back this scope's edits to nodes, ahead of its end."""
-        steps, known = Steps(), Circumstances(alone=not self.gate.guards)
-        self._session.journal.undone(
-            undo(self._session.connection, self.edited_nodes(), steps, known)
-        )
-        steps.check()
-
-    def keep_nodes(self) -> None:
-        """On a doomed cluster: the edits so far are no longer for `restore_nodes` to take back."""
-        self._session.journal.undone(self.edited_nodes())
 
     def await_rules(self) -> None:
         """Return once admission enforces the policies and webhooks as they now are."""

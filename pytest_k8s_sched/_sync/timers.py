@@ -12,7 +12,7 @@ from .._model import versions
 from .._model.controllers import WorkloadState, is_job_over, wanted_pods
 from .._model.feasibility import no_execute_taints, seconds_tolerated, taint_text
 from .._model.nodes import is_silent
-from .._model.pods import is_active, lingers, node_of, phase_of
+from .._model.pods import is_active, is_stuck, lingers, node_of, phase_of
 from .._objects import Obj, condition, controller_of, dig, holds, uid_of
 from .view import View
 
@@ -150,6 +150,6 @@ def _deadlines(view: View) -> Iterator[Timer]:
                 continue
             if (deadline := fleet.prober.deadline(pod)) is not None:
                 yield Timer(deadline, Expiry.DEADLINE, pod)
-            if lingers(pod) and (past := history.pods.get(uid_of(pod))):
+            if lingers(pod) and not is_stuck(pod) and (past := history.pods.get(uid_of(pod))):
                 grace = pod["metadata"]["deletionGracePeriodSeconds"]
                 yield Timer(history.clock_at(past.ended or 0) + grace, Expiry.GRACE_PERIOD, pod)

@@ -73,7 +73,7 @@ class Confinement:
         request = {"spec": {"expirationSeconds": 3600}}
         reply = scope.write.post(account, "token", request)
         file = scope.provider.folder / self._name
-        scope.exits.callback(file.unlink)
+        scope.exits.callback(file.unlink, missing_ok=True)
         cluster = kubeconfig.cluster_of(scope.session.connection.kubeconfig)
         return kubeconfig.write(
             file, "descheduler", cluster, {"token": reply.pop("status")["token"]}

@@ -21,7 +21,7 @@ from .._kube.informer import Informer
 from .._kube.kinds import EVENT, POD
 from .._kube.limits import Limit
 from .._kube.transport import PATIENCE
-from .._model.pods import describe
+from .._model.pods import describe, is_stuck
 from .._objects import (
     Obj,
     dig,
@@ -198,7 +198,7 @@ def _replacements_held(scope: Scope) -> Iterator[None]:
         return
 
     def leaving() -> str | None:
-        pods = (p for p in scope.view.own_pods() if not finalizers_of(p))
+        pods = (p for p in scope.view.own_pods() if not finalizers_of(p) and not is_stuck(p))
         return first_of(describe(pod) for pod in pods if is_terminating(pod))
 
     with components.controllers_paused():

@@ -16,7 +16,9 @@ from pytest_k8s_sched._settings import Settings
 from pytest_k8s_sched._sync.settling import settle_all
 
 DISK = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
-JOB = owner("Job", "batch", pods=pod_spec(restartPolicy="Never"), manualSelector=True)
+JOB = owner(
+    "Job", "batch", pods=pod_spec(restartPolicy="Never", nodeName="two"), manualSelector=True
+)
 OBJECTS = [
     *(node(name) for name in ("one", "two", "three")),
     {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "q"}}
@@ -27,7 +29,7 @@ OBJECTS = [
     budget("web", maxUnavailable=1),
     owner("StatefulSet", "db", 3, volumeClaimTemplates=[{"metadata": {"name": "d"}, "spec": DISK}]),
     owner("DaemonSet", "agent"),
-    JOB | {"apiVersion": "batch/v1", "spec": JOB["spec"] | {"backoffLimit": 0, "parallelism": 3}},
+    JOB | {"apiVersion": "batch/v1", "spec": JOB["spec"] | {"backoffLimit": 0}},
     # Its fourth pod has no room, and would take that of another while they are being put back.
     owner("Deployment", "big", 4, pods=pod_spec(requests={"cpu": "5"})),
     pod("bare", nodeName="one"),
@@ -39,7 +41,7 @@ def loaded():
     with closing(Runtime(Settings())) as runtime, runtime.scope() as scope:
         twin = Twin(scope)
         nodes = twin.load(OBJECTS)
-        twin.namespace().wait_for("job/batch", lambda job: job["status"].get("ready") == 3)
+        twin.namespace().wait_for("job/batch", lambda job: job["status"].get("ready"))
         yield scope, twin.namespace(), nodes, Checkpoint(scope), stored(scope)
 
 
@@ -66,6 +68,10 @@ def remove_node(scope, namespace, nodes):
     erase(scope, [nodes["one"].raw, *doomed])
 
 
+def fail_job(scope, namespace, nodes):
+    namespace.workload("job/batch").pods()[0].evict()
+
+
 def delete_workload(scope, namespace, nodes):
     namespace.workload("deployment/web").delete()
 
@@ -80,7 +86,7 @@ def extend(scope, namespace, nodes):
     ("disrupt", "restarts"),
     [
         *((each, 0) for each in (drain, restart, scale, remove_node)),
-        *((each, 1) for each in (disconnect, delete_workload, extend)),
+        *((each, 1) for each in (disconnect, fail_job, delete_workload, extend)),
         (drain, 0),
     ],
 )

@@ -21,7 +21,7 @@ from pytest_k8s_sched._explain.proposals import COPIES, Cause, Cost, Edit, Ref, 
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.cures.search import Search
 from pytest_k8s_sched._rehearse.input.describe import describe
-from pytest_k8s_sched._rehearse.loading.filling import Setup
+from pytest_k8s_sched._rehearse.load import Setup
 from pytest_k8s_sched._rehearse.output.findings import section, unchecked
 from pytest_k8s_sched._rehearse.output.html import write_report
 from pytest_k8s_sched._rehearse.recorder import Recorder

@@ -25,7 +25,7 @@ def test_the_role_in_the_docs_grants_exactly_what_a_snapshot_reads():
     granted = {(*r["apiGroups"], name, *r["verbs"]) for r in rules for name in r["resources"]}
 
     assert granted == {(kind.group, kind.plural, "list") for kind in SHAPES}
-    assert ROLE in (ROOT / "docs" / "rehearsals.md").read_text()
+    assert ROLE in (ROOT / "docs" / "twins.md").read_text()
 
 
 def test_all_missing_permissions_are_named_at_once_and_the_role_supplies_them(

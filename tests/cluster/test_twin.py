@@ -84,7 +84,8 @@ def original(tmp_path_factory):
         scope, nodes = cluster._scope, cluster.nodes()
         namespace = cluster.namespace()
         populate(cluster, nodes, namespace)
-        items = [item for kind in SHAPES for item in scope.api.items(kind.path())]
+        served = set(scope.api.served())
+        items = [item for kind in SHAPES if kind in served for item in scope.api.items(kind.path())]
         (folder / "export").write_text(
             json.dumps({"apiVersion": "v1", "kind": "List", "items": items})
         )
@@ -95,6 +96,7 @@ def original(tmp_path_factory):
         patch.setattr(Transport, "open", lambda *a, **k: methods.append(a[1]) or send(*a, **k))
         with (folder / "paged").open("w") as out:
             snapshot.write(scope.session.connection, out, print)
+        patch.undo()
         homes = {each.name: each.node for each in namespace.pods()}
         return SimpleNamespace(
             folder=folder,

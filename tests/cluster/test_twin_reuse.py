@@ -9,15 +9,11 @@ from support import node, owner, pod, pod_spec, stored
 
 from pytest_k8s_sched import Twin
 from pytest_k8s_sched._connect import Runtime
-from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._handles.cluster import Cluster
 from pytest_k8s_sched._kube import kinds
 from pytest_k8s_sched._objects import controller_of, labels_of, name_of
 from pytest_k8s_sched._providers.embedded.provider import Embedded
 from pytest_k8s_sched._rehearse import snapshot
-from pytest_k8s_sched._rehearse.input import ownership
-from pytest_k8s_sched._rehearse.input.describe import describe
-from pytest_k8s_sched._rehearse.loading.adoption import can_adopt
 from pytest_k8s_sched._settings import Settings
 
 
@@ -55,7 +51,7 @@ def runtime():
 
 
 @pytest.fixture(scope="module")
-def taken(runtime):
+def original(runtime):
     """A snapshot, where its pods were, and the cluster before any twin."""
     with runtime.scope() as scope:
         session, bare = scope.session, stored(scope)
@@ -71,8 +67,8 @@ def homes(scope):
     }
 
 
-def test_running_controllers_take_over_the_pods_as_they_are(runtime, inventory, monkeypatch):
-    text, before, *_ = inventory
+def test_running_controllers_take_over_the_pods_as_they_are(runtime, original, monkeypatch):
+    text, before, *_ = original
     monkeypatch.setattr(Embedded, "frozen", lambda *_: pytest.fail("a restart"))
     with runtime.scope() as scope:
         (twin := Twin(scope)).load(text)
@@ -85,8 +81,8 @@ def test_running_controllers_take_over_the_pods_as_they_are(runtime, inventory, 
         assert [each.raw["spec"]["priority"] for each in web.wait_running()] == [7] * 4
 
 
-def test_nothing_of_a_twin_or_its_test_reaches_the_next(runtime, inventory):
-    text, _, session, bare = inventory
+def test_nothing_of_a_twin_or_its_test_reaches_the_next(runtime, original):
+    text, _, session, bare = original
     with runtime.scope() as scope:
         cluster, twin = Cluster(scope), Twin(scope)
         own = cluster.namespace()
@@ -112,18 +108,11 @@ def test_nothing_of_a_twin_or_its_test_reaches_the_next(runtime, inventory):
         ]
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
-        ("replicas: 3", "replicas: 4"),  # it would create a pod before the rules are in force
-        ("name: db-1\n", "name: db-5\n"),
-        ("    name: stuck\n", "    name: stuck\n    labels: {app: db}\n"),  # a stranger to adopt
-    ],
-)
-def test_controllers_that_would_act_are_restarted(inventory, old, new):
-    def adoptable(text):
-        ownership.reconcile(inventory := describe(read(text)))
-        return can_adopt(inventory, [each.data for each in inventory.of(kinds.NODE)])
+def test_a_controller_that_has_work_to_do_does_only_that(runtime, original):
+    text, before, *_ = original
+    with runtime.scope() as scope:
+        Twin(scope).load(text.replace("replicas: 3", "replicas: 4"))
 
-    assert adoptable(taken[0])
-    assert not adoptable(taken[0].replace(old, new))
+        (added,) = homes(scope).keys() - before.keys()
+        assert added.startswith("web")
+        assert len(scope.view.history.pods) == len(before) + 1

@@ -16,7 +16,7 @@ from pytest_k8s_sched._documents.sources import SNAPSHOT, read
 from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.input.describe import describe
-from pytest_k8s_sched._rehearse.loading.filling import Setup
+from pytest_k8s_sched._rehearse.load import Setup
 from pytest_k8s_sched._rehearse.output.findings import unchecked
 from pytest_k8s_sched._rehearse.run import Plan
 from pytest_k8s_sched._rehearse.trials import DrainNode, LoseZone, Restart

@@ -21,7 +21,7 @@ from pytest_k8s_sched._rehearse.capacity.usage import capacity
 from pytest_k8s_sched._rehearse.findings import Finding, Step
 from pytest_k8s_sched._rehearse.gate.baseline import Baseline
 from pytest_k8s_sched._rehearse.input.describe import describe
-from pytest_k8s_sched._rehearse.input.inventory import Inventory
+from pytest_k8s_sched._rehearse.input.inventory import Draft
 from pytest_k8s_sched._rehearse.input.pools import pool_of
 from pytest_k8s_sched._rehearse.output.json import result_json
 from pytest_k8s_sched._rehearse.output.junit import junit
@@ -38,7 +38,7 @@ NODES = {
 def result(*reported, pods=(), drains=("a",)):
     steps = [StepResult(Step("drain", name)) for name in drains]
     used = capacity(ClusterState(NODES, pods, [], 34))
-    return Result(Inventory(), "1.34.0", steps=steps, reported=list(reported), capacity=used)
+    return Result(Draft(), "1.34.0", steps=steps, reported=list(reported), capacity=used)
 
 
 def compared(old, new):

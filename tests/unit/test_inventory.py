@@ -11,6 +11,8 @@ from support import DATA, node, owner
 from pytest_k8s_sched import _cli
 from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._errors import InputError
+from pytest_k8s_sched._providers.embedded.node_specs import Workers
+from pytest_k8s_sched._rehearse.input.adaptation import adapted
 from pytest_k8s_sched._rehearse.input.describe import describe
 
 WEB = owner("Deployment", "web", 2)
@@ -67,9 +69,7 @@ def test_a_misspelt_kind_or_group_is_bad_input(version, kind, hint):
 def test_what_could_make_or_change_pods_is_unchecked(other):
     inventory = describe(read([WEB, other]))
 
-    assert [each.rpartition(": ")[2] for each in inventory.unchecked] == [
-        f"{other['kind'].lower()}/x"
-    ]
+    assert list(inventory.untried.values()) == [(f"{other['kind'].lower()}/x",)]
     assert not inventory.skipped
 
 
@@ -86,25 +86,33 @@ def test_what_could_make_or_change_pods_is_unchecked(other):
 def test_only_the_rest_has_no_bearing(other):
     inventory = describe(read([WEB, other]))
 
-    assert (inventory.unchecked, inventory.skipped) == ([], {other["kind"]: 1})
+    assert (inventory.untried, inventory.skipped) == ({}, {other["kind"]: 1})
 
 
 def test_a_snapshot_whose_count_is_off_gets_a_warning():
     whole = yaml.safe_load((DATA / "snapshot-v1.yaml").read_text())
 
-    assert describe(read(whole)).findings == []
+    assert describe(read(whole)).findings == ()
     (warning,) = describe(read(whole | {"items": whole["items"][:-1]})).findings
     assert warning.warning
     assert f"its count says {whole['count']}" in warning.message
 
 
-def test_documents_can_be_taken_again():
-    documents = list(read([WEB, node("n")]))
+def adapt(inventory, version="1.34.3"):
+    return adapted(inventory, [], version, Workers(), ["default-scheduler"])
+
+
+def test_neither_describing_nor_adapting_changes_what_it_is_given():
+    documents = list(read([DATA / "snapshot-v1.yaml", WEB, node("n")]))
     before = deepcopy(documents)
+    inventory = describe(documents)
+    described = deepcopy(inventory.documents())
 
-    describe(documents).new["Deployment", "default", "web"].data["spec"]["replicas"] = 9
+    assert adapt(inventory).documents() != described
 
-    assert documents == before
+    assert (documents, inventory.documents()) == (before, described)
+    with pytest.raises(TypeError):
+        inventory.existing["Node", "", "other"] = documents[0]
 
 
 def test_linked_folders_are_followed_and_read_once(tmp_path):

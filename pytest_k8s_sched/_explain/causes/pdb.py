@@ -103,7 +103,7 @@ def _exhausted(subject: Subject, pdb: Obj) -> Cause:
     state, expected = subject.state, pdbs.expected_pods(pdb)
     if pdbs.sync_failed(pdb) or not expected:
         return _uncountable(state, pdb)
-    pods = [pod for pod in state.covered_by(pdb) if not is_finished(pod)]
+    pods = [pod for pod in state.covered_by(pdb) if is_terminating(pod) or not is_finished(pod)]
     ready, needed = pdbs.healthy(pdb, pods), pdbs.desired_healthy(pdb, expected)
     if ready > needed:
         return Cause()

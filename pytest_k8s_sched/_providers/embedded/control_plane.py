@@ -38,6 +38,8 @@ _ETCD, _PEERS = f"unix://{SOCKET}", "unix://etcd:2"
 
 
 class ControlPlane:
+    """The four processes of one embedded cluster, with their files in a private folder."""
+
     def __init__(self, settings: Settings, folder: Path) -> None:
         self.folder = folder
         self.kubeconfig = folder / "kubeconfig"
@@ -93,6 +95,7 @@ class ControlPlane:
         self.start_api_server()
 
     def start_api_server(self) -> None:
+        """Launch the API server alone, on the port that is reserved for it."""
         self._start(
             "kube-apiserver",
             {
@@ -142,9 +145,10 @@ class ControlPlane:
         kubeconfig.write(self.kubeconfig, "k8s-sched", cluster, {"token": self._token})
 
     def await_api(self, *, bootstrapped: bool = False) -> None:
-        """Its default roles and priority classes come over a second after it starts to serve.
+        """Return once the API server serves, and if `bootstrapped`, has its default roles too.
 
-        Only the controller manager insists on them, so everything else starts in that time.
+        Those come over a second later, with the default priority classes. Only the controller
+        manager insists on them, so everything else starts in that time.
         """
         hooks = (
             ()
@@ -191,7 +195,7 @@ class ControlPlane:
         )
 
     def start_controllers(self, minor: int, nodes: int) -> None:
-        """Unless they run, and suit that many nodes."""
+        """Launch the controller manager, unless it runs and suits that many nodes."""
         # Each pass of the node controller copies every node.
         period = "100ms" if nodes <= _MANY_NODES else "2s"
         if self.is_running(CONTROLLERS) and period == self._period:
@@ -225,6 +229,7 @@ class ControlPlane:
         )
 
     def start_scheduler(self, minor: int, config: Obj, *, scores: bool) -> None:
+        """Launch the scheduler. With `scores`, it logs how it scores each node."""
         file = self.folder / "scheduler.json"
         file.write_bytes(
             orjson.dumps(scheduler_config.adapted(config, str(self.kubeconfig), minor))
@@ -237,23 +242,29 @@ class ControlPlane:
         )
 
     def is_running(self, name: str) -> bool:
+        """Whether that component was started, and not stopped since."""
         return name in self._servers
 
     def paused(self, name: str) -> AbstractContextManager[None]:
+        """Suspend that component for the length of a `with` block."""
         return self._servers[name].paused()
 
     def stopped(self) -> list[str]:
+        """The components that a signal has suspended."""
         return [name for name, server in self._servers.items() if server.is_stopped()]
 
     def stop(self, name: str) -> None:
+        """End that component, if it runs."""
         if server := self._servers.pop(name, None):
             server.stop()
 
     def check_health(self) -> None:
+        """Raise SchedError if a component has ended by itself."""
         for server in list(self._servers.values()):
             server.check()
 
     def close(self) -> None:
+        """End all components."""
         for name in reversed(list(self._servers)):
             self.stop(name)
         self._reservation.close()

@@ -12,7 +12,7 @@ costs about a second. So it is kept for changes that their memory would not surv
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from uuid import uuid4
 
@@ -21,8 +21,9 @@ from ..._kube import kinds
 from ..._kube.connection import Connection
 from ..._kube.kinds import CONTROLLERS, DAEMON_SET, NODE, POD, Kind
 from ..._kube.transport import PATIENCE
+from ..._model.controllers import is_job_over
 from ..._model.labels import PROBE
-from ..._model.pods import is_active, node_of
+from ..._model.pods import is_active, node_of, phase_of
 from ..._objects import Obj, controller_of, holds, namespace_of, some, suffix
 from .store import Contents, Store, directory_of, kind_at
 
@@ -65,6 +66,10 @@ def _gated(pod: Obj) -> Obj:
 
 def _waits(obj: Obj) -> bool:
     return POD.matches(obj) and not node_of(obj) and is_active(obj)
+
+
+def _is_starting(pod: Obj) -> bool:
+    return bool(node_of(pod)) and phase_of(pod) == "Pending"
 
 
 def _owns_claims(pod: Obj) -> bool:
@@ -115,17 +120,24 @@ class Cutover:
     @contextmanager
     def restoring(self, objects: Sequence[Obj]) -> Iterator[None]:
         """Store objects as they are. Inside, the controllers know of them and do not yet act."""
-        store, waiting = self.store, sorted(filter(_waits, objects), key=_by_priority)
+        store, cache = self.store, self.connection.cache
         workloads = [obj for obj in objects if any(kind.matches(obj) for kind in CONTROLLERS)]
-        pods = [_gated(obj) if _waits(obj) else obj for obj in objects if POD.matches(obj)]
-        # An owner comes before what it owns, which the garbage collector would take otherwise.
+        pods = [obj for obj in objects if POD.matches(obj)]
+        waiting = sorted(filter(_waits, pods), key=_by_priority)
         others = [obj for obj in objects if not kinds.makes_pods(obj)]
-        store.restore(obj for obj in others if not obj["metadata"].get("ownerReferences"))
+        owned = [obj for obj in others if obj["metadata"].get("ownerReferences")]
+        awake = {self.connection.api.kind_of(w) for w in workloads if self._cached(store.key_of(w))}
+        # An owner comes before what it owns, which the garbage collector would take otherwise.
         for kind in CONTROLLERS:
             store.restore(map(_suspended, filter(kind.matches, workloads)))
-        self.connection.cache.catch_up()  # a kubelet must know its node before its pods
-        store.restore(pods)
-        store.restore(obj for obj in others if obj["metadata"].get("ownerReferences"))
+        self._await_controllers(awake)
+        # Neither a pod nor its own claims can be seen first without the other being replaced.
+        with self.restarted() if any(map(_owns_claims, pods)) else nullcontext():
+            store.restore(obj for obj in others if not obj["metadata"].get("ownerReferences"))
+            store.restore(_gated(p) if _waits(p) else p for p in pods if not _is_starting(p))
+            for pod in filter(_is_starting, pods):  # kubelets admit them in this order
+                store.restore([pod])
+            store.restore(owned)
         if workloads or pods:
             self._await_controllers({POD, *map(self.connection.api.kind_of, workloads)})
         yield
@@ -136,7 +148,7 @@ class Cutover:
             self.await_scheduler()
         for pod in waiting:
             store.restore([pod])
-        self.connection.cache.catch_up()
+        cache.catch_up()
 
     def _changed(self, checkpoint: SavedState) -> set[str]:
         keys, values = self.store.changed_since(checkpoint.contents), checkpoint.contents.values
@@ -159,8 +171,8 @@ class Cutover:
             # The garbage collector remembers the owners that it has seen deleted.
             if kind is POD:
                 return _owns_claims(checkpoint.pods.get(key) or {"spec": {}})
-            if kind in CONTROLLERS:
-                return not now
+            if kind in CONTROLLERS:  # and the Job controller, the back-off of a Job that failed
+                return not now or (kind is kinds.JOB and is_job_over(now))
             return kind not in _REWRITABLE and not key.startswith(_SELF_MANAGED)
 
         return any(map(confuses, {*changed, *checkpoint.waiting}))

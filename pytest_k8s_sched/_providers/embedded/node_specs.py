@@ -26,6 +26,7 @@ class Workers:
 
     @property
     def total(self) -> int:
+        """The number of workers, with those of the pools."""
         return self.count + sum(pool.count for pool in self.pools)
 
     def __post_init__(self) -> None:

@@ -73,6 +73,7 @@ class Pool:
 
     @staticmethod
     def of(name: object, count: object, arguments: Mapping[str, object]) -> "Pool":
+        """A pool from what a user gave. Raises InputError for anything amiss."""
         if not isinstance(name, str) or not _NAME.fullmatch(name):
             raise InputError(
                 f"a pool's name is up to 57 lower-case letters, digits and dashes, not {name!r}"
@@ -93,7 +94,7 @@ class Pool:
         sizes |= {key: arguments[key] for key in _ARGUMENTS[:3] if arguments.get(key) is not None}
         labels = _mapping("labels", arguments.get("labels"))
         zones = _texts("zones", arguments.get("zones"))
-        for key in labels.keys() & {HOSTNAME, POOL, *[ZONE] * bool(zones)}:
+        for key in labels.keys() & ({HOSTNAME, POOL, ZONE} if zones else {HOSTNAME, POOL}):
             raise InputError(f"the label {key} is set for each node, so leave it out of labels")
         for zone in zones:
             _label(ZONE, zone)
@@ -110,6 +111,7 @@ class Pool:
         )
 
     def zone_of(self, index: int) -> str | None:
+        """The zone of its node of that number, if it has zones."""
         return self.zones[index % len(self.zones)] if self.zones else None
 
     def shape(self, node: Obj, zone: str | None) -> Obj:

@@ -55,6 +55,8 @@ def _plane_for(settings: Settings, undo: ExitStack) -> "ControlPlane | WarmPlane
 
 
 class Embedded:
+    """The provider of the embedded cluster. It is its own `Fleet` and `Components`."""
+
     shared: ClassVar[bool] = False
     runs_containers: ClassVar[bool] = False
     wait_limit: ClassVar[float] = 30
@@ -92,29 +94,36 @@ class Embedded:
 
     @property
     def current_config(self) -> Obj:
+        """The configuration of the scheduler that runs."""
         return self._scheduler[0]
 
     def check_health(self) -> None:
+        """Raise SchedError if a component or a simulated part has failed."""
         self._plane.check_health()
         if self._companions and self._pool.error:
             raise SchedError(f"The simulated kubelet failed: {self._pool.error!r}")
 
     def holds(self, pod: Obj) -> bool:
+        """Whether its kubelet leaves the pod Pending as things are."""
         return self._kubelet.holds(pod)
 
     def serve_claims(self) -> None:
+        """Make volumes on demand from now on."""
         self._provisioner.serve()
 
     def tidy(self) -> None:
+        """Return once the volumes of deleted claims are gone."""
         self._provisioner.tidy()
 
     def metrics(self) -> Metrics:
+        """The server behind the metrics API, started on first use."""
         if not self._metrics:
             self._metrics = Metrics(self.connection, self.folder)
             self._undo.callback(self._metrics.close)
         return self._metrics
 
     def use_scheduler(self, config: Obj, nodes: int) -> bool:
+        """Have a scheduler with that configuration run. Returns whether that took a start."""
         wanted = config, nodes <= MAX_SCORED_NODES
         if wanted != self._scheduler:
             if self._plane.is_running(SCHEDULER):  # a warm one may already be what we want
@@ -126,6 +135,7 @@ class Embedded:
         return True
 
     def use_workers(self, size: Workers) -> None:
+        """Have exactly these workers. One that is still as it was made is kept."""
         api, cache, version = self.connection.api, self.connection.cache, self.connection.version
         cache.catch_up()
         sizes = node_specs.orders(size)
@@ -142,9 +152,11 @@ class Embedded:
                 self._made[name_of(node)] = sizes[name_of(node)], _shape(node)
 
     def workers(self) -> list[str]:
+        """The names of those workers, sorted."""
         return self._workers
 
     def remove_nodes(self, names: Iterable[str]) -> None:
+        """Delete these nodes, whatever their finalizers."""
         api, cache, unwanted = self.connection.api, self.connection.cache, set(names)
 
         def remove(name: str) -> None:
@@ -157,6 +169,7 @@ class Embedded:
         )
 
     def await_nodes(self) -> None:
+        """Return once the controllers run, and have admitted every node."""
         self.connection.cache.catch_up()
         nodes = self.connection.cache[NODE]
         self._plane.start_controllers(self.connection.minor, len(nodes.all()))
@@ -169,6 +182,7 @@ class Embedded:
 
     @contextmanager
     def frozen(self, nodes: int) -> Iterator[None]:
+        """Stop all that acts on the cluster, and start it afresh after the `with` block."""
         self._plane.stop(SCHEDULER)
         self._plane.stop(CONTROLLERS)
         for companion in self._companions:
@@ -189,12 +203,15 @@ class Embedded:
         self.await_nodes()
 
     def controllers_paused(self) -> AbstractContextManager[None]:
+        """Suspend the controller manager for the length of a `with` block."""
         return self._plane.paused(CONTROLLERS)
 
     def stopped(self) -> list[str]:
+        """The components that somebody else has suspended."""
         return self._plane.stopped()
 
     def scheduler_log(self) -> LogReader:
+        """A reader of what the scheduler logs from now on."""
         log = self.folder / f"{SCHEDULER}.log"
         start = log.stat().st_size
         if start > _MAX_LOG:
@@ -209,9 +226,11 @@ class Embedded:
         return read
 
     def without_scores(self) -> str:
+        """Why the log holds no scores, if it holds none."""
         if self._scheduler[1]:
             return ""
         return f"they are logged only on clusters of up to {MAX_SCORED_NODES} nodes"
 
     def close(self) -> None:
+        """End the cluster, or give a warm one back."""
         self._undo.close()

@@ -87,6 +87,7 @@ class _Line(http.client.HTTPConnection):
         self._folder = folder
 
     def connect(self) -> None:
+        """Open the socket. One whose path is too long is reached through its folder's handle."""
         self.sock = socket.socket(socket.AF_UNIX)
         self.sock.settimeout(self.timeout)
         handle = os.open(self._folder, os.O_RDONLY)

@@ -137,19 +137,22 @@ class WarmPlane:
         return value
 
     def start_controllers(self, minor: int, nodes: int) -> None:
+        """As `ControlPlane.start_controllers`."""
         self._call("start_controllers", minor, nodes)
 
     def start_scheduler(self, minor: int, config: Obj, *, scores: bool) -> None:
-        """The keeper leaves the one that runs, if that is the same."""
+        """As `ControlPlane.start_scheduler`, but the same one is left running."""
         program = self._scheduler, stamp(self._scheduler)
         self._call("start_scheduler", minor, config, scores=scores, program=program)
         self._claimed.add("kube-scheduler")
 
     def is_running(self, name: str) -> bool:
+        """Whether this run has asked for that component."""
         return name in self._claimed
 
     @contextmanager
     def paused(self, name: str) -> Iterator[None]:
+        """As `ControlPlane.paused`."""
         self._call("pause", name)
         try:
             yield
@@ -157,16 +160,20 @@ class WarmPlane:
             self._call("resume")
 
     def stopped(self) -> list[str]:
+        """As `ControlPlane.stopped`."""
         return list(self._call("stopped"))
 
     def stop(self, name: str) -> None:
+        """As `ControlPlane.stop`."""
         self._claimed.discard(name)
         self._call("stop", name)
 
     def check_health(self) -> None:
+        """Raise SchedError if the keeper has reported an end, or has ended itself."""
         if self._failure:
             raise SchedError(self._failure)
 
     def close(self) -> None:
+        """Give the control plane back."""
         with self._slot, suppress(OSError):
             self._line.send(("done", (), {}))

@@ -21,7 +21,7 @@ _ANY_VERSION = 0
 
 def _pod_counts(inventory: Inventory, hpa: str) -> Iterator[tuple[Obj, int | None]]:
     """Each kind of pod with its number, or None for one on each node."""
-    for key, document in (inventory.existing | inventory.manifests).items():
+    for key, document in {**inventory.existing, **inventory.manifests}.items():
         obj = document.data
         if kinds.POD.matches(obj):
             owner = owner_key(obj)

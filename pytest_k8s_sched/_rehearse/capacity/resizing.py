@@ -1,7 +1,7 @@
 """An input with another number of nodes in one pool."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from itertools import count as counting
@@ -12,7 +12,7 @@ from ..._kube import kinds
 from ..._model.labels import ZONE, domain_of
 from ..._model.pods import is_active, is_tied_to_node, node_of
 from ..._objects import Obj, controller_of, dig, grouped, name_of, some, suggestion
-from ..input.inventory import Inventory, key_of
+from ..input.inventory import Inventory, Key, key_of
 from ..input.pools import is_pool, pool_of
 from ..trials.nodes import belongs_to, renamed
 
@@ -62,25 +62,25 @@ class Resizer:
             return replace(document, data=document.data | {"spec": spec})
 
         inventory = self._take(map(resized, self._documents))
-        if not self.described:
-            self._shrink(inventory, set(self.left_out(count)))
-            self._extend(inventory, count - self.given)
-        return inventory
+        if self.described:
+            return inventory
+        existing = dict(self._without(inventory, set(self.left_out(count))))
+        return replace(inventory, existing=existing | self._copies(inventory, count - self.given))
 
-    def _shrink(self, inventory: Inventory, gone: set[str]) -> None:
-        """Their pods need another node, as after a drain."""
-        for key, document in list(inventory.existing.items()):
+    def _without(self, inventory: Inventory, gone: set[str]) -> Iterator[tuple[Key, Document]]:
+        """What exists without these nodes. Their pods need another, as after a drain."""
+        for key, document in inventory.existing.items():
             obj = document.data
             if kinds.POD.matches(obj) and node_of(obj) in gone:
                 if is_active(obj) and not is_tied_to_node(obj):
-                    del obj["spec"]["nodeName"]
-                    obj["status"] = {"phase": "Pending"}
-                else:
-                    del inventory.existing[key]
-            elif belongs_to(obj) in gone:
-                del inventory.existing[key]
+                    spec = {k: v for k, v in obj["spec"].items() if k != "nodeName"}
+                    unbound = obj | {"spec": spec, "status": {"phase": "Pending"}}
+                    yield key, replace(document, data=unbound)
+            elif belongs_to(obj) not in gone:
+                yield key, document
 
-    def _extend(self, inventory: Inventory, extra: int) -> None:
+    def _copies(self, inventory: Inventory, extra: int) -> dict[Key, Document]:
+        copies = {}
         models = list({domain_of(node, ZONE): node for node in reversed(self._members)}.values())
         sizes = Counter(domain_of(node, ZONE) for node in self._members)
         names = (f"{name_of(models[0])[:50].rstrip('-.')}-copy-{index}" for index in counting())
@@ -98,4 +98,5 @@ class Resizer:
                 )
                 if not inventory.has(key):
                     copy = renamed(deepcopy(document.data), name)
-                    inventory.existing[key_of(copy)] = replace(document, data=copy)
+                    copies[key_of(copy)] = replace(document, data=copy)
+        return copies

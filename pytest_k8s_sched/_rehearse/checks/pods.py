@@ -10,6 +10,7 @@ from ..._model.nodes import can_evict
 from ..._model.pods import (
     is_active,
     is_finished,
+    is_stuck,
     newest,
     node_of,
     phase_of,
@@ -17,7 +18,7 @@ from ..._model.pods import (
     start_failure_of,
 )
 from ..._model.state import ClusterState
-from ..._objects import Obj, annotations_of, grouped, uid_of
+from ..._objects import Obj, annotations_of, grouped, name_of, uid_of
 from ..findings import Finding, label_of
 from ..problems import (
     CannotStart,
@@ -83,7 +84,8 @@ def _shortages(
     elif not (waiting or halted or rejected or stranded) and (
         gap := shortfall(workload, list(state.nodes.values()))
     ):
-        yield ControllerStuck(gap, pods=max(uncreated, 1))
+        held = [name_of(p) for p in filter(is_stuck, workload.pods)]
+        yield ControllerStuck(gap, held, pods=max(uncreated, 1))
 
 
 def check_pods(
@@ -96,6 +98,9 @@ def check_pods(
     wanted = 1 if owner["kind"] == "Pod" else wanted_pods(workload, list(state.nodes.values()))
     wanted += asked_replicas(owner) - replicas_of(owner)
     for problem in _shortages(state, workload, wanted, silent):
-        yield Finding(replace(problem, wanted=wanted or 1), name, isinstance(problem, Gated))
+        # A pod that was stuck when the snapshot was taken says nothing about how it is scheduled.
+        excused = isinstance(problem, ControllerStuck) and bool(problem.terminating)
+        warning = excused or isinstance(problem, Gated)
+        yield Finding(replace(problem, wanted=wanted or 1), name, warning)
     if owner["kind"] == "DaemonSet" and not wanted:
         yield Finding(NoNode(), name, warning=True)

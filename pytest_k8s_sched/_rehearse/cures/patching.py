@@ -15,7 +15,7 @@ from ..._objects import Obj, dig, labels_of, name_of, namespace_of
 from ..._providers.embedded.node_specs import Workers
 from ..findings import Cure
 from ..input.inventory import Inventory
-from ..loading.filling import Setup
+from ..load import Setup
 from .lines import Lines
 
 

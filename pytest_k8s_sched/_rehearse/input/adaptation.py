@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from copy import deepcopy
 
 from ..._actions import volumes
+from ..._documents.sources import Document
 from ..._kube import kinds
+from ..._model import versions
 from ..._model.exported import is_exported
 from ..._model.labels import UNSAFE_SYSCTLS
 from ..._model.pods import phase_of
-from ..._model.podspec import template_of
+from ..._model.podspec import containers_of, template_of
 from ..._objects import (
     Obj,
     annotations_of,
@@ -21,14 +23,17 @@ from ..._objects import (
 )
 from ..._providers.embedded import node_specs
 from ..problems import GatesLifted, Paused
-from .essentials import DEVICE_KINDS
+from .ages import keep_ages
+from .essentials import CSI_DRIVER, DEVICE_KINDS, DEVICE_TAINT_RULE
 from .finished_runs import is_finished_run
-from .inventory import Inventory, key_of
-from .ownership import HELD
+from .inventory import Draft, Inventory, key_of
+from .ownership import reconcile
+from .progress import resume
 from .references import SYSTEM_CLASSES, resolve
+from .replicas import bound_replicas
+from .versions import mismatches
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
-_FIRST_WITH_DEVICES = 34
 _INJECTION = (
     *("istio-injection", "istio.io/rev", "sidecar.istio.io/inject", "linkerd.io/inject"),
     *("vault.hashicorp.com/agent-inject", "consul.hashicorp.com/connect-inject"),
@@ -56,110 +61,152 @@ def _adapt(obj: Obj) -> None:
         case "CSINode":
             for driver in spec.get("drivers") or ():
                 driver["nodeID"] = name_of(obj)
+        case "CSIDriver":  # anything else would have the scheduler wait for the driver's objects
+            obj["spec"] = {"preventPodSchedulingIfMissing": True}
         case "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet":
-            spec.pop("minReadySeconds", None)  # no container runs, so there is nothing to wait out
-        case "Job":  # nothing here runs long enough to fail, or to meet a deadline
-            for key in (
-                "podFailurePolicy",
-                "podReplacementPolicy",
-                "activeDeadlineSeconds",
-                "managedBy",
-            ):
+            spec.pop("minReadySeconds", None)  # no time passes on a twin
+        case "Job":  # nor for these, and no other controller runs there
+            for key in ("activeDeadlineSeconds", "ttlSecondsAfterFinished", "managedBy"):
                 spec.pop(key, None)
 
 
-def _assume_restricted(spec: Obj) -> None:
+def _supply_mounted_volumes(template: Obj) -> None:
+    """A snapshot keeps a mount that has options, whatever its volume was."""
+    spec = template["spec"]
+    mounts = (m for each in containers_of(template) for m in each.spec.get("volumeMounts") or ())
+    names = {mount.get("name") for mount in mounts}
+    names -= {volume.get("name") for volume in spec.get("volumes") or ()}
+    if names:
+        added = ({"name": name, "downwardAPI": {}} for name in sorted(map(str, names)))
+        spec["volumes"] = [*(spec.get("volumes") or ()), *added]
+
+
+def _assume_restricted(template: Obj) -> None:
     """The first snapshots left security contexts out, and their pods were admitted."""
-    spec["securityContext"] = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
-    for container in (*spec["containers"], *(spec.get("initContainers") or ())):
-        container["securityContext"] = {
+    template["spec"]["securityContext"] = {
+        "runAsNonRoot": True,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+    for container in containers_of(template):
+        container.spec["securityContext"] = {
             "allowPrivilegeEscalation": False,
             "capabilities": {"drop": ["ALL"]},
         }
 
 
-def _open_gates(inventory: Inventory, obj: Obj, spec: Obj) -> None:
-    """Whoever opens them does not run here."""
+def _open_gates(draft: Draft, obj: Obj, spec: Obj) -> None:
+    """Lift its gates, because whoever opens them does not run here."""
+    if spec.pop("schedulingGroup", None) and not controller_of(obj):
+        draft.leave("the gang scheduling of", title_of(obj))
     if spec.pop("readinessGates", None) and not controller_of(obj):
-        inventory.leave("the readiness gates of", title_of(obj))
+        draft.leave("the readiness gates of", title_of(obj))
     if not is_exported(obj) and (gates := spec.pop("schedulingGates", None)):
-        inventory.warn(GatesLifted([str(dig(gate, "name")) for gate in gates]), obj)
+        draft.warn(GatesLifted([str(dig(gate, "name")) for gate in gates]), obj)
 
 
-def _name_injection(inventory: Inventory, obj: Obj) -> None:
+def _name_injection(draft: Draft, obj: Obj) -> None:
     marked = template_of(obj) or (obj if obj["kind"] == "Namespace" else {})
     marks = labels_of(marked) | annotations_of(marked)
     asks = any(marks.get(key) not in (None, "false", "disabled") for key in _INJECTION)
     if asks and marks.get("sidecar.istio.io/inject") != "false" and not controller_of(obj):
-        inventory.leave("the sidecars that a webhook would inject into", title_of(obj))
+        draft.leave("the sidecars that a webhook would inject into", title_of(obj))
 
 
-def _name_idle(inventory: Inventory, obj: Obj) -> None:
-    if (
-        kinds.DEPLOYMENT.matches(obj)
-        and obj["spec"].get("paused")
-        and HELD not in annotations_of(obj)
-    ):
-        inventory.warn(Paused(), obj)
+def _name_idle(draft: Draft, obj: Obj) -> None:
+    if kinds.DEPLOYMENT.matches(obj) and obj["spec"].get("paused"):
+        draft.warn(Paused(), obj)
     elif is_exported(obj) or not kinds.makes_pods(obj) or is_finished_run(obj):
         return
     elif obj["spec"].get("suspend"):
-        inventory.warn(Paused(suspended=True), obj)
+        draft.warn(Paused(suspended=True), obj)
     elif 0 in (obj["spec"].get("replicas"), obj["spec"].get("parallelism")):
-        inventory.leave("the pod templates of workloads with 0 replicas", title_of(obj))
+        draft.leave("the pod templates of workloads with 0 replicas", title_of(obj))
 
 
-def _keep_immutable(old: Obj, new: Obj) -> None:
-    """A snapshot holds only a part of these, and the server lets nobody add the rest."""
-    templates = new["spec"].get("volumeClaimTemplates") or ()
-
-    def gist(templates: Sequence[Obj]) -> list[object]:
-        return [(dig(t, "metadata", "name"), dig(t, "spec", "resources")) for t in templates]
-
-    if gist(templates) == gist(old["spec"].get("volumeClaimTemplates") or ()):
-        old["spec"]["volumeClaimTemplates"] = deepcopy(templates) or None
-    old["spec"]["revisionHistoryLimit"] = new["spec"].get("revisionHistoryLimit")
-
-
-def adapt(
-    inventory: Inventory, version: str, size: node_specs.Workers, profiles: Sequence[str]
-) -> None:
+def _adapt_nodes(draft: Draft, version: str, size: node_specs.Workers) -> None:
     # What the kubelets allow shows only in the pods that they run.
-    running = (d.data for d in inventory.of(kinds.POD) if phase_of(d.data) == "Running")
+    running = (d.data for d in draft.of(kinds.POD) if phase_of(d.data) == "Running")
     lists = (dig(pod, "spec", "securityContext", "sysctls") or () for pod in running)
     sysctls = ",".join(sorted({str(dig(each, "name")) for found in lists for each in found}))
-    for index, document in enumerate(inventory.of(kinds.NODE)):
-        node_specs.complete(document.data, index, version, size)
+    drivers = [{"name": name_of(obj)} for obj in draft.everything() if CSI_DRIVER.matches(obj)]
+    for index, node in enumerate(document.data for document in draft.of(kinds.NODE)):
+        node_specs.complete(node, index, version, size)
         if sysctls:
-            document.data["metadata"]["annotations"].setdefault(UNSAFE_SYSCTLS, sysctls)
+            node["metadata"]["annotations"].setdefault(UNSAFE_SYSCTLS, sysctls)
+        if drivers and not is_exported(node):  # a node that we made up has every driver
+            spec = {"drivers": deepcopy(drivers)}
+            csi_node = kinds.CSI_NODE.header | {"metadata": {"name": name_of(node)}, "spec": spec}
+            draft.existing.setdefault(key_of(csi_node), Document(csi_node, ""))
+
+
+def _drop_unserved(draft: Draft, minor: int) -> None:
+    """Take out what this version of Kubernetes lacks, or has of itself."""
     for name in SYSTEM_CLASSES:
-        inventory.existing.pop((kinds.PRIORITY_CLASS.name, "", name), None)
-    if int(version.split(".")[1]) < _FIRST_WITH_DEVICES:
-        for part in (inventory.existing, inventory.manifests):
-            for key in [key for key in part if key[0] in DEVICE_KINDS]:
-                inventory.leave("devices, which need Kubernetes 1.34", title_of(part.pop(key).data))
-        inventory.complete_kinds -= DEVICE_KINDS.keys()
-    # Classes must exist before the standing pods that name them, wherever they were given.
-    for key in [key for key in inventory.manifests if not key[1] and key not in inventory.existing]:
-        if inventory.of(kinds.POD) and key[0] != kinds.VOLUME.name:
-            inventory.existing[key] = inventory.manifests.pop(key)
+        draft.existing.pop((kinds.PRIORITY_CLASS.name, "", name), None)
+    first = dict.fromkeys(DEVICE_KINDS, versions.DEVICE_ALLOCATION)
+    first[DEVICE_TAINT_RULE.name] = versions.DEVICE_TAINT_RULES
+    unserved = {kind for kind in first if minor < first[kind]}
+    for part in (draft.existing, draft.manifests):
+        for key in [key for key in part if key[0] in unserved]:
+            what = f"devices, which need Kubernetes 1.{first[key[0]]}"
+            draft.leave(what, title_of(part.pop(key).data))
+    draft.complete_kinds.difference_update(unserved)
+
+
+def _adapt_objects(draft: Draft) -> None:
     restricted = {
         name_of(document.data)
-        for document in inventory.of(kinds.NAMESPACE)
+        for document in draft.of(kinds.NAMESPACE)
         if labels_of(document.data).get(ENFORCE) == "restricted"
     }
-    for document in inventory.documents():
+    for document in draft.documents():
         obj = document.data
         _adapt(obj)
-        _name_injection(inventory, obj)
-        successor = inventory.manifests.get(key_of(obj), document)
-        if successor is document:
-            _name_idle(inventory, obj)
-        elif document.snapshot and kinds.STATEFUL_SET.matches(obj):
-            _keep_immutable(obj, successor.data)
+        _name_injection(draft, obj)
+        if draft.manifests.get(key_of(obj), document) is document:
+            _name_idle(draft, obj)
         if template := template_of(obj):
-            _open_gates(inventory, obj, template["spec"])
-            bare = document.snapshot and not document.snapshot.kinds
-            if bare and namespace_of(obj) in restricted:
-                _assume_restricted(template["spec"])
-    resolve(inventory, profiles)
+            _open_gates(draft, obj, template["spec"])
+            if document.snapshot:
+                _supply_mounted_volumes(template)
+                if not document.snapshot.kinds and namespace_of(obj) in restricted:
+                    _assume_restricted(template)
+
+
+def _needs_volume(obj: Obj) -> bool:
+    unbound = obj["kind"] == kinds.CLAIM.name and not dig(obj, "spec", "volumeName")
+    return unbound or bool(dig(obj, "spec", "volumeClaimTemplates") and not is_exported(obj))
+
+
+def adapted(
+    inventory: Inventory,
+    nodes: Sequence[Document],
+    version: str,
+    size: node_specs.Workers,
+    profiles: Sequence[str],
+) -> Draft:
+    """A copy of the inventory, with these nodes, that a cluster of that version can load."""
+    draft, minor = Draft.copy(inventory), int(version.split(".")[1])
+    draft.findings.extend(mismatches(inventory, version))
+    keep_ages(draft)
+    reconcile(draft)
+    resume(draft)
+    for node in nodes:
+        draft.existing.setdefault(key_of(node.data), node)
+    _adapt_nodes(draft, version, size)
+    _drop_unserved(draft, minor)
+    # Classes must be there before the existing pods that name them, wherever they were given.
+    for key in [key for key in draft.manifests if not key[1] and key not in draft.existing]:
+        if draft.of(kinds.POD) and key[0] != kinds.VOLUME.name:
+            draft.existing[key] = draft.manifests.pop(key)
+    _adapt_objects(draft)
+    resolve(draft, profiles)
+    bound_replicas(draft, minor)
+    if draft.skipped:
+        listed = ", ".join(f"{count} {kind}" for kind, count in sorted(draft.skipped.items()))
+        draft.notes.append(f"skipped, as they have no bearing on scheduling: {listed}")
+    if any(map(_needs_volume, draft.everything())):
+        draft.notes.append(
+            "claims without a volume get a stand-in, tied to a zone or node as their class would"
+        )
+    return draft

@@ -52,7 +52,7 @@ _UNTRIED = {
     "ValidatingWebhookConfiguration": "the pods that these webhooks would refuse",
     "ValidatingAdmissionPolicy": "the pods that these policies would refuse",
 }
-_BEARING = ("CSIStorageCapacity", "DeviceTaintRule", "PodSecurityPolicy", "Workload", "Binding")
+_BEARING = ("CSIStorageCapacity", "PodSecurityPolicy", "Workload", "Binding")
 _POD_SIGNS = ("replicas", "template", "image", "instances")
 _CONFIGURATIONS = {
     "KubeSchedulerConfiguration": "--scheduler-config",
@@ -61,10 +61,12 @@ _CONFIGURATIONS = {
 
 
 def group_of(obj: Obj) -> str:
-    return str(obj["apiVersion"]).rpartition("/")[0]
+    """Its API group, which is empty for the core group."""
+    return str(obj.get("apiVersion")).rpartition("/")[0]
 
 
 def is_built_in(obj: Obj) -> bool:
+    """Whether its group is one of Kubernetes itself."""
     return group_of(obj) in _BUILT_IN
 
 
@@ -74,7 +76,7 @@ def _nearest(word: str, known: Collection[str], cutoff: float) -> str | None:
 
 
 def require_spelling(document: Document, defined: Collection[str]) -> None:
-    """A misspelt Deployment must not pass for somebody's custom resource."""
+    """Refuse a misspelt kind or group. A misspelt Deployment must not pass for somebody's custom resource."""
     obj = document.data
     group, name = group_of(obj), obj["kind"]
     if name in _BUILT_IN.get(group, "").split() or group in defined:

@@ -13,9 +13,12 @@ DEVICE_CLASS = kinds.Kind(_DRA, "DeviceClass", "deviceclasses", namespaced=False
 DEVICE_SLICE = kinds.Kind(_DRA, "ResourceSlice", "resourceslices", namespaced=False)
 DEVICE_CLAIM = kinds.Kind(_DRA, "ResourceClaim", "resourceclaims")
 DEVICE_CLAIM_TEMPLATE = kinds.Kind(_DRA, "ResourceClaimTemplate", "resourceclaimtemplates")
+DEVICE_TAINT_RULE = kinds.Kind(_DRA, "DeviceTaintRule", "devicetaintrules", namespaced=False)
 DEVICE_KINDS = {
-    kind.name: kind for kind in (DEVICE_CLASS, DEVICE_SLICE, DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE)
+    kind.name: kind
+    for kind in (DEVICE_CLASS, DEVICE_SLICE, DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_TAINT_RULE)
 }
+CSI_DRIVER = kinds.Kind("storage.k8s.io/v1", "CSIDriver", "csidrivers", namespaced=False)
 
 
 def _keep(names: str, **nested: Any) -> Obj:
@@ -41,9 +44,9 @@ def _annotations(annotations: Obj) -> Obj:
 
 
 _METADATA = _keep(
-    "name namespace labels creationTimestamp deletionTimestamp",
+    "name namespace uid labels creationTimestamp deletionTimestamp",
     annotations=_annotations,
-    ownerReferences=_keep("apiVersion kind name controller"),
+    ownerReferences=_keep("apiVersion kind name uid controller"),
 )
 _CLAIM = _keep("accessModes resources selector storageClassName volumeMode volumeName")
 _CLAIM_TEMPLATE = {"metadata": _keep("name labels"), "spec": _CLAIM}
@@ -51,8 +54,17 @@ _SECURITY = _keep(  # what Pod Security judges
     "allowPrivilegeEscalation appArmorProfile capabilities privileged procMount runAsNonRoot "
     "runAsUser seLinuxOptions seccompProfile sysctls"
 )
+
+
+def _mounts(mounts: list[Obj]) -> list[Obj]:
+    """Only a mount with options matters, because it needs a node that supports them."""
+    shape = _keep("name mountPath bindMountOptions")
+    return [_project(mount, shape) for mount in mounts if mount.get("bindMountOptions")]
+
+
 _CONTAINER = _keep(
-    "name image restartPolicy ports",
+    "name image restartPolicy restartPolicyRules ports",
+    volumeMounts=_mounts,
     resources=_keep("requests limits claims"),
     securityContext=_SECURITY,
 )
@@ -69,7 +81,8 @@ def _volumes(volumes: list[Obj]) -> list[Obj]:
 _POD_SPEC = _keep(
     "affinity hostNetwork hostname nodeName nodeSelector os overhead preemptionPolicy priority "
     "priorityClassName resources restartPolicy runtimeClassName schedulerName schedulingGates "
-    "subdomain tolerations topologySpreadConstraints resourceClaims hostPID hostIPC hostUsers",
+    "subdomain tolerations topologySpreadConstraints resourceClaims hostPID hostIPC hostUsers "
+    "schedulingGroup",
     securityContext=_SECURITY,
     containers=_CONTAINER,
     initContainers=_CONTAINER,
@@ -83,22 +96,27 @@ _CONDITION = _keep("type status reason lastTransitionTime")
 _OWNER = {
     "spec": _keep(
         "replicas selector strategy updateStrategy podManagementPolicy serviceName ordinals paused "
-        "parallelism completions completionMode suspend",
+        "parallelism completions completionMode suspend backoffLimit backoffLimitPerIndex "
+        "maxFailedIndexes podFailurePolicy podReplacementPolicy successPolicy",
         template={"metadata": _keep("labels", annotations=_annotations), "spec": _POD_SPEC},
         volumeClaimTemplates=_CLAIM_TEMPLATE,
     )
 }
+_JOB_STATUS = _keep(
+    "startTime completionTime succeeded failed completedIndexes failedIndexes",
+    conditions=_CONDITION,
+)
 
 SHAPES: dict[kinds.Kind, Obj] = {
     kinds.NAMESPACE: {},
     kinds.NODE: {
         "spec": _keep("taints unschedulable"),
-        "status": _keep("capacity allocatable images", conditions=_CONDITION),
+        "status": _keep("capacity allocatable images declaredFeatures", conditions=_CONDITION),
     },
     kinds.PRIORITY_CLASS: _keep("value globalDefault preemptionPolicy"),
     kinds.RUNTIME_CLASS: _keep("handler overhead scheduling"),
     kinds.STORAGE_CLASS: _keep(
-        "provisioner volumeBindingMode allowedTopologies",
+        "provisioner volumeBindingMode allowedTopologies allowVolumeExpansion",
         parameters=_keep("replication-type skuName skuname storageaccounttype"),
     ),
     kinds.CSI_NODE: {"spec": {"drivers": _keep("name topologyKeys allocatable")}},
@@ -114,10 +132,13 @@ SHAPES: dict[kinds.Kind, Obj] = {
     kinds.BUDGET: _keep("spec"),
     kinds.LIMIT_RANGE: _keep("spec"),
     **dict.fromkeys(kinds.CONTROLLERS, _OWNER),
+    kinds.STATEFUL_SET: _OWNER | {"status": _keep("updateRevision")},
+    kinds.JOB: _OWNER | {"status": _JOB_STATUS},
     kinds.POD: {
         "spec": _POD_SPEC,
         "status": _keep(
-            "phase reason startTime resourceClaimStatuses",
+            "phase reason startTime resourceClaimStatuses resources allocatedResources "
+            "extendedResourceClaimStatus nodeAllocatableResourceClaimStatuses",
             conditions=_CONDITION,
             containerStatuses=_CONTAINER_STATUS,
             initContainerStatuses=_CONTAINER_STATUS,
@@ -141,7 +162,11 @@ SHAPES |= {
             "reservedFor": _keep("apiGroup resource name"),
         },
     },
+    DEVICE_TAINT_RULE: _keep("spec"),
+    CSI_DRIVER: {"spec": _keep("preventPodSchedulingIfMissing storageCapacity")},
 }
+# The kinds that a twin holds, by name. It does an autoscaler's work itself.
+LOADED = {kind.name: kind for kind in SHAPES if kind is not AUTOSCALER}
 
 
 def _project(value: Any, shape: Any) -> Any:
@@ -151,10 +176,12 @@ def _project(value: Any, shape: Any) -> Any:
         return shape(value)
     if isinstance(value, list):
         return [_project(item, shape) for item in value]
-    return {key: _project(item, shape[key]) for key, item in value.items() if key in shape}
+    kept = ((key, _project(item, shape[key])) for key, item in value.items() if key in shape)
+    return {key: item for key, item in kept if item != []}
 
 
 def essentials(obj: Obj, kind: kinds.Kind) -> Obj:
+    """The object as a snapshot holds it."""
     kept: Obj = kind.header | _project(obj, {"metadata": _METADATA, **SHAPES[kind]})
     kept["metadata"] = {key: value for key, value in kept["metadata"].items() if value}
     return kept

@@ -18,7 +18,7 @@ from ..._objects import (
     title_of,
 )
 from ..findings import label_of
-from .inventory import Inventory, key_of
+from .inventory import Draft, key_of
 
 _MARK = "k8s-sched.io/finished-run"
 _TIDY = {
@@ -56,13 +56,13 @@ def _finished_run(run: Obj, number: int) -> tuple[Obj, Obj]:
     return job, pod | {"spec": dict(spec), "status": {"phase": "Succeeded"}}
 
 
-def leave_finished_runs(inventory: Inventory) -> None:
+def leave_finished_runs(draft: Draft) -> None:
     """Only under a budget, since they bear on nothing else."""
-    budgets = grouped(filter(kinds.BUDGET.matches, inventory.everything()), namespace_of)
+    budgets = grouped(filter(kinds.BUDGET.matches, draft.everything()), namespace_of)
     runs: dict[str, Document] = {}
-    for document in (each for group in (*inventory.before, *inventory.after) for each in group):
+    for document in (each for group in (*draft.before, *draft.after) for each in group):
         run = document.data
-        if kinds.JOB.matches(run) and _stays(run, inventory.sources[label_of(run)].data):
+        if kinds.JOB.matches(run) and _stays(run, draft.sources[label_of(run)].data):
             with suppress(
                 LookupError, TypeError, AttributeError
             ):  # the server will say what is amiss
@@ -70,5 +70,5 @@ def leave_finished_runs(inventory: Inventory) -> None:
                     runs[label_of(run)] = document
     for number, document in enumerate(runs.values()):
         for obj in _finished_run(document.data, number):
-            inventory.existing[key_of(obj)] = replace(document, data=obj)
-    inventory.note("a finished pod stays of each of these, and a budget selects it", runs)
+            draft.existing[key_of(obj)] = replace(document, data=obj)
+    draft.note("a finished pod stays of each of these, and a budget selects it", runs)

@@ -12,7 +12,7 @@ from ..._providers.embedded import node_specs
 from ..._providers.embedded.pools import MAX_NODES, Pool
 from ..problems import Duplicate
 from .catalog import group_of
-from .inventory import Inventory, key_of
+from .inventory import Draft, key_of
 
 HEADER = {"apiVersion": "k8s-sched.io/v1", "kind": "Pool"}
 _LABELS = (
@@ -61,20 +61,20 @@ def _parsed(document: Document) -> Pool:
         raise document.error(error) from None
 
 
-def add_pools(inventory: Inventory, documents: Iterable[Document]) -> None:
+def add_pools(draft: Draft, documents: Iterable[Document]) -> None:
     """Their nodes join those of the input, under names that are still free."""
     given: dict[str, Document] = {}
     for document in documents:
         pool, name = _parsed(document), name_of(document.data)
-        if inventory.pools.get(name, pool) != pool:
-            inventory.warn(Duplicate(given[name].origin), document.data)
-        inventory.pools[name], given[name] = pool, document
-    if (total := sum(pool.count for pool in inventory.pools.values())) > MAX_NODES:
+        if draft.pools.get(name, pool) != pool:
+            draft.warn(Duplicate(given[name].origin), document.data)
+        draft.pools[name], given[name] = pool, document
+    if (total := sum(pool.count for pool in draft.pools.values())) > MAX_NODES:
         raise InputError(f"the pools have {total} nodes in all, and the most is {MAX_NODES}")
-    for pool in inventory.pools.values():
+    for pool in draft.pools.values():
         names = (f"{pool.name}-{index}" for index in count())
-        free = (name for name in names if not inventory.has(("Node", "", name)))
+        free = (name for name in names if not draft.has(("Node", "", name)))
         for index in range(pool.count):
             node = pool.shape(node_specs.node(next(free), 0, ""), pool.zone_of(index))
             del node["status"]["nodeInfo"]["kubeletVersion"]
-            inventory.existing[key_of(node)] = Document(node, given[pool.name].origin)
+            draft.existing[key_of(node)] = Document(node, given[pool.name].origin)

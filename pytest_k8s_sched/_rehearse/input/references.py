@@ -10,7 +10,7 @@ from ..._model.controllers import replicas_of
 from ..._model.exported import is_exported
 from ..._model.labels import selector_text, selects
 from ..._model.pods import node_of
-from ..._model.podspec import template_of
+from ..._model.podspec import containers_of, template_of
 from ..._objects import (
     Obj,
     annotations_of,
@@ -27,7 +27,7 @@ from ..._providers.embedded.node.storage_classes import DEFAULT
 from ..findings import Finding, label_of
 from ..problems import Missing, PdbMatchesNothing
 from .essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS
-from .inventory import Inventory, Key, key_of
+from .inventory import Draft, Key, key_of
 
 SYSTEM_CLASSES = ("system-node-critical", "system-cluster-critical")
 _SOURCES = {
@@ -49,11 +49,13 @@ def _mounted(value: object) -> Iterator[tuple[str, str]]:
 
 
 class _Resolver:
-    def __init__(self, inventory: Inventory, profiles: Sequence[str]) -> None:
-        self._inventory, self._profiles = inventory, profiles
+    """Follows the names in pod specs and claims. `made` holds the objects that it made up."""
+
+    def __init__(self, draft: Draft, profiles: Sequence[str]) -> None:
+        self._draft, self._profiles = draft, profiles
         self.made: dict[Key, Obj] = {}
         self.redirected: list[str] = []
-        objects = inventory.everything()
+        objects = draft.everything()
         self._seen_working = {
             obj["spec"].get("schedulerName")
             for obj in objects
@@ -65,7 +67,7 @@ class _Resolver:
         }
         classes = (obj for obj in objects if kinds.STORAGE_CLASS.matches(obj))
         no_default = not any(annotations_of(each).get(DEFAULT) == "true" for each in classes)
-        known = kinds.STORAGE_CLASS.name in inventory.complete_kinds
+        known = kinds.STORAGE_CLASS.name in draft.complete_kinds
         self._lacks_default = no_default and known and not self._static & {None, ""}
         self._default_is_ours = no_default and not known
 
@@ -74,16 +76,16 @@ class _Resolver:
         if not idle and not controller_of(obj):
             problem = replace(problem, pods=replicas_of(obj))
             finding = Finding(problem, label_of(obj), warning=not problem.certain)
-            if finding not in self._inventory.findings:
-                self._inventory.findings.append(finding)
+            if finding not in self._draft.findings:
+                self._draft.findings.append(finding)
 
     def _lacks(self, obj: Obj, kind: kinds.Kind, name: str) -> bool:
-        inventory = self._inventory
+        draft = self._draft
         key = kind.name, namespace_of(obj) if kind.namespaced else "", name
-        if inventory.has(key):
+        if draft.has(key):
             return False
-        known = [k[2] for k in (*inventory.existing, *inventory.manifests) if k[:2] == key[:2]]
-        sure = kind.name in inventory.complete_kinds
+        known = [k[2] for k in (*draft.existing, *draft.manifests) if k[:2] == key[:2]]
+        sure = kind.name in draft.complete_kinds
         self._report(obj, Missing(kind.name, name, closest(name, known), sure))
         return True
 
@@ -113,39 +115,37 @@ class _Resolver:
         if name == "default-scheduler":
             return
         if name in self._seen_working:
-            self._inventory.leave("the choices of other schedulers", name)
+            self._draft.leave("the choices of other schedulers", name)
             return
-        sure = kinds.POD.name in self._inventory.complete_kinds
+        sure = kinds.POD.name in self._draft.complete_kinds
         hint = closest(name, {*self._profiles, *filter(None, self._seen_working)})
         self._report(obj, Missing("scheduler", name, hint, sure))
 
     def storage(self, obj: Obj, claim: Obj | None) -> None:
+        """Follow the StorageClass of a claim's spec."""
         name = dig(claim, "storageClassName")
         if name and name not in self._static and not dig(claim, "volumeName"):
             self._lacks(obj, kinds.STORAGE_CLASS, name)
         elif claim and name is None and not claim.get("volumeName") and self._lacks_default:
             self._report(obj, Missing(kinds.STORAGE_CLASS.name, "", certain=True))
         elif claim and name is None and claim.get("selector") and self._default_is_ours:
-            claim["storageClassName"] = ""  # it wants a volume that stands, and none has our class
+            claim["storageClassName"] = ""  # it wants an existing volume, and none has our class
 
     def _companions(self, obj: Obj, spec: Obj) -> None:
         """No snapshot shows these, and other tools often make them."""
         if is_exported(obj):
             return
-        inventory, namespace = self._inventory, namespace_of(obj)
+        draft, namespace = self._draft, namespace_of(obj)
         account = spec.get("serviceAccountName") or "default"
-        if (
-            account != "default"
-            and ("ServiceAccount", namespace, account) not in inventory.unloaded
-        ):
+        if account != "default" and ("ServiceAccount", namespace, account) not in draft.unloaded:
             self._report(obj, Missing("ServiceAccount", account))
         home = kinds.NAMESPACE.name, "", namespace
-        if home[0] in inventory.complete_kinds and not inventory.has(home):
-            known = (name_of(each.data) for each in inventory.of(kinds.NAMESPACE))
+        if home[0] in draft.complete_kinds and not draft.has(home):
+            known = (name_of(each.data) for each in draft.of(kinds.NAMESPACE))
             self._report(obj, Missing(home[0], namespace, closest(namespace, known)))
         for kind, name in _mounted(spec):
-            if (kind, namespace, name) not in inventory.unloaded and name != "kube-root-ca.crt":
-                inventory.leave(
+            if (kind, namespace, name) not in draft.unloaded and name != "kube-root-ca.crt":
+                draft.leave(
                     "whether these exist, which pods need to start", f"{kind.lower()}/{name}"
                 )
 
@@ -168,9 +168,7 @@ class _Resolver:
         if self._lacks(obj, kind, str(name)):
             return False
         key = kind.name, namespace_of(obj), str(name)
-        claim = (self._inventory.manifests.get(key) or self._inventory.existing[key]).data.get(
-            "spec"
-        )
+        claim = (self._draft.manifests.get(key) or self._draft.existing[key]).data.get("spec")
         requests = dig(dig(claim, "spec") or claim, "devices", "requests") or ()
         names = filter(None, (dig(each, "exactly", "deviceClassName") for each in requests))
         return not [name for name in names if self._lacks(obj, DEVICE_CLASS, name)]
@@ -181,11 +179,12 @@ class _Resolver:
             return
         spec["resourceClaims"] = [each for each in given if self._can_claim(obj, each)]
         kept = {each.get("name") for each in spec["resourceClaims"]}
-        for container in (*spec["containers"], *(spec.get("initContainers") or ())):
-            if claims := dig(container, "resources", "claims"):
+        for container in containers_of({"spec": spec}):
+            if claims := dig(container.spec, "resources", "claims"):
                 claims[:] = [each for each in claims if dig(each, "name") in kept]
 
     def pods(self, obj: Obj, spec: Obj) -> None:
+        """Follow every name in the object's pod spec."""
         for part in (
             self._classes,
             self._scheduler,
@@ -196,9 +195,9 @@ class _Resolver:
             part(obj, spec)
 
 
-def _idle_budgets(inventory: Inventory) -> None:
-    templates = grouped((obj for obj in inventory.everything() if template_of(obj)), namespace_of)
-    for document in inventory.manifests.values():
+def _warn_of_idle_pdbs(draft: Draft) -> None:
+    templates = grouped((obj for obj in draft.everything() if template_of(obj)), namespace_of)
+    for document in draft.manifests.values():
         if kinds.BUDGET.matches(budget := document.data):
             selector = budget["spec"].get("selector")
             near = (template_of(obj) or {} for obj in templates.get(namespace_of(budget), ()))
@@ -206,28 +205,24 @@ def _idle_budgets(inventory: Inventory) -> None:
                 LookupError, TypeError, AttributeError
             ):  # the server will say what is amiss
                 if not any(selects(selector, labels_of(each)) for each in near):
-                    inventory.warn(PdbMatchesNothing(selector_text(selector)), budget)
+                    draft.warn(PdbMatchesNothing(selector_text(selector)), budget)
 
 
-def resolve(inventory: Inventory, profiles: Sequence[str]) -> None:
-    _idle_budgets(inventory)
-    resolver = _Resolver(inventory, profiles)
+def resolve(draft: Draft, profiles: Sequence[str]) -> None:
+    """Report each name that points at nothing, and add what can be made up for it."""
+    _warn_of_idle_pdbs(draft)
+    resolver = _Resolver(draft, profiles)
     # Pods first: only they show the value of a priority class that is missing.
-    for obj in sorted(inventory.everything(), key=lambda obj: obj["kind"] != "Pod"):
-        reported = len(inventory.findings)
+    for obj in sorted(draft.everything(), key=lambda obj: obj["kind"] != "Pod"):
+        reported = len(draft.findings)
         if template := template_of(obj):
             resolver.pods(obj, template["spec"])
         elif kinds.CLAIM.matches(obj) and not is_exported(obj):
             resolver.storage(obj, obj["spec"])
-        if (
-            is_exported(obj)
-            and inventory.manifests.get(key_of(obj), Document(obj, "")).data is not obj
-        ):
-            del inventory.findings[reported:]  # a manifest replaces it
+        if is_exported(obj) and draft.manifests.get(key_of(obj), Document(obj, "")).data is not obj:
+            del draft.findings[reported:]  # a manifest replaces it
     for key, obj in resolver.made.items():
-        inventory.existing[key] = Document(obj, "")
+        draft.existing[key] = Document(obj, "")
     made = (f"{obj['kind']} {full_name(obj)}" for obj in resolver.made.values())
-    inventory.note("made up what the input refers to and lacks", made)
-    inventory.note(
-        f"{profiles[0]} stands in for schedulers that do not run here", resolver.redirected
-    )
+    draft.note("made up what the input refers to and lacks", made)
+    draft.note(f"{profiles[0]} stands in for schedulers that do not run here", resolver.redirected)

@@ -21,7 +21,7 @@ def _minor(version: str) -> int | None:
 
 
 def on_own_version(settings: Settings, inventory: Inventory) -> Settings:
-    """Unless the user chose the programs, or those of that version cannot be had."""
+    """The settings with the snapshot's version, unless the user chose one, or it cannot be had."""
     minor = max(filter(None, map(_minor, inventory.versions.values())), default=0)
     chosen = settings.version_is_given or settings.bin_dir or settings.scheduler_bin
     if chosen or minor < _OLDEST or minor == _minor(settings.version):
@@ -38,6 +38,7 @@ def on_own_version(settings: Settings, inventory: Inventory) -> Settings:
 
 
 def mismatches(inventory: Inventory, running: str) -> Iterator[Finding]:
+    """A warning for each snapshot of another minor version than the one that runs."""
     for file, version in inventory.versions.items():
         if (minor := _minor(version)) and minor != _minor(running):
             yield Finding(VersionMismatch(minor, running), warning=True, file=file)

@@ -24,7 +24,7 @@ from ..._objects import (
 from ..findings import Finding, label_of
 from ..problems import Missing
 from .catalog import group_of, is_built_in
-from .inventory import Inventory, Key, key_of
+from .inventory import Draft, Key, key_of
 
 _HOOK_KEYS = ("helm.sh/hook", "argocd.argoproj.io/hook")
 _WEIGHT_KEYS = ("helm.sh/hook-weight", "argocd.argoproj.io/sync-wave")
@@ -79,9 +79,7 @@ def _stand_in_name(obj: Obj) -> str:
     return f"{name_of(obj)}-{obj['kind'].lower()}"
 
 
-def as_deployment(
-    inventory: Inventory, document: Document, given: Sequence[Document]
-) -> Document | None:
+def as_deployment(draft: Draft, document: Document, given: Sequence[Document]) -> Document | None:
     obj = document.data
     if not _is_replicated(obj):
         return None
@@ -96,7 +94,7 @@ def as_deployment(
     if is_exported(obj) and any(kinds.POD.matches(each.data) for each in given):
         return None  # its pods are in the input
     if not template:
-        inventory.leave("the pods that an operator would make for", title_of(obj))
+        draft.leave("the pods that an operator would make for", title_of(obj))
         return None
     labels = labels_of(template) or {"k8s-sched.io/of": name_of(obj)[:63]}
     template["metadata"] = (template.get("metadata") or {}) | {"labels": labels}
@@ -107,7 +105,7 @@ def as_deployment(
             container.setdefault("image", "unknown")
     template["spec"].pop("restartPolicy", None)
     if isinstance(claims := obj["spec"].get("volumeClaimTemplates"), list) and claims:
-        inventory.leave("the volumes that an operator would claim for", title_of(obj))
+        draft.leave("the volumes that an operator would claim for", title_of(obj))
         empty = [{"name": dig(each, "metadata", "name"), "emptyDir": {}} for each in claims]
         template["spec"]["volumes"] = [*(template["spec"].get("volumes") or ()), *empty]
     canary = dig(obj, "spec", "strategy", "canary")
@@ -120,7 +118,7 @@ def as_deployment(
         "template": template,
         "strategy": {"rollingUpdate": limits},
     }
-    inventory.notes.append(f"tried {label_of(obj)} as a Deployment, without its own controller")
+    draft.notes.append(f"tried {label_of(obj)} as a Deployment, without its own controller")
     return checked(_stand_in(document, kinds.DEPLOYMENT, _stand_in_name(obj), spec))
 
 
@@ -141,20 +139,20 @@ def _weight(document: Document) -> tuple[int, str]:
     return weight, name_of(document.data)
 
 
-def arrange_hooks(inventory: Inventory, hooks: list[Document]) -> None:
-    upgrades = inventory.manifests.keys() & inventory.existing.keys()
+def arrange_hooks(draft: Draft, hooks: list[Document]) -> None:
+    upgrades = draft.manifests.keys() & draft.existing.keys()
     for document in sorted(hooks, key=_weight):
         phases = _phases(document.data)
         if phases & _BEFORE or (upgrades and "pre-upgrade" in phases):
-            inventory.before.append([document])
+            draft.before.append([document])
         if phases & (_AFTER - ({"pre-upgrade"} if upgrades or phases & _BEFORE else set())):
-            inventory.after.append([document])
+            draft.after.append([document])
         if not phases & (_BEFORE | _AFTER):
             what = "hooks that do not run in an installation or an upgrade"
-            inventory.leave(what, title_of(document.data))
+            draft.leave(what, title_of(document.data))
 
 
-def arrange_runs(inventory: Inventory, documents: list[Document]) -> None:
+def arrange_runs(draft: Draft, documents: list[Document]) -> None:
     """One run of each CronJob. Those with the same schedule run together."""
     newest = {key_of(d.data): d for d in documents if _is_cron_job(d.data)}
 
@@ -162,7 +160,7 @@ def arrange_runs(inventory: Inventory, documents: list[Document]) -> None:
         for document in group:
             obj = document.data
             if dig(obj, "spec", "suspend"):
-                inventory.leave("suspended CronJobs", title_of(obj))
+                draft.leave("suspended CronJobs", title_of(obj))
                 continue
             if not template_of(obj):
                 raise document.error(
@@ -173,7 +171,7 @@ def arrange_runs(inventory: Inventory, documents: list[Document]) -> None:
 
     for group in grouped(newest.values(), lambda d: str(dig(d.data, "spec", "schedule"))).values():
         if jobs := list(runs(group)):
-            inventory.after.append(jobs)
+            draft.after.append(jobs)
 
 
 def _range(document: Document) -> tuple[int, int]:
@@ -189,36 +187,36 @@ def _range(document: Document) -> tuple[int, int]:
     return least, most
 
 
-def _target(inventory: Inventory, autoscaler: Obj) -> Key | None:
+def _target(draft: Draft, autoscaler: Obj) -> Key | None:
     reference = dig(autoscaler, "spec", "scaleTargetRef")
     kind, name = str(dig(reference, "kind") or "Deployment"), str(dig(reference, "name"))
     namespace = namespace_of(autoscaler)
     for key in (kind, namespace, name), ("Deployment", namespace, f"{name}-{kind.lower()}"):
-        if inventory.has(key):
+        if draft.has(key):
             return key
     if kind not in {each.name for each in kinds.CONTROLLERS}:
-        inventory.leave("autoscalers of custom resources", title_of(autoscaler))
+        draft.leave("autoscalers of custom resources", title_of(autoscaler))
     else:
-        sure = kind in inventory.complete_kinds and not is_exported(autoscaler)
-        inventory.findings.append(
+        sure = kind in draft.complete_kinds and not is_exported(autoscaler)
+        draft.findings.append(
             Finding(Missing(kind, name, certain=sure), label_of(autoscaler), warning=not sure)
         )
     return None
 
 
-def apply_autoscalers(inventory: Inventory, documents: list[Document]) -> None:
+def apply_autoscalers(draft: Draft, documents: list[Document]) -> None:
     # A manifest's autoscaler replaces the one that stands.
     for document in sorted(documents, key=lambda d: not is_exported(d.data)):
         if _is_autoscaler(document.data):
             bounds = _range(document)
-            if key := _target(inventory, document.data):
-                inventory.ranges[key] = bounds
-    for key, document in inventory.manifests.items():
-        obj, old = document.data, inventory.existing.get(key)
+            if key := _target(draft, document.data):
+                draft.ranges[key] = bounds
+    for key, document in draft.manifests.items():
+        obj, old = document.data, draft.existing.get(key)
         # An export does not say who set the number, and a manifest leaves it out for an autoscaler.
         kept = dig(old.data, "spec", "replicas") if old and is_exported(old.data) else None
         if kept is not None and obj["spec"].get("replicas") is None:
             obj["spec"]["replicas"] = kept
-        if key in inventory.ranges and replicas_of(obj):  # at 0, an autoscaler stands still
-            least, most = inventory.ranges[key]
+        if key in draft.ranges and replicas_of(obj):  # at 0, an autoscaler stands still
+            least, most = draft.ranges[key]
             obj["spec"]["replicas"] = min(max(replicas_of(obj), least), most)

@@ -1,1 +1,1 @@
-"""Filling the embedded cluster with an input, and emptying it again."""
+"""The steps of `load.py`: restoring what exists, applying manifests, and waiting for both."""

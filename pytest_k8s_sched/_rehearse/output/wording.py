@@ -112,6 +112,8 @@ def _shortage(problem: p.Shortage) -> tuple[str, str]:
             return f"{count} cannot start{rest}: {why}", ""
         case p.Stranded(because):
             return f"{count} {_STRANDED[because]}", ""
+        case p.ControllerStuck(shortfall, terminating) if terminating:
+            return f"{shortfall}, with {some(terminating)} stuck Terminating", ""
         case p.ControllerStuck(shortfall):
             return shortfall, ""
     raise NotImplementedError(problem)
@@ -184,6 +186,11 @@ def _other(problem: p.Problem) -> str:
             return remark
         case p.Missing():
             return _missing(problem)
+        case p.NodeNameSkipsBinding(claim, storage_class):
+            return (
+                f"never gets a volume for the PVC {claim}: its StorageClass {storage_class} is "
+                "WaitForFirstConsumer, and nodeName bypasses the scheduler, which it waits for"
+            )
         case p.Invalid(text):
             return f"would not be accepted as it is: {text}"
         case p.UnknownFields(names, dropped):
@@ -245,6 +252,8 @@ def cure_by_hand(problem: p.Problem) -> str:
     match problem:
         case p.PodLost():
             return "Make it a Deployment, a StatefulSet or a Job, so that something replaces it."
+        case p.NodeNameSkipsBinding():
+            return "Replace nodeName by a nodeSelector on kubernetes.io/hostname."
         case p.PolicyLoop():
             return "The scheduler puts the pods back. Give it the same aim as the policy, or drop the strategy."
         case p.Stranded("they stay Terminating"):

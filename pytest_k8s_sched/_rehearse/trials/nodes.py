@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Set
 from copy import deepcopy
+from functools import partial
 from itertools import count
 
 from ..._actions.pools import apply_nodes, remove_nodes
 from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._model.feasibility import CORDON, taints_of
-from ..._model.labels import HOSTNAME
+from ..._model.labels import HOSTNAME, JOB_TRACKING
 from ..._model.pods import is_active, is_tied_to_node, node_of
 from ..._model.state import ClusterState
-from ..._objects import Obj, controller_of, grouped, name_of
+from ..._objects import Obj, controller_of, finalizers_of, grouped, name_of
 from ..._session.checkpoint import erase, restore
 from ..._session.scope import Scope
 from ..input.essentials import DEVICE_SLICE
@@ -47,7 +48,10 @@ def delete_nodes(scope: Scope, names: Set[str]) -> None:
     """As when their machines are gone: the Nodes are deleted, and their pods with them."""
     remove_nodes(scope, [node for node in scope.view.nodes() if name_of(node) in names])
     scope.view.cache.refresh(kinds.POD)
-    erase(scope, [pod for pod in scope.view.pods() if node_of(pod) in names])
+    pods = [pod for pod in scope.view.pods() if node_of(pod) in names]
+    counted = grouped(pods, lambda pod: JOB_TRACKING in finalizers_of(pod))  # as failures of a Job
+    scope.api.each(partial(scope.write.delete, gracePeriodSeconds=0), counted.get(True, ()))
+    erase(scope, counted.get(False, ()))
 
 
 class Successors:

@@ -2,10 +2,9 @@
 
 from ..._handles.workload import Workload
 from ..._model.controllers import ROLLING
-from ..._objects import annotations_of, dig, name_of, namespace_of
+from ..._objects import dig, name_of, namespace_of
 from ..checks.disruption import Disruption
 from ..findings import label_of
-from ..input.ownership import HELD
 from ..output import wording
 from .base import Context, Trial
 
@@ -21,8 +20,7 @@ class Restart(Trial):
         owners = (each.owner for each in context.start.workloads if each.owner["kind"] in ROLLING)
         for owner in sorted(owners, key=label_of):
             name, spec = label_of(owner), owner["spec"]
-            paused = spec.get("paused") and HELD not in annotations_of(owner)
-            if paused or dig(spec, "updateStrategy", "type") == "OnDelete":
+            if spec.get("paused") or dig(spec, "updateStrategy", "type") == "OnDelete":
                 context.result.untried.append((wording.NOT_RESTARTED, name))
                 continue
             Workload(context.scope, name_of(owner), namespace_of(owner), [owner]).restart()

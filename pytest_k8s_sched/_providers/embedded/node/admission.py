@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from ...._model.feasibility import mismatch, taints_of, tolerations_for
 from ...._model.labels import UNSAFE_SYSCTLS
+from ...._model.podspec import HostPort, host_ports
 from ...._model.resources.quantity import amount, is_extended
 from ...._model.resources.requests import Amounts
 from ...._objects import Obj, annotations_of, dig, labels_of
 
 _OS = "kubernetes.io/os"
-_ANY_ADDRESS = "0.0.0.0"
 _FIRST = ("pods", "cpu", "memory", "ephemeral-storage")
 # By the minor version from which a kubelet allows them.
 _SAFE_SYSCTLS = {
@@ -25,28 +25,24 @@ _SAFE_SYSCTLS = {
     37: "net.ipv4.tcp_slow_start_after_idle net.ipv4.tcp_notsent_lowat",
 }
 
-Port = tuple[str, int, str]  # protocol, number, address
-
 
 class Rejection(NamedTuple):
+    """Why a kubelet turns a pod away, in its own words."""
+
     reason: str
     message: str
 
 
 class Needs(NamedTuple):
+    """What a pod takes up on its node."""
+
     requests: Amounts
-    ports: list[Port]
+    ports: list[HostPort]
 
     @staticmethod
     def of(pod: Obj, requests: Amounts) -> "Needs":
-        sidecars = (c for c in pod["spec"].get("initContainers", ()) if c.get("restartPolicy"))
-        ports = [
-            (port["protocol"], port["hostPort"], port.get("hostIP") or _ANY_ADDRESS)
-            for container in (*pod["spec"]["containers"], *sidecars)
-            for port in container.get("ports", ())
-            if port.get("hostPort")
-        ]
-        return Needs(requests | {"pods": 1}, ports)
+        """The needs of a pod that has these requests."""
+        return Needs(requests | {"pods": 1}, list(host_ports(pod)))
 
 
 def _is_optional(resource: str) -> bool:
@@ -60,22 +56,24 @@ class Room:
 
     holders: dict[str, Needs] = field(default_factory=dict)
     _used: Counter[str] = field(default_factory=Counter)
-    _ports: dict[tuple[str, int], list[str]] = field(default_factory=dict)
+    _ports: list[HostPort] = field(default_factory=list)
 
     def enter(self, uid: str, needs: Needs) -> None:
+        """Count a pod as admitted."""
         self.holders[uid] = needs
         self._used.update(needs.requests)
-        for protocol, number, address in needs.ports:
-            self._ports.setdefault((protocol, number), []).append(address)
+        self._ports += needs.ports
 
     def leave(self, uid: str) -> Needs | None:
+        """Stop counting a pod. Returns what it took up, if it was counted."""
         if needs := self.holders.pop(uid, None):
             self._used.subtract(needs.requests)
-            for protocol, number, address in needs.ports:
-                self._ports[protocol, number].remove(address)
+            for port in needs.ports:
+                self._ports.remove(port)
         return needs
 
     def shortage(self, node: Obj, needs: Needs) -> Rejection | None:
+        """The first resource of which the node has too little left, if there is one."""
         offered, requests = dig(node, "status", "allocatable") or {}, needs.requests
         for name in (*_FIRST, *sorted(requests.keys() - _FIRST)):
             if not (wanted := requests.get(name)) or (_is_optional(name) and name not in offered):
@@ -86,9 +84,9 @@ class Room:
                 return Rejection(f"OutOf{name}", f"Node didn't have enough resource: {figures}")
         return None
 
-    def has_taken(self, port: Port) -> bool:
-        taken = self._ports.get(port[:2], [])
-        return bool(taken) if port[2] == _ANY_ADDRESS else bool({port[2], _ANY_ADDRESS} & {*taken})
+    def has_taken(self, port: HostPort) -> bool:
+        """Whether an admitted pod holds that host port."""
+        return any(map(port.clashes, self._ports))
 
 
 def _platform(node: Obj, pod: Obj, minor: int) -> Rejection | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ...._model.podspec import claims_of
+from ...._model.podspec import claims_of, containers_of
 from ...._objects import Obj, dig, name_of, namespace_of, uid_of
 
 Key = tuple[str, str]  # a claim's namespace and name
@@ -18,13 +18,15 @@ def _mounted(pod: Obj) -> Obj:
     spec = pod["spec"]
     used = {
         each["name"]
-        for container in (*spec["containers"], *spec.get("initContainers", ()))
+        for _, _, container in containers_of(pod)
         for each in (*container.get("volumeMounts", ()), *container.get("volumeDevices", ()))
     }
     return pod | {"spec": {"volumes": [each for each in spec["volumes"] if each["name"] in used]}}
 
 
 class Attachments:
+    """The volumes in use on all nodes. One that is ReadWriteOnce serves one node at a time."""
+
     def __init__(self) -> None:
         self.news = 0  # how often a claim has changed
         self._users: dict[Key, dict[str, Obj]] = {}
@@ -33,12 +35,15 @@ class Attachments:
         self._awaited: dict[str, Key] = {}
 
     def is_attached(self, uid: str) -> bool:
+        """Whether that pod has its volumes."""
         return uid in self._attached
 
     def is_waiting(self, uid: str) -> bool:
+        """Whether that pod waits for a volume."""
         return uid in self._awaited
 
     def attach(self, pod: Obj) -> None:
+        """Count the pod's volumes as attached to its node."""
         for key in _keys(pod):
             self._users.setdefault(key, {})[uid_of(pod)] = pod
             self._attached.add(uid_of(pod))
@@ -81,7 +86,7 @@ class Attachments:
         return list(waiters.values())
 
     def release(self, pod: Obj) -> list[Obj]:
-        """Returns the pods that should try again."""
+        """Detach the pod's volumes. Returns the pods that should try again."""
         uid, woken = uid_of(pod), []
         self._stop_waiting(uid)
         if uid in self._attached:
@@ -94,5 +99,6 @@ class Attachments:
         return woken
 
     def wake(self, claim: Obj) -> list[Obj]:
+        """Take note that a claim has changed. Returns the pods that waited for it."""
         self.news += 1
         return self._woken((namespace_of(claim), name_of(claim)))

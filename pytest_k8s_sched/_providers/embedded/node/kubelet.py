@@ -11,7 +11,7 @@ from ipaddress import IPv4Address
 
 from ...._kube.connection import Connection
 from ...._kube.kinds import CLAIM, NODE, POD
-from ...._model.labels import KEEP_STATUS, STANDING
+from ...._model.labels import KEEP_STATUS
 from ...._model.nodes import address_of, is_silent
 from ...._model.pods import is_finished, is_probe, lingers, node_of, phase_of, rejection_of
 from ...._model.podspec import claims_of
@@ -45,6 +45,8 @@ _ROUNDS = 2
 
 @dataclass
 class _Host:
+    """What the kubelet of one node knows."""
+
     pods: dict[str, Obj] = field(default_factory=dict)  # all that are bound to it
     room: Room = field(default_factory=Room)
     crowded_out: set[str] = field(default_factory=set)  # to try again when it changes
@@ -95,7 +97,7 @@ class Kubelet(Companion):
             self._rounds[uid_of(new)] = _ROUNDS
         if node := node_of(new):
             self._hosts[node].pods[uid_of(new)] = new
-            if not old and _is_unheard(new):
+            if not old and _is_unheard(new, self._cache[NODE].get(node) or {}):
                 self._hosts[node].unheard.add(uid_of(new))
             self.prober.update(old, new)
             self._sync(new, resized=bool(old and _sizes(old) != _sizes(new)))
@@ -127,6 +129,7 @@ class Kubelet(Companion):
             self._sync(host.pods[uid], resized=True)
 
     def claim_changed(self, _: Obj | None, claim: Obj | None) -> None:
+        """Try again to start the pods that wait for this claim."""
         for waiting in self._attachments.wake(claim) if claim else ():
             self._sync(waiting)
 
@@ -153,7 +156,7 @@ class Kubelet(Companion):
         pending, kept = phase_of(pod) == "Pending", KEEP_STATUS in notes
         if is_finished(pod):
             self._release(host, pod)
-        elif uid not in host.room.holders and (kept or STANDING in notes or not pending):
+        elif uid not in host.room.holders and (kept or not pending):
             host.room.enter(uid, self._needs(pod))
             self._attachments.attach(pod)
         if uid in host.unheard and node:
@@ -294,7 +297,7 @@ class Kubelet(Companion):
             return
         if finalizers_of(pod) and not is_finished(pod):
             # The pod will stay for a while, with its containers stopped.
-            self._put(pod, pod_status.killed(pod))
+            self._put(pod, pod_status.finished(pod, 137))
         elif pod["metadata"].get("deletionGracePeriodSeconds"):
             own = {"uid": uid_of(pod)}
             self._api.delete(self._api.path_of(pod), gracePeriodSeconds=0, preconditions=own)
@@ -307,11 +310,10 @@ class Kubelet(Companion):
         self._api.modify(node, change, "status")
 
 
-def _is_unheard(pod: Obj) -> bool:
+def _is_unheard(pod: Obj, node: Obj) -> bool:
     """Whether it stopped being Ready only because its node went silent."""
-    ready = condition(pod, "Ready")
-    unexplained = ready.get("status") == "False" and not ready.get("reason")
-    return unexplained and holds(pod, "ContainersReady") and KEEP_STATUS not in annotations_of(pod)
+    unreachable = condition(node, "Ready").get("status") == "Unknown"
+    return unreachable and holds(pod, "ContainersReady") and KEEP_STATUS not in annotations_of(pod)
 
 
 def _sizes(pod: Obj) -> list[object]:

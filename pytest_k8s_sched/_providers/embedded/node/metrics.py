@@ -34,6 +34,8 @@ def _quantities(amounts: Amounts) -> Obj:
 
 
 class Metrics:
+    """A metrics server on loopback, which only the API server may ask."""
+
     def __init__(self, connection: Connection, folder: Path) -> None:
         self._api, self._cache = connection.api, connection.cache
         self._rules: list[Rule] = []
@@ -52,6 +54,7 @@ class Metrics:
         ).start()
 
     def close(self) -> None:
+        """Stop serving."""
         self._server.shutdown()
         self._server.server_close()
 
@@ -124,6 +127,8 @@ class Metrics:
 
 
 class _HttpsServer(ThreadingHTTPServer):
+    """Serves `answer` over TLS."""
+
     def __init__(self, context: ssl.SSLContext, answer: Callable[[str], Obj | None]) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.socket = context.wrap_socket(
@@ -141,11 +146,14 @@ class _HttpsServer(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Turns one request into a call of `answer`."""
+
     server: _HttpsServer
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_GET(self) -> None:
+        """Reply with the answer, or with a Status that says why there is none."""
         try:
             answer = self.server.answer(self.path)
             code, message = (200, "") if answer else (404, f"no metrics at {self.path}")
@@ -160,4 +168,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body)
 
     def log_message(self, *_: Any) -> None:
-        pass
+        """Log nothing."""

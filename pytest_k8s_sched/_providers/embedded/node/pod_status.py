@@ -1,7 +1,6 @@
 """The statuses that a kubelet would report, as patches."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 
 from ...._model.health import restarts_of
 from ...._model.messages import NO_SANDBOX, REJECTED
@@ -12,8 +11,6 @@ from .admission import Rejection
 RESIZE = "PodResizePending"
 # runc itself needs nearly this much to start a container.
 _LEAST_MEMORY = 3 * 1024**2
-_LONGEST_JOB_BACKOFF = timedelta(minutes=10)
-_TIMES = ("startedAt", "finishedAt")
 
 
 def _condition(kind: str, state: bool, reason: str = "", message: str = "") -> Obj:
@@ -22,7 +19,7 @@ def _condition(kind: str, state: bool, reason: str = "", message: str = "") -> O
 
 
 def _ended(code: int) -> Obj:
-    times = dict.fromkeys(_TIMES, timestamp())
+    times = dict.fromkeys(("startedAt", "finishedAt"), timestamp())
     return {"terminated": {"exitCode": code, "reason": "Error" if code else "Completed", **times}}
 
 
@@ -196,18 +193,6 @@ def finished(pod: Obj, exit_code: int) -> Obj:
         "conditions": [_condition("ContainersReady", False), _condition("Ready", False)],
         **_containers(pod, _ended(exit_code)),
     }
-
-
-def killed(pod: Obj) -> Obj:
-    """The status of a deleted pod whose containers have been stopped.
-
-    A Job replaces a failed pod only after a back-off, which runs from the end of its containers.
-    So they ended the longest back-off ago.
-    """
-    status, then = finished(pod, 137), datetime.now(UTC) - _LONGEST_JOB_BACKOFF
-    for each in (*status["containerStatuses"], *status.get("initContainerStatuses", ())):
-        each["state"]["terminated"] |= dict.fromkeys(_TIMES, then.strftime("%Y-%m-%dT%H:%M:%SZ"))
-    return status
 
 
 def overdue(pod: Obj) -> Obj:

@@ -1,0 +1,159 @@
+"""Applying manifests through the API server, one workload at a time, in an order that is fixed."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ..._actions.launch import blamed, launch
+from ..._documents.sources import Document
+from ..._errors import ApiError
+from ..._kube import kinds
+from ..._kube.transport import PATIENCE
+from ..._model.controllers import WorkloadState, asked_replicas, replicas_of
+from ..._model.exported import creatable
+from ..._model.labels import ASKED_REPLICAS
+from ..._model.pods import phase_of
+from ..._model.podspec import claims_of, template_of
+from ..._objects import Obj, dig, is_terminating, name_of, namespace_of, plural, uid_of
+from ..._session.checkpoint import erase
+from ..._session.scope import Scope
+from ..findings import Finding, label_of
+from ..input.inventory import Draft, Inventory, key_of
+from ..input.replicas import worth_trying
+from ..input.workloads import stands_for_custom
+from ..problems import NodeNameSkipsBinding, ObjectRefused
+from .admission import leniently
+from .settler import Settler
+
+GOAL = "the twin to settle"
+
+
+def _remove(scope: Scope, owners: Iterable[Obj]) -> None:
+    """Delete workloads with their pods, which are left to the garbage collector.
+
+    It shares the controllers' caches, so once it has come to a pod, none of them will replace it.
+    """
+    view, owners = scope.view, list(owners)
+    roots, namespaces = set(map(uid_of, owners)), set(map(namespace_of, owners))
+
+    def left() -> list[Obj]:
+        found = (
+            o for k in (kinds.POD, kinds.JOB) for n in namespaces for o in view.cache[k].all(n)
+        )
+        return [obj for obj in found if view.history.descends(obj, roots)]
+
+    def untouched() -> str | None:
+        count = sum(not is_terminating(obj) for obj in left())
+        return f"{plural(count, 'object')} left" if count else None
+
+    scope.api.each(scope.write.delete, owners)
+    view.cache.wait("the garbage collector", untouched, PATIENCE + len(view.pods()) / 20)
+    while pods := left():
+        erase(scope, pods)
+        view.cache.refresh(kinds.POD)
+
+
+def autoscale(scope: Scope, inventory: Inventory, settle: Settler, to: str) -> None:
+    """Bring each autoscaled workload within its range, or with "max" to the top of it."""
+    view, controllers = scope.view, {kind.name: kind for kind in kinds.CONTROLLERS}
+    for key, (least, most) in inventory.ranges.items():
+        kind, namespace, name = key
+        owner = view.cache[controllers[kind]].get(name, namespace) if kind in controllers else None
+        if not owner or not replicas_of(owner):
+            continue
+        wanted = most if to == "max" else min(max(asked_replicas(owner), least), most)
+        size = worth_trying(owner, wanted, view.nodes(), view.minor)
+        if size != replicas_of(owner):
+            view.barrier()
+            notes = {"annotations": {ASKED_REPLICAS: str(wanted) if size < wanted else None}}
+            with blamed(inventory.manifests.get(key) or inventory.existing[key]):
+                scope.write.patch(owner, {"metadata": notes, "spec": {"replicas": size}})
+            settle(GOAL, [owner])
+
+
+@dataclass
+class Applier:
+    """Applies a draft's manifests, with its hooks and one run of each of its CronJobs."""
+
+    scope: Scope
+    draft: Draft
+    settle: Settler
+    on_passing: Callable[[list[WorkloadState]], None]  # sees hooks and runs before they end
+
+    def apply(self, hpa: str, shuffle: int | None) -> None:
+        """Return once the twin is at rest. `shuffle` is a seed for the order of workloads."""
+        documents = list(self.draft.manifests.values())
+        workloads = [document for document in documents if kinds.makes_pods(document.data)]
+        if shuffle is not None:
+            random.Random(shuffle).shuffle(workloads)
+        # On a real cluster, a node gets its daemons before anything else.
+        workloads.sort(key=lambda document: not kinds.DAEMON_SET.matches(document.data))
+        self._launch([document for document in documents if not kinds.makes_pods(document.data)])
+        if any(kinds.CLAIM.matches(document.data) for document in documents):
+            self.settle.await_claims()
+        self._run_once(self.draft.before)
+        made = self._launch(workloads)
+        autoscale(self.scope, self.draft, self.settle, hpa)
+        self.scope.view.barrier()
+        self.settle(GOAL)
+        self._report_unbound_claims(made)
+        self._run_once(self.draft.after)
+
+    def _send(self, document: Document, put: Callable[[bool], Obj]) -> Obj | None:
+        """A refusal costs only this object."""
+        draft = self.draft
+        source = draft.manifests.get(key_of(document.data), document)
+        try:
+            return leniently(draft, source, put)
+        except ApiError as error:
+            if error.status in (400, 422) and stands_for_custom(document.data):
+                what = "custom resources that make no valid Deployment"
+                draft.leave(what, f"{label_of(document.data)} ({error})")
+                return None
+            if error.status != 403:
+                raise
+            cause = str(error).removeprefix(f"{document.origin}: ").removesuffix(" (HTTP 403)")
+            pods = replicas_of(source.data) if kinds.makes_pods(source.data) else 0
+            draft.findings.append(Finding(ObjectRefused(cause, pods=pods), label_of(document.data)))
+            return None
+
+    def _launch(self, documents: Sequence[Document]) -> list[Obj]:
+        """Pods and Jobs cannot be changed, so one of the same name is removed first."""
+        old = (
+            self.scope.view.cache[kind].get(name_of(each.data), namespace_of(each.data))
+            for each in documents
+            for kind in (kinds.POD, kinds.JOB)
+            if kind.matches(each.data)
+        )
+        if present := list(filter(None, old)):
+            _remove(self.scope, present)
+        bodies = [replace(document, data=creatable(document.data)) for document in documents]
+        return launch(
+            self.scope, bodies, through=self._send, started=lambda obj: self.settle(GOAL, [obj])
+        )
+
+    def _run_once(self, groups: Sequence[Sequence[Document]]) -> None:
+        for group in groups:
+            if made := self._launch(group):
+                self.on_passing(self.settle.workloads(made))
+                _remove(self.scope, made)
+                self.settle(GOAL)
+
+    def _report_unbound_claims(self, owners: Sequence[Obj]) -> None:
+        """The scheduler is what chooses a node for a claim that waits for its first consumer.
+
+        A pod that mounts such a claim never starts, and shows it by that. This is for the others.
+        """
+        api = self.scope.api
+        pinned = [obj for obj in owners if dig(template_of(obj), "spec", "nodeName")]
+        for workload in self.settle.workloads(pinned):
+            running = [pod for pod in workload.active if phase_of(pod) == "Running"]
+            for name in claims_of(running[0]) if running else ():
+                claim = api.find(kinds.CLAIM.path(namespace_of(workload.owner), name))
+                wanted = dig(claim, "spec", "storageClassName")
+                if not wanted or dig(claim, "spec", "volumeName"):
+                    continue
+                mode = dig(api.find(kinds.STORAGE_CLASS.path(name=wanted)), "volumeBindingMode")
+                if mode == "WaitForFirstConsumer":
+                    problem = NodeNameSkipsBinding(name, wanted, pods=len(running))
+                    self.draft.findings.append(Finding(problem, label_of(workload.owner)))
