@@ -88,30 +88,41 @@ def run(options: argparse.Namespace) -> int:
     if options.runs is not None and options.runs < 1:
         raise InputError(f"--repeat takes a number of runs, 1 or more, not {options.runs}")
     baseline = Baseline.load(options.baseline) if options.baseline else None
-    job = rehearsing.Job(options)
+    given = rehearsing.Invocation(options)
     _require_outputs(options)
-    with job.rehearsal() as rehearsal:
-        scope, folder = rehearsal.scope, job.settings.report
+    with given.rehearsal() as rehearsal:
+        scope, folder = rehearsal.scope, given.settings.report
         recorder = Recorder(scope.view, with_pictures=folder is not None)
         search = Search(
-            rehearsal, job.documents, job.plan, options.strict, options.cure_time, job.take
+            rehearsal,
+            given.documents,
+            given.plan,
+            options.strict,
+            options.cure_time,
+            given.describe,
         )
         if baseline:
             search.excused = baseline.knows
-        result = search.rehearse(job.inventory, recorder)
+        result = search.rehearse(given.inventory, recorder)
         if options.runs:
-            repeat(rehearsal, partial(job.take, job.documents), job.plan, result, options.runs)
+            repeat(
+                rehearsal,
+                partial(given.describe, given.documents),
+                given.plan,
+                result,
+                options.runs,
+            )
     result.diagnoses = recorder.diagnoses(result.findings)
     if baseline:
         baseline.compare(result)
-    job.show(json.result_json(result), [text.summary(result)])
+    given.show(json.result_json(result), [text.summary(result)])
     for path, form in ((options.junitxml, junit.junit), (options.markdown, markdown.markdown)):
         if path:
             with _writing(path):
                 path.write_text(form(result, strict=options.strict), encoding="utf-8")
     if folder:
         page = html.write_report(folder, scope.provider.label, result, recorder.pictures)
-        job.settings.say(f"report: {page}")
+        given.settings.say(f"report: {page}")
     if result.failing(strict=options.strict):
         return 1
     return 3 if result.timed_out else 0

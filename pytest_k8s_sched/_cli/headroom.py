@@ -24,9 +24,9 @@ def run(options: argparse.Namespace) -> int:
     from .._rehearse.capacity.headroom import find_workload, headroom
     from .._rehearse.output.answers import headroom_json, headroom_lines
 
-    job = rehearsing.Job(options)
-    workload = find_workload(job.inventory, options.workload)
-    with job.rehearsal() as rehearsal:
-        result = headroom(rehearsal, job.inventory, job.plan, workload)
-    job.show(headroom_json(result), headroom_lines(result))
+    given = rehearsing.Invocation(options)
+    workload = find_workload(given.inventory, options.workload)
+    with given.rehearsal() as rehearsal:
+        result = headroom(rehearsal, given.inventory, given.plan, workload)
+    given.show(headroom_json(result), headroom_lines(result))
     return 0

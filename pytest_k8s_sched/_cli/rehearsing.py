@@ -130,7 +130,7 @@ def started(settings: Settings, size: "Workers") -> Iterator["Rehearsal"]:
         yield Rehearsal(scope)
 
 
-class Job:
+class Invocation:
     """A command's options, read and checked before any control plane starts."""
 
     def __init__(self, options: argparse.Namespace) -> None:
@@ -157,7 +157,7 @@ class Job:
         trials = flags.trials()
         policy = _policy.load(options.policy) if getattr(options, "policy", None) else None
         self.documents, self._empty = _read(options.files)
-        self.inventory = self.take(self.documents)
+        self.inventory = self.describe(self.documents)
         for trial in trials:
             trial.validate([each.data for each in nodes_of(self.inventory, setup, "", self._size)])
         self.settings = on_own_version(settings, self.inventory)
@@ -169,13 +169,13 @@ class Job:
         from .._rehearse.problems import NoEffect
 
         yield from (NoEffect([file], "it is empty") for file in self._empty)
-        given = [flag for name, flag in _SIZES.items() if getattr(self._options, name) is not None]
-        if given and (inventory.of(NODE) or inventory.pools):
-            yield NoEffect(given, "the input has Nodes")
+        flags = [flag for name, flag in _SIZES.items() if getattr(self._options, name) is not None]
+        if flags and (inventory.of(NODE) or inventory.pools):
+            yield NoEffect(flags, "the input has Nodes")
         if self._options.hpa == "max" and not inventory.ranges:
             yield NoEffect(["--hpa max"], "nothing is autoscaled")
 
-    def take(self, documents: Iterable[Document]) -> "Inventory":
+    def describe(self, documents: Iterable[Document]) -> "Inventory":
         """The inventory of these documents, with a warning for each argument that has no effect."""
         from .._rehearse.findings import Finding
         from .._rehearse.input.describe import describe

@@ -23,9 +23,9 @@ def run(options: argparse.Namespace) -> int:
     from .._rehearse.capacity.size import size
     from .._rehearse.output.answers import size_json, size_lines
 
-    job = rehearsing.Job(options)
-    resizer = Resizer(job.documents, job.take, options.pool)
-    with job.rehearsal() as rehearsal:
-        result = size(rehearsal, resizer, job.plan, strict=options.strict)
-    job.show(size_json(result), size_lines(result))
+    given = rehearsing.Invocation(options)
+    resizer = Resizer(given.documents, given.describe, options.pool)
+    with given.rehearsal() as rehearsal:
+        result = size(rehearsal, resizer, given.plan, strict=options.strict)
+    given.show(size_json(result), size_lines(result))
     return int(result.count is None)

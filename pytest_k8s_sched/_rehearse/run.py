@@ -55,7 +55,7 @@ def state_at_rest(scope: Scope, workloads: Sequence[WorkloadState]) -> ClusterSt
     return replace(capture(view), workloads=workloads, messages=messages, refusals=refusals)
 
 
-class Run:
+class RehearsalRun:
     """The phases of one rehearsal, each of which adds to `result`."""
 
     def __init__(self, scope: Scope, inventory: Inventory, observer: Observer | None) -> None:
@@ -206,7 +206,7 @@ class Rehearsal:
     def run(self, inventory: Inventory, plan: Plan, observer: Observer | None = None) -> Result:
         """One rehearsal. The twin stays as the last trial left it, until the next."""
         self.reset()
-        run = Run(self.scope, inventory, observer)
+        run = RehearsalRun(self.scope, inventory, observer)
         run.load(plan.setup)
         if plan.descheduler:
             run.deschedule(*plan.descheduler)

@@ -19,7 +19,7 @@ from .loading.settler import Settler
 from .output.findings import unchecked
 from .problems import ObjectRefused
 from .result import Result
-from .run import Run
+from .run import RehearsalRun
 from .trials import Flags
 
 
@@ -77,7 +77,7 @@ class Twin:
             trial.validate(scope.view.nodes())
         if hpa == "max":
             autoscale(scope, inventory, settle, hpa)
-        run = Run(scope, inventory, None)
+        run = RehearsalRun(scope, inventory, None)
         run.check_placement(self._since)
         if policy is not None:
             run.deschedule(locate(scope.settings), _policy.load(policy))

@@ -23,7 +23,7 @@ from pytest_k8s_sched._providers.embedded.node import pod_status
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.loading.settler import Settler
-from pytest_k8s_sched._rehearse.run import Plan, Run
+from pytest_k8s_sched._rehearse.run import Plan, RehearsalRun
 from pytest_k8s_sched._rehearse.trials import DrainNode, Flags, LoseNodes, LoseZone
 from pytest_k8s_sched._session.checkpoint import restore
 from pytest_k8s_sched.descheduler import (
@@ -121,7 +121,7 @@ def make_stuck(scope, pod):
 
 def answers(scope, inventory, descheduler):
     """What each drain does to each workload, and then what one pass of the policy evicts."""
-    run = Run(scope, inventory, None)
+    run = RehearsalRun(scope, inventory, None)
     run.run_trials([DrainNode()])
     run.revert()
     result = run.finish()
@@ -169,7 +169,7 @@ def test_after_each_trial_a_revert_gives_the_objects_of_the_checkpoint(check, re
     before = stored(scope)
 
     for trial in [LoseZone("a"), DrainNode("a"), *flags.trials()]:
-        (run := Run(scope, inventory, None)).run_trials([trial])
+        (run := RehearsalRun(scope, inventory, None)).run_trials([trial])
         assert stored(scope) != before
         run.revert()
 

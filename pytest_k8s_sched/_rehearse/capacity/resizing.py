@@ -30,11 +30,11 @@ class Resizer:
     def __init__(
         self,
         documents: Sequence[Document],
-        take: Callable[[Iterable[Document]], Inventory],
+        describe: Callable[[Iterable[Document]], Inventory],
         pool: str,
     ) -> None:
-        self._documents, self._take, self.pool = documents, take, pool
-        inventory = take(documents)
+        self._documents, self._describe, self.pool = documents, describe, pool
+        inventory = describe(documents)
         nodes = [document.data for document in inventory.of(kinds.NODE)]
         if pool not in (known := sorted({*inventory.pools, *map(pool_of, nodes)})):
             hint = suggestion(pool, known) or (
@@ -52,7 +52,7 @@ class Resizer:
         """The real nodes that a pool of that size does without."""
         return [] if self.described else sorted(map(name_of, self._members[count:]))
 
-    def take(self, count: int) -> Inventory:
+    def with_count(self, count: int) -> Inventory:
         """The inventory with that many nodes in the pool."""
 
         def resized(document: Document) -> Document:
@@ -61,7 +61,7 @@ class Resizer:
             spec = document.data["spec"] | {"count": count}
             return replace(document, data=document.data | {"spec": spec})
 
-        inventory = self._take(map(resized, self._documents))
+        inventory = self._describe(map(resized, self._documents))
         if self.described:
             return inventory
         existing = dict(self._without(inventory, set(self.left_out(count))))

@@ -78,7 +78,7 @@ def size(rehearsal: Rehearsal, resizer: Resizer, plan: Plan, *, strict: bool) ->
     passed: dict[int, Result] = {}
 
     def trouble(count: int) -> int:
-        inventory = resizer.take(count)
+        inventory = resizer.with_count(count)
 
         def watch(step: Step, state: ClusterState, reported: list[Finding]) -> list[Finding]:
             found = [each for each in reported if each.fails(strict=strict)]
@@ -103,7 +103,7 @@ def size(rehearsal: Rehearsal, resizer: Resizer, plan: Plan, *, strict: bool) ->
         return sum(max(each.pods, 1) for each in found)
 
     described = resizer.described
-    sample = resizer.take(len(described.zones) or 1 if described else resizer.given)
+    sample = resizer.with_count(len(described.zones) or 1 if described else resizer.given)
     nodes = grouped((d.data for d in sample.of(kinds.NODE)), lambda n: pool_of(n) == resizer.pool)
     guess = estimate(sample, nodes[True], nodes.get(False, []), plan.setup.hpa, plan.trials)
     guess += guess // 30  # pods never fill nodes to the brim

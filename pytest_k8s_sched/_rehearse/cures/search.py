@@ -81,7 +81,7 @@ class Search:
     plan: Plan
     strict: bool = False  # warnings fail the check too
     seconds: float = SECONDS
-    take: Callable[[Sequence[Document]], Inventory] = describe
+    describe: Callable[[Sequence[Document]], Inventory] = describe
     excused: Callable[[Finding], bool] = lambda finding: False  # it is worth no try
 
     def rehearse(self, inventory: Inventory, observer: Observer | None = None) -> Result:
@@ -98,7 +98,7 @@ class Search:
 
     def _try(self, case: _Case, patched: Patched, plan: Plan) -> Result:
         """Raises _Refuted at the first finding that is the case's own, or is new or has grown."""
-        inventory, view = self.take(patched.documents), self.rehearsal.scope.view
+        inventory, view = self.describe(patched.documents), self.rehearsal.scope.view
         own, steps = case.findings[0], {each.trial for each in case.findings}
         others = self._cases.keys() - {_identity(own)}
 
