@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from .._errors import InputError
@@ -105,13 +104,7 @@ def run(options: argparse.Namespace) -> int:
             search.excused = baseline.knows
         result = search.rehearse(given.inventory, recorder)
         if options.runs:
-            repeat(
-                rehearsal,
-                partial(given.describe, given.documents),
-                given.plan,
-                result,
-                options.runs,
-            )
+            repeat(rehearsal, given.inventory, given.plan, result, options.runs)
     result.diagnoses = recorder.diagnoses(result.findings)
     if baseline:
         baseline.compare(result)

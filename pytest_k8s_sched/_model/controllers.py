@@ -34,7 +34,7 @@ _DAEMON_TOLERATIONS = [
 ]
 
 
-@dataclass
+@dataclass(frozen=True)
 class WorkloadState:
     """A top controller with its ReplicaSets and pods, or a pod on its own."""
 
@@ -75,7 +75,7 @@ def group_by_owner(controllers: Iterable[Obj], pods: Iterable[Obj]) -> list[Work
     for workload in known.values():
         if parent := known.get(controller_of(workload.owner).get("uid", "")):
             parent.sets.append(workload)
-            parent.pods += workload.pods
+            parent.pods.extend(workload.pods)
         else:
             tops.append(workload)
     return tops

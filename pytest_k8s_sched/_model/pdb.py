@@ -2,15 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from .._objects import (
-    Obj,
-    condition,
-    controller_of,
-    dig,
-    labels_of,
-    namespace_of,
-    title_of,
-)
+from .._objects import Obj, condition, controller_of, dig, labels_of, namespace_of, title_of
 from .controllers import is_unobserved, scaled
 from .labels import selects
 from .pods import is_active, is_ready

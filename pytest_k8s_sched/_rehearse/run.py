@@ -135,19 +135,16 @@ class RehearsalRun:
             disruption = disrupt()
             self._settle(f"the twin to settle after {step.name}")
             after = replace(self._state(), in_trial=True)
-            given_up = self._settle.given_up
-            watched = [
-                w for w in before.workloads if not given_up or label_of(w.owner) not in given_up
-            ]
-            before = replace(before, workloads=watched)
+            if given_up := self._settle.given_up:  # they are not in `after`, and have not gone
+                watched = [w for w in before.workloads if label_of(w.owner) not in given_up]
+                before = replace(before, workloads=watched)
             disruption = replace(disruption, preempted=self._preempted(since))
             losses = effects(before, after, disruption)
             found = check_disruption(before, after, disruption, losses, known)
             # A permanent change is a trial's outcome, and answers for the steps that led to it.
             clean &= not found
-            self.result.steps.append(
-                StepResult(step, losses, clean if disruption.permanent else not found)
-            )
+            passed = clean if disruption.permanent else not found
+            self.result.steps.append(StepResult(step, losses, passed))
             if not disruption.permanent:  # leave out what an earlier step has shown as badly
                 found = [f for f in found if f.pods > worst.get((f.key, f.warning), -1)]
                 worst |= {(f.key, f.warning): f.pods for f in found}
@@ -156,10 +153,8 @@ class RehearsalRun:
     def run_trials(self, trials: Sequence[Trial]) -> None:
         """Run each from a checkpoint of the twin as it stands, and leave it as the last one did."""
         start, state = Checkpoint(self._scope), self._state()
-        context, known = (
-            Context(self._scope, self._settle, state, self.result),
-            check_placement(state),
-        )
+        context = Context(self._scope, self._settle, state, self.result)
+        known = check_placement(state)
         for trial in [each for given in trials for each in given.expand(context)]:
             self.revert()
             self._start = start

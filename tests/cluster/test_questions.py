@@ -172,6 +172,7 @@ def test_repeat_finds_what_the_order_of_the_file_hides(cli):
     rates = {f["workload"].rpartition("/")[2]: f["rate"] for f in done.data["findings"]}
     assert rates.keys() == {"never", "big"}
     assert 0 < rates["big"] < rates["never"] == 1
+    assert all("Its request for" in each["cause"] for each in done.data["findings"])
 
 
 def test_a_test_checks_its_twin_as_it_stands(rehearsal):

@@ -19,7 +19,7 @@ from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.load import Setup
 from pytest_k8s_sched._rehearse.output.findings import unchecked
 from pytest_k8s_sched._rehearse.run import Plan
-from pytest_k8s_sched._rehearse.trials import DrainNode, LoseZone, Restart
+from pytest_k8s_sched._rehearse.trials import DrainNode, LoseZone, Restart, Upgrade
 from pytest_k8s_sched._sync.settling import settle_all
 
 DRA = "resource.k8s.io/v1"
@@ -405,6 +405,17 @@ def test_a_budget_keeps_a_drain_from_taking_all_and_one_trial_can_be_run_alone(c
     assert [each["nodes"] for each in result.workloads] == [{"worker-1": 2}] * 2
     assert [each.step.name for each in result.steps] == ["draining worker-1"]
     assert told(result.reported) == {("loose", "outage", "drain"): 2}
+
+
+def test_an_upgrade_is_clean_only_if_each_of_its_steps_is(check):
+    web = owner("Deployment", "web", 2, pods=pod_spec(affinity=rule("podAntiAffinity", "web")))
+
+    result = check(web, trials=[Upgrade()], workers=Workers(2))
+
+    assert [(f.kind, f.trial.target) for f in result.reported] == [("pending", "worker-0")]
+    assert [(each.step.target, each.clean) for each in result.steps] == [
+        *(("worker-0", False), ("worker-1", False), ("every node", False))
+    ]
 
 
 def test_a_full_quota_refuses_for_good_only_what_needs_more(check):

@@ -135,7 +135,7 @@ def headroom(rehearsal: Rehearsal, inventory: Inventory, plan: Plan, label: str)
     with _displacing_nobody(scope, workload):
         state, limit = _grow(scope, workload)
         whole = replace(state, workloads=scope.view.own_workloads())
-        (limit,) = Causes(scope.view, whole, inventory.sources).added_to([limit])
+        limit = Causes(scope.view, whole, inventory.sources).added_to(limit)
     added = Counter(map(node_of, serving(state.workloads[0]))) - before
     pools: Counter[str] = Counter()
     for name, node in state.nodes.items():

@@ -11,8 +11,8 @@ from ..._errors import InputError
 from ..._kube import kinds
 from ..._model.labels import ZONE, domain_of
 from ..._model.pods import is_active, is_tied_to_node, node_of
-from ..._objects import Obj, controller_of, dig, grouped, name_of, some, suggestion
-from ..input.inventory import Inventory, Key, key_of
+from ..._objects import Obj, grouped, name_of, some, suggestion
+from ..input.inventory import Inventory, Key, key_of, owner_key
 from ..input.pools import is_pool, pool_of
 from ..trials.nodes import belongs_to, renamed
 
@@ -90,13 +90,8 @@ class Resizer:
             sizes[domain_of(model, ZONE)] += 1
             for document in parts[name_of(model)]:
                 # A DaemonSet that is in the input makes its own pod.
-                owner = controller_of(document.data)
-                key = (
-                    "DaemonSet",
-                    dig(document.data, "metadata", "namespace"),
-                    owner.get("name", ""),
-                )
-                if not inventory.has(key):
+                owner = owner_key(document.data)
+                if not (owner and owner[0] == kinds.DAEMON_SET.name and inventory.has(owner)):
                     copy = renamed(deepcopy(document.data), name)
                     copies[key_of(copy)] = replace(document, data=copy)
         return copies

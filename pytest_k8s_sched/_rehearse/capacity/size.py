@@ -83,8 +83,8 @@ def size(rehearsal: Rehearsal, resizer: Resizer, plan: Plan, *, strict: bool) ->
         def watch(step: Step, state: ClusterState, reported: list[Finding]) -> list[Finding]:
             found = [each for each in reported if each.fails(strict=strict)]
             if found and not (step == PLACEMENT and plan.descheduler):  # it may mend them
-                causes = Causes(scope.view, state, inventory.sources)
-                raise _Broken(causes.added_to(found[:_MAX_EXPLAINED]) + found[_MAX_EXPLAINED:])
+                explain = Causes(scope.view, state, inventory.sources).added_to
+                raise _Broken([*map(explain, found[:_MAX_EXPLAINED]), *found[_MAX_EXPLAINED:]])
             return reported
 
         try:

@@ -1,6 +1,6 @@
 """The cause of each type of problem, with proposals for its cure. It needs the twin as it shows it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from ..._explain.causes.workload import guarded, why_blocked, why_not_created, w
 from ..._explain.diagnosis import diagnose
 from ..._explain.evidence import Evidence
 from ..._explain.live import Prober, preempted_by
-from ..._explain.proposals import Cause, Cost, Edit, Path, Ref, propose
+from ..._explain.proposals import Cause, Cost, Edit, Path, Ref, propose, ranked
 from ..._explain.subject import Subject
 from ..._model.controllers import WorkloadState
 from ..._model.podspec import constraints_of, template_of
@@ -50,9 +50,9 @@ class Causes:
         self._view, self._state, self._sources = view, state, sources
         self._prober = Prober(view, probing=probing)
 
-    def added_to(self, findings: Sequence[Finding]) -> list[Finding]:
-        """The findings, each with its own cause."""
-        return [replace(each, why=guarded(self._cause_of, each)) for each in findings]
+    def added_to(self, finding: Finding) -> Finding:
+        """The finding with its own cause."""
+        return replace(finding, why=guarded(self._cause_of, finding))
 
     @cached_property
     def _workloads(self) -> dict[str, WorkloadState]:
@@ -79,7 +79,7 @@ class Causes:
             paths = _references(source.data, problem.name)
             edits = (Edit(Ref.of_label(label), path, problem.nearest) for path in paths)
             cures.append(propose(Cost.TYPO, *edits))
-        return Cause() + Cause([], cures)
+        return Cause([], ranked(cures))
 
     def _cause_of(self, finding: Finding) -> Cause:
         problem, state = finding.problem, self._state

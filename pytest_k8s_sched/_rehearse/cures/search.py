@@ -89,7 +89,7 @@ class Search:
         view, start = self.rehearsal.scope.view, time.monotonic()
 
         def explain(step: Step, state: ClusterState, found: list[Finding]) -> list[Finding]:
-            found = Causes(view, state, inventory.sources).added_to(found)
+            found = list(map(Causes(view, state, inventory.sources).added_to, found))
             return observer(step, state, found) if observer else found
 
         result = self.rehearsal.run(inventory, self.plan, explain)
@@ -117,7 +117,7 @@ class Search:
         def watch(step: Step, state: ClusterState, found: list[Finding]) -> list[Finding]:
             causes = Causes(view, state, inventory.sources, probing=False)
             for index in (i for i, each in enumerate(found) if is_suspect(each)):
-                (found[index],) = causes.added_to([found[index]])
+                found[index] = causes.added_to(found[index])
                 if not (plan.descheduler and step == PLACEMENT):  # the policy may mend it
                     judge(found[index])
             if self._limit.left() <= 0:
