@@ -9,10 +9,10 @@ from .._kube.api import unless_gone
 from .._kube.kinds import BUDGET, NODE, POD
 from .._kube.transport import is_budget_refusal
 from .._model import versions
-from .._model.controllers import WorkloadState
+from .._model.controllers import SCALABLE, WorkloadState, replicas_of
 from .._model.health import restarts_of
 from .._model.nodes import is_simulated
-from .._model.pdb import covering, status_lag
+from .._model.pdb import covering, expected_pods, status_lag, sync_failed
 from .._model.pods import (
     describe,
     is_active,
@@ -25,8 +25,10 @@ from .._model.pods import (
 )
 from .._objects import (
     Obj,
+    controller_of,
     dig,
     finalizers_of,
+    is_terminating,
     name_of,
     namespace_of,
     some,
@@ -36,8 +38,9 @@ from .._objects import (
 )
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
-from .._sync.settling import await_budgets, covered_by, first_of, settle_all
+from .._sync.settling import await_budgets, covered_by, first_of, mistaken_pods, settle_all
 from .._sync.timers import is_attended
+from .._sync.view import View
 from .clock import can_skip, skip_ahead
 from .launch import await_adoptable
 
@@ -68,19 +71,59 @@ def _is_blocked(scope: Scope, pod: Obj) -> bool:
     return len(budgets) > 1 or any(not dig(b, "status", "disruptionsAllowed") for b in budgets)
 
 
+def _counts_evictions(pdb: Obj) -> bool:
+    """Whether the API server has lowered its allowance, and the controller has not counted since."""
+    status = pdb.get("status") or {}
+    if sync_failed(pdb) or not expected_pods(pdb):
+        return False
+    spare = max(0, status["currentHealthy"] - status["desiredHealthy"])
+    return bool(status.get("disruptedPods")) or status["disruptionsAllowed"] != spare
+
+
+def _expects_other_size(view: View, pdb: Obj, pods: list[Obj]) -> bool:
+    """Whether a PDB that goes by its workloads' replicas has yet to hear that they were scaled."""
+    if isinstance(pdb["spec"].get("minAvailable"), int) or sync_failed(pdb) or not pods:
+        return False
+    owners = {}
+    for pod in pods:
+        if not (owner := view.index.top_of(pod)) or owner["kind"] not in SCALABLE:
+            return False
+        if controller_of(owner) or is_terminating(owner):
+            return False
+        owners[uid_of(owner)] = replicas_of(owner)
+    has_limit = {"minAvailable", "maxUnavailable"} & pdb["spec"].keys()
+    return bool(has_limit) and expected_pods(pdb) != sum(owners.values())
+
+
 def freshen_budgets(scope: Scope) -> None:
-    """A pod's change reaches only one of the budgets over it. Any edit has the others counted."""
+    """Have the disruption controller count again where it has missed a change, and wait for that.
+
+    A pod's change reaches only one of the PDBs over it, and a workload's none. Any edit does.
+    """
     view = scope.view
 
-    def lagging() -> list[Obj]:
-        budgets = (each for name in view.namespaces for each in view.cache[BUDGET].all(name))
-        return [each for each in budgets if status_lag(each, covered_by(view, each))]
+    def own() -> list[Obj]:
+        return [each for name in view.namespaces for each in view.cache[BUDGET].all(name)]
 
-    if late := lagging():
-        await_adoptable(scope)
-        for budget in late:
-            scope.write.patch(budget, {"metadata": {"annotations": {_RECOUNT: suffix()}}})
-        view.expect("the disruption controller", lambda: some(map(title_of, lagging())) or None)
+    def has_missed(pdb: Obj) -> bool:
+        pods = covered_by(view, pdb)
+        return bool(status_lag(pdb, pods) or _expects_other_size(view, pdb, pods))
+
+    def counting() -> str | None:
+        pdbs = [pdb for pdb in own() if has_missed(pdb) or _counts_evictions(pdb)]
+        is_mistaken = any(mistaken_pods(view, pdb) for pdb in pdbs)
+        return None if is_mistaken else some(map(title_of, pdbs)) or None
+
+    while True:
+        if late := [pdb for pdb in own() if has_missed(pdb) or mistaken_pods(view, pdb)]:
+            await_adoptable(scope)
+        elif not any(map(_counts_evictions, own())):
+            return
+        for pdb in late:
+            if mistaken := dict.fromkeys(mistaken_pods(view, pdb)):
+                scope.write.patch(pdb, {"status": {"disruptedPods": mistaken}}, "status")
+            scope.write.patch(pdb, {"metadata": {"annotations": {_RECOUNT: suffix()}}})
+        view.expect("the disruption controller", counting)
 
 
 def _present(scope: Scope, pods: list[Obj]) -> list[Obj]:
@@ -163,6 +206,7 @@ def skip_until_evictable(scope: Scope, goal: str, pods: list[Obj]) -> bool:
     while view.keeps_time and are_held() and skip_ahead(scope, _counted(scope, pods)):
         await_consequences(view, goal)
         await_budgets(view)
+        freshen_budgets(scope)
     return view.clock.now != start
 
 

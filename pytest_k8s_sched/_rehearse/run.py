@@ -13,7 +13,7 @@ from .._objects import Obj, uid_of
 from .._session.checkpoint import Checkpoint
 from .._session.scope import Scope
 from .._sync.refusals import refusal_of
-from .._sync.settling import current_verdict
+from .._sync.settling import current_message
 from .capacity.usage import capacity, placements
 from .checks import check_disruption, check_placement
 from .checks.availability import effects
@@ -49,7 +49,7 @@ def state_at_rest(scope: Scope, workloads: Sequence[WorkloadState]) -> ClusterSt
     nodes, messages, refusals = view.nodes(), dict[str, str](), {}
     for workload in (each for each in workloads if not each.is_fully_available):
         waiting = (pod for pod in workload.active if not node_of(pod))
-        messages |= {uid_of(pod): current_verdict(view, pod) for pod in waiting}
+        messages |= {uid_of(pod): current_message(view, pod) for pod in waiting}
         if refusal := refusal_of(view, workload, nodes):
             refusals[uid_of(workload.owner)] = refusal
     return replace(capture(view), workloads=workloads, messages=messages, refusals=refusals)

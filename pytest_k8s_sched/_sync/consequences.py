@@ -20,7 +20,7 @@ from .._model.controllers import (
 )
 from .._model.feasibility import mismatch, no_execute_taints, seconds_tolerated, taint_text
 from .._model.health import restarts_of
-from .._model.labels import selects
+from .._model.labels import JOB_TRACKING, selects
 from .._model.nodes import is_simulated, mirrors_lag
 from .._model.pods import is_active, is_finished, node_of
 from .._objects import (
@@ -43,7 +43,6 @@ from .timers import back_off_end, is_attended, job_time_left, not_yet_available
 from .view import View
 
 _OWNERS = {(kind.api_version, kind.name): kind for kind in kinds.CONTROLLERS}
-_UNCOUNTED = "batch.kubernetes.io/job-tracking"
 _JOB_ENDS = ("Complete", "Failed")
 _PROMPT_EXIT = 5  # seconds. A real pod that takes longer to stop counts as one that lingers.
 
@@ -66,7 +65,7 @@ def _gate_is_unheeded(pod: Obj) -> bool:
 def _job_reactions(view: View, workload: WorkloadState) -> Iterator[str]:
     job, spec = workload.owner, workload.owner["spec"]
     for pod in workload.pods:
-        if is_finished(pod) and _UNCOUNTED in finalizers_of(pod):
+        if is_finished(pod) and JOB_TRACKING in finalizers_of(pod):
             yield f"{title_of(job)} has yet to count {name_of(pod)}"
     if job_time_left(view, job) <= 0 and not is_terminating(job):
         yield f"{title_of(job)} has yet to end, though its time is over"

@@ -4,10 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .._kube.kinds import NODE
-from .._model.controllers import WorkloadState, next_move, refusal, replicas_of
+from .._model.controllers import (
+    WorkloadState,
+    lacks_pods,
+    next_move,
+    refusal,
+    replicas_of,
+    shortfall,
+)
 from .._model.nodes import is_silent
 from .._model.pods import is_finished, lingers, node_of, phase_of, rejection_of, volume_wait_of
-from .._objects import Obj, dig, holds, is_terminating, name_of, title_of, uid_of
+from .._model.rollouts import ordinal_of, steps_past_unready_pods
+from .._objects import Obj, dig, holds, is_terminating, title_of, uid_of
 from .timers import back_off_end, not_yet_available
 from .view import View
 
@@ -28,10 +36,6 @@ def is_parked(view: View, pod: Obj) -> bool:
     return bool(rejection_of(pod) or volume_wait_of(pod)) and (not fleet or fleet.holds(pod))
 
 
-def _ordinal(pod: Obj) -> int:
-    return int(number) if (number := name_of(pod).rpartition("-")[2]).isdigit() else 0
-
-
 def _waits_for(workload: WorkloadState, leaving: Sequence[Obj]) -> bool:
     """Whether the controller does nothing while these pods of its are still there."""
     owner, spec = workload.owner, workload.owner["spec"]
@@ -39,8 +43,8 @@ def _waits_for(workload: WorkloadState, leaving: Sequence[Obj]) -> bool:
         return not workload.active
     match owner["kind"]:
         case "StatefulSet" if spec.get("podManagementPolicy") == "OrderedReady":
-            first = min(map(_ordinal, leaving))
-            before = sum(_ordinal(pod) < first for pod in workload.active)
+            first = min(map(ordinal_of, leaving))
+            before = sum(ordinal_of(pod) < first for pod in workload.active)
             return before >= min(first - (dig(spec, "ordinals", "start") or 0), replicas_of(owner))
         case "StatefulSet":
             return len(workload.active) + len(leaving) >= replicas_of(owner)
@@ -54,10 +58,12 @@ def _waits_for(workload: WorkloadState, leaving: Sequence[Obj]) -> bool:
 
 def _with_unready(workload: WorkloadState, uids: set[str]) -> WorkloadState:
     """The workload as its rollout sees it, for which a pod counts only once it is available."""
-    pods = [
-        pod | {"status": pod["status"] | {"conditions": []}} if uid_of(pod) in uids else pod
-        for pod in workload.pods
-    ]
+
+    def unready(pod: Obj) -> Obj:
+        others = [each for each in pod["status"]["conditions"] if each["type"] != "Ready"]
+        return pod | {"status": pod["status"] | {"conditions": others}}
+
+    pods = [unready(pod) if uid_of(pod) in uids else pod for pod in workload.pods]
     return WorkloadState(workload.owner, pods, [_with_unready(s, uids) for s in workload.sets])
 
 
@@ -73,7 +79,11 @@ def move_of(
             return None
         if early := {uid_of(timer.obj) for timer in not_yet_available(view, workload)}:
             workload = _with_unready(workload, early)
-    if not (move := next_move(workload, nodes, refused)):
+    move = next_move(workload, nodes, refused)
+    if not move and not view.clock.instant and steps_past_unready_pods(workload, nodes):
+        is_refused = lacks_pods(workload, nodes) and refused(workload)
+        move = None if is_refused else shortfall(workload, nodes)
+    if not move:
         return None
     if workload.owner["kind"] == "Job" and any(map(rejection_of, workload.pods)):
         return None  # it tries again after 10 s, then 20 s, until it fails

@@ -254,7 +254,7 @@ def _likeness(pod: Obj) -> str:
     return str(owner["uid"]) if owner.get("kind", "").startswith("Replica") else uid_of(pod)
 
 
-def current_verdict(view: View, pod: Obj) -> str:
+def current_message(view: View, pod: Obj) -> str:
     """The scheduler's message for the pod, or the newer one for its stand-in."""
     return view.verified.get(uid_of(pod), (0, ""))[1] or scheduler_message(pod) or ""
 
@@ -272,13 +272,24 @@ def covered_by(view: View, budget: Obj) -> list[Obj]:
     return view.index.selected(namespace_of(budget), budget["spec"].get("selector"))
 
 
+def mistaken_pods(view: View, pdb: Obj) -> list[str]:
+    """The pods that a PDB holds to be evicted, though they are the successors of the same name.
+
+    The disruption controller makes that mistake if a StatefulSet is quick, and then for two minutes.
+    """
+    names = dig(pdb, "status", "disruptedPods") or ()
+    pods = (view.cache[POD].get(name, namespace_of(pdb)) for name in names)
+    return [name_of(pod) for pod in pods if pod and is_active(pod)]
+
+
 def await_budgets(view: View) -> None:
     """Return once the status of the test's PodDisruptionBudgets agrees with their pods."""
 
     def lags() -> Iterator[str | None]:
         for namespace in view.namespaces:
-            for budget in (budgets := view.cache[BUDGET].all(namespace)):
-                yield status_lag(budget, covered_by(view, budget), budgets)
+            for pdb in (pdbs := view.cache[BUDGET].all(namespace)):
+                if not mistaken_pods(view, pdb):
+                    yield status_lag(pdb, covered_by(view, pdb), pdbs)
 
     if view.changes.outsiders:
         view.cache.refresh(BUDGET)

@@ -104,6 +104,12 @@ class WorkloadIndex:
             self._refresh()
             return self._tops.get(namespace_of(owner), {}).get(uid_of(owner))
 
+    def top_of(self, obj: Obj) -> Obj | None:
+        """The highest of an object's controllers that we watch, if there is one."""
+        with self._cache.lock:
+            parent = self._parent(obj)
+            return parent and (self._parent(parent) or parent)
+
     def selected(self, namespace: str, selector: Obj | None) -> list[Obj]:
         """The pods there that a label selector matches."""
         with self._cache.lock:

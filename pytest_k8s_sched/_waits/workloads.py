@@ -29,7 +29,7 @@ from .._objects import (
 )
 from .._sync.history import PodHistory
 from .._sync.rest import is_parked, move_of, runaway
-from .._sync.settling import current_verdict, first_of
+from .._sync.settling import current_message, first_of
 from .._sync.view import View
 from .lineage import Lineage
 from .waiting import settled, wait
@@ -54,7 +54,7 @@ def _require_unfailed(goal: str, owner: Obj) -> None:
 
 
 def _message(view: View, nodes: list[Obj], pod: Obj) -> str:
-    return about_workers(current_verdict(view, pod), pod, nodes)
+    return about_workers(current_message(view, pod), pod, nodes)
 
 
 def _fate(root: Obj, past: PodHistory | None) -> str:

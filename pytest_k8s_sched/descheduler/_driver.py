@@ -13,7 +13,7 @@ from pathlib import Path
 
 import orjson
 
-from .._actions.drain import skip_until_evictable
+from .._actions.drain import freshen_budgets, skip_until_evictable
 from .._binaries.descheduler import Release, version_of
 from .._errors import EvictionLoop, InputError, SchedError, SchedWarning, WaitTimeout
 from .._kube import limits
@@ -171,6 +171,7 @@ def _settle(scope: Scope, goal: str) -> None:
     settle_all(scope.view, goal)
     await_consequences(scope.view, goal)
     await_budgets(scope.view)
+    freshen_budgets(scope)
 
 
 @contextmanager

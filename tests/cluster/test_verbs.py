@@ -5,6 +5,7 @@ import sys
 import threading
 
 import pytest
+from kubernetes.client import PolicyV1Api
 from support import node as node_spec
 
 from pytest_k8s_sched import (
@@ -16,6 +17,7 @@ from pytest_k8s_sched import (
     assert_on,
     assert_spread,
 )
+from pytest_k8s_sched._objects import timestamp
 
 
 @pytest.fixture(autouse=True)
@@ -192,3 +194,15 @@ def test_a_spread_that_cannot_fail_warns(zones, namespace):
     with pytest.warns(SchedWarning, match="2 pods cannot have a skew above 2") as caught:
         assert_spread(web)
     assert caught[0].filename == __file__
+
+
+def test_a_pdb_that_mistakes_a_successor_for_its_victim_is_corrected(cluster, namespace):
+    db = namespace.stateful_set("db", 2)
+    name = namespace.disruption_budget(db, max_unavailable=1)
+    evicted = {"status": {"disruptedPods": {"db-0": timestamp()}, "disruptionsAllowed": 0}}
+    PolicyV1Api(cluster.api).patch_namespaced_pod_disruption_budget_status(
+        name, namespace.name, evicted
+    )
+    namespace.wait_for(f"pdb/{name}", lambda pdb: pdb["status"]["currentHealthy"] == 1)
+
+    assert db.pods()[1].evict()

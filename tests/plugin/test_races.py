@@ -276,6 +276,15 @@ def a_daemon_follows_a_label(race, hold):
     return on(agent.wait_running()) == ["worker-1"]
 
 
+def a_rollout_replaces_an_old_pod_that_is_not_ready(race, hold):
+    (agent := race.namespace.daemon_set("agent", ready_after=60)).wait_running()
+    agent.restart()
+    old = next(pod for pod in agent.pods() if pod.ready)
+    hold(watch(CONTROLLERS, "pods"))
+    old.set_ready(False)
+    return old not in agent.pods()
+
+
 def a_relabelled_pod_is_replaced(race, hold):
     (pod,) = (web := race.namespace.replica_set("web")).wait_running()
     hold(watch(CONTROLLERS, "pods"))
@@ -312,6 +321,23 @@ def a_pdb_counts_a_new_pod(race, hold):
     return pod.evict()
 
 
+def a_pdb_counts_a_slow_pod(race, hold):
+    (pod,) = (web := race.namespace.deployment("web", ready_after=60)).wait_running()
+    race.namespace.disruption_budget(web, max_unavailable=1)
+    hold(rf"^{CONTROLLERS}\S* PUT \S+/poddisruptionbudgets/")
+    web.scale(2)
+    return not pod.evict()
+
+
+def a_pdb_counts_a_successor_of_the_same_name(race, hold):
+    first, second = (db := race.namespace.stateful_set("db", 2)).wait_running()
+    race.namespace.disruption_budget(db, max_unavailable=1)
+    hold(rf"^{CONTROLLERS}\S* PUT \S+/poddisruptionbudgets/")
+    first.evict()
+    db.wait_running()
+    return second.evict()
+
+
 def an_hpa_answers_usage(race, hold):
     (web := race.namespace.deployment("web", requests={"cpu": 1})).wait_running()
     target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
@@ -333,8 +359,9 @@ def an_hpa_answers_usage(race, hold):
         *(a_taint_evicts, a_preemption_is_listed, a_victim_is_not_running),
         *(an_uncordon_lets_a_pod_in, a_controller_scales, a_controller_replaces),
         *(a_daemon_follows_a_label, a_relabelled_pod_is_replaced, a_stray_pod_is_adopted),
+        a_rollout_replaces_an_old_pod_that_is_not_ready,
         *(pods_go_with_their_owner, a_job_counts_a_failure, a_pdb_counts_a_new_pod),
-        an_hpa_answers_usage,
+        *(a_pdb_counts_a_slow_pod, a_pdb_counts_a_successor_of_the_same_name, an_hpa_answers_usage),
     ],
 )
 def test_a_read_includes_what_the_test_has_set_off(race, is_seen):

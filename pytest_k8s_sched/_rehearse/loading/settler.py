@@ -21,7 +21,7 @@ from ..._objects import (
     uid_of,
 )
 from ..._session.scope import Scope
-from ..._sync.settling import await_budgets, current_verdict, settle
+from ..._sync.settling import await_budgets, current_message, settle
 from ..findings import label_of
 
 _BINDING_SECONDS = 5  # several of the volume controller's rounds
@@ -118,7 +118,7 @@ class Settler:
                 continue
             waiting = (workload for workload in select() if None in workload.nodes)
             pods = (pod for workload in waiting for pod in workload.active if not node_of(pod))
-            messages = ((uid_of(pod), current_verdict(view, pod)) for pod in pods)
+            messages = ((uid_of(pod), current_message(view, pod)) for pod in pods)
             unbound = {uid for uid, text in messages if mentions(text, Reason.UNBOUND_CLAIM)}
             if unbound <= asked:
                 return
