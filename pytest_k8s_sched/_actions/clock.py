@@ -139,14 +139,18 @@ def _await_volumes(view: View, goal: str) -> bool:
 
 def _step(scope: Scope, end: float = math.inf) -> None:
     """Move the clock of a cluster at rest to its next timer, or to `end` if that comes first."""
-    view, clock, start = scope.view, scope.view.clock, scope.view.clock.now
-    if _await_volumes(view, limits.current().goal):
+    view, clock, goal = scope.view, scope.view.clock, limits.current().goal
+    start, steps = clock.now, clock.steps
+    if _await_volumes(view, goal):
         return
-    view.barrier()  # whatever follows may bring the scheduler a pod
     with clock.lock:
+        if clock.steps != steps:  # another thread has moved it, which may have been enough
+            return
+        await_consequences(view, goal)  # also of what other threads have done
+        view.barrier()  # whatever follows may bring the scheduler a pod
         timers = all_timers(view)
         target = min([end, *(timer.due for timer in timers if timer.due > start)])
-        if clock.now != start or math.isinf(target):  # another thread was quicker, or real time
+        if math.isinf(target):  # real time was quicker
             return
         seconds = int(target) - int(start)  # stored times are whole seconds
         _restore_ages_later(scope.innermost)
@@ -160,6 +164,7 @@ def _step(scope: Scope, end: float = math.inf) -> None:
         view.sync()
         scope.fleet("the simulated clock").prober.tick()
         _expire(scope, [timer for timer in timers if timer.due <= target])
+        clock.steps += 1
 
 
 def can_skip(view: View, workloads: Iterable[WorkloadState]) -> bool:

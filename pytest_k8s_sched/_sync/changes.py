@@ -24,6 +24,7 @@ class Changes:
         # The nodes that have NoExecute taints, and the step at which each of those came.
         self.tainted: dict[str, dict[str, int]] = {}
         self.silent: dict[str, int] = {}  # the nodes that `disconnect` has silenced, and since when
+        self.in_barrier = False  # a thread is finding out what a scheduler has seen
         self.outsiders = 0  # how many open scopes have handed out a kubeconfig or a client
         self.early_threads = set(threading.enumerate())  # too early to be a test's
         with cache.lock:

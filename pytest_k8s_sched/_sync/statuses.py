@@ -28,7 +28,8 @@ def _trails(view: View, workload: WorkloadState) -> bool:
     if not serving <= (dig(owner, "status", "readyReplicas") or 0) <= len(ready):
         return True
     available = serving - len(list(not_yet_available(view, workload)))
-    if view.keeps_time and (dig(owner, "status", "availableReplicas") or 0) < available:
+    is_timed = view.keeps_time and owner["spec"].get("minReadySeconds")
+    if is_timed and (dig(owner, "status", "availableReplicas") or 0) < available:
         return True
     return _is_overdue(view, owner)
 

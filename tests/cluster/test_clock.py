@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
@@ -281,3 +282,17 @@ def test_wrong_arguments_are_refused(cluster, namespace):
         namespace.pod("p", ready_after="10m")
     with pytest.raises(SchedError, match="restartPolicy Never"):
         namespace.job("job").wait_running()[0].crash_loop()
+
+
+def test_two_threads_share_the_clock(nodes, namespace, skipped):
+    web = namespace.replica_set("web", placement={nodes[0]: 2, nodes[1]: 2}, ready_after=60)
+    web.wait_running()
+    namespace.disruption_budget(web, max_unavailable=1)
+    nodes[0].cordon()
+    nodes[1].cordon()
+
+    with web.always(min_ready=3), ThreadPoolExecutor() as pool:
+        list(pool.map(lambda node: node.drain(), nodes[:2]))
+
+    assert {pod.node for pod in web.wait_running()} == {nodes[2]}
+    assert skipped() == 60 + 4 * 60

@@ -10,6 +10,7 @@ class Clock:
     """Counts the seconds that were skipped. Real time does not move it."""
 
     now: float = 0.0
+    steps: int = 0  # how many of its moves are complete
     aged: int = 0  # by how many seconds the stored creation times are older than they really are
     # Pods are Ready at once, and no wait moves the clock. That is so on a twin.
     instant: bool = False

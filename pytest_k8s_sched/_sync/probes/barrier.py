@@ -71,6 +71,24 @@ class Barrier:
 
     def wait(self, *, may_label: bool) -> None:
         """Return once the scheduler has seen all changes so far. Without a change, at once."""
+        with self._in_turn():
+            self._wait(may_label=may_label)
+
+    @contextmanager
+    def _in_turn(self) -> Iterator[None]:
+        """One thread at a time, or each would overwrite the other's mark."""
+        lock, changes = self._cache.lock, self._changes
+        with lock:
+            lock.wait_for(lambda: not changes.in_barrier)
+            changes.in_barrier = True
+        try:
+            yield
+        finally:
+            with lock:
+                changes.in_barrier = False
+                lock.notify_all()
+
+    def _wait(self, *, may_label: bool) -> None:
         self._cache.catch_up()
         with self._cache.lock:
             news, nodes = self._changes.news, self._changes.nodes
