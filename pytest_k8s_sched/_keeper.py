@@ -27,7 +27,7 @@ from ._session.session import WATCHED
 from ._settings import Settings
 
 IDLE_SECONDS = float(os.environ.get("K8S_SCHED_WARM_SECONDS") or 15 * 60)
-_CLEANING_SECONDS = 10  # beyond that, a new control plane is quicker
+_CLEANING_SECONDS, _MOST_CHANGES = 10, 3000  # beyond those, a new control plane is quicker
 _LAST_NAMESPACE = "kube-node-lease"
 
 
@@ -124,15 +124,18 @@ class Keeper:
             with closing(Store(self._plane.folder, connection.api)) as store:
                 yield Cutover(store, connection, _LAST_NAMESPACE, lambda: None, self._restarted)
 
-    def clean(self) -> None:
-        """Make every object and file as it was before the first run."""
+    def clean(self) -> bool:
+        """Make every object and file as it was before the first run, unless a new start is quicker."""
         self._plane.start_controllers(self._minor, 0)
         with self._cutover() as cutover:
+            if len(cutover.store.changed_since(self._bare.contents)) > _MOST_CHANGES:
+                return False
             changed = cutover.revert(self._bare)
             admission.await_reverted(cutover.connection.api, _LAST_NAMESPACE, changed)
         for file in set(self._plane.folder.iterdir()) - self._files:
             if file.name not in ("scheduler.json", "flex"):
                 shutil.rmtree(file) if file.is_dir() else file.unlink()
+        return True
 
 
 def _keep(keeper: Keeper, listener: socket.socket) -> None:
@@ -146,9 +149,8 @@ def _keep(keeper: Keeper, listener: socket.socket) -> None:
                     return
                 keeper.serve(line)
             with limits.under(limits.Limit("a clean cluster", _CLEANING_SECONDS)):
-                if not keeper.is_well():
+                if not (keeper.is_well() and keeper.clean()):
                     return
-                keeper.clean()
 
 
 def main(address: Path) -> None:

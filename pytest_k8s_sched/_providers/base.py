@@ -36,9 +36,6 @@ class Fleet(Protocol):
     def workers(self) -> list[str]:
         """The names of those, sorted."""
 
-    def remove_nodes(self, names: Iterable[str]) -> None:
-        """Delete these nodes."""
-
     def await_nodes(self) -> None:
         """Return once every node has lost the not-ready taint that a new one gets."""
 

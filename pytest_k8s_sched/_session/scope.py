@@ -188,7 +188,7 @@ class Scope:
 
     def _expect_ungated(self) -> None:
         """What other clients write is in no journal. An inner scope has to find it by comparison."""
-        self.reverts |= bool(self.session.bare and not self.parent)
+        self.reverts |= bool(self.session.bare) and not (self.parent or self._writer.gate.doomed)
         self.outsiders.expect_ungated(compare=not self.reverts)
 
     def doom(self) -> None:
@@ -217,10 +217,10 @@ class Scope:
             session.connection.cache.watchdogs = []  # a program may not survive its objects
             usable = session.is_usable()
             if self._opened and usable:
-                if not doomed:
-                    steps.attempt("undoing the test's changes", partial(self._undo, steps))
                 if self.reverts:
                     steps.attempt("reverting the cluster", self._revert)
+                else:
+                    steps.attempt("undoing the test's changes", partial(self._undo, steps))
             self._leave("a test or scope that has ended")
             steps.attempt("releasing the cluster", self.exits.close)
         # What we could not remove must not reach the next test.
@@ -233,6 +233,8 @@ class Scope:
 
     def _revert(self) -> None:
         session, cache = self.session, self._view.cache
+        if self.outsiders.programs:  # only so that they run their finalizers, so it may fail
+            Steps().attempt("undoing the test's changes", partial(self._undo, Steps()))
         self.outsiders.stop_programs()
         if (
             not session.bare

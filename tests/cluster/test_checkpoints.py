@@ -37,8 +37,8 @@ OBJECTS = [
 
 
 @pytest.fixture(scope="module")
-def loaded():
-    with closing(Runtime(Settings())) as runtime, runtime.scope() as scope:
+def loaded(programs):
+    with closing(Runtime(Settings(**programs))) as runtime, runtime.scope() as scope:
         twin = Twin(scope)
         nodes = twin.load(OBJECTS)
         twin.namespace().wait_for("job/batch", lambda job: job["status"].get("ready"))

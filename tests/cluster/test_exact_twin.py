@@ -10,7 +10,7 @@ import pytest
 import yaml
 from commands import rehearsal  # noqa: F401
 from e2e.specs import budget
-from support import node, owner, pod, pod_spec, stored
+from support import DATA, node, owner, pod, pod_spec, stored
 
 from pytest_k8s_sched import HOSTNAME, ZONE, ApiError, SchedError
 from pytest_k8s_sched._actions.clock import shifted
@@ -24,7 +24,7 @@ from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.loading.settler import Settler
 from pytest_k8s_sched._rehearse.run import Plan, RehearsalRun
-from pytest_k8s_sched._rehearse.trials import DrainNode, Flags, LoseNodes, LoseZone
+from pytest_k8s_sched._rehearse.trials import DrainNode, Flags, LoseNodes, LoseZone, Restart
 from pytest_k8s_sched._session.checkpoint import restore
 from pytest_k8s_sched.descheduler import (
     Descheduler,
@@ -364,3 +364,56 @@ def test_no_more_pods_are_tried_than_could_matter(check, rehearsal):
 
     assert [(each.kind, each.pods) for each in result.findings] == [("pending", 10**6 - 6)]
     assert len(rehearsal.scope.view.own_pods()) == 7
+
+
+def test_a_snapshot_keeps_what_newer_schedulers_go_by(check, rehearsal):
+    if rehearsal.scope.view.minor < 37:
+        pytest.skip("needs Kubernetes 1.37")
+    dra = {"apiVersion": "resource.k8s.io/v1"}
+    driver = {"apiVersion": "storage.k8s.io/v1", "kind": "CSIDriver", "metadata": {"name": "a.io"}}
+    taint = {"deviceSelector": {"driver": "a.io"}, "taint": {"key": "bad", "effect": "NoSchedule"}}
+    pool = {"name": "a", "generation": 1, "resourceSliceCount": 1}
+    devices = {"driver": "a.io", "nodeName": "a", "pool": pool, "devices": [{"name": "one"}]}
+    rule = {"action": "RestartAllContainers", "exitCodes": {"operator": "In", "values": [1]}}
+    picky = pod_spec()
+    picky["containers"][0] |= {"restartPolicy": "Never", "restartPolicyRules": [rule]}
+    wanting = pod_spec()
+    wanting["containers"][0]["resources"] = {"limits": {"a.io/gpu": 1}}
+    check(
+        *NODES,
+        driver | {"spec": {"preventPodSchedulingIfMissing": True}},
+        dra
+        | {
+            "kind": "DeviceClass",
+            "metadata": {"name": "gpu"},
+            "spec": {"extendedResourceName": "a.io/gpu"},
+        },
+        dra | {"kind": "ResourceSlice", "metadata": {"name": "a"}, "spec": devices},
+        dra | {"kind": "DeviceTaintRule", "metadata": {"name": "bad"}, "spec": taint},
+        owner("Deployment", "picky", pods=picky),
+    )
+    data = yaml.safe_load(snapshot_of(rehearsal.scope))
+    others = [each for each in data["items"] if each["kind"] != "DeviceTaintRule"]
+    untainted = data | {"items": others, "count": len(others)}
+    newcomer = owner("Deployment", "gpu", pods=wanting)
+
+    assert Counter(each["kind"] for each in others).items() >= {("CSIDriver", 1), ("CSINode", 3)}
+    assert kinds_of(check(data, newcomer).findings) == [("gpu", "pending")]
+    assert not check(untainted, newcomer).findings
+    assert not check(untainted, trials=[Restart()]).findings
+    for each in filter(kinds.NODE.matches, others):
+        del each["status"]["declaredFeatures"]
+    assert kinds_of(check(untainted, trials=[Restart()]).findings) == [("picky", "pending")]
+
+
+def test_a_stored_snapshot_of_1_37_loads_on_any_version(check, rehearsal):
+    items = yaml.safe_load((file := DATA / "snapshot-v1-uids.yaml").read_text())["items"]
+    view = rehearsal.scope.view
+
+    result = check(file)
+
+    assert not result.findings
+    assert any(each.kind == "version" for each in result.warnings) == (view.minor != 37)
+    assert set(map(uid_of, [*view.nodes(), *view.own_pods()])) == {
+        uid_of(each) for each in items if each["kind"] in ("Node", "Pod")
+    }

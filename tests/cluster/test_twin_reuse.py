@@ -45,8 +45,8 @@ MANIFESTS = [
 
 
 @pytest.fixture(scope="module")
-def runtime():
-    with closing(Runtime(Settings())) as runtime:
+def runtime(programs):
+    with closing(Runtime(Settings(**programs))) as runtime:
         yield runtime
 
 

@@ -24,6 +24,7 @@ from ..._kube.transport import PATIENCE
 from ..._model.controllers import is_job_over
 from ..._model.labels import PROBE
 from ..._model.pods import is_active, node_of, phase_of
+from ..._model.podspec import priority_of
 from ..._objects import Obj, controller_of, holds, namespace_of, some, suffix
 from .store import Contents, Store, directory_of, kind_at
 
@@ -78,7 +79,7 @@ def _owns_claims(pod: Obj) -> bool:
 
 
 def _by_priority(pod: Obj) -> int:
-    return -int(pod["spec"].get("priority") or 0)
+    return -priority_of(pod)
 
 
 @dataclass
@@ -162,6 +163,8 @@ class Cutover:
         return self.connection.cache[kind].get(name, namespace)
 
     def _needs_restart(self, checkpoint: SavedState, changed: Collection[str]) -> bool:
+        rebound = any(kind_at(key) is kinds.VOLUME for key in changed)
+
         def confuses(key: str) -> bool:
             kind, now = kind_at(key), self._cached(key)
             if kind is NODE:  # the node controller would mark the pods that return as not Ready
@@ -173,6 +176,8 @@ class Cutover:
                 return _owns_claims(checkpoint.pods.get(key) or {"spec": {}})
             if kind in CONTROLLERS:  # and the Job controller, the back-off of a Job that failed
                 return not now or (kind is kinds.JOB and is_job_over(now))
+            if kind is kinds.CLAIM:  # whose status alone changes with its pods, from 1.37
+                return rebound
             return kind not in _REWRITABLE and not key.startswith(_SELF_MANAGED)
 
         return any(map(confuses, {*changed, *checkpoint.waiting}))
@@ -257,9 +262,9 @@ class Cutover:
 
         def marker(kind: Kind) -> Obj:
             owner = {**kinds.CONFIG_MAP.header, "name": name, "uid": name}
-            metadata = {"name": name, "namespace": self.namespace, "uid": str(uuid4())}
-            metadata_ = metadata | {"labels": {PROBE: "true"}, "ownerReferences": [owner]}
-            obj = kind.header | {"metadata": metadata_, "spec": {"template": {}}}
+            metadata: Obj = {"name": name, "namespace": self.namespace, "uid": str(uuid4())}
+            metadata |= {"labels": {PROBE: "true"}, "ownerReferences": [owner]}
+            obj = kind.header | {"metadata": metadata, "spec": {"template": {}}}
             return obj | {"spec": {"schedulerName": "nobody"}} if kind is POD else _suspended(obj)
 
         def unseen() -> str | None:

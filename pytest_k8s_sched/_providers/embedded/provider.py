@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, ExitStack, closing, contextmanage
 from typing import TYPE_CHECKING, ClassVar
 
 from ..._errors import SchedError
-from ..._kube.api import unless_gone
 from ..._kube.connection import Connection
 from ..._kube.kinds import NODE, POD
 from ..._model.labels import TTL
@@ -143,7 +142,8 @@ class Embedded:
         sizes["control-plane"] = ()
         present = {name_of(node): node for node in cache[NODE].all()}
         stale = {n for n in present if self._made.get(n) != (sizes.get(n), _shape(present[n]))}
-        self.remove_nodes(stale)
+        self.store.delete(self.store.key_of(present[name]) for name in stale)
+        cache.catch_up()
         if missing := sizes.keys() - (present.keys() - stale):
             specs = [node_specs.control_plane(version), *node_specs.workers(version, size)]
             api.each(api.create, [spec for spec in specs if name_of(spec) in missing])
@@ -154,19 +154,6 @@ class Embedded:
     def workers(self) -> list[str]:
         """The names of those workers, sorted."""
         return self._workers
-
-    def remove_nodes(self, names: Iterable[str]) -> None:
-        """Delete these nodes, whatever their finalizers."""
-        api, cache, unwanted = self.connection.api, self.connection.cache, set(names)
-
-        def remove(name: str) -> None:
-            if (node := api.delete(NODE.path(name=name))) and finalizers_of(node):
-                unless_gone(lambda: api.patch(node, {"metadata": {"finalizers": None}}))
-
-        api.each(remove, unwanted)
-        cache.wait(
-            "nodes to go", lambda: some(n for n in unwanted if cache[NODE].get(n)) or None, 120
-        )
 
     def await_nodes(self) -> None:
         """Return once the controllers run, and have admitted every node."""
