@@ -29,8 +29,9 @@ def _waiting(reason: str, message: str = "") -> Obj:
 
 def _resources(container: Obj) -> Obj:
     resources = container.get("resources") or {}
-    given = {"resources": resources, "allocatedResources": resources.get("requests")}
-    return {key: value for key, value in given.items() if value}
+    allocated = {"allocatedResources": resources["requests"]} if resources.get("requests") else {}
+    # Even an empty `resources` tells the API server that this kubelet can resize.
+    return {"resources": resources, **allocated}
 
 
 def _container(pod: Obj, container: Obj, state: Obj) -> Obj:
