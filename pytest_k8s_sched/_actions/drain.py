@@ -1,23 +1,22 @@
 """Evicting a node's pods, as far as disruption budgets allow."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
 from .._errors import ApiError, DrainBlocked, WaitTimeout
 from .._kube import limits
 from .._kube.api import unless_gone
-from .._kube.kinds import BUDGET, NODE, POD
+from .._kube.kinds import BUDGET, POD
 from .._kube.transport import is_budget_refusal
 from .._model import versions
 from .._model.controllers import SCALABLE, WorkloadState, replicas_of
-from .._model.health import restarts_of
-from .._model.nodes import is_simulated
+from .._model.health import health_of, restarts_of, seconds_until_ready
 from .._model.pdb import covering, expected_pods, status_lag, sync_failed
 from .._model.pods import (
     describe,
     is_active,
     is_finished,
-    is_ready,
     is_stuck,
     is_tied_to_node,
     node_of,
@@ -28,6 +27,7 @@ from .._objects import (
     controller_of,
     dig,
     finalizers_of,
+    holds,
     is_terminating,
     name_of,
     namespace_of,
@@ -211,14 +211,15 @@ def skip_until_evictable(scope: Scope, goal: str, pods: list[Obj]) -> bool:
 
 
 def _may_open(scope: Scope, pdbs: list[Obj]) -> bool:
-    """Whether a real kubelet is still probing a pod that these PDBs count, or has just passed one."""
+    """Whether a pod that these PDBs count is starting in real time, or has just become Ready."""
     view = scope.view
 
     def is_starting(pod: Obj) -> bool:
-        node = view.cache[NODE].get(node_of(pod) or "")
-        if not node or is_simulated(node) or not is_attended(view, pod) or not is_active(pod):
+        if view.provider.fleet or not is_attended(view, pod) or not is_active(pod):
             return False
-        return phase_of(pod) == "Running" and not (is_ready(pod) or restarts_of(pod))
+        if health_of(pod) or restarts_of(pod) or math.isinf(seconds_until_ready(pod)):
+            return False
+        return phase_of(pod) == "Running" and not holds(pod, "ContainersReady")
 
     for pdb in pdbs:
         pods = covered_by(view, pdb)

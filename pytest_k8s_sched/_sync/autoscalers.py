@@ -85,7 +85,7 @@ def await_autoscalers(view: View) -> bool:
     def state() -> object:
         targets = (_target(view, hpa) for hpa in autoscalers)
         sizes = [each and replicas_of(each.owner) for each in targets]
-        return view.changes.room, sizes, [hpa["spec"] for hpa in autoscalers]
+        return view.changes.room, view.clock.steps, sizes, [hpa["spec"] for hpa in autoscalers]
 
     if (start := state()) == view.autoscaled:
         return True

@@ -376,3 +376,17 @@ def test_a_read_includes_what_the_test_has_set_off(race, is_seen):
 
     with ExitStack() as later:
         assert is_seen(race, hold) != race.lost
+
+
+def test_a_drain_waits_in_real_time_where_there_is_no_clock(stage):
+    _, proxy = stage
+    with connect(cluster="existing", kubeconfig=proxy.kubeconfig, disposable=True) as cluster:
+        node, namespace = cluster.nodes()[0], cluster.namespace()
+        web = namespace.replica_set("web", placement={node: 2}, ready_after=1)
+        web.wait_running()
+        namespace.disruption_budget(web, max_unavailable=1)
+
+        with web.always(min_ready=1):
+            node.drain()
+
+        assert [each.reason for each in namespace.evictions()] == ["drain", "drain"]
