@@ -81,7 +81,7 @@ def run(options: argparse.Namespace) -> int:
     from .._rehearse.cures.search import Search
     from .._rehearse.gate.baseline import Baseline
     from .._rehearse.gate.repeat import repeat
-    from .._rehearse.output import html, json, junit, markdown, text
+    from .._rehearse.output import findings, html, json, junit, markdown, text
     from .._rehearse.recorder import Recorder
 
     if options.runs is not None and options.runs < 1:
@@ -106,6 +106,7 @@ def run(options: argparse.Namespace) -> int:
         if options.runs:
             repeat(rehearsal, given.inventory, given.plan, result, options.runs)
     result.diagnoses = recorder.diagnoses(result.findings)
+    result.notes += findings.stale_acceptances(result)
     if baseline:
         baseline.compare(result)
     given.show(json.result_json(result), [text.summary(result)])

@@ -28,7 +28,6 @@ STANDS_FOR = "k8s-sched.io/stands-for"
 FIXED = "k8s-sched.io/fixed"
 LINGER = "k8s-sched.io/linger"
 STUCK = "stuck"  # its value on a pod of a twin that something holds, though it may have ended
-USAGE = "k8s-sched.io/usage"
 SILENT = "k8s-sched.io/silent"
 ASKED_REPLICAS = "k8s-sched.io/replicas"  # what the user wrote, where a twin tries fewer
 POOL = "k8s-sched.io/pool"

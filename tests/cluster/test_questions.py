@@ -259,6 +259,12 @@ def test_headroom_where_division_is_wrong(cli, objects, more, limit):
     assert limit in done.data["limit"]["message"]
 
 
+def test_only_check_says_that_an_acceptance_is_stale(cli):
+    done = cli("headroom", "--workload=web", accepting("outage", app("web", 1, 5)))
+    assert "room for 2 more" in done.out
+    assert "accept" not in done.out
+
+
 SIZE = {
     "anti-affinity": ([solitary("web", 5)], 5, "anti-affinity"),
     "spread": ([zonal(8, 2)], 5, "topology spread"),

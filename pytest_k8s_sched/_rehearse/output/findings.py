@@ -123,14 +123,18 @@ def section(findings: Sequence[Finding], noun: str) -> str:
     return "\n\n".join([f"{plural(len(found), noun)}:", *(each.paragraph(width) for each in found)])
 
 
+def stale_acceptances(result: Result) -> Iterator[str]:
+    """A note for each kind of finding that an annotation accepts, and the check did not find."""
+    for workload, kind in unmatched(result.inventory.sources, result.reported):
+        hint = suggestion(kind, KINDS) or f". There are {', '.join(KINDS)}"
+        why = "these trials no longer find" if kind in KINDS else f"is no kind of finding{hint}"
+        yield f"{workload} has {ACCEPT}: {kind}, which {why}"
+
+
 def notes(result: Result) -> list[str]:
     """Where the twin differs from its input, and what the run assumed."""
     inventory = result.inventory
     found = [*inventory.notes, *result.notes]
-    for workload, kind in unmatched(inventory.sources, result.reported):
-        hint = suggestion(kind, KINDS) or f". There are {', '.join(KINDS)}"
-        why = "these trials no longer find" if kind in KINDS else f"is no kind of finding{hint}"
-        found.append(f"{workload} has {ACCEPT}: {kind}, which {why}")
     dormant = any(not pool.count for pool in inventory.pools.values())
     pending = (f.problem for f in result.reported if isinstance(f.problem, Unschedulable))
     if any(dormant or mentions(each.message, *_CROWDED) for each in pending):
