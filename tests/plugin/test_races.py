@@ -7,7 +7,7 @@ import json
 from contextlib import ExitStack, nullcontext
 
 import pytest
-from kubernetes.client import AppsV1Api
+from kubernetes.client import AppsV1Api, CoreV1Api
 from proxy import proxied
 from support import binaries
 
@@ -251,6 +251,13 @@ def an_uncordon_lets_a_pod_in(race, hold):
     return on(pod.pods()) == ["worker-0"]
 
 
+def a_clients_cordon_gets_its_taint(race, hold):
+    hold(watch(CONTROLLERS, "nodes"))
+    CoreV1Api(race.cluster.api).patch_node("worker-0", {"spec": {"unschedulable": True}})
+    race.cluster.wait_stable()
+    return "taints" in race.nodes[0].raw["spec"]
+
+
 def a_controller_scales(race, hold):
     (
         web := race.namespace.deployment("web", requests={"cpu": 1}, node=race.nodes[0])
@@ -359,7 +366,7 @@ def an_hpa_answers_usage(race, hold):
         *(a_taint_evicts, a_preemption_is_listed, a_victim_is_not_running),
         *(an_uncordon_lets_a_pod_in, a_controller_scales, a_controller_replaces),
         *(a_daemon_follows_a_label, a_relabelled_pod_is_replaced, a_stray_pod_is_adopted),
-        a_rollout_replaces_an_old_pod_that_is_not_ready,
+        *(a_rollout_replaces_an_old_pod_that_is_not_ready, a_clients_cordon_gets_its_taint),
         *(pods_go_with_their_owner, a_job_counts_a_failure, a_pdb_counts_a_new_pod),
         *(a_pdb_counts_a_slow_pod, a_pdb_counts_a_successor_of_the_same_name, an_hpa_answers_usage),
     ],
