@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address
 
 from ..._errors import InputError
+from ..._model import versions
 from ..._model.exported import is_exported
 from ..._model.labels import CONTROL_PLANE, HOSTNAME, SIMULATED, TTL
 from ..._model.nodes import mirrored
@@ -68,7 +69,8 @@ _DECLARED_FEATURES = (  # sorted, as the API server demands
 
 
 def _features(version: str) -> Obj:
-    declares = version and int(version.split(".")[1]) >= 35  # without a version, not known yet
+    """A Pool document's nodes are made before the version is known, and get theirs in `complete`."""
+    declares = version and int(version.split(".")[1]) >= versions.DECLARED_FEATURES
     return {"declaredFeatures": list(_DECLARED_FEATURES)} if declares else {}
 
 

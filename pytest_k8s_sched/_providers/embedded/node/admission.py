@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ...._model import versions
 from ...._model.feasibility import mismatch, taints_of, tolerations_for
 from ...._model.labels import UNSAFE_SYSCTLS
 from ...._model.podspec import HostPort, host_ports
@@ -13,17 +14,6 @@ from ...._objects import Obj, annotations_of, dig, labels_of
 
 _OS = "kubernetes.io/os"
 _FIRST = ("pods", "cpu", "memory", "ephemeral-storage")
-# By the minor version from which a kubelet allows them.
-_SAFE_SYSCTLS = {
-    0: "kernel.shm_rmid_forced net.ipv4.ip_local_port_range net.ipv4.tcp_syncookies "
-    "net.ipv4.ping_group_range",
-    22: "net.ipv4.ip_unprivileged_port_start",
-    27: "net.ipv4.ip_local_reserved_ports",
-    29: "net.ipv4.tcp_keepalive_time net.ipv4.tcp_keepalive_intvl net.ipv4.tcp_keepalive_probes "
-    "net.ipv4.tcp_fin_timeout",
-    32: "net.ipv4.tcp_rmem net.ipv4.tcp_wmem",
-    37: "net.ipv4.tcp_slow_start_after_idle net.ipv4.tcp_notsent_lowat",
-}
 
 
 class Rejection(NamedTuple):
@@ -92,7 +82,7 @@ class Room:
 def _platform(node: Obj, pod: Obj, minor: int) -> Rejection | None:
     for sysctl in dig(pod, "spec", "securityContext", "sysctls") or ():
         name = sysctl["name"].replace("/", ".")
-        safe = (names for since, names in _SAFE_SYSCTLS.items() if since <= minor)
+        safe = (names for since, names in versions.SAFE_SYSCTLS.items() if since <= minor)
         allowed = " ".join((*safe, annotations_of(node).get(UNSAFE_SYSCTLS, "")))
         if not any(
             name.startswith(each[:-1]) if each.endswith("*") else name == each
