@@ -108,7 +108,9 @@ class Cutover:
             self._needs_restart(checkpoint, changed) or not self._revert_live(checkpoint, changed)
         ):
             with self.restarted():
-                if left := self._put_back(checkpoint, set(), lambda: None):
+                if left := self._put_back(
+                    checkpoint, self._changed(checkpoint), set(), lambda: None
+                ):
                     raise SchedError(
                         "The cluster cannot be reverted, because something keeps writing to "
                         + some(sorted(left))
@@ -211,7 +213,7 @@ class Cutover:
         store.delete(waiting | unbound)  # first, or they would take the room of those that return
         store.restore(_gated(checkpoint.pods[key]) for key in waiting)
         later = workloads.keys() | waiting
-        if self._put_back(checkpoint, later, lambda: self._await_controllers([POD])):
+        if self._put_back(checkpoint, changed, later, lambda: self._await_controllers([POD])):
             return False
         # Their controller may have counted halfway. A new revision makes that write fail.
         touched = {key.split("/")[1] for key in changed | waiting if kind_at(key) is POD}
@@ -232,10 +234,10 @@ class Cutover:
         return True
 
     def _put_back(
-        self, checkpoint: SavedState, spared: set[str], pause: Callable[[], None]
+        self, checkpoint: SavedState, changed: set[str], spared: set[str], pause: Callable[[], None]
     ) -> set[str]:
         """Revert all but the spared keys, until nobody answers with a write. Returns what differs."""
-        store, keys = self.store, self._changed(checkpoint) - spared
+        store, keys = self.store, changed - spared
         for _ in range(_ROUNDS):
             pods = {key for key in keys if kind_at(key) is POD}
             # No watcher expects a pod to change its node or its UID, so each is deleted first.

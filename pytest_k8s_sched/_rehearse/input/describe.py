@@ -126,7 +126,8 @@ def describe(documents: Iterable[Document], namespace: str = "default") -> Inven
             _pass_over(draft, obj)
             draft.unloaded.add((obj["kind"], namespace_of(obj) or namespace, name_of(obj)))
             continue
-        obj = (document := copy_of(document)).data
+        if kind is not kinds.POD:  # of which there are many, and only the metadata changes here
+            obj = (document := copy_of(document)).data
         _identify(document, index, None if kind and not kind.namespaced else namespace)
         if not is_exported(obj) or label_of(obj) not in draft.sources:
             draft.sources[label_of(obj)] = source

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from pickle import dumps, loads
 from types import MappingProxyType
 from typing import Any
 
@@ -28,9 +27,15 @@ def owner_key(obj: Obj) -> Key | None:
     return (owner.get("kind", ""), namespace_of(obj), owner.get("name", "")) if owner else None
 
 
+def _copy(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copy(each) for key, each in value.items()}
+    return list(map(_copy, value)) if isinstance(value, list) else value
+
+
 def copy_of(document: Document) -> Document:
-    """A copy whose data can be changed. It takes a tenth of the time of `deepcopy`."""
-    return Document(loads(dumps(document.data)), document.origin, document.snapshot)
+    """A copy whose data can be changed. It is much quicker than `deepcopy`."""
+    return Document(_copy(document.data), document.origin, document.snapshot)
 
 
 @dataclass(frozen=True)
