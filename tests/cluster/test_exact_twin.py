@@ -16,9 +16,11 @@ from pytest_k8s_sched import HOSTNAME, ZONE, ApiError, SchedError
 from pytest_k8s_sched._actions.clock import shifted
 from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._handles.namespace import Namespace
+from pytest_k8s_sched._handles.nodes import Nodes
 from pytest_k8s_sched._kube import kinds
 from pytest_k8s_sched._model.labels import LINGER, STUCK
-from pytest_k8s_sched._objects import controller_of, name_of, uid_of
+from pytest_k8s_sched._model.pods import is_ready
+from pytest_k8s_sched._objects import controller_of, is_terminating, name_of, uid_of
 from pytest_k8s_sched._providers.embedded.node import pod_status
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.input.describe import describe
@@ -406,7 +408,9 @@ def test_a_snapshot_keeps_what_newer_schedulers_go_by(check, rehearsal):
     assert kinds_of(check(untainted, trials=[Restart()]).findings) == [("picky", "pending")]
 
 
-def test_a_stored_snapshot_of_1_37_loads_on_any_version(check, rehearsal):
+def test_a_stored_snapshot_of_1_37_loads_on_older_versions(check, rehearsal):
+    if rehearsal.scope.view.minor < 34:
+        pytest.skip("needs Kubernetes 1.34, where a container may have a restartPolicy")
     items = yaml.safe_load((file := DATA / "snapshot-v1-uids.yaml").read_text())["items"]
     view = rehearsal.scope.view
 
@@ -417,3 +421,46 @@ def test_a_stored_snapshot_of_1_37_loads_on_any_version(check, rehearsal):
     assert set(map(uid_of, [*view.nodes(), *view.own_pods()])) == {
         uid_of(each) for each in items if each["kind"] in ("Node", "Pod")
     }
+
+
+def test_a_silent_node_an_operators_pod_and_an_ephemeral_volume_come_along(check, rehearsal):
+    scope, view = rehearsal.scope, rehearsal.scope.view
+    scratch = {"name": "tmp", "ephemeral": {"volumeClaimTemplate": {"spec": DISK}}}
+    managed = pod("managed", labels={"app": "managed"}, nodeName="b")
+    operator = {"apiVersion": "example.com/v1", "kind": "Cache", "name": "c", "controller": True}
+    managed["metadata"]["ownerReferences"] = [operator]
+    check(
+        *NODES,
+        managed,
+        budget("managed", maxUnavailable=1),
+        owner("StatefulSet", "db", 3, pods=pod_spec(affinity=apart("db"))),
+        owner("Deployment", "web", 2, pods=pod_spec(volumes=[scratch])),
+    )
+    Nodes(scope, ["a"])[0].disconnect()
+    settle(scope)
+    text, before = snapshot_of(scope), {uid_of(p): is_ready(p) for p in view.own_pods()}
+    lost = {uid_of(each) for each in view.own_pods() if is_terminating(each)}
+
+    result = check(text, trials=[DrainNode("c"), DrainNode("b")])
+    assert ("managed", "blocked") in kinds_of(result.warnings)
+    check(text)
+
+    assert {uid_of(each): is_ready(each) for each in view.own_pods()} == before
+    assert lost == {uid_of(each) for each in view.own_pods() if is_terminating(each)} != set()
+    assert controller_of(view.cache[kinds.POD].get("managed", "default"))["kind"] == "Cache"
+
+
+def test_a_stateful_set_keeps_the_pods_that_its_partition_holds_back(check, rehearsal):
+    scope, held = rehearsal.scope, {"rollingUpdate": {"partition": 2}}
+    check(*NODES, db := owner("StatefulSet", "db", 3, updateStrategy=held))
+    db["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "A", "value": "b"}]
+    Namespace(scope, "default").apply(db)
+    settle(scope)
+    text, uids = snapshot_of(scope), {name_of(p): uid_of(p) for p in scope.view.own_pods()}
+
+    def replaced(source):
+        assert not check(source).findings
+        return {name_of(p) for p in scope.view.own_pods() if uids[name_of(p)] != uid_of(p)}
+
+    assert replaced(text) == set()
+    assert replaced(text.replace("partition: 2", "partition: 1")) == {"db-1"}

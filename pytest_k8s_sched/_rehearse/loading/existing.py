@@ -209,8 +209,11 @@ class _Restorer:
         self._scope.view.expect("the StatefulSet controller", late)
         members = grouped((each.data for each in self._draft.of(kinds.POD)), owner_key)
         for owner in (document.data for document in self._draft.of(kinds.STATEFUL_SET)):
-            for pod in newest_members(owner, members.get(key_of(owner), ())):
-                pod["metadata"]["labels"] = labels_of(pod) | {REVISION_HASH: revision(owner)}
+            pods = members.get(key_of(owner), ())
+            newest = set(map(name_of, newest_members(owner, pods)))
+            for pod in pods:  # without its environment, an old template could have that hash too
+                label = revision(owner) if name_of(pod) in newest else "superseded"
+                pod["metadata"]["labels"] = labels_of(pod) | {REVISION_HASH: label}
 
     def nodes_and_classes(self) -> None:
         """What admission and the kubelets must know before there are pods."""
