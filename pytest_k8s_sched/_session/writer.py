@@ -41,9 +41,9 @@ class Writer:
         """Send any request that changes the cluster."""
         return self.gate.let_through(Request(method, path, body, query or {}, form), self._send)
 
-    def create(self, obj: Obj, *, strict: bool = True, manifest: bool = True) -> Obj:
-        """Unless it is a `manifest`, applying one later only adds to it."""
-        query = _validation(strict) | ({"fieldManager": MANAGER} if manifest else {})
+    def create(self, obj: Obj, *, strict: bool = True) -> Obj:
+        """Create the object. Its fields count as a manifest's, so that `apply` can drop them."""
+        query = _validation(strict) | {"fieldManager": MANAGER}
         return self.request("POST", self._api.kind_of(obj).path(namespace_of(obj)), obj, query)
 
     def apply(self, obj: Obj, *, strict: bool = True) -> Obj:

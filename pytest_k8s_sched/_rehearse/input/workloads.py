@@ -205,7 +205,7 @@ def _target(draft: Draft, autoscaler: Obj) -> Key | None:
 
 
 def apply_autoscalers(draft: Draft, documents: list[Document]) -> None:
-    # A manifest's autoscaler replaces the one that stands.
+    # A manifest's autoscaler replaces the one that exists.
     for document in sorted(documents, key=lambda d: not is_exported(d.data)):
         if _is_autoscaler(document.data):
             bounds = _range(document)

@@ -38,7 +38,7 @@ class Provisioner(Companion):
     def start(self) -> None:
         """If it served claims before, it does so again at once."""
         served, self._claims = self._claims, None
-        self._made: dict[str, Obj] = {}  # each volume that stands, by its claim's UID
+        self._made: dict[str, Obj] = {}  # each volume that exists, by its claim's UID
         self._former: dict[str, Obj] = {}  # by name: an inner scope's end can bring a claim back
         self._unserved: dict[str, Obj] = {}  # claims that lack their class or a node
         self._busy: dict[str, threading.Lock] = {}
@@ -127,10 +127,10 @@ class Provisioner(Companion):
                 return
             owner = {"namespace": namespace_of(claim), "name": name_of(claim), "uid": uid}
             volume = volume | {"spec": volume["spec"] | {"claimRef": owner}}
-            for former, standing in (
+            for former, existing in (
                 list(self._made.items()) if claim["spec"].get("volumeName") else ()
             ):
-                if name_of(standing) == name_of(volume):
+                if name_of(existing) == name_of(volume):
                     self._remove(former)
             self._made[uid] = volume
             unless_present(lambda: self._api.create(volume))
