@@ -163,13 +163,15 @@ class Gate:
         else:
             selectors = {k: v for k, v in request.query.items() if k.endswith("Selector")}
             targets = self._api.items(target.collection, selectors)
-        intent = []
-        for obj in targets:
-            if not self._made_here(obj) and labels_of(obj).get(CREATED_BY) != self.mark:
-                if self.guards:
-                    self.guards.deletion(self._api.path_of(obj))
-                if not (kinds.NAMESPACE.matches(obj) and name_of(obj) in self.namespaces):
-                    intent += entries.deleted(self._api.path_of(obj), obj)
+        older = [
+            obj
+            for obj in targets
+            if not self._made_here(obj) and labels_of(obj).get(CREATED_BY) != self.mark
+            if not (kinds.NAMESPACE.matches(obj) and name_of(obj) in self.namespaces)
+        ]
+        if self.guards:
+            self.guards.deletions(older)
+        intent = [entry for obj in older for entry in entries.deleted(self._api.path_of(obj), obj)]
         return self._noted(intent, request, send)
 
     def _change(self, target: Target, request: Request, send: Send, *, exempt: bool) -> Obj:

@@ -1,8 +1,10 @@
 """On a cluster that is not ours, skip whatever could cost somebody else a pod, a label or data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
+from .._errors import ApiError
 from .._kube import kinds, paths
+from .._kube.api import METADATA_ONLY
 from .._kube.kinds import NODE, PRIORITY_CLASS
 from .._ledger import fields, journal
 from .._ledger.journal import Journal
@@ -23,6 +25,7 @@ from .._objects import (
     name_of,
     namespace_of,
     some,
+    title_of,
     uid_of,
 )
 from .._sync.view import View
@@ -42,6 +45,8 @@ _HOLDS_MORE = {
     kinds.VOLUME.resource: "its data",
     NODE.resource: "its pods",
 }
+# Dependents that their owner's controller makes again, once the owner is back.
+_MADE_AGAIN = ("Pod", "ReplicaSet", "ControllerRevision", "EndpointSlice")
 
 
 class Guards:
@@ -62,10 +67,46 @@ class Guards:
         made |= {kinds.NAMESPACE.path(name=e["namespace"]) for e in entries if "namespace" in e}
         return target.object in made or kinds.NAMESPACE.path(name=target.namespace) in made
 
-    def deletion(self, path: str) -> None:
-        """Deleting the object at that path must lose nothing that cannot be brought back."""
-        if (lost := _HOLDS_MORE.get(paths.parse(path).resource)) and not self._is_ours(path):
-            self._skip(f"deleting {path}, which this run did not make, would lose {lost} for good")
+    def deletions(self, objects: Iterable[Obj]) -> None:
+        """Deleting these must lose nothing that the journal or a controller cannot bring back."""
+        api = self._view.api
+        foreign = {path: obj for obj in objects if not self._is_ours(path := api.path_of(obj))}
+        for path in foreign:
+            if lost := _HOLDS_MORE.get(paths.parse(path).resource):
+                self._skip(
+                    f"deleting {path}, which this run did not make, would lose {lost} for good"
+                )
+        owned = self._dependents(list(foreign.values()))
+        if lost := some(title_of(obj) for obj in owned if obj["kind"] not in _MADE_AGAIN):
+            self._skip(f"deleting {some(foreign)} would also lose what that owns, for good: {lost}")
+
+    def _dependents(self, owners: Sequence[Obj]) -> list[Obj]:
+        """The metadata of all that the garbage collector would delete after them."""
+        api, namespace = self._view.api, namespace_of(owners[0]) if owners else ""
+
+        def listed(kind: kinds.Kind) -> list[Obj]:
+            pages = api.pages(kind.path(namespace), headers=METADATA_ONLY)
+            return [item | kind.header for page in pages for item in page["items"]]
+
+        served = (
+            [kind for kind in api.served() if kind.namespaced or not namespace] if owners else []
+        )
+        try:
+            others = [obj for objects in api.each(listed, served) for obj in objects]
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            self._skip(
+                f"we cannot tell what deleting {title_of(owners[0])} would take with it: {error}"
+            )
+        by_owner: dict[str, list[Obj]] = {}
+        for obj in others:
+            for reference in obj["metadata"].get("ownerReferences") or ():
+                by_owner.setdefault(reference["uid"], []).append(obj)
+        found = list(owners)
+        for obj in found:
+            found += by_owner.pop(uid_of(obj), [])
+        return [obj for obj in found[len(owners) :] if not self._is_ours(api.path_of(obj))]
 
     def recovery(self, entries: list[Obj]) -> None:
         """Another process must be able to undo these, should this one be killed."""
@@ -75,6 +116,9 @@ class Guards:
                     f"{path} could not be restored after a crash, because the journal holds "
                     "nothing of a Secret. Use a Secret of the test's own, or the embedded cluster"
                 )
+        for entry in (e for e in entries if e.get("field") == ["metadata", "ownerReferences"]):
+            if not self._is_ours(path := journal.path_of(entry)):
+                self._skip(f"with other owners, the garbage collector could delete {path} for good")
         changed = some(dict.fromkeys(filter(None, map(journal.path_of, entries))))
         if changed and len(journal.stored([*self._journal.entries, *entries])) > journal.MAX_BYTES:
             self._skip(

@@ -109,7 +109,11 @@ def test_what_a_crash_could_not_undo_is_not_changed(run, host, theirs):
         thing("PersistentVolumeClaim", "data", spec=size),
         {**kinds.NAMESPACE.header, "metadata": {"name": "shop"}},
         definition("Widget"),
+        thing("ConfigMap", "owner"),
     )
+    reference = {"apiVersion": "v1", "kind": "ConfigMap", "name": "owner"}
+    owners = [reference | {"uid": made[-1]["metadata"]["uid"]}]
+    host.api.patch(made[0], {"metadata": {"ownerReferences": owners}})
     before = host.state()
     tests = """
     def test_secret(core): core.patch_namespaced_secret("login", "default", {"stringData": {"password": "hunter2"}})
@@ -117,6 +121,10 @@ def test_what_a_crash_could_not_undo_is_not_changed(run, host, theirs):
     def test_huge(core): core.patch_namespaced_config_map("huge", "default", {"data": {"a": ""}})
     def test_claim(core): core.delete_collection_namespaced_persistent_volume_claim("default")
     def test_namespace(core): core.delete_namespace("shop")
+    def test_owner(core): core.delete_namespaced_config_map("owner", "default")
+    def test_other_owner(core):
+        nobody = {"apiVersion": "v1", "kind": "ConfigMap", "name": "absent", "uid": "1"}
+        core.patch_namespaced_config_map("large", "default", {"metadata": {"ownerReferences": [nobody]}})
     def test_definition(cluster):
         client.ApiextensionsV1Api(cluster.api).delete_custom_resource_definition("widgets.example.com")
 
@@ -142,7 +150,7 @@ def test_what_a_crash_could_not_undo_is_not_changed(run, host, theirs):
     result = run(CLIENT + tests, "-sq", *host.options())
 
     assert result.ret == -signal.SIGKILL
-    result.stdout.fnmatch_lines(["ssssss."])
+    result.stdout.fnmatch_lines(["ssssssss."])
     assert command("clean", "--kubeconfig", host.kubeconfig).returncode == 0
     now = [host.api.get(host.api.path_of(each)) for each in made]
     assert [each.get("data") for each in now] == [each.get("data") for each in made]
