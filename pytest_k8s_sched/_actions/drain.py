@@ -237,7 +237,7 @@ def drain(scope: Scope, node: str, timeout: float | None) -> None:
         await_consequences(view, goal)
         await_budgets(view)
 
-    def refusal(refusing: list[Obj]) -> str | None:
+    def refusal(refusing: list[Obj], tried_alone: bool) -> str | None:
         """None once an eviction is worth another try."""
         pods = list(filter(is_active, _present(scope, left)))
         if len(pods) < len(left) or not all(_is_blocked(scope, pod) for pod in pods):
@@ -246,18 +246,21 @@ def drain(scope: Scope, node: str, timeout: float | None) -> None:
             return None
         text = f"{some(sorted(map(title_of, pdbs)))} will not let {some(map(name_of, pods))} go"
         if not view.has_company() and not _may_open(scope, pdbs):
+            if not tried_alone:  # the last act of a thread that has ended may yet take effect
+                return None
             raise DrainBlocked(f"Gave up waiting for {goal}: {text}, and nothing else is moving.")
         return None if view.keeps_time and can_skip(view, _counted(scope, pods)) else text
 
     with view.limited(goal, timeout, len(view.pods())):
         await_consequences(view, goal)  # a pod may be on its way to the node
-        left = evict_all(scope, node, None, settle)
+        left, alone = evict_all(scope, node, None, settle), False
         while left:
             if not skip_until_evictable(scope, goal, left):
                 try:
-                    view.cache.wait(goal, partial(refusal, _pdbs_over(scope, left)))
+                    view.cache.wait(goal, partial(refusal, _pdbs_over(scope, left), alone))
                 except WaitTimeout as error:
                     raise DrainBlocked(*error.args) from None
+            alone = not view.has_company()
             left = _evict_residents(scope, node, settle)
 
 

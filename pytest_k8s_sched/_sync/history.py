@@ -65,6 +65,8 @@ class PodHistory:
     remover: str = ""  # if we know better: the reason of an eviction, or THE_TEST
     # The steps and seconds at which it became Ready, and ceased to be, in turns.
     readiness: tuple[tuple[int, float], ...] = ()
+    # The steps and seconds at which its owners changed, each with the pod as it was until then.
+    handovers: tuple[tuple[int, float, Obj], ...] = ()
 
     def held_node_at(self, step: int) -> bool:
         """Whether it took up room on its node then."""
@@ -108,14 +110,28 @@ class ReadyCount:
         if self.step == self.past.ended:
             return self.past.end()
         how = "became Ready" if self.is_ready else "is no longer Ready"
+        if any(step == self.step for step, *_ in self.past.handovers):
+            how = "was adopted" if self.is_ready else "was given up by its controller"
         return f"{name_of(self.past.pod)} on {node_of(self.past.pod)} {how}"
 
 
-def ready_counts(pods: Iterable[PodHistory]) -> list[ReadyCount]:
-    """Each change to the number of these pods that are Ready and not terminating."""
-    changes = [(*at, past, n % 2 == 0) for past in pods for n, at in enumerate(past.readiness)]
+def _turns(past: PodHistory, belongs: Callable[[Obj], bool]) -> Iterator[tuple[int, float, bool]]:
+    """The steps and seconds at which the pod began to count as Ready, and ceased to."""
+    counted = False
+    for step, seconds in sorted([*past.readiness, *(each[:2] for each in past.handovers)]):
+        ready = bisect_right(past.readiness, step, key=lambda turn: turn[0]) % 2 == 1
+        pod = next((pod for until, _, pod in past.handovers if step < until), past.pod)
+        if counted != (ready and belongs(pod)):
+            yield step, seconds, (counted := not counted)
+
+
+def ready_counts(
+    pods: Iterable[PodHistory], belongs: Callable[[Obj], bool] = lambda pod: True
+) -> list[ReadyCount]:
+    """Each change to the number of these pods that are Ready, not terminating, and then belong."""
+    changes = [(*turn, past) for past in pods for turn in _turns(past, belongs)]
     counts, count = [], 0
-    for step, seconds, past, ready in sorted(changes, key=lambda change: change[0]):
+    for step, seconds, ready, past in sorted(changes, key=lambda change: change[0]):
         count += 1 if ready else -1
         counts.append(ReadyCount(step, seconds, count, past, ready))
     return counts
@@ -259,6 +275,8 @@ class History:
         past = self.pods.get(uid_of(pod))
         if not past:
             past = self.pods[uid_of(pod)] = PodHistory(pod, step, scheduled=not node_of(pod))
+        if _owners_of(pod) != _owners_of(past.pod):
+            past.handovers += ((step, self.seconds(), past.pod),)
         past.pod, name, node = pod, name_of(pod), node_of(pod)
         if node and past.bound is None:
             past.bound = self._changes.room = step

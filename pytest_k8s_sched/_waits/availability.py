@@ -33,8 +33,7 @@ class Availability:
         view = self._lineage.view
         with view.cache.lock:
             pods = list(view.history.pods.values())
-        is_mine = self._lineage.includes()
-        counts = ready_counts(past for past in pods if is_mine(past.pod))
+        counts = ready_counts(pods, self._lineage.includes())
         earlier = [each.count for each in counts if each.step < self._start]
         return earlier[-1] if earlier else 0, counts[len(earlier) :]
 

@@ -161,6 +161,42 @@ def test_a_drain_waits_for_the_tests_own_thread(cluster, nodes, namespace, helps
     assert (nodes[0] in [pod.node for pod in web.pods()]) != helps
 
 
+def test_a_drain_heeds_the_last_act_of_a_thread_that_has_ended(cluster, nodes, namespace):
+    web = namespace.deployment("web", placement={nodes[0]: 1})
+    namespace.disruption_budget(web, min_available=1)
+    scope, asked = cluster._scope, []
+    owner = namespace.wait_for("deploy/web")
+
+    def has_company():
+        """The thread scales and ends just before the drain looks for it, and no watch has told."""
+        if not asked:
+            asked.append(scope.write.patch(owner, {"spec": {"replicas": 2}}))
+        return False
+
+    scope.view.has_company = has_company
+    nodes[0].drain(timeout=60)
+
+    assert nodes[0] not in [pod.node for pod in web.wait_running(2)]
+
+
+def test_always_counts_a_pod_only_while_it_belongs_to_the_workload(namespace):
+    (spare,) = namespace.pod("spare").wait_running()
+    web = namespace.replica_set("web", 2)
+    first, second = web.wait_running()
+
+    with web.always(min_ready=2):
+        web.scale(3)
+        web.wait_running()
+        first.patch({"metadata": {"labels": {"app": "quarantined"}}})
+    web.wait_running(3)
+    with web.always(min_ready=0) as record:
+        second.set_ready(False)
+        spare.patch({"metadata": {"labels": second.raw["metadata"]["labels"]}})
+
+    assert spare in web.pods()
+    assert record.min_ready == 2
+
+
 def test_applying_an_existing_node_changes_it_for_the_scope(cluster, nodes, namespace):
     taint = {"key": "a", "effect": "NoSchedule"}
     with cluster.scope():
