@@ -127,7 +127,7 @@ def connected(settings: Settings, workers: Workers | None = None) -> Iterator[Sc
         runtime = stack.enter_context(closing(Runtime(settings, folder)))
         scope = stack.enter_context(runtime.scope(workers=workers))
         if not scope.provider.shared:
-            scope.doom()
+            scope.stop_journalling()
         if workers:  # a command, which has nothing to install before its scheduler can start
             scope.view.barrier()
         yield scope

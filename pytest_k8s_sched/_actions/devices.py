@@ -73,11 +73,11 @@ def _await_scheduler(scope: Scope) -> None:
             resource_claims=wants,
         )
         probe["spec"]["containers"][0].pop("resources")  # so that it gets as far as the devices
-        verdict = scheduler_message(view.ask(probe)) or ""
-        if "cannot allocate" not in verdict and driver not in verdict:
+        message = scheduler_message(view.ask(probe)) or ""
+        if "cannot allocate" not in message and driver not in message:
             break
         if limit.left() <= 0:
-            raise limit.exceeded(verdict)
+            raise limit.exceeded(message)
     scope.api.each(scope.write.delete, made)
 
 

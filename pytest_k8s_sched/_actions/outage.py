@@ -119,7 +119,7 @@ def set_condition(scope: Scope, node: Obj, kind: str, status: bool | str) -> Non
 def restore_later(scope: Scope, pod: Obj) -> None:
     """Have the scope's end bring back an outer scope's pod that is about to be evicted."""
     gate = scope.write.gate
-    if namespace_of(pod) not in gate.namespaces and not gate.doomed:
+    if namespace_of(pod) not in gate.namespaces and not gate.unjournalled:
         gate.record(entries.deleted(scope.api.path_of(pod), pod))
 
 

@@ -46,7 +46,7 @@ class Twin:
                 "Call twin.load() once, before the test creates pods or changes nodes."
             )
         self._inventory, self._since = inventory, scope.view.changes.step()
-        scope.doom()
+        scope.stop_journalling()
         scope.reverts = True
         self._inventory = loaded = load(scope, inventory, Setup(), Settler(scope, carry_on=False))
         remarks = [f"{each.workload} {each.message}".strip() for each in loaded.findings]

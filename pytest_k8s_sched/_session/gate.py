@@ -53,7 +53,7 @@ class Gate:
     def __init__(self, session: Session, view: View, mark: str) -> None:
         self.mark = mark
         self.namespaces: dict[str, set[str]] = {}  # the scope's own, with the resources put in each
-        self.doomed = False  # the control plane goes with the scope, so objects need no journal
+        self.unjournalled = False  # the control plane is dropped or reverted with the scope
         self.guards = Guards(view, session.journal) if session.provider.shared else None
         self._session, self._view, self._journal = session, view, session.journal
         self._api: Reader = view.api
@@ -101,7 +101,8 @@ class Gate:
             self._session.contents[target.namespace].add(resource)
         # Probes have the helpers' namespace for as long as the session lasts.
         body = request.body if isinstance(request.body, dict) else {}
-        exempt = own or self.doomed or (target.namespace == self._view.helpers and is_probe(body))
+        is_own_probe = target.namespace == self._view.helpers and is_probe(body)
+        exempt = own or self.unjournalled or is_own_probe
         if target.namespace != self._view.helpers and (name := _scheduler_of(body)):
             self._view.meet_scheduler(name)
         if method == "POST" and not target.name:

@@ -35,7 +35,7 @@ class Outsiders:
         self._view.watchers.add(self._gate.mark)
         if not self.ungated and not self._session.provider.shared:
             self._view.rules.strangers.add(self._gate.mark)
-            if compare and not self._gate.doomed:
+            if compare and not self._gate.unjournalled:
                 self._census = census.take(self._session.connection.api)
                 self._earlier = self._session.journal.entries
         self.ungated = True

@@ -188,12 +188,13 @@ class Scope:
 
     def _expect_ungated(self) -> None:
         """What other clients write is in no journal. An inner scope has to find it by comparison."""
-        self.reverts |= bool(self.session.bare) and not (self.parent or self._writer.gate.doomed)
+        if self.session.bare and not self.parent and not self._writer.gate.unjournalled:
+            self.reverts = True
         self.outsiders.expect_ungated(compare=not self.reverts)
 
-    def doom(self) -> None:
+    def stop_journalling(self) -> None:
         """Journal no more objects. The control plane goes with the scope, unless that `reverts`."""
-        self._writer.gate.doomed = True
+        self._writer.gate.unjournalled = True
 
     def take_no_time(self) -> None:
         """Until the scope ends, pods are Ready at once and no wait moves the clock, as on a twin."""
@@ -211,8 +212,8 @@ class Scope:
         for child in self._children[::-1]:
             steps.attempt("closing an inner scope", child.close)
         with limits.under(limits.NONE):
-            doomed = self._opened and self._writer.gate.doomed
-            if doomed and not self.reverts:
+            unjournalled = self._opened and self._writer.gate.unjournalled
+            if unjournalled and not self.reverts:
                 session.spent = session.spent or "it was not to be cleaned"
             session.connection.cache.watchdogs = []  # a program may not survive its objects
             usable = session.is_usable()

@@ -57,7 +57,7 @@ class Writer:
         """Whether an open scope made the object of that name."""
         made = {entry.get("created") for entry in self._session.journal.entries}
         inside = namespace_of(obj) in self._view.namespaces
-        return inside or self.gate.doomed or self._api.path_of(obj) in made
+        return inside or self.gate.unjournalled or self._api.path_of(obj) in made
 
     def _count_as_applied(self, path: str) -> None:
         """Creating is cheaper than applying, and the server takes our word for which it was."""

@@ -38,8 +38,8 @@ def events(view: View, namespace: str) -> list[Obj]:
     with view.cache.following(EVENT.path(namespace)) as live:
 
         def untold() -> str | None:
-            told = {(dig(each, "regarding", "uid"), each.get("reason")) for each in live.all()}
-            return f"{len(due - told)} are missing" if due - told else None
+            reported = {(dig(each, "regarding", "uid"), each.get("reason")) for each in live.all()}
+            return f"{len(due - reported)} are missing" if due - reported else None
 
         with suppress(WaitTimeout):
             view.expect("events", untold, _PATIENCE)

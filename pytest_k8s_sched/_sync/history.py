@@ -222,12 +222,12 @@ class History:
     @contextmanager
     def chapter(self, lock: threading.Condition) -> Iterator[None]:
         """An inner scope, whose story goes with it."""
-        told = len(self.moments)
+        earlier = len(self.moments)
         try:
             yield
         finally:
             with lock:
-                del self.moments[told:]
+                del self.moments[earlier:]
                 kept = self.pods.items()
                 self.pods = {u: e for u, e in kept if namespace_of(e.pod) in self._namespaces}
 
