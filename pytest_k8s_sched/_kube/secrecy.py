@@ -15,7 +15,7 @@ _QUOTED = r'(?P<quote>\\*").*?(?:(?<!\\)(?P=quote)|$)'  # however often it was e
 _VALUES = re.compile(
     r"""(
         "[Vv]alue\\*":\ ?                                   # JSON
-      | \bValue:\ *                                         # a Go struct, or a diff of two
+      | (?:\b|(?<=\\t))Value:\ *                            # a Go struct, or a diff of two
       | \benv\[\d+\]\.value:\ Invalid\ value:[ ]
     )(?:"""
     + _QUOTED

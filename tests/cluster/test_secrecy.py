@@ -58,3 +58,9 @@ def test_refusals_keep_their_cause_and_lose_the_values(cluster, namespace):
 def test_other_values_stay():
     message = json.dumps('spec.replicas: Invalid value: -1; Unsupported value: "Sometimes"')
     assert without_environment(message) == message
+
+
+def test_a_diff_loses_its_values_also_inside_json():
+    diff = 'Name: "V",\n- \t\tValue:     "hunter2",\n  \t\tValueFrom: nil'
+    hidden = 'Name: "V",\n- \t\tValue:     <hidden>,\n  \t\tValueFrom: nil'
+    assert without_environment(json.dumps(diff)) == json.dumps(hidden)
