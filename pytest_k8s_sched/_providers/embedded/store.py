@@ -37,6 +37,7 @@ _HEARTBEATS = (
     "leases/kube-system/apiserver-",
     "leases/kube-system/kube-apiserver-",
     "masterleases/",
+    "peerserverleases/",
 )
 _KEYS_IN_A_REPLY = 5000  # a reply is limited to 4 MiB
 _VALUES_IN_A_REPLY = 250
