@@ -165,7 +165,7 @@ def _patiently(view: View, goal: str, wait: Callable[[float], object]) -> bool:
         while True:
             before = view.changes.room, len(view.history.pods)
             try:
-                wait(view.provider.wait_limit / 3)
+                wait(view.provider.wait_limit / 2)  # more than the scheduler's longest back-off
             except WaitTimeout as error:
                 if limit.left() <= 0:
                     raise
