@@ -11,6 +11,8 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+import pytest
+
 from pytest_k8s_sched._binaries import control_plane
 from pytest_k8s_sched._kube import kinds, kubeconfig
 from pytest_k8s_sched._kube.connection import Connection
@@ -42,6 +44,11 @@ def checked(*arguments, **options):
     done = command("check", "--json", "--warm", "--cure-time=0", *arguments, **options)
     assert done.returncode in (0, 1), done.stderr
     return done.returncode, json.loads(done.stdout)
+
+
+def require_version(scope, minor, why):
+    if scope.view.minor < minor:
+        pytest.skip(f"needs Kubernetes 1.{minor}, for {why}")
 
 
 def binaries():

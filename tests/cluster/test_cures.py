@@ -13,7 +13,7 @@ import pytest
 import yaml
 from commands import rehearsal  # noqa: F401
 from e2e.specs import PREFERRED, REQUIRED, budget, pod_affinity, spread
-from support import node, owner, pod_spec
+from support import node, owner, pod_spec, require_version
 
 from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._documents.sources import read
@@ -215,9 +215,11 @@ def patched(objects, patch):
 
 
 @pytest.mark.parametrize("seed", range(SEEDS or len(FAULTS)))
-def test_a_planted_fault_is_named_and_its_cure_holds(check, file, seed):
-    world = World(seed)
-    words = getattr(world, FAULTS[seed % len(FAULTS)])()
+def test_a_planted_fault_is_named_and_its_cure_holds(rehearsal, check, file, seed):
+    world, fault = World(seed), FAULTS[seed % len(FAULTS)]
+    if fault == "sidecar_port":
+        require_version(rehearsal.scope, 34, "a scheduler that counts a sidecar's hostPort")
+    words = getattr(world, fault)()
 
     findings = check(world.objects, *world.trials).findings
 

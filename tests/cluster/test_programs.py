@@ -5,7 +5,7 @@ import sys
 import pytest
 from kubernetes.client import AdmissionregistrationV1Api, ApiextensionsV1Api, CoreV1Api
 from kubernetes.config import new_client_from_config
-from support import ROOT, owner
+from support import ROOT, owner, require_version
 
 from pytest_k8s_sched import ApiError, InputError, SchedError, SchedWarning, WaitTimeout
 
@@ -126,6 +126,7 @@ def team_policy():
 
 @pytest.mark.parametrize("way", ["apply", "kubeconfig"])
 def test_helpers_pass_the_tests_own_admission(cluster, nodes, namespace, way):
+    require_version(cluster._scope, 30, "ValidatingAdmissionPolicy")
     policy, binding = team_policy()
     if way == "apply":
         namespace.apply([policy, binding])

@@ -12,7 +12,7 @@ import pytest
 import yaml
 from commands import app, cli, guard, pool, rehearsal  # noqa: F401
 from e2e.specs import pod_affinity, spread
-from support import DATA, ROOT, node, owner, pod
+from support import DATA, ROOT, node, owner, pod, require_version
 
 from pytest_k8s_sched import HOSTNAME, ZONE, SchedError
 from pytest_k8s_sched._rehearse import snapshot
@@ -135,6 +135,7 @@ def test_an_upgrade_needs_its_surge_and_strands_what_is_tied_to_a_node(cli):
 
 
 def test_a_successor_has_its_nodes_devices_and_static_pods_and_takes_its_volumes(cli, rehearsal):
+    require_version(rehearsal.scope, 34, "DRA")
     dra, driver = "resource.k8s.io/v1", "gpu.example.com"
     where = {"nodeName": "main-0", "pool": {"name": "p", "generation": 1, "resourceSliceCount": 1}}
     wish = {"devices": {"requests": [{"name": "one", "exactly": {"deviceClassName": "gpu"}}]}}

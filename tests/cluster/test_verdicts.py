@@ -9,7 +9,7 @@ import pytest
 import yaml
 from commands import rehearsal  # noqa: F401
 from e2e.specs import budget
-from support import DATA, node, owner, pod, pod_spec
+from support import DATA, node, owner, pod, pod_spec, require_version
 
 from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._documents.sources import SNAPSHOT, read
@@ -35,6 +35,11 @@ def check(rehearsal):
         return result
 
     return check
+
+
+@pytest.fixture
+def dra(rehearsal):
+    require_version(rehearsal.scope, 34, "DRA")
 
 
 @pytest.fixture
@@ -280,7 +285,7 @@ def test_what_is_only_worth_a_look_is_a_warning(check):
     }
 
 
-def test_a_name_that_points_at_nothing_is_a_finding_only_beside_a_snapshot(check):
+def test_a_name_that_points_at_nothing_is_a_finding_only_beside_a_snapshot(check, dra):
     claims = [{"metadata": {"name": "data"}, "spec": DISK | {"storageClassName": "fats"}}]
     volumes = [{"name": "v", "persistentVolumeClaim": {"claimName": "absent"}}]
     objects = [
@@ -452,7 +457,9 @@ def test_pods_that_stood_need_not_meet_todays_rules_but_their_replacements_must(
 
 
 @pytest.mark.parametrize("stored", [False, True], ids=["fresh", "stored"])
-def test_a_snapshot_keeps_quotas_autoscalers_and_who_holds_which_device(check, snapshot_of, stored):
+def test_a_snapshot_keeps_quotas_autoscalers_and_who_holds_which_device(
+    check, dra, snapshot_of, stored
+):
     def scale(scope):
         web = autoscaler("web", 1, 5)
         scope.write.create(web | {"metadata": {"name": "web", "namespace": "default"}})
@@ -472,7 +479,7 @@ def test_a_snapshot_keeps_quotas_autoscalers_and_who_holds_which_device(check, s
     assert at_rest(grown.findings) == {("late", "pending"): 1, ("web", "refused"): 2}
 
 
-def test_pods_hold_their_devices_again_for_the_next_trial(check):
+def test_pods_hold_their_devices_again_for_the_next_trial(check, dra):
     drains = [DrainNode(name) for name in ("worker-0", "worker-1")]
 
     result = check(devices("worker-0", "worker-1"), with_card("holder", 2), trials=drains)

@@ -1,14 +1,9 @@
 """What simulated nodes do differently from one version of Kubernetes to the next."""
 
 import pytest
-from support import pod
+from support import pod, require_version
 
 from pytest_k8s_sched import ApiError, WaitTimeout
-
-
-def needs(cluster, version):
-    if cluster.version < version:
-        pytest.skip(f"needs Kubernetes {version}")
 
 
 @pytest.mark.parametrize(
@@ -31,7 +26,7 @@ def test_a_sysctl_is_safe_from_its_version_on(cluster, name, since):
 
 
 def test_nodes_declare_the_feature_that_a_restart_rule_needs(cluster, namespace):
-    needs(cluster, "1.36")
+    require_version(cluster._scope, 36, "restart rules")
     rule = {"action": "RestartAllContainers", "exitCodes": {"operator": "In", "values": [42]}}
     restarting = pod("p")
     restarting["spec"]["containers"][0] |= {"restartPolicy": "Always", "restartPolicyRules": [rule]}
@@ -41,7 +36,7 @@ def test_nodes_declare_the_feature_that_a_restart_rule_needs(cluster, namespace)
 
 @pytest.mark.workers(1, cpu="4")
 def test_a_whole_pod_is_resized_unless_its_node_is_too_small(cluster, nodes, namespace):
-    needs(cluster, "1.36")
+    require_version(cluster._scope, 36, "the resize of a whole pod")
 
     def sized(cpu):
         return {"resources": {"requests": {"cpu": cpu}}}
