@@ -89,10 +89,11 @@ def scope_for(runtime: Runtime, node: pytest.Item, *, lasting: bool) -> Iterator
     What the markers ask for is checked first, so that a test which must skip waits for no turn.
     """
     real_kubelet = node.get_closest_marker("real_kubelet")
-    if real_kubelet and not PROVIDERS[node.config.stash[SETTINGS].cluster].runs_containers:
+    provider = PROVIDERS[node.config.stash[SETTINGS].cluster]
+    if real_kubelet and not provider.runs_containers:
         pytest.skip(_NO_KUBELET)
     workers, scheduler, gates = _workers(node), _scheduler(node), _gates(node)
-    if PROVIDERS[node.config.stash[SETTINGS].cluster].shared:
+    if provider.shared:
         session = runtime.session(gates)
         if real_kubelet and any(map(is_simulated, session.connection.cache[NODE].all())):
             pytest.skip(_NO_KUBELET)

@@ -8,7 +8,7 @@ from .._kube.api import METADATA_ONLY
 from .._kube.kinds import NODE, PRIORITY_CLASS
 from .._ledger import fields, journal
 from .._ledger.journal import Journal
-from .._model.feasibility import exclusion, mismatch, taint_text, taints_of
+from .._model.feasibility import exclusion, mismatch, no_execute_taints, taint_text, taints_of
 from .._model.labels import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, domain_of
 from .._model.nodes import UNREACHABLE
 from .._model.pods import is_finished, node_of
@@ -71,6 +71,8 @@ class Guards:
         """Deleting these must lose nothing that the journal or a controller cannot bring back."""
         api = self._view.api
         foreign = {path: obj for obj in objects if not self._is_ours(path := api.path_of(obj))}
+        if not foreign:
+            return
         for path in foreign:
             if lost := _HOLDS_MORE.get(paths.parse(path).resource):
                 self._skip(
@@ -82,15 +84,13 @@ class Guards:
 
     def _dependents(self, owners: Sequence[Obj]) -> list[Obj]:
         """The metadata of all that the garbage collector would delete after them."""
-        api, namespace = self._view.api, namespace_of(owners[0]) if owners else ""
+        api, namespace = self._view.api, namespace_of(owners[0])
 
         def listed(kind: kinds.Kind) -> list[Obj]:
             pages = api.pages(kind.path(namespace), headers=METADATA_ONLY)
             return [item | kind.header for page in pages for item in page["items"]]
 
-        served = (
-            [kind for kind in api.served() if kind.namespaced or not namespace] if owners else []
-        )
+        served = [kind for kind in api.served() if kind.namespaced or not namespace]
         try:
             others = [obj for objects in api.each(listed, served) for obj in objects]
         except ApiError as error:
@@ -138,10 +138,10 @@ class Guards:
             for field, value in own.items():
                 if (name_of(node), _TOPOLOGY.get(field[-1], field[-1])) not in ours:
                     self._overwrite(node, field, value)
-            after = fields.edited(node, own)
+            original, after = fields.undone(node, earlier), fields.edited(node, own)
             self._taints(node, after)
             for daemon_set in daemon_sets:
-                self._daemon(daemon_set, fields.undone(node, earlier), node, after)
+                self._daemon(daemon_set, original, node, after)
 
     def _overwrite(self, node: Obj, field: fields.Field, value: object) -> None:
         name, key = name_of(node), field[-1]
@@ -156,10 +156,10 @@ class Guards:
         return [pod for pod in self._foreign_pods() if node_of(pod) == name_of(node)]
 
     def _taints(self, before: Obj, after: Obj) -> None:
-        added = [taint for taint in taints_of(after) if taint not in taints_of(before)]
+        added = [taint for taint in no_execute_taints(after) if taint not in taints_of(before)]
         if holds(before, "Ready") and not holds(after, "Ready"):  # the node controller adds one
             added += [UNREACHABLE, UNREACHABLE | {"key": "node.kubernetes.io/not-ready"}]
-        for taint in (taint for taint in added if taint["effect"] == "NoExecute"):
+        for taint in added:
             if victims := some(map(full_name, evicted_by(taint, self._residents(before)))):
                 self._skip(
                     f"{taint_text(taint)} on {name_of(before)} would evict foreign pods: {victims}"
