@@ -331,8 +331,8 @@ def test_bad_input_gets_exit_2_and_the_nearest_name(cli, monkeypatch, tmp_path, 
     assert message in done.err
 
 
-PAGE = (ROOT / "docs" / "rehearsals.md").read_text()
-SESSIONS = re.findall(r"^```console\n(\$ k8s-sched \w+ platform.*?)^```", PAGE, re.M | re.S)
+PAGES = "".join(page.read_text() for page in sorted((ROOT / "docs").glob("*.md")))
+SESSIONS = re.findall(r"^```console\n(\$ k8s-sched \w+ platform.*?)^```", PAGES, re.M | re.S)
 
 
 def typed(cli, line):
@@ -357,7 +357,7 @@ def test_the_docs_show_what_their_commands_answer(cli, monkeypatch, tmp_path, se
 
 
 def test_the_ci_job_of_the_docs_fails_on_a_new_finding(cli, monkeypatch, tmp_path):
-    job = yaml.safe_load(re.search(r"^name: scheduling.*?(?=^```)", PAGE, re.M | re.S)[0])
+    job = yaml.safe_load(re.search(r"^name: scheduling.*?(?=^```)", PAGES, re.M | re.S)[0])
     steps = [each.get("run", "").strip() for each in job["jobs"]["check"]["steps"]]
     monkeypatch.chdir(tmp_path)
     old = [pool("main", 2, zones=["a", "b"]), app("known", 1, 99)]

@@ -195,7 +195,7 @@ def test_a_check_changes_nothing_and_does_not_depend_on_order(old, new, disrupti
 
 
 def test_the_docs_list_every_kind_of_problem():
-    page = (ROOT / "docs" / "rehearsals.md").read_text()
+    page = (ROOT / "docs" / "check.md").read_text()
     kinds = {
         getattr(each, "kind", None) for _, each in inspect.getmembers(problems, inspect.isclass)
     }
