@@ -14,21 +14,27 @@ from .._providers.process import interrupt_on_sigterm
 from . import check, clean, down, headroom, install, size, snapshot, suite, up
 
 
-def main(arguments: list[str] | None = None) -> int:
-    """Run one command, and return its exit code."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if arguments[:1] == ["suite"]:  # every further argument is pytest's, --help too
-        return suite.run(arguments[1:])
-    parser = argparse.ArgumentParser("k8s-sched", description="Test Kubernetes scheduling.")
-    parser.add_argument("--version", action="version", version=version("pytest-k8s-sched"))
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+def parser() -> argparse.ArgumentParser:
+    """The parser of all commands."""
+    text = "Try manifests against the real Kubernetes scheduler, and run clusters for tests."
+    top = argparse.ArgumentParser("k8s-sched", description=text)
+    top.add_argument("--version", action="version", version=version("pytest-k8s-sched"))
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("suite", help=suite.__doc__)
     for module in (check, headroom, size, snapshot, up, down, install, clean):
         name = module.__name__.rpartition(".")[2]
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(command)
         command.set_defaults(run=module.run)
-    options = parser.parse_args(arguments)
+    return top
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run one command, and return its exit code."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments[:1] == ["suite"]:  # every further argument is pytest's, --help too
+        return suite.run(arguments[1:])
+    options = parser().parse_args(arguments)
     interrupt_on_sigterm()
     gc.set_threshold(50_000)  # the watches make millions of dicts, and no cycles
     if sys.stdout is None:  # it was closed, and print() would drop a result in silence

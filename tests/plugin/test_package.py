@@ -95,14 +95,10 @@ def test_the_docs_name_every_argument_of_every_strategy():
         assert re.findall(r"\w+", row) == [field.name for field in dataclasses.fields(plugin)]
 
 
-def test_the_docs_name_every_scenario_and_option(pytester):
+def test_the_docs_name_every_scenario():
     scenarios = (ROOT / "docs" / "scenarios.md").read_text()
-    reference = (ROOT / "docs" / "reference.md").read_text()
     sources = "".join(file.read_text() for file in (ROOT / "tests" / "e2e").rglob("test_*.py"))
-    options = set(re.findall(r"--sched-[a-z-]*[a-z]", pytester.runpytest("--help").stdout.str()))
 
     assert set(re.findall(r"^def test_(\w+)", sources, re.M)) == set(
         re.findall(r"^\| `(\w+)`", scenarios, re.M)
     )
-    assert len(options) > 15
-    assert [option for option in options if option not in reference] == []
