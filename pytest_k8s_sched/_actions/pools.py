@@ -1,7 +1,7 @@
 """Pools of nodes: finding them in a cluster, and making nodes come and go."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from itertools import count
 
@@ -34,19 +34,26 @@ def _arrived(scope: Scope, names: Sequence[str]) -> None:
     scope.view.history.note("change", f"added {some(names)}")
 
 
-def _create(scope: Scope, pool: Pool, zones: Sequence[str | None]) -> list[str]:
+def free_names(scope: Scope, pool: str) -> Iterator[str]:
+    """Names for new nodes of that pool."""
+    # The name of a node that was removed is not used again: handles still refer to it.
+    taken = {*map(name_of, scope.view.nodes()), *scope.chosen(), *scope.added}
+    return (name for index in count() if (name := f"{pool}-{index}") not in taken)
+
+
+def add_copies(scope: Scope, models: Mapping[str, Obj]) -> list[str]:
+    """Add a node for each name, like its model. Returns the names once the nodes are Ready."""
     scope.fleet("a new node")
-    taken, places = set(map(name_of, scope.view.nodes())), _free_places(scope)
-    # A name that was removed stays free: handles and the scope's end still refer to it.
-    taken |= {*scope.chosen(), *scope.added}
-    names = (name for index in count() if (name := f"{pool.name}-{index}") not in taken)
-    specs = [
-        pool.shape(node_specs.node(next(names), next(places), scope.view.version), zone)
-        for zone in zones
-    ]
-    made = list(map(name_of, scope.api.each(scope.write.create, specs)))
-    _arrived(scope, made)
-    return made
+    places = _free_places(scope)
+    specs = [node_specs.copy(model, name, next(places)) for name, model in models.items()]
+    scope.api.each(scope.write.create, specs)
+    _arrived(scope, list(models))
+    return list(models)
+
+
+def _create(scope: Scope, pool: Pool, zones: Sequence[str | None]) -> list[str]:
+    models = (node_specs.template(pool, zone, scope.view.version) for zone in zones)
+    return add_copies(scope, dict(zip(free_names(scope, pool.name), models, strict=False)))
 
 
 def add_nodes(scope: Scope, pool: Pool) -> list[str]:

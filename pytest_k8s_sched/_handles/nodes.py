@@ -90,6 +90,8 @@ class Nodes(Sequence[Node]):
         With the `name` of one of the test's pools, they are like its nodes, but for what is given.
         """
         pool, workers = Pool.of(name, count, arguments), self._scope.workers
+        if pool.bounds:
+            raise InputError("min and max belong in the pool marker, not in nodes.add()")
         plain = Pool.of(name, 0, {"cpu": workers.cpu, "memory": workers.memory})
         base = next((each for each in workers.pools if each.name == name), plain)
         pool = replace(

@@ -5,8 +5,8 @@ import pytest
 _MARKERS = (
     "serial: has the cluster to itself. nodes, descheduler, twin and the lasting clusters imply it",
     "workers(count, cpu='8', memory='32Gi'): the worker nodes that the test needs; three by default",
-    "pool(name, count, cpu=, memory=, pods=, resources=, labels=, taints=, zones=): nodes that are "
-    "alike. Stackable, and implies serial",
+    "pool(name, count, cpu=, memory=, pods=, resources=, labels=, taints=, zones=, min=, max=): "
+    "nodes that are alike. Stackable, and implies serial",
     "feature_gates(**gates): the state of feature gates in all three components",
     "scheduler(config): a KubeSchedulerConfiguration (Path or dict) for this test; embedded only",
     "real_kubelet: needs containers that really run; skipped on simulated nodes",

@@ -79,6 +79,9 @@ def test_an_applied_node_keeps_its_capacity(nodes, namespace):
         ({"labels": {"spot": True}}, "value of spot must be text"),
         ({"labels": {ZONE: "a"}, "zones": ["b"]}, "set for each node"),
         ({"taints": ["gpu"]}, "not a taint"),
+        ({"max": 0}, "max must be a number from 1 to"),
+        ({"min": 2, "max": 3}, "min must be a number from 0 to 1"),
+        ({"max": "3"}, "max must be a number"),
     ],
 )
 def test_a_wrong_pool_is_refused(arguments, message):

@@ -142,6 +142,23 @@ def complete(given: Obj, index: int, version: str, size: Workers = _USUAL) -> No
     given["metadata"]["annotations"] = annotations_of(given) | _ANNOTATIONS
 
 
+def template(pool: Pool, zone: str | None, version: str) -> Obj:
+    """What a new node of the pool in that zone looks like, apart from its name and address."""
+    return pool.shape(node(f"{pool.name}-template", 0, version), zone)
+
+
+def copy(model: Obj, name: str, index: int) -> Obj:
+    """A new node like the model, with that name and the address of that index."""
+    usual = node(name, index, "")
+    metadata = {
+        "name": name,
+        "labels": labels_of(model) | {HOSTNAME: name},
+        "annotations": annotations_of(model),
+    }
+    status = {part: usual["status"][part] for part in ("addresses", "conditions")}
+    return usual | {"metadata": metadata, "spec": model["spec"], "status": model["status"] | status}
+
+
 def pool_nodes(pool: Pool, first: int, version: str) -> list[Obj]:
     """Named after the pool. Their addresses start at the index `first`."""
     return [

@@ -12,7 +12,7 @@ from ..._model.resources.quantity import amount, is_extended
 from ..._objects import Obj, dig, labels_of, suggestion
 
 MAX_NODES = 20_000
-_ARGUMENTS = ("cpu", "memory", "pods", "resources", "labels", "taints", "zones")
+_ARGUMENTS = ("cpu", "memory", "pods", "resources", "labels", "taints", "zones", "min", "max")
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,55}[a-z0-9])?")
 _VALUE = r"[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?"
 _KEY = re.compile(rf"([a-z0-9]([-a-z0-9.]{{0,251}}[a-z0-9])?/)?{_VALUE}", re.ASCII)
@@ -34,6 +34,21 @@ def _texts(argument: str, given: object) -> tuple[str, ...]:
     ):
         raise InputError(f"{argument} must be a list of texts, not {given!r}")
     return tuple(given or ())
+
+
+def _number(argument: str, given: object, least: int = 0, most: int = MAX_NODES) -> int:
+    if type(given) is not int or not least <= given <= most:
+        raise InputError(f"{argument} must be a number from {least} to {most}, not {given!r}")
+    return given
+
+
+def _bounds(count: int, least: object, most: object) -> tuple[int, int] | None:
+    if least is None and most is None:
+        return None
+    return (
+        0 if least is None else _number(f"with a count of {count}, min", least, most=count),
+        count if most is None else _number(f"with a count of {count}, max", most, least=count),
+    )
 
 
 def _label(key: object, value: object) -> tuple[str, str]:
@@ -62,7 +77,10 @@ def _size(resource: str, value: object) -> tuple[str, str]:
 
 @dataclass(frozen=True)
 class Pool:
-    """Make one with `Pool.of`. What `sizes` leaves out is the default, or elsewhere, anything."""
+    """A named group of nodes that are alike. Make one with `Pool.of`.
+
+    A resource that `sizes` leaves out has its default on a simulated node, and any size on a real one.
+    """
 
     name: str
     count: int
@@ -70,6 +88,7 @@ class Pool:
     labels: Pairs = ()
     taints: tuple[str, ...] = ()
     zones: tuple[str, ...] = ()
+    bounds: tuple[int, int] | None = None  # its min and max, if a node autoscaler manages it
 
     @staticmethod
     def of(name: object, count: object, arguments: Mapping[str, object]) -> "Pool":
@@ -85,8 +104,7 @@ class Pool:
 
     @staticmethod
     def _checked(name: str, count: object, arguments: Mapping[str, object]) -> "Pool":
-        if type(count) is not int or not 0 <= count <= MAX_NODES:
-            raise InputError(f"count must be a number from 0 to {MAX_NODES}, not {count!r}")
+        count = _number("count", count)
         for key in (key for key in arguments if key not in _ARGUMENTS):
             hint = suggestion(str(key), _ARGUMENTS) or f". It takes {', '.join(_ARGUMENTS)}"
             raise InputError(f"there is no argument {key!r}{hint}")
@@ -108,6 +126,7 @@ class Pool:
             tuple(sorted(_label(*pair) for pair in labels.items())),
             taints,
             zones,
+            _bounds(count, arguments.get("min"), arguments.get("max")),
         )
 
     def zone_of(self, index: int) -> str | None:
