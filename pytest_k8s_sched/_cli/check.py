@@ -44,6 +44,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="how long to try cures on the twin; 0 leaves them untried (default: 30)",
     )
     add(
+        "--verbose",
+        "-v",
+        action="store_true",
+        help="also print where the pods are, what is free, what each trial did, and all notes",
+    )
+    add(
         "--junitxml",
         "--junit-xml",
         type=Path,
@@ -109,14 +115,15 @@ def run(options: argparse.Namespace) -> int:
     result.notes += findings.stale_acceptances(result)
     if baseline:
         baseline.compare(result)
-    given.show(json.result_json(result), [text.summary(result)])
+    summary = text.summary(result, strict=options.strict, verbose=options.verbose)
+    given.show(json.result_json(result), [summary])
     for path, form in ((options.junitxml, junit.junit), (options.markdown, markdown.markdown)):
         if path:
             with _writing(path):
                 path.write_text(form(result, strict=options.strict), encoding="utf-8")
     if folder:
-        page = html.write_report(folder, scope.provider.label, result, recorder.pictures)
+        page = html.write_report(
+            folder, scope.provider.label, result, recorder.pictures, strict=options.strict
+        )
         given.settings.say(f"report: {page}")
-    if result.failing(strict=options.strict):
-        return 1
-    return 3 if result.timed_out else 0
+    return result.exit_code(strict=options.strict)

@@ -34,8 +34,8 @@ class Result:
     policy: Obj | None = None
     steps: list[StepResult] = field(default_factory=list)
     reported: list[Finding] = field(default_factory=list)  # findings and warnings
-    # These two add to the inventory's.
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # which bear on the verdict
+    assumptions: list[str] = field(default_factory=list)  # notes that only `--verbose` prints
     untried: list[tuple[str, str]] = field(default_factory=list)  # what, and of which object
     timed_out: bool = False  # something was left unchecked for lack of time
     diagnoses: list[str] = field(default_factory=list)
@@ -55,3 +55,9 @@ class Result:
     def failing(self, *, strict: bool) -> list[Finding]:
         """What makes the exit code 1."""
         return [each for each in (*self.findings, *self.warnings) if each.fails(strict=strict)]
+
+    def exit_code(self, *, strict: bool) -> int:
+        """That of `check`."""
+        if self.failing(strict=strict):
+            return 1
+        return 3 if self.timed_out else 0

@@ -102,7 +102,7 @@ class RehearsalRun:
 
         self.result.inventory = load(scope, self.result.inventory, setup, self._settle, on_passing)
         if ended:
-            self.result.notes.append(wording.ran_once(ended))
+            self.result.assumptions.append(wording.ran_once(ended))
         self.check_placement(since, tried=bool(ended))
 
     def check_placement(self, since: int, *, tried: bool = False) -> None:

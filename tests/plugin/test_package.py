@@ -82,7 +82,7 @@ def test_the_console_examples_give_their_findings(request, session):
     done = command(*words, "--warm", "--cure-time=200", cwd=ROOT / "docs" / "examples")
 
     # Ties between nodes are broken at random, so the tables may differ.
-    told = re.compile(r"No findings|[Tt]he policy|\d+ findings?:|\S+\.yaml:\d|  +\S")
+    told = re.compile(r"No findings|[Tt]he policy|\d+ findings?\b|warning: |\S+\.yaml:\d|  +\S")
     verdicts = [part for line in shown if told.match(line) for part in line.split(" ...")]
     assert verdicts
     assert [line for line in verdicts if line not in done.stdout] == [], done.stdout + done.stderr

@@ -103,7 +103,7 @@ def test_a_finding_is_gone_only_if_its_trial_ran_and_capacity_is_compared():
     old = result(pending(1))
     placed = pod("a", nodeName="worker-0", requests={"cpu": "1500m"})
 
-    text = summary(compared(old, result(pods=[placed])))
+    text = summary(compared(old, result(pods=[placed])), verbose=True)
 
     assert "- gone: ns/deployment/web pending (drain)" in text
     assert re.search(r"pool worker +same +2 -> 1 +16 -> 14.5", text)

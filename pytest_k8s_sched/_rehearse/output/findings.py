@@ -1,21 +1,21 @@
-"""Findings and notes for a reader: each finding once, with its place, its cause and its cure."""
+"""Findings and notes for a reader: each problem once, with its place, its cause and its cure."""
 
-import shutil
 import sys
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ..._explain.words import listed
 from ..._model.messages import Reason, mentions
 from ..._objects import grouped, plural, some, suggestion
 from ..findings import Cure, Finding, Key
 from ..gate.accept import ACCEPT, KINDS, unmatched
-from ..problems import EvictionRefused, Shortage, Unschedulable
+from ..problems import EvictionRefused, OnlyReplicaAway, Outage, Shortage, Unschedulable
 from ..result import Result
 from . import wording
 
-_WIDTH = 110
+_MAX_NAMES = 20
 _SPEAKERS = {"refused": "The API server", "rejected": "The kubelet"}
 # A new node could take a pod that the scheduler turns down for these.
 _CROWDED = (
@@ -27,12 +27,24 @@ _CROWDED = (
 )
 
 
+def wrapped(line: str, width: int) -> str:
+    """A line of prose, broken at spaces so that it fits."""
+    return textwrap.fill(
+        line, width, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+    )
+
+
 @dataclass(frozen=True)
 class Entry:
-    """A finding, and the findings of other trials that have the same problem for the same cause."""
+    """One problem of one workload: its worst finding, and those of the other trials that show it."""
 
     finding: Finding
     alike: Sequence[Finding] = ()
+
+    @property
+    def members(self) -> list[Finding]:
+        """All the findings and warnings that it stands for."""
+        return [self.finding, *self.alike]
 
     @property
     def place(self) -> str:
@@ -40,27 +52,42 @@ class Entry:
         return ":".join(str(part) for part in (self.finding.file, self.finding.line) if part)
 
     @property
-    def headline(self) -> str:
-        """What happens and when. The component's own words are in it only if no cause follows."""
+    def title(self) -> str:
+        """Who, what and when. The component's own words are in it only if no cause follows."""
         finding, problem = self.finding, self.finding.problem
         text = wording.sentence(finding, quoting=not finding.cause)
-        if isinstance(problem, Shortage) and problem.stalls_rollout:
-            return f"a rolling restart never ends: {text}"
         names_the_trial = isinstance(problem, EvictionRefused) and finding.trial.kind == "drain"
-        return f"after {finding.after}, {text}" if finding.after and not names_the_trial else text
+        if _stalls_rollout(finding):
+            text = f"a rolling restart never ends: {text}"
+        elif finding.after and not names_the_trial:
+            text = f"after {finding.after}, {text}"
+        return ": ".join(filter(None, (finding.workload, text)))
 
     @property
-    def title(self) -> str:
-        """The workload and the headline."""
-        return ": ".join(filter(None, (self.finding.workload, self.headline)))
+    def causes(self) -> list[str]:
+        """The lines of its cause."""
+        return (self.finding.cause or "").splitlines()
 
-    def asides(self) -> Iterator[str]:
+    @property
+    def cures(self) -> list[tuple[str, Cure]]:
+        """Its cure with a title, and any other that another trial needs."""
+        found: dict[str, tuple[str, Cure]] = {}
+        for each in self.members:
+            if each.cure and each.warning == self.finding.warning:
+                title = cure_title(each.cure, each.after if found else "")
+                found.setdefault(each.cure.text, (title, each.cure))
+        return list(found.values())
+
+    def asides(self, *, verbose: bool) -> Iterator[str]:
         """The sentences between the cause and the cure."""
         finding = self.finding
         if finding.cause and (words := wording.parts(finding.problem)[1]):
-            yield f"{_SPEAKERS.get(finding.kind, 'The scheduler')} says: {words}"
-        if others := [each.after for each in self.alike]:
-            yield f"Likewise in {plural(len(others), 'other trial')}: {some(others, 4, '; ')}."
+            if speaker := _SPEAKERS.get(finding.kind):
+                yield f"{speaker} says: {words}"
+            elif verbose:  # the cause says the same, and more
+                yield f"The scheduler says: {words}"
+        if others := [each.trial.name for each in self.alike]:
+            yield f"Likewise in {plural(len(others), 'other trial')}: {some(others, 3, '; ')}."
         if finding.accepted:
             yield "Accepted by its annotation."
         if finding.rate is not None:
@@ -70,34 +97,129 @@ class Entry:
         elif finding.novelty and finding.novelty.state == "known":
             yield "Also in the baseline."
 
-    def paragraph(self, width: int = sys.maxsize) -> str:
-        """All of it as text."""
-        wrapper = textwrap.TextWrapper(
-            width, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
-        )
-        prose = [*(self.finding.cause or "").splitlines(), *self.asides()]
-        first = f"{self.place}  {self.title}".lstrip()
-        lines = [wrapper.fill(line) for line in (first, *(f"  {each}" for each in prose))]
-        if cure := self.finding.cure:
-            lines += [f"  {cure_title(cure)}", textwrap.indent(cure.text, "    ")]
+    def details(self, *, verbose: bool) -> Sequence["Entry"]:
+        """Further entries, which are shown under it."""
+        return ()
+
+    def paragraph(self, width: int = sys.maxsize, *, verbose: bool = False, lead: str = "") -> str:
+        """All of it as text, after `lead`."""
+        first = lead + f"{self.place}  {self.title}".lstrip()
+        prose = (f"  {line}" for line in (*self.causes, *self.asides(verbose=verbose)))
+        lines = [wrapped(line, width) for line in (first, *prose)]
+        for title, cure in self.cures:
+            lines += [f"  {title}", textwrap.indent(cure.text, "    ")]
+        for each in self.details(verbose=verbose):
+            lines.append(textwrap.indent(each.paragraph(width - 2, verbose=verbose), "  "))
         return "\n".join(lines)
 
 
-def entries(findings: Iterable[Finding]) -> list[Entry]:
-    """One entry for the findings that several trials of a kind share."""
+@dataclass(frozen=True)
+class Fact(Entry):
+    """Warnings that all say the same, as one line that names their workloads."""
+
+    parts: Sequence[Entry] = ()
+    fails: bool = False  # the check, so that each part's cause and cure are always shown
+
+    @property
+    def place(self) -> str:
+        """Nothing, because the workloads are in several."""
+        return ""
+
+    @property
+    def title(self) -> str:
+        """The fact, and the workloads of which it holds."""
+        worst = {part.finding.workload: part.finding for part in self.parts}
+        short = Counter(label.rpartition("/")[2] for label in worst)
+        names = [
+            (name if short[name := label.rpartition("/")[2]] == 1 else label)
+            + wording.figure(finding)
+            for label, finding in sorted(worst.items())
+        ]
+        if not (forms := wording.fact(self.finding)):
+            return f"{some(names, _MAX_NAMES)}: {wording.sentence(self.finding, quoting=False)}"
+        trials = sorted({wording.during(each.trial) for each in self.members})
+        during = listed(trials, len(trials), "or")
+        if len(names) == 1:
+            return f"{self.finding.workload} {forms[0].format(during)}"
+        return f"{len(names)} workloads {forms[1].format(during)}: {some(names, _MAX_NAMES)}"
+
+    @property
+    def _is_uniform(self) -> bool:
+        first, *rest = ((part.causes, part.cures) for part in self.parts)
+        return all(each == first for each in rest)
+
+    @property
+    def causes(self) -> list[str]:
+        """The cause, if all its parts have the same, and the same cure."""
+        return self.parts[0].causes if self._is_uniform else []
+
+    @property
+    def cures(self) -> list[tuple[str, Cure]]:
+        """The cure, likewise."""
+        return self.parts[0].cures if self._is_uniform else []
+
+    def asides(self, *, verbose: bool) -> Iterator[str]:
+        """How long it lasts, and where to find what is left out."""
+        longest = max(self.members, key=_seconds_away)
+        if (seconds := _seconds_away(longest)) >= 60:
+            yield f"That takes longest after {longest.after}: {wording.duration(seconds)}."
+        if self.finding.accepted:
+            yield "Accepted by their annotations."
+        if not (self._is_uniform or self.details(verbose=verbose)):
+            yield "--verbose gives the cause and the cure of each."
+
+    def details(self, *, verbose: bool) -> Sequence[Entry]:
+        """Its parts, if their causes or cures differ and are asked for."""
+        return self.parts if (verbose or self.fails) and not self._is_uniform else ()
+
+
+def _seconds_away(finding: Finding) -> int:
+    return finding.problem.seconds if isinstance(finding.problem, OnlyReplicaAway) else 0
+
+
+def _stalls_rollout(finding: Finding) -> bool:
+    return isinstance(finding.problem, Shortage) and finding.problem.stalls_rollout
+
+
+def problems(findings: Iterable[Finding], *, strict: bool = False) -> list[Entry]:
+    """One entry for the findings and warnings of all the trials that show one problem."""
     seen: Counter[object] = Counter()
 
     def identity(finding: Finding) -> object:
-        same = finding.key, finding.why.blames, finding.excuse
+        family = Outage if isinstance(finding.problem, Outage) else type(finding.problem)
+        same = family, finding.workload, finding.why.blames, _stalls_rollout(finding)
         seen[same, finding.trial] += 1  # two of one trial are two problems
         return same, seen[same, finding.trial]
 
-    return [Entry(first, rest) for first, *rest in grouped(findings, identity).values()]
+    found = []
+    for group in grouped(findings, identity).values():
+        worst = max(group, key=lambda f: (f.fails(strict=strict), not f.warning, f.pods))
+        found.append(Entry(worst, [each for each in group if each is not worst]))
+    return found
 
 
-def cure_title(cure: Cure) -> str:
-    """The line that introduces a cure."""
-    return "Cure, tried on the twin:" if cure.tried else "Cure, untried:"
+def entries(reported: Iterable[Finding], *, strict: bool = False) -> list[Entry]:
+    """What a reader is shown: each finding once, and then the warnings grouped by fact."""
+
+    def fact_of(entry: Entry) -> tuple[object, bool]:
+        finding = entry.finding
+        sentence = finding.workload, wording.sentence(finding, quoting=True), finding.excuse
+        fact = wording.fact(finding) or (sentence[1:] if finding.workload else sentence)
+        return fact, finding.fails(strict=strict)
+
+    found = problems(reported, strict=strict)
+    facts: list[Entry] = []
+    for (_, fails), parts in grouped((e for e in found if e.finding.warning), fact_of).items():
+        first, *rest = (each for part in parts for each in part.members)
+        alone = len(parts) == 1 and not isinstance(first.problem, OnlyReplicaAway)
+        facts.append(parts[0] if alone else Fact(first, rest, parts, fails))
+    return [each for each in found if not each.finding.warning] + facts
+
+
+def cure_title(cure: Cure, trial: str = "") -> str:
+    """The line that introduces a cure, which may be for one trial alone."""
+    subject = f"Cure for {trial}" if trial else "Cure"
+    return f"{subject}, tried on the twin:" if cure.tried else f"{subject}, untried:"
 
 
 def growth(finding: Finding) -> str:
@@ -114,15 +236,6 @@ def key_text(key: Key) -> str:
     return f"{workload} {kind} ({trial})".lstrip()
 
 
-def section(findings: Sequence[Finding], noun: str) -> str:
-    """A heading that counts them, and a paragraph for each."""
-    if not (found := entries(findings)):
-        return f"No {noun}s."
-    # A pipe gets whole lines, which can be searched.
-    width = min(shutil.get_terminal_size().columns, _WIDTH) if sys.stdout.isatty() else sys.maxsize
-    return "\n\n".join([f"{plural(len(found), noun)}:", *(each.paragraph(width) for each in found)])
-
-
 def stale_acceptances(result: Result) -> Iterator[str]:
     """A note for each kind of finding that an annotation accepts, and the check did not find."""
     for workload, kind in unmatched(result.inventory.sources, result.reported):
@@ -131,10 +244,15 @@ def stale_acceptances(result: Result) -> Iterator[str]:
         yield f"{workload} has {ACCEPT}: {kind}, which {why}"
 
 
+def brief_notes(result: Result) -> list[str]:
+    """The notes that bear on the verdict, and are printed without --verbose too."""
+    return list(dict.fromkeys(result.notes))
+
+
 def notes(result: Result) -> list[str]:
-    """Where the twin differs from its input, and what the run assumed."""
+    """Those, where the twin differs from its input, and what the run assumed."""
     inventory = result.inventory
-    found = [*inventory.notes, *result.notes]
+    found = [*inventory.notes, *result.assumptions, *result.notes]
     dormant = any(not pool.count for pool in inventory.pools.values())
     pending = (f.problem for f in result.reported if isinstance(f.problem, Unschedulable))
     if any(dormant or mentions(each.message, *_CROWDED) for each in pending):

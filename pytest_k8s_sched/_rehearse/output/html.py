@@ -9,7 +9,8 @@ from ..._explain import report
 from ..._objects import Obj, plural
 from ..findings import PLACEMENT, Step
 from ..result import Result
-from .findings import Entry, cure_title, entries, notes, unchecked
+from .closing import extent, verdict
+from .findings import Entry, cure_title, notes, problems, unchecked
 
 _MAX_CALM_ROWS = 40
 _MAX_COLUMNS = 30  # beyond which trials with nothing to tell are left out
@@ -21,19 +22,19 @@ def _article(entry: Entry, number: int, pictures: Sequence[Obj]) -> Obj:
     about = [finding.kind, finding.workload, finding.after]
     return {
         "number": number,
-        "workload": finding.workload,
+        "workload": "",
         "place": entry.place,
-        "headline": entry.headline,
-        "cause": (finding.cause or "").splitlines(),
-        "asides": list(entry.asides()),
+        "headline": entry.title,
+        "cause": entry.causes,
+        "asides": list(entry.asides(verbose=True)),
         "cure": finding.cure and asdict(finding.cure),
         "cure_title": finding.cure and cure_title(finding.cure),
         "picture": next((i for i, each in enumerate(pictures) if about in each["about"]), None),
     }
 
 
-def _overview(result: Result, pictures: Sequence[Obj]) -> Obj:
-    findings, warnings = entries(result.findings), entries(result.warnings)
+def _overview(result: Result, pictures: Sequence[Obj], strict: bool) -> Obj:
+    findings, warnings = problems(result.findings), problems(result.warnings)
     articles = []
     marks: dict[tuple[str, Step], list[int]] = {}
     for number, entry in enumerate((*findings, *warnings), 1):
@@ -56,11 +57,9 @@ def _overview(result: Result, pictures: Sequence[Obj]) -> Obj:
     calm = [each["workload"] for each in result.workloads if each["workload"] not in troubled]
     left_out = {"workload": len(calm) - _MAX_CALM_ROWS, "trial": len(steps) - len(shown)}
     omitted = " and ".join(plural(count, noun) for noun, count in left_out.items() if count > 0)
-    title = plural(len(findings), "finding") if findings else "No findings"
-    sizes = {"workload": len(result.workloads), "node": result.nodes, "trial": len(steps)}
     return {
-        "title": f"{title}, {plural(len(warnings), 'warning')}" if warnings else title,
-        "subtitle": ", ".join(plural(count, noun) for noun, count in sizes.items()),
+        "title": verdict(result, strict=strict),
+        "subtitle": extent(result),
         "groups": [
             {"name": _TITLES.get(kind, kind), "size": len(list(group))}
             for kind, group in groupby(shown, lambda step: step.kind)
@@ -79,6 +78,8 @@ def _overview(result: Result, pictures: Sequence[Obj]) -> Obj:
     }
 
 
-def write_report(folder: Path, cluster: str, result: Result, pictures: list[Obj]) -> Path:
+def write_report(
+    folder: Path, cluster: str, result: Result, pictures: list[Obj], *, strict: bool = False
+) -> Path:
     """Write the report, with the pictures that a `Recorder` took, and return its page."""
-    return report.write(folder, cluster, pictures, _overview(result, pictures))
+    return report.write(folder, cluster, pictures, _overview(result, pictures, strict))

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from ..._objects import grouped, printable
 from ..findings import PLACEMENT
 from ..result import Result
-from .findings import Entry, entries, unchecked
+from .findings import problems, unchecked
 
 _COUNTS = {
     "tests": "testcase",
@@ -26,11 +26,11 @@ def junit(result: Result, *, strict: bool) -> str:
     """The whole document. A case fails if it makes the exit code 1."""
     root = Element("testsuites")
     suite = _add(root, "testsuite", name="k8s-sched check")
-    groups = grouped([*result.findings, *result.warnings], lambda each: each.key)
-    for (kind, workload, trial), group in groups.items():
-        first = min(group, key=lambda each: not each.fails(strict=strict))
-        name, title = f"{workload} {kind}".lstrip(), Entry(first).title
-        text = "\n\n".join(each.paragraph() for each in entries(group))
+    found = problems([*result.findings, *result.warnings], strict=strict)
+    for (kind, workload, trial), group in grouped(found, lambda each: each.finding.key).items():
+        worst = min(group, key=lambda each: not each.finding.fails(strict=strict))
+        name, title, first = f"{workload} {kind}".lstrip(), worst.title, worst.finding
+        text = "\n\n".join(each.paragraph(verbose=True) for each in group)
         case = _add(suite, "testcase", classname=trial, name=name, file=first.file, line=first.line)
         if first.fails(strict=strict):
             _add(case, "failure", text, message=title, type=kind)

@@ -6,9 +6,9 @@ All that comes from the input stands in fenced blocks, where no link, mention or
 import re
 from collections.abc import Iterable, Iterator
 
-from ..._objects import plural, printable
-from ..findings import Finding
+from ..._objects import printable
 from ..result import Result
+from .closing import extent, verdict
 from .findings import entries, key_text, notes, unchecked
 from .json import baseline_notes
 from .tables import changes_text, usage_text
@@ -27,30 +27,28 @@ def _fenced(parts: Iterable[str], joint: str = "\n") -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
-def _paragraphs(findings: Iterable[Finding]) -> list[str]:
-    return [each.paragraph() for each in entries(findings)]
-
-
 def _folded(title: str, parts: list[str], joint: str = "\n") -> Iterator[str]:
     if parts:
         yield f"<details><summary>{title}</summary>\n\n{_fenced(parts, joint)}\n\n</details>"
 
 
 def _parts(result: Result, strict: bool) -> Iterator[str]:
-    failed, comparison = _paragraphs(result.failing(strict=strict)), result.comparison
-    noun = "new or worse finding" if comparison else "finding"
-    yield f"### k8s-sched check: {plural(len(failed), noun) if failed else f'no {noun}s'}"
-    sizes = {"node": result.nodes, "workload": len(result.workloads), "trial": len(result.steps)}
-    line = ", ".join(plural(n, what) for what, n in (sizes | {"run": result.runs or 1}).items())
+    found, comparison, line = (
+        entries(result.reported, strict=strict),
+        result.comparison,
+        extent(result),
+    )
+    yield f"### k8s-sched check: {verdict(result, strict=strict)}"
     yield f"{line}. Against the baseline: {tally(comparison)}." if comparison else f"{line}."
-    if failed:
+    if failed := [each.paragraph() for each in found if each.finding.fails(strict=strict)]:
         yield _fenced(failed, "\n\n")
     if left := unchecked(result):
         yield f"**Not checked**\n\n{_fenced(left.values())}"
     if comparison and comparison.gone:
         yield f"**Gone**\n\n{_fenced(key_text(each.key) for each in comparison.gone)}"
-    for title, found in (("Also in the baseline", result.findings), ("Warnings", result.warnings)):
-        rest = _paragraphs(each for each in found if not each.fails(strict=strict))
+    passing = [each for each in found if not each.finding.fails(strict=strict)]
+    for title, warning in (("Also in the baseline", False), ("Warnings", True)):
+        rest = [each.paragraph(verbose=True) for each in passing if each.finding.warning == warning]
         yield from _folded(f"{title} ({len(rest)})", rest, "\n\n")
     remarks = notes(result)
     if comparison:

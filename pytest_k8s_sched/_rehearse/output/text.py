@@ -1,18 +1,22 @@
 """A rehearsal's result, as text."""
 
-from collections.abc import Iterator, Sequence
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..._explain.tables import table
 from ..._objects import Obj, plural, some
 from ...descheduler._passes import refused
 from ..gate.baseline import Comparison
 from ..result import Result, StepResult
-from .findings import growth, key_text, notes, section, unchecked
+from .closing import extent, verdict
+from .findings import Entry, brief_notes, entries, key_text, notes, unchecked, wrapped
 from .json import baseline_notes
 from .tables import changes_text, usage_text
 
 _MAX_WORKLOADS = 40
 _MAX_LINES = 20
+_WIDTH = 110
 
 
 def _counts(counts: dict[str, int]) -> str:
@@ -32,19 +36,6 @@ def _placements(workloads: list[Obj]) -> str:
     return _capped(["workload", "pods", "pending", "zones", "nodes"], rows)
 
 
-def _policy(policy: Obj, before: list[Obj]) -> Iterator[str]:
-    counts = some((str(len(each["evictions"])) for each in policy["passes"]), 30)
-    yield f"The policy {'settles' if policy['settles'] else 'loops'}. Evictions in each pass: {counts}"
-    if policy["evicted"]:
-        yield policy["story"]
-    if policy["cause"]:
-        yield f"It evicts nothing.\n{policy['cause']}"
-    if reasons := [each["reason"] for run in policy["passes"] for each in run["refusals"]]:
-        yield f"Over all passes, {' and '.join(refused(reasons))}."
-    if moved := [each for each in policy["workloads"] if each not in before]:
-        yield f"Afterwards:\n{_placements(moved)}"
-
-
 def _steps(steps: Sequence[StepResult]) -> Iterator[str]:
     rows: list[list[object]] = [
         [each.step.name, e.workload, e.before, e.before - e.survived, e.after]
@@ -55,16 +46,31 @@ def _steps(steps: Sequence[StepResult]) -> Iterator[str]:
         # Lasting losses first, because the table may be cut.
         rows.sort(key=lambda row: row[2] == row[4])
         yield _capped(["after", "workload", "pods", "lost at once", "in the end"], rows)
-    if calm := [each.step.name for each in steps if each.clean and not each.effects]:
-        yield f"Every workload keeps its pods in each of these trials: {some(calm, joint='; ')}."
 
 
-def _rates(result: Result, runs: int) -> Iterator[str]:
-    counts = {key_text(each.key): round((each.rate or 0) * runs) for each in result.findings}
-    ending = ":" if counts else ", no finding."
-    yield f"In {plural(runs, 'run')}, with the workloads in varied order{ending}"
-    for name, count in sorted(counts.items(), key=lambda pair: -pair[1]):
-        yield f"- {name}: {count} of {runs} runs"
+def _tables(result: Result) -> Iterator[str]:
+    """What `--verbose` adds."""
+    yield f"Kubernetes {result.kubernetes}, {plural(result.nodes, 'node')}"
+    yield _placements(result.workloads) if result.workloads else "No workloads."
+    if (policy := result.policy) and policy["evicted"]:
+        yield policy["story"]
+        if moved := [each for each in policy["workloads"] if each not in result.workloads]:
+            yield f"After the policy:\n{_placements(moved)}"
+    yield usage_text(result.capacity)
+    yield from _steps(result.steps)
+    if result.comparison and result.comparison.capacity:
+        yield f"What changed in capacity:\n{changes_text(result.comparison.capacity)}"
+
+
+def _policy(policy: Obj) -> Iterator[str]:
+    counts = some((str(len(each["evictions"])) for each in policy["passes"]), 30)
+    yield f"The policy {'settles' if policy['settles'] else 'loops'}. Evictions in each pass: {counts}"
+    if evicted := [f"{count} of {name}" for name, count in policy["evicted"].items()]:
+        yield f"It evicts {some(evicted)}."
+    if policy["cause"]:
+        yield from ("It evicts nothing.", *policy["cause"].splitlines())
+    if reasons := [each["reason"] for run in policy["passes"] for each in run["refusals"]]:
+        yield f"Over all passes, {' and '.join(refused(reasons))}."
 
 
 def tally(comparison: Comparison) -> str:
@@ -73,42 +79,45 @@ def tally(comparison: Comparison) -> str:
     return ", ".join(f"{len(found)} {state}" for state, found in groups.items())
 
 
-def _comparison(comparison: Comparison) -> Iterator[str]:
+def _comparison(comparison: Comparison, known: Sequence[Entry]) -> Iterator[str]:
     yield f"Against {comparison.file}: {tally(comparison)}."
-    for state, lines in {
-        "new": [key_text(each.key) for each in comparison.present["new"]],
-        "worse": [f"{key_text(each.key)}: {growth(each)}" for each in comparison.present["worse"]],
-        "gone": [key_text(each.key) for each in comparison.gone],
-        "not tried this time": [key_text(each.key) for each in comparison.untried],
+    for state, keys in {
+        "also in the baseline": [each.finding.key for each in known],
+        "gone": [each.key for each in comparison.gone],
+        "not tried this time": [each.key for each in comparison.untried],
     }.items():
-        yield from (f"- {state}: {line}" for line in lines[:_MAX_LINES])
-        if len(lines) > _MAX_LINES:
-            yield f"  and {plural(len(lines) - _MAX_LINES, 'other')}; --json has all"
+        yield from (f"- {state}: {key_text(key)}" for key in keys[:_MAX_LINES])
+        if len(keys) > _MAX_LINES:
+            yield f"  and {plural(len(keys) - _MAX_LINES, 'other')}; --json has all"
     yield from (f"Note: {note}" for note in baseline_notes(comparison))
-    if comparison.capacity:
-        yield f"\nWhat changed in capacity:\n{changes_text(comparison.capacity)}"
 
 
-def _parts(result: Result) -> Iterator[str]:
-    yield f"Kubernetes {result.kubernetes}, {plural(result.nodes, 'node')}"
-    if found := notes(result):
-        yield "\n".join(f"Note: {note}" for note in found)
-    yield _placements(result.workloads) if result.workloads else "No workloads."
+def _brief(result: Result, strict: bool, verbose: bool, width: int) -> Iterator[str]:
+    """The findings, the warnings, what else there is to know, and the closing line."""
+
+    def block(lines: Iterable[str]) -> str:
+        return "\n".join(wrapped(line, width) for line in lines)
+
+    known = []
+    for each in entries(result.reported, strict=strict):
+        if each.finding.warning:
+            yield each.paragraph(width, verbose=verbose, lead="warning: ")
+        elif verbose or each.finding.fails(strict=strict):
+            yield each.paragraph(width, verbose=verbose)
+        else:
+            known.append(each)
     if result.policy:
-        yield from _policy(result.policy, result.workloads)
-    yield usage_text(result.capacity)
-    yield from _steps(result.steps)
-    if left := unchecked(result):
-        yield "\n".join(["Not checked:", *(f"- {line}" for line in left.values())])
-    if result.warnings:
-        yield section(result.warnings, "warning")
-    yield section(result.findings, "finding")
-    if result.runs:
-        yield "\n".join(_rates(result, result.runs))
+        yield block(_policy(result.policy))
     if result.comparison:
-        yield "\n".join(_comparison(result.comparison))
+        yield block(_comparison(result.comparison, known))
+    yield block(f"Note: {note}" for note in (notes if verbose else brief_notes)(result))
+    yield block(f"Not checked: {line}" for line in unchecked(result).values())
+    yield f"{verdict(result, strict=strict)}. {extent(result)}."
 
 
-def summary(result: Result) -> str:
+def summary(result: Result, *, strict: bool = False, verbose: bool = False) -> str:
     """All that `check` prints."""
-    return "\n\n".join(_parts(result))
+    # A pipe gets whole lines, which can be searched.
+    width = min(shutil.get_terminal_size().columns, _WIDTH) if sys.stdout.isatty() else sys.maxsize
+    parts = [*(_tables(result) if verbose else ()), *_brief(result, strict, verbose, width)]
+    return "\n\n".join(filter(None, parts))

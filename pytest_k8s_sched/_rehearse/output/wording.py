@@ -26,6 +26,14 @@ STEPS = {
     "restart": "a rolling restart",
 }
 EVERY_NODE = "every node"
+_KINDS_OF_TRIAL = {
+    "zone": "a lost zone",
+    "drain": "a drain",
+    "lose": "a loss of nodes",
+    "remove": "a removal of nodes",
+    "upgrade": "an upgrade",
+    "restart": "a restart",
+}
 
 # Notes
 AUTOSCALING = (
@@ -92,6 +100,39 @@ def search_stopped(*, tries: int = 0, each: int = 0, seconds: float = 0) -> str:
 def after(step: "Step", sentence: str) -> str:
     """A sentence that holds after that step."""
     return f"After {step.name}: {sentence}"
+
+
+def during(step: "Step") -> str:
+    """Any trial of that step's kind, such as "a drain"."""
+    return _KINDS_OF_TRIAL.get(step.kind, step.name)
+
+
+def duration(seconds: int) -> str:
+    """Such as "45 s" or "about 6 minutes"."""
+    return f"{seconds} s" if seconds < 120 else f"about {round(seconds / 60)} minutes"
+
+
+def fact(warning: "Finding") -> tuple[str, str] | None:
+    """What a warning says whatever its numbers are, of one workload and of several.
+
+    `{}` stands for the trials. Other warnings are alike only if their sentences are equal.
+    """
+    if isinstance(warning.problem, p.OnlyReplicaAway):
+        return (
+            "has one replica, so it is away during {}",
+            "have one replica, so each is away during {}",
+        )
+    if warning.excuse == "within its PDB":
+        return (
+            "lacks pods during {}, but stays within its PodDisruptionBudget",
+            "lack pods during {}, but stay within their PodDisruptionBudgets",
+        )
+    return None
+
+
+def figure(warning: "Finding") -> str:
+    """What follows a workload's name in the list of a fact."""
+    return ""
 
 
 def _shortage(problem: p.Shortage) -> tuple[str, str]:

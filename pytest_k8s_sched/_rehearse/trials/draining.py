@@ -97,7 +97,7 @@ class Upgrade(Trial):
         ]
         context.result.untried += [(wording.NOT_UPGRADED, n) for n in sorted({*nodes} - {*workers})]
         if not self.surge:
-            context.result.notes.append(wording.NO_SURGE)
+            context.result.assumptions.append(wording.NO_SURGE)
         for _, pool in sorted(grouped(workers, lambda name: pool_of(nodes[name])).items()):
             for index, name in enumerate(pool):
                 successors.add(pool[index : index + self.surge])

@@ -27,7 +27,7 @@ class LoseZone(Trial):
 
     def expand(self, context: Context) -> Sequence[Trial]:
         zones = {name: domain_of(node, ZONE) for name, node in context.start.nodes.items()}
-        context.result.notes.append(wording.SILENT_ZONE)
+        context.result.assumptions.append(wording.SILENT_ZONE)
         context.result.untried += [(wording.NO_ZONE, name) for name in zones if not zones[name]]
         wanted = [self.target] if self.target else sorted(filter(None, set(zones.values())))
         return list(map(LoseZone, wanted))
@@ -57,7 +57,7 @@ class LoseNodes(Trial):
             raise InputError(f"--lose {self.target} matches no node{nearest(self.target, nodes)}")
 
     def disrupt(self, context: Context) -> Disruption:
-        context.result.notes.append(wording.NODES_GONE)
+        context.result.assumptions.append(wording.NODES_GONE)
         names = matching(self.target, context.start.nodes.values())
         delete_nodes(context.scope, names)
         return Disruption(place=self.target, emptied=names)

@@ -1,0 +1,35 @@
+"""The two sentences that sum up a result. The text ends with them, and the pages begin with them."""
+
+from ..._objects import plural
+from ..result import Result
+from .findings import entries
+
+
+def coverage(result: Result) -> tuple[int, int]:
+    """How many workloads were checked, and how many the input has."""
+    return len(result.workloads), len(result.workloads)
+
+
+def verdict(result: Result, *, strict: bool) -> str:
+    """Such as "1 finding, 2 warnings". It says "No findings" only if the check passes."""
+    found, code = entries(result.reported, strict=strict), result.exit_code(strict=strict)
+    findings = [each.finding for each in found if not each.finding.warning]
+    text = plural(len(findings), "finding") if findings or code else "No findings"
+    failing = sum(each.fails(strict=strict) for each in findings)
+    if findings and result.comparison:
+        text += f" ({failing or 'none'} new or worse)"
+    if warnings := len(found) - len(findings):
+        text += f", {plural(warnings, 'warning')}"
+    if code == 1 and not failing:
+        return f"Failed by --strict: {text}"
+    return f"Ran out of time, with {text}" if code == 3 else text
+
+
+def extent(result: Result) -> str:
+    """Such as "Checked 11 of 12 workloads in 8 trials, on 3 nodes"."""
+    checked, given = coverage(result)
+    text = f"Checked {checked} of {plural(given, 'workload')}"
+    if result.steps:
+        text += f" in {plural(len(result.steps), 'trial')},"
+    text += f" on {plural(result.nodes, 'node')}"
+    return f"{text}, in each of {plural(result.runs, 'run')}" if result.runs else text
