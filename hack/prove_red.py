@@ -15,14 +15,16 @@ import subprocess
 import sys
 import tempfile
 from collections import defaultdict
+from importlib import import_module
 from pathlib import Path
 
 HERE = Path(__file__).resolve()
 CONTROLLERS = ("taint-eviction-controller", "horizontal-pod-autoscaler-controller")
 AVOID = "NodePreferAvoidPods"  # exists only in old schedulers, which have no multiPoint
 GROUPS = dict.fromkeys(CONTROLLERS, "controllers") | {AVOID: AVOID}
-ARGUMENTS = ("strategy", "ready_after")  # of the builders
+ARGUMENTS = ("strategy", "ready_after", "annotations")  # of the builders
 VERBS = ("disruption_budget",)  # of a Namespace
+POOL_MAX = "max"  # without it, a pool has room for many more nodes
 outcomes = defaultdict(list)
 
 
@@ -37,14 +39,18 @@ def pytest_collection_modifyitems(items):
     from pytest_k8s_sched import descheduler
 
     group = os.environ["PROVE_GROUP"]
+    absent = set(os.environ["PROVE_ABSENT"].split())
     items[:] = [
-        item for item in items if (name := proven(item)) and group == GROUPS.get(name, "rest")
+        item
+        for item in items
+        if (name := proven(item)) and group == GROUPS.get(name, "rest")
+        if absent.isdisjoint(item.fixturenames)
     ]
     for item in items:
         name, gates = proven(item), item.get_closest_marker("feature_gates")
         if gates and name in gates.kwargs:
             item.add_marker(pytest.mark.feature_gates(**{name: not gates.kwargs[name]}), False)
-        elif name not in (*CONTROLLERS, *ARGUMENTS, *VERBS) and not hasattr(descheduler, name):
+        elif name[0].isupper() and not hasattr(descheduler, name):  # a plugin of the scheduler
             point = "score" if name == AVOID else "multiPoint"
             config = {"profiles": [{"plugins": {point: {"disabled": [{"name": name}]}}}]}
             item.add_marker(pytest.mark.scheduler(config))
@@ -56,6 +62,8 @@ def pytest_runtest_setup(item):
 
     from pytest_k8s_sched import Namespace
     from pytest_k8s_sched._model import builder
+    from pytest_k8s_sched._providers.embedded import pools
+    from pytest_k8s_sched.autoscaler import _program
 
     name = os.environ["PROVE_OFF"] = proven(item)
     patch.stopall()
@@ -68,6 +76,10 @@ def pytest_runtest_setup(item):
         patch.object(builder, "split", without).start()
     elif name in VERBS:
         patch.object(Namespace, name).start()
+    elif name == POOL_MAX:
+        patch.object(pools, "_bounds", lambda count, least, _: (least or 0, count + 100)).start()
+    elif name.startswith("--"):  # a flag of cluster-autoscaler that turns something off
+        patch.object(_program, "_FLAGS", (*_program._FLAGS, name)).start()
 
 
 def pytest_runtest_makereport(item, call):
@@ -86,7 +98,8 @@ def pytest_sessionfinish(session):
         wrong = [seen for red, seen in tries if not red]
         verdict = "NOT RED" if wrong else "red"
         count = f"{len(tries) - len(wrong)}/{len(tries)}"
-        print(f"{verdict} {count} without {name}: {test}: {(wrong or [tries[0][1]])[0]}")
+        how = "with" if name.startswith("--") else "without"
+        print(f"{verdict} {count} {how} {name}: {test}: {(wrong or [tries[0][1]])[0]}")
     if session.exitstatus in (0, 1):
         session.exitstatus = int(not all(red for tries in outcomes.values() for red, _ in tries))
 
@@ -111,24 +124,28 @@ def script(path, *command):
     return path
 
 
-def main():
-    from pytest_k8s_sched._binaries.descheduler import locate
+def located(fixture):
     from pytest_k8s_sched._errors import SchedError
     from pytest_k8s_sched._settings import Settings
 
+    try:
+        return import_module(f"pytest_k8s_sched._binaries.{fixture}").locate(Settings())
+    except SchedError as error:
+        print(f"SKIPPED: the {fixture} scenarios: {error}")
+        return None
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tries", type=int, default=5)
     options, extra = parser.parse_known_args()
     with tempfile.TemporaryDirectory() as name:
         folder, off = Path(name), ",-".join(("*", "nodeipam", *CONTROLLERS))
-        try:
-            stand_in = script(
-                folder / "descheduler", sys.executable, "-S", HERE, "--as", locate(Settings())
-            )
+        programs = {fixture: located(fixture) for fixture in ("descheduler", "autoscaler")}
+        absent, rest = " ".join(name for name, found in programs.items() if not found), []
+        if real := programs["descheduler"]:
+            stand_in = script(folder / "descheduler", sys.executable, "-S", HERE, "--as", real)
             rest = [f"--sched-descheduler={stand_in}"]
-        except SchedError as error:
-            print(f"SKIPPED: the descheduler scenarios: {error}")
-            rest = ["--ignore=tests/e2e/descheduler"]
         groups = {
             "rest": rest,
             "controllers": [f"--sched-flag=controller-manager:controllers={off}"],
@@ -157,7 +174,8 @@ def main():
                 ],
                 cwd=HERE.parents[1],
                 env=os.environ
-                | {"PROVE_GROUP": group, "PYTHONPATH": f"{HERE.parents[1]}:{HERE.parent}"},
+                | {"PROVE_GROUP": group, "PROVE_ABSENT": absent}
+                | {"PYTHONPATH": f"{HERE.parents[1]}:{HERE.parent}"},
             )
             for group, own in groups.items()
         ]

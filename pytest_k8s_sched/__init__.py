@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ._handles.workload import Workload
     from ._model.labels import HOSTNAME, LEGACY_REGION, LEGACY_ZONE, REGION, ZONE
     from ._rehearse.twin import Twin
+    from .autoscaler import Autoscaler
     from .descheduler import Descheduler
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "REGION",
     "ZONE",
     "ApiError",
+    "Autoscaler",
     "Cluster",
     "Descheduler",
     "DrainBlocked",
@@ -78,6 +80,7 @@ _HOMES = {
     ),
     "._model.labels": "HOSTNAME LEGACY_REGION LEGACY_ZONE REGION ZONE",
     "._rehearse.twin": "Twin",
+    ".autoscaler": "Autoscaler",
     ".descheduler": "Descheduler",
 }
 

@@ -49,7 +49,7 @@ class SpreadError(AssertionError):
 
 
 class EvictionLoop(AssertionError):
-    """A descheduler policy keeps evicting."""
+    """A descheduler policy keeps evicting, or the autoscaler keeps replacing nodes."""
 
     __module__ = "pytest_k8s_sched"
 

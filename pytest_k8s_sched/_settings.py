@@ -115,6 +115,15 @@ class Settings:
     require_descheduler: bool = _option(
         False, bool, "", "fail rather than skip where there is no descheduler"
     )
+    autoscaler: Path | None = _option(
+        None, Path, "FILE", "cluster-autoscaler program (default: from PATH, else from its image)"
+    )
+    autoscaler_image: str | None = _option(
+        None, str, "IMAGE", "image to take cluster-autoscaler from (default: the official one)"
+    )
+    require_autoscaler: bool = _option(
+        False, bool, "", "fail rather than skip where there is no cluster-autoscaler"
+    )
     timeout: float | None = _option(
         None,
         float,

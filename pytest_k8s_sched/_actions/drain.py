@@ -126,6 +126,14 @@ def freshen_budgets(scope: Scope) -> None:
         view.expect("the disruption controller", counting)
 
 
+def come_to_rest(scope: Scope, goal: str) -> None:
+    """Return once the test's pods have settled, and the status of its PDBs is true."""
+    settle_all(scope.view, goal)
+    await_consequences(scope.view, goal)
+    await_budgets(scope.view)
+    freshen_budgets(scope)
+
+
 def _present(scope: Scope, pods: list[Obj]) -> list[Obj]:
     """Those that are still there, as they now are."""
     cache = scope.view.cache[POD]

@@ -1,26 +1,20 @@
-"""Finding the descheduler: as given, on PATH, or in its container image."""
+"""Which descheduler a run takes, and which version that is."""
 
 import re
-import shutil
 import subprocess
-import sys
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from .._errors import InputError, SchedError
 from .._settings import Settings
+from .released import Absent, Released
 
-_REPOSITORY, _DEFAULT = "registry.k8s.io/descheduler/descheduler", "0.34"
-_LAST_PATCHES = {"0.30": 2, "0.32": 2, "0.35": 1}
-_REMEDY = (
-    "Put a descheduler on PATH, name one with --sched-descheduler, "
-    "or name a mirror of its image with --sched-descheduler-image."
+_PROGRAM = Released(
+    "descheduler", "descheduler", "registry.k8s.io/descheduler/descheduler", "bin/descheduler"
 )
-
-
-class Absent(SchedError):
-    """There is no descheduler, and nobody insisted on a certain one."""
+_DEFAULT = "0.34"
+_LAST_PATCHES = {"0.30": 2, "0.32": 2, "0.35": 1}
 
 
 class Release(NamedTuple):
@@ -72,45 +66,20 @@ def _suits(program: Path, wanted: str) -> bool:
 
 def source(settings: Settings) -> Path | str:
     """A program, or the image to take it from. Nothing is fetched."""
-    wanted, image = _wanted(settings), settings.descheduler_image
-    if given := settings.descheduler:
-        if not shutil.which(given):
-            raise InputError(f"--sched-descheduler: {given} is not an executable file")
-        return given
-    if not image and (on_path := shutil.which("descheduler")) and _suits(Path(on_path), wanted):
-        return Path(on_path)
-    if image and ":" in image.rpartition("/")[2]:
-        return image
-    return f"{image or _REPOSITORY}:{_in_full(wanted or _DEFAULT)}"
-
-
-@cache  # one failed download is enough for a run
-def _from_image(image: str, settings: Settings) -> Path | str:
-    from .cache import Damaged, cached
-
-    def fill(folder: Path) -> None:
-        from .image import extract
-
-        extract(image, "bin/descheduler", folder / "descheduler", settings.say)
-
-    if sys.platform != "linux":
-        return "its image holds a program for Linux only"
-    name, install = re.sub(r"[^\w.-]", "_", image), f"--descheduler --descheduler-image {image}"
-    try:
-        return cached(name, fill, settings, ["descheduler"], install) / "descheduler"
-    except Damaged:
-        raise
-    except SchedError as error:
-        return str(error)
+    wanted = _wanted(settings)
+    tag = str(_in_full(wanted or _DEFAULT))
+    return _PROGRAM.source(settings, tag, lambda program: _suits(program, wanted))
 
 
 def locate(settings: Settings) -> Path:
+    """The program. Raises Absent if there is none, unless a certain version was asked for."""
     wanted, found = _wanted(settings), source(settings)
-    program = _from_image(found, settings) if isinstance(found, str) else found
-    if isinstance(program, str):
+    try:
+        program = _PROGRAM.fetch(found, settings)
+    except Absent as error:
         if wanted:
-            raise SchedError(f"no descheduler {wanted}: {program}. {_REMEDY}")
-        raise Absent(f"no descheduler: {program}. {_REMEDY}")
+            raise SchedError(f"no descheduler {wanted}: {error.why}") from None
+        raise
     if not _suits(program, wanted) and (stated := _stated(program)):
         raise InputError(f"--sched-descheduler-version is {wanted}, and {found} is {stated}")
     return program

@@ -3,25 +3,32 @@
 import argparse
 from dataclasses import replace
 
-from .._binaries import control_plane
+from .._binaries import autoscaler, control_plane, descheduler
 from . import shared
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     shared.add_settings(parser, "version", "descheduler_version", "descheduler_image")
+    shared.add_settings(parser, "autoscaler_image")
     parser.add_argument(
         "--descheduler",
         dest="with_descheduler",
         action="store_true",
         help="the descheduler too, unless it is on PATH",
     )
+    parser.add_argument(
+        "--autoscaler",
+        dest="with_autoscaler",
+        action="store_true",
+        help="cluster-autoscaler too, unless it is on PATH",
+    )
 
 
 def run(options: argparse.Namespace) -> int:
-    from .._binaries.descheduler import locate
-
     settings = replace(shared.settings_of(options), repair=True)
     print(control_plane.locate(settings))
     if options.with_descheduler or settings.descheduler_version or settings.descheduler_image:
-        settings.say(f"the descheduler is {locate(settings)}")
+        settings.say(f"the descheduler is {descheduler.locate(settings)}")
+    if options.with_autoscaler or settings.autoscaler_image:
+        settings.say(f"cluster-autoscaler is {autoscaler.locate(settings)}")
     return 0

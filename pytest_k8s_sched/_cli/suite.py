@@ -15,7 +15,11 @@ def run(arguments: list[str]) -> int:
 
     folder = _folder()
     # "scheduling/test_filters.py" selects within the suite, wherever that is installed.
-    inside = [a for a in arguments if a.startswith(("scheduling", "descheduler")) and "/" in a]
+    inside = [
+        a
+        for a in arguments
+        if a.startswith(("scheduling", "descheduler", "autoscaler")) and "/" in a
+    ]
     rest = [argument for argument in arguments if argument not in inside]
     # The suite's own settings, not those of the project that we happen to be in.
     own = ["-c", str(folder / "suite.ini"), "--rootdir", str(folder), "-p", "no:cacheprovider"]

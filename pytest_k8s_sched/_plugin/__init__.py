@@ -15,7 +15,7 @@ _MODULES = (
     "debugging",
     "report_file",
     "repeat",
-    "descheduler",
+    "programs",
 )
 
 

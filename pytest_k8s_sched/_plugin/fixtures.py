@@ -13,7 +13,7 @@ from .markers import uses
 from .options import SETTINGS
 
 if TYPE_CHECKING:
-    from .. import Cluster, Descheduler, Namespace, Node, Nodes, Twin
+    from .. import Autoscaler, Cluster, Descheduler, Namespace, Node, Nodes, Twin
     from .._connect import Runtime
     from .._providers.kind import KindRun
     from .._session.scope import Scope
@@ -168,11 +168,29 @@ def balanced_nodes(nodes: Nodes, request: pytest.FixtureRequest) -> Nodes:
 @pytest.fixture
 def descheduler(request: pytest.FixtureRequest) -> Descheduler:
     """The real descheduler, kept to this test's namespaces. Makes the test serial."""
+    from .._binaries.descheduler import locate
     from ..descheduler._driver import Descheduler
-    from .descheduler import locate_or_skip
+    from .programs import skipping
 
-    program = locate_or_skip(request.node)  # before any cluster starts
+    settings = request.config.stash[SETTINGS]
+    with skipping(request.node, required=settings.require_descheduler):
+        program = locate(settings)  # before any cluster starts
     return Descheduler(request.getfixturevalue("_sched_scope"), program)
+
+
+@pytest.fixture
+def autoscaler(request: pytest.FixtureRequest) -> Autoscaler:
+    """The real cluster-autoscaler, with the test's pools as its cloud. Makes the test serial."""
+    from .._binaries.autoscaler import locate
+    from ..autoscaler import Autoscaler
+    from .programs import skipping
+
+    settings = request.config.stash[SETTINGS]
+    if settings.cluster != "embedded":
+        pytest.skip("the autoscaler fixture needs the embedded cluster")
+    with skipping(request.node, required=settings.require_autoscaler):
+        program = locate(settings)  # before any cluster starts
+    return Autoscaler(request.getfixturevalue("_sched_scope"), program)
 
 
 @pytest.fixture

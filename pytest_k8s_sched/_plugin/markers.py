@@ -11,7 +11,7 @@ _MARKERS = (
     "scheduler(config): a KubeSchedulerConfiguration (Path or dict) for this test; embedded only",
     "real_kubelet: needs containers that really run; skipped on simulated nodes",
 )
-_SERIAL_FIXTURES = ("nodes", "descheduler", "twin", "class_cluster", "module_cluster")
+_SERIAL_FIXTURES = ("nodes", "descheduler", "autoscaler", "twin", "class_cluster", "module_cluster")
 _FIXTURES = f"{__package__}.fixtures"
 
 

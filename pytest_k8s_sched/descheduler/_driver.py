@@ -13,7 +13,7 @@ from pathlib import Path
 
 import orjson
 
-from .._actions.drain import freshen_budgets, skip_until_evictable
+from .._actions.drain import come_to_rest, skip_until_evictable
 from .._binaries.descheduler import Release, version_of
 from .._errors import EvictionLoop, InputError, SchedError, SchedWarning, WaitTimeout
 from .._kube import limits
@@ -21,7 +21,7 @@ from .._kube.informer import Informer
 from .._kube.kinds import EVENT, POD
 from .._kube.limits import Limit
 from .._kube.transport import PATIENCE
-from .._model.pods import describe, is_stuck
+from .._model.pods import describe
 from .._objects import (
     Obj,
     dig,
@@ -36,8 +36,8 @@ from .._objects import (
 )
 from .._providers.process import ending, guarded
 from .._session.scope import Scope
-from .._sync.consequences import await_consequences
-from .._sync.settling import await_budgets, first_of, settle_all
+from .._sync.rest import is_parked
+from .._sync.settling import first_of
 from . import _log
 from ._confinement import Confinement
 from ._log import Run
@@ -72,7 +72,7 @@ class Descheduler:
         """Make one pass, and wait until the replacements have settled."""
         loaded = self._load(policy)
         with self._limited(timeout):
-            _settle(self._scope, "the test's pods to settle")
+            come_to_rest(self._scope, "the test's pods to settle")
             return self._pass(loaded, dry_run)
 
     def _limited(self, timeout: float | None) -> AbstractContextManager[Limit]:
@@ -102,7 +102,7 @@ class Descheduler:
     def _passes(self, policy: Obj) -> Iterator[Pass]:
         """Up to the first pass that evicts nothing."""
         scope = self._scope
-        _settle(scope, "the test's pods to settle")
+        come_to_rest(scope, "the test's pods to settle")
         while True:
             known = len(scope.view.history.pods)
             with self._limited(None):
@@ -156,7 +156,7 @@ class Descheduler:
                 evicted = (pods[each.namespace, each.pod] for each in run.evictions)
                 scope.view.history.blame(evicted, "descheduler")
                 self._await_events(run, pods)
-        _settle(scope, "the evicted pods' replacements")
+        come_to_rest(scope, "the evicted pods' replacements")
         return run
 
     def _await_events(self, run: Run, pods: Mapping[tuple[str, str], Obj]) -> None:
@@ -165,13 +165,6 @@ class Descheduler:
             due = {uid_of(pods[namespace, each.pod]) for each in evictions}
             with cache.following(EVENT.path(namespace)) as events:
                 cache.wait("the descheduler's Events", partial(_missing, due, events), PATIENCE)
-
-
-def _settle(scope: Scope, goal: str) -> None:
-    settle_all(scope.view, goal)
-    await_consequences(scope.view, goal)
-    await_budgets(scope.view)
-    freshen_budgets(scope)
 
 
 @contextmanager
@@ -199,7 +192,11 @@ def _replacements_held(scope: Scope) -> Iterator[None]:
         return
 
     def leaving() -> str | None:
-        pods = (p for p in scope.view.own_pods() if not finalizers_of(p) and not is_stuck(p))
+        pods = (
+            p
+            for p in scope.view.own_pods()
+            if not finalizers_of(p) and not is_parked(scope.view, p)
+        )
         return first_of(describe(pod) for pod in pods if is_terminating(pod))
 
     with components.controllers_paused():

@@ -7,7 +7,8 @@ from .specs import RACK
 def pytest_configure(config):
     config.addinivalue_line(
         "markers",
-        "proves(*names): the plugin, controller, gate, strategy, argument or verb without which it must fail",
+        "proves(*names): the plugin, controller, gate, strategy, argument or verb without which it must fail, "
+        "or the flag of cluster-autoscaler with which it must",
     )
     config.addinivalue_line(
         "markers",
@@ -27,7 +28,8 @@ def pytest_runtest_setup(item):
     try:
         return (yield)
     except pytest.skip.Exception as skip:
-        if skip.msg == "no descheduler":  # --sched-require-descheduler forbids this one
+        # --sched-require-descheduler and --sched-require-autoscaler forbid these.
+        if skip.msg in ("no descheduler", "no cluster-autoscaler", "no grpcio"):
             item.user_properties.append(("unmet", skip.msg))
         raise
 

@@ -90,6 +90,17 @@ def test_skips_name_what_is_missing(run, monkeypatch, pytester):
         ]
     )
     result.stdout.fnmatch_lines(
-        ["*1 skipped for want of a descheduler*", "*cannot be reached*Put a descheduler on PATH*"]
+        ["*1 skipped: no descheduler*", "*cannot be reached*Put a descheduler on PATH*"]
     )
     run(source, unreachable, "--sched-require-descheduler").assert_outcomes(skipped=1, errors=1)
+
+
+def test_a_missing_autoscaler_skips_unless_it_is_required(run):
+    source = "def test_growth(autoscaler): ..."
+    unreachable = "--sched-autoscaler-image=127.0.0.1:1/cluster-autoscaler:v1"
+
+    result = run(source, unreachable)
+
+    result.assert_outcomes(skipped=1)
+    result.stdout.re_match_lines([".* 1 skipped: no (cluster-autoscaler|grpcio)"])
+    run(source, unreachable, "--sched-require-autoscaler").assert_outcomes(errors=1)

@@ -56,7 +56,8 @@ def test_the_python_examples_pass(pytester, pytestconfig):
     outcomes = result.parseoutcomes()
     assert result.ret == 0
     assert outcomes["passed"] + outcomes.get("skipped", 0) >= len(examples)
-    assert all("no descheduler" in line for line in result.outlines if line.startswith("SKIPPED"))
+    skips = [line for line in result.outlines if line.startswith("SKIPPED")]
+    assert all(re.search("no (descheduler|cluster-autoscaler|grpcio)", line) for line in skips)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The descheduler's download, against a real registry server on loopback."""
+"""The download of the descheduler and of cluster-autoscaler, against a real registry server on loopback."""
 
 import base64
 import hashlib
@@ -18,6 +18,7 @@ import servers
 from support import read_until, script, started
 
 from pytest_k8s_sched import SchedError
+from pytest_k8s_sched._binaries import autoscaler
 from pytest_k8s_sched._binaries.descheduler import locate, source, version_of
 from pytest_k8s_sched._settings import Settings
 
@@ -96,6 +97,16 @@ def test_the_program_is_taken_from_its_image_once(registry, pinned, capsys):
     assert subprocess.check_output([program]) == b"from the image\n"
     assert "downloading" in capsys.readouterr().err
     assert locate(Settings(descheduler_image=image, repeat=2)) == program  # as in a later run
+
+
+def test_cluster_autoscaler_comes_by_the_same_way(registry):
+    pytest.importorskip("grpc")
+    registry.push(layer({"cluster-autoscaler": PROGRAM}))
+    image = f"{registry.host}/descheduler"
+
+    assert autoscaler.locate(Settings(autoscaler_image=f"{image}:v1")).read_bytes() == PROGRAM
+    with pytest.raises(SchedError, match=r"no cluster-autoscaler.*v1.34.5.*--sched-autoscaler"):
+        autoscaler.locate(Settings(autoscaler_image=image))
 
 
 def test_a_layer_that_differs_from_its_digest_is_refused(registry):

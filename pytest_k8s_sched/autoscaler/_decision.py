@@ -1,0 +1,182 @@
+"""Asking the real program what it would do next.
+
+It goes through nodes in a random order. So it is offered the candidates for removal in an order of
+ours, and one cluster gives one answer.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .._errors import SchedError
+from .._kube.kinds import NODE
+from .._model.labels import ZONE, domain_of
+from .._model.pods import is_active, is_tied_to_node, node_of
+from .._objects import Obj, controller_of, dig, full_name, grouped, holds, name_of, plural, some
+from .._session.scope import Scope
+from ._cloud import Cloud, NodeGroup
+from ._log import HALTED, Kept, Loop, Obstacle
+from ._program import running
+from ._protobuf import Message
+
+_EXPENDABLE_BELOW = -10  # the program's default
+# Another candidate that it removes in its simulation may have used up what this one needs.
+_SHARED = (Obstacle.NO_ROOM, Obstacle.PDB)
+
+
+@dataclass(frozen=True)
+class ManagedPool:
+    """A pool that the autoscaler manages, as it stands."""
+
+    name: str
+    nodes: Sequence[Obj]
+    least: int
+    room: int = 0  # for more nodes
+    templates: Sequence[Obj] = ()  # a new node in each of its zones
+
+    def group_of(self, node: Obj) -> str:
+        """The name of the node group of that node or template. There is one for each zone."""
+        return f"{self.name}/{domain_of(node, ZONE) or ''}"
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Nodes to add or to remove. If there are none, it is done, and has reasons instead."""
+
+    add: Sequence[tuple[ManagedPool, Obj]] = ()  # each with its template
+    remove: Sequence[str] = ()
+    kept: Mapping[str, Kept] = field(default_factory=dict)
+    unhelped: Mapping[str, str] = field(default_factory=dict)
+
+
+def _as_protobuf(scope: Scope, node: Obj) -> bytes:
+    """The API server encodes it in a dry run. Its reply wraps the object in field 2."""
+    metadata = node["metadata"] | {"name": "", "generateName": "k8s-sched-template-"}
+    accept = {"Accept": "application/vnd.kubernetes.protobuf"}
+    body, query = node | {"metadata": metadata}, {"dryRun": "All"}
+    reply = scope.api.transport.open("POST", NODE.path(), body, query, accept).data
+    return Message(reply.removeprefix(b"k8s\0")).parts[2]
+
+
+def _is_ready(node: Obj) -> bool:
+    """As the autoscaler sees it."""
+    troubled = holds(node, "DiskPressure") or holds(node, "NetworkUnavailable")
+    return holds(node, "Ready") and not troubled
+
+
+def _groups(scope: Scope, pool: ManagedPool) -> Iterator[NodeGroup]:
+    templates = {pool.group_of(each): _as_protobuf(scope, each) for each in pool.templates}
+    members = grouped(pool.nodes, pool.group_of)
+    for name in sorted(templates.keys() | members.keys()):
+        nodes, template = members.get(name, []), templates.get(name, b"")
+        size, room = sum(map(_is_ready, nodes)), pool.room if template else 0
+        yield NodeGroup(name, list(map(name_of, nodes)), size, room, template)
+
+
+def _ordered(pool: ManagedPool, orders: Mapping[str, int]) -> list[Obj]:
+    """The templates of the new nodes. The zones share the pool's room, and the smallest go first."""
+    sizes = Counter(map(pool.group_of, pool.nodes))
+    wanted = [
+        (sizes[pool.group_of(template)] + index, template)
+        for template in pool.templates
+        for index in range(orders.get(pool.group_of(template), 0))
+    ]
+    return [template for _, template in sorted(wanted, key=lambda each: each[0])[: pool.room]]
+
+
+def _offers(
+    pools: Sequence[ManagedPool], candidates: Set[str], pods: Sequence[Obj]
+) -> Iterator[list[str]]:
+    """All empty nodes at once, and then the others singly, as it removes them by default."""
+    load = Counter(node_of(pod) for pod in pods if is_active(pod) and not is_tied_to_node(pod))
+    empty = []
+    for pool in pools:
+        names = (name for name in map(name_of, pool.nodes) if name in candidates and not load[name])
+        empty += sorted(names, reverse=True)[: len(pool.nodes) - pool.least]
+    if empty:
+        yield empty
+    for name in sorted(sorted(candidates, reverse=True), key=load.__getitem__):
+        if name not in empty:
+            yield [name]
+
+
+def _judged(loop: Loop, candidates: Set[str]) -> dict[str, Kept]:
+    """Why it keeps each of these that it needs."""
+    needed = candidates - loop.unneeded
+    if loop.is_halted:
+        return dict.fromkeys(needed, HALTED)
+    if unexplained := needed - loop.kept.keys():
+        raise SchedError(
+            f"The log of this cluster-autoscaler does not say what it makes of {some(sorted(unexplained))}. "
+            "Take a release from 1.29 to 1.36."
+        )
+    return {name: loop.kept[name] for name in needed}
+
+
+def _why_unhelped(
+    pod: Obj, pending: Sequence[Obj], pools: Sequence[ManagedPool], loop: Loop
+) -> str:
+    if loop.is_halted:
+        return HALTED.text
+    if dig(pod, "spec", "schedulingGates"):
+        return "it has scheduling gates"
+    if is_tied_to_node(pod):
+        return "the autoscaler adds no node for a DaemonSet"
+    if (priority := dig(pod, "spec", "priority") or 0) < _EXPENDABLE_BELOW:
+        return f"it is expendable: its priority {priority} is below {_EXPENDABLE_BELOW}"
+    if name_of(pod) in loop.delayed:
+        return "it is younger than its annotation pod-scale-up-delay asks for"
+    owner = controller_of(pod)
+    alike = [pod, *(each for each in pending if owner and controller_of(each) == owner)]
+    rejected = next(filter(None, (loop.rejected.get(full_name(each)) for each in alike)), {})
+    reasons = []
+    for pool in pools:
+        filters = sorted({rejected.get(pool.group_of(each), "") for each in pool.templates})
+        if not pool.room:
+            reasons.append(
+                f"pool {pool.name} is at its max size of {plural(len(pool.nodes), 'node')}"
+            )
+        elif all(filters):
+            reasons.append(f"it would not fit a new node of pool {pool.name}: {', '.join(filters)}")
+        else:
+            return (
+                "the autoscaler finds room for it on a node that exists, and the scheduler does not"
+            )
+    return "; ".join(reasons)
+
+
+def _removal(
+    loop: Callable[[Set[str]], Loop], offers: Iterator[list[str]], kept: dict[str, Kept]
+) -> list[str]:
+    """The nodes that it can do without, of the first offer that has any. The rest join `kept`."""
+    for offer in offers:
+        answer = loop(set(offer))
+        if answer.unneeded:
+            return sorted(answer.unneeded)
+        kept |= _judged(answer, set(offer))
+    return []
+
+
+def decide(
+    scope: Scope, program: Path, pools: Sequence[ManagedPool], spared: Mapping[str, Kept]
+) -> Decision:
+    """Its next move on a cluster at rest. The `spared` nodes stay, for the reasons given."""
+    pods, kept = scope.view.pods(), dict(spared)
+    for pool in (each for each in pools if len(each.nodes) <= each.least):
+        text = f"pool {pool.name} is at its min size of {plural(pool.least, 'node')}"
+        kept |= dict.fromkeys(map(name_of, pool.nodes), Kept(Obstacle.MINIMUM, text))
+    candidates = {name_of(node) for pool in pools for node in pool.nodes} - kept.keys()
+    cloud = Cloud([group for pool in pools for group in _groups(scope, pool)])
+    with running(scope, program, cloud) as loop:
+        first = loop(candidates)
+        if cloud.orders:
+            return Decision(add=[(p, each) for p in pools for each in _ordered(p, cloud.orders)])
+        kept |= _judged(first, candidates)
+        if first.unneeded:
+            open_ones = {n for n in candidates if n not in kept or kept[n].obstacle in _SHARED}
+            if names := _removal(loop, _offers(pools, open_ones, pods), kept):
+                return Decision(remove=names)
+    pending = [pod for pod in pods if is_active(pod) and not node_of(pod)]
+    unhelped = {name_of(pod): _why_unhelped(pod, pending, pools, first) for pod in pending}
+    return Decision(kept=dict(sorted(kept.items())), unhelped=dict(sorted(unhelped.items())))
