@@ -15,7 +15,7 @@ def _pool(name, count, **spec):
     return header | {"metadata": {"name": name}, "spec": spec}
 
 
-def _workload(kind, name, requests, pod, **spec):
+def workload(kind, name, requests, pod, **spec):
     labels = {"app": name}
     container = {"name": "main", "image": "pause", "resources": {"requests": requests}}
     template = {"metadata": {"labels": labels}, "spec": pod | {"containers": [container]}}
@@ -45,12 +45,12 @@ def _rules(index, name):
 def _objects():
     yield _pool("general", 85)
     yield _pool("spot", 15, labels={"tier": "spot"}, taints=["spot:NoSchedule"])
-    yield _workload("DaemonSet", "logs", {"cpu": "200m"}, {"tolerations": [{"operator": "Exists"}]})
+    yield workload("DaemonSet", "logs", {"cpu": "200m"}, {"tolerations": [{"operator": "Exists"}]})
     chance = random.Random(0)
     for index in range(299):
         name, cpu = f"app-{index}", chance.choice([100, 250, 500, 1000])
         requests = {"cpu": f"{cpu}m", "memory": f"{cpu * chance.choice([1, 2, 4])}Mi"}
-        yield _workload(
+        yield workload(
             "Deployment", name, requests, _rules(index, name), replicas=chance.randint(1, 5)
         )
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
+import chart
 import questions
 import twin_rows
 from measuring import HERE, PYTEST, floor, middle, row, spread, timed
@@ -48,7 +49,7 @@ def cold(runs):
 
 
 def forty(runs):
-    ours = against_floor("Forty tests", 1.3, runs, "tests", 3, 40)
+    ours = against_floor("Forty tests", 1.15, runs, "tests", 3, 40)
     usual = 40 * timed([sys.executable, "usual.py", "3"])["each"]
     row(
         "Forty tests, against the usual way",
@@ -104,7 +105,7 @@ def warm(runs):
                     f"floor from cold {spread(low)}",
                     spread(ours),
                     middle(ours) / middle(low),
-                    0.4,
+                    0.25,
                 )
         finally:
             timed([sys.executable, "-m", "pytest_k8s_sched", "down"])
@@ -184,7 +185,7 @@ def main():
         each.__name__: each
         for each in (cold, warm, hopeless, forty, scores, unrelated, balance, large, session)
     }
-    rows |= {each.__name__: each for each in (*twin_rows.ROWS, questions.questions)}
+    rows |= {each.__name__: each for each in (*twin_rows.ROWS, chart.cures, questions.questions)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join(rows))

@@ -17,19 +17,23 @@ def nodes(count):
     return made
 
 
-def controller(kind, name, replicas, labels):
+def controller(kind, name, replicas, labels, namespace):
     template = {"metadata": {"labels": labels}, "spec": SPEC}
     return {
         "apiVersion": "apps/v1",
         "kind": kind,
-        "metadata": {"name": name, "namespace": "default", "labels": labels},
+        "metadata": {"name": name, "namespace": namespace, "labels": labels},
         "spec": {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template},
     }
 
 
-def deployments(count, replicas):
-    names = (f"app-{index}" for index in range(count))
-    return [controller("Deployment", name, replicas, {"app": name}) for name in names]
+def deployments(count, replicas, per_namespace=None):
+    def deployment(index):
+        namespace = f"team-{index // per_namespace}" if per_namespace else "default"
+        name = f"app-{index}"
+        return controller("Deployment", name, replicas, {"app": name}, namespace)
+
+    return list(map(deployment, range(count)))
 
 
 def owned(obj, owner):
@@ -41,10 +45,10 @@ def owned(obj, owner):
 def replica_set(deployment):
     metadata = deployment["metadata"]
     labels = metadata["labels"] | {"pod-template-hash": "one"}
-    made = controller(
-        "ReplicaSet", f"{metadata['name']}-one", deployment["spec"]["replicas"], labels
+    name, replicas = f"{metadata['name']}-one", deployment["spec"]["replicas"]
+    return owned(
+        controller("ReplicaSet", name, replicas, labels, metadata["namespace"]), deployment
     )
-    return owned(made, deployment)
 
 
 def pods(sets, workers):
@@ -61,7 +65,7 @@ def write_manifests(file, count, replicas):
     file.write_text(yaml.dump_all(deployments(count, replicas), Dumper=yaml.CSafeDumper))
 
 
-def write_snapshot(file, workers, count, replicas):
+def write_snapshot(file, workers, count, replicas, per_namespace=None):
     """What `k8s-sched snapshot` would write of that cluster."""
     from pytest_k8s_sched._documents.sources import SNAPSHOT
     from pytest_k8s_sched._kube.kinds import KNOWN
@@ -75,7 +79,7 @@ def write_snapshot(file, workers, count, replicas):
         times = {"creationTimestamp": "2025-01-01T00:00:00Z"}
         return obj | {"metadata": obj["metadata"] | times | {"uid": obj["metadata"]["name"]}}
 
-    tops = list(map(stored, deployments(count, replicas)))
+    tops = list(map(stored, deployments(count, replicas, per_namespace)))
     sets = [stored(replica_set(each)) for each in tops]
     running = [
         pod_status.updated(pod, pod_status.started(pod, None, "10.0.0.1"))

@@ -60,7 +60,7 @@ def check(runs):
 
 
 def drains(runs):
-    _manifests("The same with `--drain-nodes`", 1.5, runs, "drain", "--drain-nodes")
+    _manifests("The same with `--drain-nodes`", 1.2, runs, "drain", "--drain-nodes")
 
 
 def trial(runs):
@@ -86,16 +86,44 @@ def trial(runs):
     )
 
 
+def snapshot(runs):
+    sizes = (*_sized(500, 500), 10)
+    _compare(
+        "`check` of a snapshot with 500 nodes and 5,000 pods",
+        0.5,
+        runs,
+        lambda: _bare("load", *sizes),
+        lambda: _ours(twin_input.write_snapshot, sizes, "check"),
+    )
+
+
 def zones(runs):
     sizes = (*_sized(500, 500), 10)
     ours = _compare(
-        "`check --lose-zones` of a snapshot with 500 nodes and 5,000 pods",
-        1.5,
+        "The same with `--lose-zones`",
+        1.0,
         runs,
         lambda: _bare("zones", *sizes),
         lambda: _ours(twin_input.write_snapshot, sizes, "check", "--lose-zones"),
     )
-    row("Our peak memory in that", "", spread(ours, "peak", "MB"), middle(ours, "peak"), 500, " MB")
+    row("Our peak memory in that", "", spread(ours, "peak", "MB"), middle(ours, "peak"), 400, " MB")
 
 
-ROWS = (twins, check, drains, trial, zones)
+def huge(_):
+    """In namespaces of 50 Deployments, because the controllers search a whole one at each step."""
+
+    def each_pod(nodes, count):
+        result = _ours(twin_input.write_snapshot, (nodes, count, 10, 50), "check")
+        return result | {"each": 100 * result["seconds"] / count}
+
+    small, large = each_pod(*_sized(500, 500)), each_pod(*_sized(2000, 3000))
+    row(
+        "`check` of a snapshot with 2,000 nodes and 30,000 pods, for each pod",
+        f"with 5,000 pods {small['each']:.1f} ms",
+        f"{large['each']:.1f} ms; {large['seconds']:.0f} s and {large['peak']:.0f} MB in all",
+        large["each"] / small["each"],
+        1.5,
+    )
+
+
+ROWS = (twins, check, drains, trial, snapshot, zones, huge)
