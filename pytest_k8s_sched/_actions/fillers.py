@@ -88,6 +88,6 @@ def level(scope: Scope, names: Collection[str], ratio: float) -> None:
         if top - each.fraction(resource) > _TOLERANCE
     ]:
         raise SchedError(
-            f"The nodes cannot be levelled: the fullest is at {top:.0%}, and {some(uneven)}. "
+            f"The nodes cannot be balanced: the fullest is at {top:.0%}, and {some(uneven)}. "
             "Pods came or went meanwhile, or admission changed the balancing pods."
         )

@@ -90,7 +90,7 @@ def _require_admission(scope: Scope, pods: Sequence[Obj], counts: Mapping[str, i
         )
         why = why or "it is " + ", ".join(remarks(view.cache[NODE].get(node) or {}) or ["silent"])
         raise InputError(
-            f"This placement cannot be: {node} takes only {counts[node] - refused} of its "
+            f"This placement does not fit: {node} takes only {counts[node] - refused} of its "
             f"{counts[node]} pods ({why}). Place fewer there, or change the pods or the node."
         )
 

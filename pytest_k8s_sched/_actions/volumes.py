@@ -58,7 +58,7 @@ def stand_ins(scope: Scope, objects: Sequence[Obj]) -> list[Obj]:
             warnings.warn(
                 f"{title_of(obj)} names the storage class {name!r}, which does not exist"
                 f"{suggestion(name, classes)}. A stand-in serves it here, but a real cluster would "
-                "leave the claim Pending. Give the StorageClass along with it.",
+                "leave the PersistentVolumeClaim Pending. Give the StorageClass along with it.",
                 SchedWarning,
                 stacklevel=4,
             )

@@ -123,7 +123,7 @@ class Nodes(Sequence[Node]):
         return self.where({POOL: name})
 
     def label_zones(self, *names: str) -> None:
-        """Deal the zones out to the nodes, round robin."""
+        """Give the nodes these zones, in turn."""
         if not names or not all(isinstance(name, str) for name in names):
             raise InputError('label_zones takes one or more names: label_zones("a", "b")')
         zones = dict(zip(self._names, cycle(names)))

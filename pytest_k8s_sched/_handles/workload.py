@@ -137,7 +137,7 @@ class Workload:
     ) -> list[Pod]:
         """Wait until the scheduler has placed what it can and refused the rest, and return those.
 
-        `reason` is text that its verdict on each of them must contain, about the workers.
+        `reason` is text that its message on each of them must contain about the workers.
         """
         return self._wrap(workloads.unschedulable(self._lineage, reason, timeout))
 

@@ -1,6 +1,7 @@
 """Finding by comparison what other clients did to a cluster that is ours alone.
 
-It serves where there is no checkpoint to revert to: on kind, and in an inner scope.
+It serves an inner scope of the embedded cluster. A checkpoint would also take back what outer
+scopes have done meanwhile.
 """
 
 from collections.abc import Callable, Iterator

@@ -120,8 +120,8 @@ def describe(pod: Obj) -> str:
             if scheduler_message(pod):
                 return f"{name} is not scheduled: it waits for its victims to leave {nominated}"
             return f"{name} is not yet bound to {nominated}: a Permit or PreBind plugin holds it"
-        silence = f"no verdict from {pod['spec'].get('schedulerName', 'the scheduler')}"
-        error = condition(pod, "PodScheduled").get("message")  # a SchedulerError is no verdict
+        silence = f"no answer from {pod['spec'].get('schedulerName', 'the scheduler')}"
+        error = condition(pod, "PodScheduled").get("message")  # a SchedulerError is no answer
         return f"{name} is not scheduled: {brief(scheduler_message(pod) or error or silence)}"
     reasons = [dig(pod, "status", "reason")] + [
         dig(status, "state", "waiting", "reason")

@@ -119,7 +119,7 @@ def scope_of(item: pytest.Item) -> Scope | None:
 
 @pytest.fixture
 def cluster(_sched_scope: Scope) -> Cluster:
-    """The cluster under test."""
+    """The cluster under test. What the test changes through it is undone afterwards."""
     from .._handles.cluster import Cluster
 
     return Cluster(_sched_scope)
@@ -127,7 +127,7 @@ def cluster(_sched_scope: Scope) -> Cluster:
 
 @pytest.fixture
 def namespace(_sched_scope: Scope) -> Namespace:
-    """A fresh namespace, emptied afterwards."""
+    """A new namespace in which to create workloads. It is deleted after the test."""
     from .._handles.namespace import Namespace
 
     return Namespace(_sched_scope, _sched_scope.write.namespace())
@@ -135,7 +135,7 @@ def namespace(_sched_scope: Scope) -> Namespace:
 
 @pytest.fixture
 def nodes(_sched_scope: Scope) -> Nodes:
-    """Exactly the workers that the test asked for, sorted by name. Makes the test serial."""
+    """The worker nodes, sorted by name: three, unless a `workers` or `pool` marker says otherwise."""
     from .._handles.cluster import Cluster
 
     return Cluster(_sched_scope).nodes()
@@ -143,7 +143,7 @@ def nodes(_sched_scope: Scope) -> Nodes:
 
 @pytest.fixture
 def zones(nodes: Nodes) -> dict[str, Nodes]:
-    """Zone name to its nodes. Labels the workers a, b and c unless they have zones."""
+    """A dict from each zone's name to its nodes. Workers without zones are given a, b and c."""
     return nodes._zones()
 
 
@@ -156,7 +156,7 @@ def cordoned_node(nodes: Nodes) -> Node:
 
 @pytest.fixture
 def balanced_nodes(nodes: Nodes, request: pytest.FixtureRequest) -> Nodes:
-    """`nodes`, balanced after the test's other fixtures have labelled and cordoned."""
+    """`nodes`, filled with idle pods until all are equally full, so that load decides no score."""
     # A fixture that builds on this one brings it forward.
     for name in ("zones", "cordoned_node"):
         if uses(request.node, name):
@@ -167,7 +167,7 @@ def balanced_nodes(nodes: Nodes, request: pytest.FixtureRequest) -> Nodes:
 
 @pytest.fixture
 def descheduler(request: pytest.FixtureRequest) -> Descheduler:
-    """The real descheduler, kept to this test's namespaces. Makes the test serial."""
+    """The real descheduler. `run(policy)` makes one pass, and evicts only this test's pods."""
     from .._binaries.descheduler import locate
     from ..descheduler._driver import Descheduler
     from .programs import skipping

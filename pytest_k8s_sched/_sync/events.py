@@ -31,7 +31,7 @@ def _due(view: View, namespace: str) -> Iterator[tuple[str, str]]:
 
 
 def events(view: View, namespace: str) -> list[Obj]:
-    """With those about every binding, verdict, preemption and refusal that we have seen."""
+    """A namespace's Events, with those about each binding, preemption and refusal that we saw."""
     view.sync()
     with view.cache.lock:
         due = set(_due(view, namespace))

@@ -20,7 +20,7 @@ from .._sync.timers import delays
 from .._sync.view import View
 from .lineage import Lineage
 
-# Their controllers act on a timer, or a quota keeps us from asking for a fresh verdict.
+# Their controllers act on a timer, or a quota keeps us from asking for a fresh answer.
 _TIMED = {"horizontalpodautoscalers.autoscaling", "cronjobs.batch", "resourcequotas"}
 
 
@@ -111,7 +111,7 @@ def wait(
         if skip_ahead(scope, slow()):
             await_consequences(view, goal)
         elif is_final():
-            # The scheduler may have given its verdict before it had heard of some pod's end.
+            # The scheduler may have refused a pod before it had heard of some pod's end.
             view.changes.written(room=True)
             step = view.changes.room
             settle(view, goal, view.workloads, None)

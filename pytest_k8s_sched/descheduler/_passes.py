@@ -75,7 +75,7 @@ def complaint(passes: Sequence[Pass]) -> str:
     parts = [f"The policy still evicts after {len(passes)} passes.", story(passes)]
     if slowed(passes) > max(1, len(passes) // 2):
         parts.append(
-            f"This may be no loop: a budget or limit held {slowed(passes)} passes back, and each "
-            "gave a new placement. Raise max_passes."
+            f"This may be no loop: a PodDisruptionBudget or a limit held {slowed(passes)} passes back, "
+            "and each gave a new placement. Raise max_passes."
         )
     return "\n\n".join(parts)

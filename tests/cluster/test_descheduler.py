@@ -170,7 +170,9 @@ def test_a_budget_that_slows_the_policy_is_told(cluster, nodes, namespace, desch
     namespace.replica_set("web", placement={nodes[0]: 9})
     namespace.apply(budget("web", maxUnavailable=1))
 
-    with pytest.raises(EvictionLoop, match="may be no loop: a budget or limit held 3 passes back"):
+    with pytest.raises(
+        EvictionLoop, match="no loop: a PodDisruptionBudget or a limit held 3 passes back"
+    ):
         descheduler.converge(Policy(RemoveDuplicates()), max_passes=3)
 
     note = state_note(Evidence.of(cluster._scope.view), after_spread_error=False)

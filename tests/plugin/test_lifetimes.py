@@ -116,7 +116,7 @@ def test_a_dead_or_frozen_component_is_named_and_replaced(run):
             huge.wait_unschedulable()
             send(cluster, "kube-scheduler", signal.SIGSTOP)
             nodes[0].cordon()
-            with pytest.raises(WaitTimeout, match="Waited 0.5 s for huge.*no verdict on a probe"):
+            with pytest.raises(WaitTimeout, match="Waited 0.5 s for huge.*not answered a probe"):
                 huge.wait_unschedulable(timeout=0.5)
 
         def test_api_server(cluster, namespace):

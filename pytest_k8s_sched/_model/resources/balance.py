@@ -71,7 +71,7 @@ def plan(nodes: Mapping[str, Usage], ratio: float = 0.0) -> dict[str, Filler]:
         if is_full(used)
     ]:
         raise SchedError(
-            f"The nodes cannot be levelled: {some(full)}, so levelling would leave no room on "
+            f"The nodes cannot be balanced: {some(full)}, so balancing would leave no room on "
             "any node. Free that node, or cordon it."
         )
     if not nodes:
@@ -93,5 +93,5 @@ def plan(nodes: Mapping[str, Usage], ratio: float = 0.0) -> dict[str, Filler]:
                 "without requests on the other nodes"
             )
     if problems:
-        raise SchedError(f"The nodes cannot be levelled: {some(problems)}.")
+        raise SchedError(f"The nodes cannot be balanced: {some(problems)}.")
     return {name: filler for name, filler in fillers.items() if filler}

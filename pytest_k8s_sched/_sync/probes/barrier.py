@@ -35,7 +35,7 @@ class Unreadable(WaitTimeout):
 
 
 def _has_label(probe: Obj) -> bool | None:
-    """Whether exactly one node got past the probe's selector. None if the verdict does not say."""
+    """Whether exactly one node got past the probe's selector. None if its message does not say."""
     message = scheduler_message(probe) or ""
     if (total := nodes_tried(message)) is None:
         return None
@@ -66,7 +66,7 @@ class Barrier:
         )
 
     def forget_nodes(self) -> None:
-        """Whoever changed them has held its own barrier."""
+        """Count all changes to nodes so far as seen: whoever made them has waited for that."""
         self._nodes = self._changes.nodes
 
     def wait(self, *, may_label: bool) -> None:
@@ -147,7 +147,7 @@ class Barrier:
                 self._wait_for_contrast(node, token)
 
     def _wait_for_contrast(self, node: Obj, token: str) -> None:
-        """For a scheduler with other words or filters: it must treat a twin of the probe otherwise.
+        """For a scheduler with other words or filters: it must treat two probes differently.
 
         One asks for a label and a resource that the node now has, and the other for neither.
         """
@@ -160,7 +160,7 @@ class Barrier:
             return _BOUND if node_of(answer) else str(sorted(re.split(r"[,.:]\s*", message)))
 
         def differs() -> bool:
-            # The twin goes last, so both have heard of whatever else might change a verdict.
+            # The control is asked again last, so both have heard of whatever else might change the answer.
             outcomes[:] = outcome(control := suffix(10)), outcome(token), outcome(control)
             if outcomes[0] == _BOUND:  # it heeds neither, and waiting would not change that
                 raise Unreadable(f"We cannot tell what the scheduler has seen: {complaint()}")
@@ -168,7 +168,7 @@ class Barrier:
 
         def complaint() -> str:
             return (
-                f"its verdict on a probe is {outcomes[1]}, whether or not {name_of(node)} has the "
+                f"its answer to a probe pod is {outcomes[1]}, whether or not {name_of(node)} has the "
                 "label and the resource that the probe needs. Keep NodeAffinity or "
                 "NodeResourcesFit enabled, so that no pod can overtake a change to a node"
             )
@@ -189,7 +189,7 @@ class Barrier:
             nonlocal answer
             answer = pods.get(name_of(probe), namespace_of(probe)) or answer
             decided = node_of(answer) or scheduler_message(answer)
-            return None if decided else "it has given no verdict on a probe pod. Is it running?"
+            return None if decided else "it has not answered a probe pod. Is it running?"
 
         try:
             self._cache.wait(f"the scheduler {answer['spec']['schedulerName']}", silence, patience)

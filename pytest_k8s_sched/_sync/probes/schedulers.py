@@ -36,7 +36,7 @@ class Schedulers:
                     barrier.round_trip(_FIRST_ANSWER)
                     self._barriers[name] = barrier
                 if name in at_work and not self._barriers[name]:
-                    self._give_up(name, "it gives no verdict on a pod that fits nowhere")
+                    self._give_up(name, "it does not refuse a pod that fits nowhere")
             if found := self._barriers[name]:
                 yield name, found
 
