@@ -18,7 +18,7 @@ from .._model.controllers import WorkloadState
 from .._model.feasibility import tolerations_for
 from .._model.messages import Reason, mentions, scheduler_message
 from .._model.pods import is_probe
-from .._objects import Obj, name_of, uid_of
+from .._objects import Obj, dig, name_of, uid_of
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.settling import first_of
@@ -75,6 +75,16 @@ def _age(scope: Scope, kind: Kind, seconds: int, fields: Collection[str] = _TIME
         stored = scope.api.get(kind.path())["items"]  # the cache drops their managedFields
         change = partial(shifted, seconds=seconds, fields=fields)
         _rewrite(scope, kind, change, (obj for obj in stored if not is_probe(obj)))
+
+
+def mature(scope: Scope, seconds: int) -> None:
+    """Make each pod that started less than that long ago older by as much. The clock stays."""
+    view = scope.view
+    started = ((pod, dig(pod, "status", "startTime")) for pod in view.own_pods())
+    young = (pod for pod, stamp in started if stamp and seconds_since(view, stamp) <= seconds)
+    stored = scope.api.each(scope.api.find, map(scope.api.path_of, young))
+    _rewrite(scope, POD, partial(shifted, seconds=seconds), filter(None, stored))
+    view.sync()
 
 
 def _restore_ages_later(scope: Scope) -> None:

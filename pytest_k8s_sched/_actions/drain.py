@@ -21,12 +21,16 @@ from .._model.pods import (
     is_tied_to_node,
     node_of,
     phase_of,
+    workload_of,
 )
+from .._model.rollouts import ordinal_of
 from .._objects import (
     Obj,
     controller_of,
     dig,
     finalizers_of,
+    full_name,
+    grouped,
     holds,
     is_terminating,
     name_of,
@@ -149,25 +153,34 @@ def _see_evicted(scope: Scope, goal: str, pods: list[Obj]) -> None:
 
 
 def evict_all(
-    scope: Scope, node: str, timeout: float | None, settle: Callable[[str], None]
+    scope: Scope, node: str, settle: Callable[[str], None], wait: Callable[[], bool] = lambda: False
 ) -> list[Obj]:
-    """Cordon the node and empty it. Returns the pods that PDBs hold there, as things are."""
-    with scope.view.limited(f"{node} to drain", timeout, len(scope.view.pods())):
+    """Cordon the node and empty it. Returns the pods that PDBs hold there, as things are.
+
+    While they hold all that are left, `wait` is called for as long as it says that time has passed.
+    """
+    with scope.view.limited(f"{node} to drain", None, len(scope.view.pods())):
         scope.write.edit_nodes({node: {("spec", "unschedulable"): True}}, f"{node}: drain")
-        return _evict_residents(scope, node, settle)
+        return _evict_residents(scope, node, settle, wait)
 
 
-def _evict_residents(scope: Scope, node: str, settle: Callable[[str], None]) -> list[Obj]:
+def _evict_residents(
+    scope: Scope, node: str, settle: Callable[[str], None], wait: Callable[[], bool] = lambda: False
+) -> list[Obj]:
     view, goal, limit = scope.view, f"{node} to drain", limits.current()
 
     def residents() -> list[Obj]:
         return _present(scope, found)
 
+    def evict_in_turn(pods: list[Obj]) -> list[Obj]:
+        return [pod for pod in pods if not _evict(scope, "drain", pod)]
+
     view.barrier()
     # Like kubectl, we leave alone what comes back past the cordon.
     here = (pod for workload in view.workloads() if node in workload.nodes for pod in workload.pods)
     movable = (pod for pod in here if node_of(pod) == node and not is_tied_to_node(pod))
-    found = sorted((pod for pod in movable if view.owns(pod) and not is_stuck(pod)), key=name_of)
+    found = [pod for pod in movable if view.owns(pod) and not is_stuck(pod)]
+    found.sort(key=lambda pod: (workload_of(pod), ordinal_of(pod), full_name(pod)))
     # kubectl asks for all at once, and a budget may open when a finished pod has gone.
     if ended := [pod for pod in found if is_finished(pod) and not finalizers_of(pod)]:
         scope.api.each(partial(_evict, scope, "drain"), ended)
@@ -177,11 +190,12 @@ def _evict_residents(scope: Scope, node: str, settle: Callable[[str], None]) -> 
         if guarded := any(budgets_of(scope, pod) for pod in left):
             settle(goal)  # budgets open up again as replacements become Ready
             freshen_budgets(scope)
+            while refused and all(_is_blocked(scope, pod) for pod in left) and wait():
+                freshen_budgets(scope)
         stuck = len(refused) == len(left) and all(_is_blocked(scope, pod) for pod in left)
-        # Under a budget, the order says which pods go.
-        evict = partial(_evict, scope, "drain")
-        gone = list(map(evict, left)) if guarded else scope.api.each(evict, left)
-        refused = [pod for pod, went in zip(left, gone, strict=True) if not went]
+        # The order says which pods go under a PDB, and which a StatefulSet replaces first.
+        queues = [left] if guarded else grouped(left, workload_of).values()
+        refused = [pod for pods in scope.api.each(evict_in_turn, queues) for pod in pods]
         if len(refused) == len(left) and stuck:
             return left
         if limit.left_for_us() <= 0:
@@ -261,7 +275,7 @@ def drain(scope: Scope, node: str, timeout: float | None) -> None:
 
     with view.limited(goal, timeout, len(view.pods())):
         await_consequences(view, goal)  # a pod may be on its way to the node
-        left, alone = evict_all(scope, node, None, settle), False
+        left, alone = evict_all(scope, node, settle), False
         while left:
             if not skip_until_evictable(scope, goal, left):
                 try:

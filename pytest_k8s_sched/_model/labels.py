@@ -21,6 +21,7 @@ PROBE = "k8s-sched.io/probe"
 BARRIER = "k8s-sched.io/barrier"
 TTL = "node.alpha.kubernetes.io/ttl"
 SIMULATED = "k8s-sched.io/simulated"
+MIN_AVAILABLE = "k8s-sched.io/min-available"  # the fewest Ready pods that a workload can bear
 KEEP_STATUS = "k8s-sched.io/keep-status"
 STAND_IN = "k8s-sched.io/stand-in"  # the provisioner of a storage class that we made up
 # On an object of a twin that stands in for one which cannot run there: that one's title.

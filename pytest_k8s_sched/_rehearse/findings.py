@@ -9,6 +9,14 @@ from .output import wording
 from .problems import PolicyLoop, Problem
 
 Key = tuple[str, str, str]  # the kind of problem, the workload, and the kind of trial
+# Why a problem that would be a finding is only a warning.
+Excuse = Literal[
+    "within its PDB",
+    "waits for its place",  # most of its pods serve, and the others need their own node or domain
+    "gives way",  # it has a negative priority
+    "has an operator",  # which does not run on the twin, and may deal with the problem
+    "accepted",
+]
 
 
 @dataclass(frozen=True)
@@ -53,9 +61,7 @@ class Finding:
     workload: str = ""  # see label_of
     warning: bool = False
     trial: Step = PLACEMENT
-    # Why it is only a warning, if its problem alone would be a finding. Operators do not run on
-    # the twin, so one may deal with what befalls its pods.
-    excuse: Literal["within its PDB", "has an operator", "accepted"] | None = None
+    excuse: Excuse | None = None
     file: str | None = None
     line: int | None = None
     why: Cause = field(default_factory=Cause)

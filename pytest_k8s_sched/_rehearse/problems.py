@@ -1,7 +1,7 @@
 """What can be wrong, as data. `output/wording.py` has the words, and `cures/causes.py` the causes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from typing import ClassVar, Literal
 
 from .._model.spread import Spread
@@ -27,6 +27,7 @@ class Shortage(Problem):
     wanted: int = 1
     uncreated: int = 0
     stalls_rollout: bool = False
+    ready: int | None = None  # how many are Ready, at the end of a trial
 
 
 @dataclass(frozen=True)
@@ -147,12 +148,30 @@ class Preempted(Problem):
 
 
 @dataclass(frozen=True)
-class Outage(Problem):
-    """All of two or more pods went at once, because they were in one place: see `Disruption`."""
+class TooFewReady(Problem):
+    """Only `ready` of the `wanted` pods were Ready for that many seconds, or with None, to the end.
+
+    `by` is what took the others: the `key` and `place` of a `Disruption`, one drain after another,
+    its own rollout, or the preemption of the `victims`. With "replicas", it never had enough.
+    """
+
+    kind = "degraded"
+    key: str = ""
+    place: str = ""
+    _: KW_ONLY
+    ready: int = 0
+    wanted: int = 0
+    seconds: int | None = None
+    by: Literal["place", "drains", "rollout", "preemption", "replicas"] = "place"
+    needed: int = 0  # by the PodDisruptionBudget `pdb`, or without one, by its annotation
+    pdb: str = ""
+    victims: Sequence[Obj] = ()
+
+
+class Outage(TooFewReady):
+    """None of two or more pods was Ready."""
 
     kind = "outage"
-    key: str
-    place: str
 
 
 class PodLost(Problem):
@@ -169,7 +188,7 @@ class JobFailed(Problem):
 
 @dataclass(frozen=True)
 class OnlyReplicaAway(Problem):
-    """Its single pod is away until it is replaced, which starts after that many seconds."""
+    """Its single pod is away for that many seconds, until another is Ready."""
 
     kind = "away"
     seconds: int

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from .._objects import Obj
-from .checks.availability import Effect
+from .checks.readiness import Effect
 from .findings import Finding, Step
 from .input.inventory import Inventory
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class StepResult:
-    """What one step did to the workloads that lost pods, and whether it showed no problem at all."""
+    """What one step did to the workloads that it touched, and whether it showed no problem at all."""
 
     step: Step
     effects: Sequence[Effect] = ()

@@ -1,5 +1,6 @@
 """A rehearsal: load a twin, check its placement, run the policy, and then each trial."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,8 +17,8 @@ from .._sync.refusals import refusal_of
 from .._sync.settling import current_message
 from .capacity.usage import capacity, placements
 from .checks import check_disruption, check_placement
-from .checks.availability import effects
-from .checks.preemption import check_preemptions
+from .checks.preemption import is_placeholder
+from .checks.readiness import effects
 from .findings import PLACEMENT, POLICY, Finding, Key, Step, label_of
 from .gate.accept import accepts
 from .input.inventory import Inventory
@@ -27,6 +28,7 @@ from .output import wording
 from .problems import NothingToTry, Skew
 from .result import Result, StepResult
 from .trials.base import Context, Trial
+from .trials.clock import TrialClock
 from .trials.policy import run_policy
 
 # Gets a step's findings and warnings while the twin still shows them, and returns them as they
@@ -62,6 +64,7 @@ class RehearsalRun:
         self._scope, self._observer = scope, observer
         self._settle = Settler(scope, carry_on=True)
         self._start: Checkpoint | None = None  # set while a trial's changes can be reverted
+        self._placeholders: list[Obj] = []  # those that were preempted before any trial
         self.result = Result(inventory, scope.view.version)
 
     def _state(self) -> ClusterState:
@@ -110,8 +113,7 @@ class RehearsalRun:
         result, state = self.result, self._state()
         result.nodes, result.workloads = len(state.nodes), placements(state)
         result.capacity = capacity(state)
-        found = [*result.inventory.findings, *check_placement(state)]
-        found += check_preemptions(state, self._preempted(since))
+        found = [*result.inventory.findings, *check_placement(state, self._preempted(since))]
         if not (found or tried or result.workloads):
             found.append(Finding(NothingToTry(), warning=True))
         self._report(PLACEMENT, state, found)
@@ -120,7 +122,8 @@ class RehearsalRun:
         """Run the policy until it settles. What it mends is no longer a finding."""
         result, known = self.result, {each.key for each in check_placement(self._state())}
         outcome, found = run_policy(self._scope, program, policy)
-        left = check_placement(state := self._state())
+        placeholders = list(filter(is_placeholder, self._preempted(0)))
+        left = check_placement(state := self._state(), placeholders)
         result.capacity, result.policy = capacity(state), outcome | {"workloads": placements(state)}
         mended = known - {each.key for each in left}
         result.reported = [each for each in result.reported if each.key not in mended]
@@ -128,24 +131,27 @@ class RehearsalRun:
         self._report(POLICY, state, [*new, *found])
 
     def _try(self, trial: Trial, context: Context, known: Sequence[Finding]) -> None:
-        view, clean = self._scope.view, True
+        view, clock, clean = self._scope.view, context.clock, True
         worst: dict[tuple[Key, bool], int] = {}
+        first = capture(view), view.changes.step()
         for step, disrupt in trial.steps(context):
-            before, since = capture(view), view.changes.step()
+            last = capture(view), view.changes.step()
             disruption = disrupt()
-            self._settle(f"the twin to settle after {step.name}")
+            clock.wait(0 if disruption.goes_on else math.inf)
+            before, since = last if disruption.goes_on else first
             after = replace(self._state(), in_trial=True)
             if given_up := self._settle.given_up:  # they are not in `after`, and have not gone
                 watched = [w for w in before.workloads if label_of(w.owner) not in given_up]
                 before = replace(before, workloads=watched)
-            disruption = replace(disruption, preempted=self._preempted(since))
-            losses = effects(before, after, disruption)
+            preempted = [*self._placeholders, *self._preempted(first[1])]
+            disruption = replace(disruption, preempted=preempted)
+            losses = effects(before, after, disruption, clock.changes(since, disruption.silent))
             found = check_disruption(before, after, disruption, losses, known)
-            # A permanent change is a trial's outcome, and answers for the steps that led to it.
-            clean &= not found
-            passed = clean if disruption.permanent else not found
-            self.result.steps.append(StepResult(step, losses, passed))
-            if not disruption.permanent:  # leave out what an earlier step has shown as badly
+            clean &= not found  # the last step answers for those that led to it
+            self.result.steps.append(
+                StepResult(step, losses, not found if disruption.goes_on else clean)
+            )
+            if disruption.goes_on:  # leave out what an earlier step has shown as badly
                 found = [f for f in found if f.pods > worst.get((f.key, f.warning), -1)]
                 worst |= {(f.key, f.warning): f.pods for f in found}
             self._report(step, after, found)
@@ -153,13 +159,16 @@ class RehearsalRun:
     def run_trials(self, trials: Sequence[Trial]) -> None:
         """Run each from a checkpoint of the twin as it stands, and leave it as the last one did."""
         start, state = Checkpoint(self._scope), self._state()
-        context = Context(self._scope, self._settle, state, self.result)
+        clock = TrialClock(self._scope, self._settle)
+        self._placeholders = list(filter(is_placeholder, self._preempted(0)))
+        context = Context(self._scope, self._settle, clock, state, self.result)
         known = check_placement(state)
         for trial in [each for given in trials for each in given.expand(context)]:
             self.revert()
             self._start = start
             try:
-                self._try(trial, context, known)
+                with clock.running(in_waves=trial.goes_in_waves(state)):
+                    self._try(trial, context, known)
             except WaitTimeout as error:
                 self._ran_out(f"{trial.name} ({error})")
 

@@ -80,7 +80,8 @@ def move_of(
         if early := {uid_of(timer.obj) for timer in not_yet_available(view, workload)}:
             workload = _with_unready(workload, early)
     move = next_move(workload, nodes, refused)
-    if not move and not view.clock.instant and steps_past_unready_pods(workload, nodes):
+    takes_time = not view.clock.instant or view.clock.start_seconds is not None
+    if not move and takes_time and steps_past_unready_pods(workload, nodes):
         is_refused = lacks_pods(workload, nodes) and refused(workload)
         move = None if is_refused else shortfall(workload, nodes)
     if not move:

@@ -14,11 +14,11 @@ from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._model import pdb as pdbs
 from pytest_k8s_sched._rehearse import problems
 from pytest_k8s_sched._rehearse.checks import check_disruption, check_placement
-from pytest_k8s_sched._rehearse.checks.availability import effects, fewest_in_drain
 from pytest_k8s_sched._rehearse.checks.disruption import Disruption
+from pytest_k8s_sched._rehearse.checks.readiness import PodChange, effects
 
-DRAIN = Disruption(HOSTNAME, "a1", emptied={"a1"}, cordoned={"a1"})
-LOST_ZONE = Disruption(ZONE, "a", emptied={"a1"}, silent={"a1"})
+DRAIN = Disruption(HOSTNAME, "a1", cordoned={"a1"})
+LOST_ZONE = Disruption(ZONE, "a", silent={"a1"})
 RESTART = Disruption(restarted={"default/statefulset/web", "default/replicaset/web"})
 WEB = {"app": "web"}
 
@@ -28,8 +28,15 @@ def brief(findings):
 
 
 def judged(before, after, disruption):
+    """The pods on a1 go at once, and those that are new in `after` are Ready a second later."""
     before, after = state(*before), state(*after)
-    losses = effects(before, after, disruption)
+    changes = [PodChange(p, 0, -1) for p in before.pods if p["spec"]["nodeName"] == "a1"]
+    stayed = [p for p in before.pods if p["spec"]["nodeName"] != "a1"]
+    new = (
+        p for p in after.pods if p not in stayed and p["spec"]["nodeName"] not in disruption.silent
+    )
+    changes += [PodChange(p, 1, 1) for p in new if p["spec"]["nodeName"]]
+    losses = effects(before, after, disruption, changes)
     return check_disruption(before, after, disruption, losses, check_placement(before))
 
 
@@ -113,15 +120,6 @@ def test_a_stateful_set_waits_for_its_pod_on_a_silent_node():
     assert "out-of-service" in finding.message
 
 
-@pytest.mark.parametrize(
-    ("allowed", "blocked", "fewest"), [(3, 0, 1), (1, 0, 3), (0, 3, 4), (3, 2, 3)]
-)
-def test_a_drain_takes_at_once_what_the_pdb_allows(allowed, blocked, fewest):
-    web = workload("web", "a1", "a1", "a1", "b1")
-    found = fewest_in_drain(state(*web, pdb("web", 4, allowed)), "a1", web[1 : 1 + blocked])
-    assert found == {"default/replicaset/web": fewest}
-
-
 def test_a_blocked_drain_names_pdbs_that_overlap():
     web = [*workload("web", "a1", "b1"), pdb("web", 2, 1), pdb("web", 2, 1, "all")]
 
@@ -131,13 +129,6 @@ def test_a_blocked_drain_names_pdbs_that_overlap():
         "blocks draining a1: poddisruptionbudget/all, poddisruptionbudget/web will not let 1 pod go, "
         "because they overlap"
     )
-
-
-@pytest.mark.parametrize(("limit", "found"), [(1, []), ("99%", []), ("100%", ["warning: away 2"])])
-def test_a_stateful_set_may_restart_all_its_pods_at_once(limit, found):
-    strategy = {"rollingUpdate": {"maxUnavailable": limit}}
-    web = workload("web", "a1", "b1", kind="StatefulSet", updateStrategy=strategy)
-    assert brief(judged(web, web, RESTART)) == found
 
 
 def test_a_restart_must_finish_and_the_skew_that_it_leaves_is_a_warning():

@@ -36,7 +36,7 @@ NODES = {
 
 
 def result(*reported, pods=(), drains=("a",)):
-    steps = [StepResult(Step("drain", name)) for name in drains]
+    steps = [StepResult(Step("drain", name), clean=not reported) for name in drains]
     used = capacity(ClusterState(NODES, pods, [], 34))
     return Result(Draft(), "1.34.0", steps=steps, reported=list(reported), capacity=used)
 

@@ -14,6 +14,8 @@ class Clock:
     aged: int = 0  # by how many seconds the stored creation times are older than they really are
     # Pods are Ready at once, and no wait moves the clock. That is so on a twin.
     instant: bool = False
+    # Set during a twin's trial, where pods do take the time of their probes, and at least this.
+    start_seconds: int | None = None
     lock: threading.RLock = field(default_factory=threading.RLock)  # held by whoever moves it
 
 
@@ -22,6 +24,7 @@ class Stopwatch:
 
     It takes the longer of the skipped and the real time, and not their sum. So a slow machine does
     not change what a test sees after `advance`, and a client that only sleeps is served too.
+    On a twin, real time does not count.
     """
 
     def __init__(self, clock: Clock) -> None:
@@ -31,4 +34,6 @@ class Stopwatch:
     def has_reached(self, seconds: float) -> bool:
         """Whether that much time has passed."""
         skipped = self._clock.now >= self.start + seconds
-        return skipped or time.monotonic() >= self.real_start + seconds
+        return skipped or (
+            not self._clock.instant and time.monotonic() >= self.real_start + seconds
+        )

@@ -16,7 +16,7 @@ from ..._model.resources.requests import pod_requests
 from ..._model.state import ClusterState
 from ..._objects import Obj, controller_of, some, suggestion
 from ..._session.scope import Scope
-from ..checks.pods import check_pods, serving
+from ..checks.pods import check_pods, running
 from ..cures.causes import Causes
 from ..findings import Finding, label_of
 from ..input.inventory import Inventory
@@ -131,12 +131,12 @@ def headroom(rehearsal: Rehearsal, inventory: Inventory, plan: Plan, label: str)
     if not (workload := next((w for w in workloads if label_of(w.owner) == label), None)):
         why = (each.message for each in result.reported if each.workload == label)
         raise InputError(f"{label} {next(why, 'does not stay on the twin')}")
-    before = Counter(map(node_of, serving(workload)))
+    before = Counter(map(node_of, running(workload)))
     with _displacing_nobody(scope, workload):
         state, limit = _grow(scope, workload)
         whole = replace(state, workloads=scope.view.own_workloads())
         limit = Causes(scope.view, whole, inventory.sources).added_to(limit)
-    added = Counter(map(node_of, serving(state.workloads[0]))) - before
+    added = Counter(map(node_of, running(state.workloads[0]))) - before
     pools: Counter[str] = Counter()
     for name, node in state.nodes.items():
         pools[pool_of(node)] += added[name]

@@ -1,33 +1,47 @@
 """Pure functions from cluster states to findings. They make no request, and change nothing."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import replace
 
-from ..._model import pdb
-from ..._model.pods import node_of
 from ..._model.state import ClusterState
-from ..._objects import Obj
+from ..._objects import Obj, uid_of
 from ..findings import Finding, label_of
-from ..problems import Shortage, Skew
-from .availability import Effect, check_drain, check_losses, check_restart, is_movable
+from ..problems import (
+    ControllerStuck,
+    EvictionRefused,
+    JobFailed,
+    Preempted,
+    Shortage,
+    Skew,
+    TooFewReady,
+)
+from .availability import check_availability, check_drain
 from .disruption import Disruption
-from .pods import check_pods, serving
-from .preemption import check_preemptions
+from .excuses import excuse_for
+from .pods import check_minimum, check_pods, running, serving
+from .preemption import check_preemptions, is_placeholder
+from .readiness import Effect, Owners, is_movable
 from .spread import check_spread
 
 
-def check_placement(state: ClusterState) -> list[Finding]:
-    """What is wrong with the workloads as they stand."""
-    found = [f for w in state.workloads for f in (*check_pods(state, w), *check_spread(state, w))]
-    return sorted(found, key=lambda each: each.workload)
+def _without_placeholders(
+    found: Iterable[Finding], state: ClusterState, preempted: Sequence[Obj]
+) -> list[Finding]:
+    """A pod of negative priority that is preempted has done its job, and nobody misses it."""
+    pods = list(filter(is_placeholder, preempted))
+    names = set(map(label_of, map(Owners(state).of, pods))) if pods else ()
+    lasting = (EvictionRefused, JobFailed)
+    return [f for f in found if f.workload not in names or isinstance(f.problem, lasting)]
 
 
-def _keeps_its_pdbs(state: ClusterState, pods: Sequence[Obj], silent: Set[str]) -> bool:
-    pdbs = state.pdbs_of(*pods)
-    return bool(pdbs) and all(
-        pdb.is_met(each, (pod for pod in state.covered_by(each) if node_of(pod) not in silent))
-        for each in pdbs
-    )
+def check_placement(state: ClusterState, preempted: Sequence[Obj] = ()) -> list[Finding]:
+    """What is wrong with the workloads as they stand, and with the preemptions that led there."""
+    found: list[Finding] = []
+    for workload in sorted(state.workloads, key=lambda each: label_of(each.owner)):
+        too_few = list(check_minimum(state, workload))
+        found += list(check_pods(state, workload)) or too_few
+        found += check_spread(state, workload)
+    return _without_placeholders([*found, *check_preemptions(state, preempted)], state, preempted)
 
 
 def _what_is_left(
@@ -40,16 +54,34 @@ def _what_is_left(
                 # Which pods go first is chance, and so is the skew that they leave.
                 yield replace(finding, warning=isinstance(finding.problem, Skew))
         for finding in check_pods(after, workload, disruption.silent):
-            if not isinstance(finding.problem, Shortage):
+            if not isinstance(problem := finding.problem, Shortage):
                 continue
+            if disruption.goes_on and isinstance(problem, ControllerStuck):
+                continue  # it may only be waiting for a pod that is starting
+            problem = replace(problem, ready=len(serving(workload, disruption.silent)))
             if disruption.restarted:
-                yield replace(finding, problem=replace(finding.problem, stalls_rollout=True))
+                yield replace(finding, problem=replace(problem, stalls_rollout=True))
             elif is_movable(workload):
-                passing = not disruption.permanent and finding.workload not in preempted
-                pods = serving(workload, disruption.silent)
-                if passing and _keeps_its_pdbs(after, pods, disruption.silent):
-                    finding = replace(finding, warning=True, excuse="within its PDB")
-                yield finding
+                is_bearable = finding.workload not in preempted
+                excuse = excuse_for(after, workload, problem, disruption) if is_bearable else None
+                warning = finding.warning or bool(excuse)
+                yield replace(finding, problem=problem, warning=warning, excuse=excuse)
+
+
+def _on_the_way(
+    before: ClusterState, after: ClusterState, disruption: Disruption, effects: Sequence[Effect]
+) -> list[Finding]:
+    """What went wrong at some moment. Of a preemption and what it cost, only the worse is kept."""
+    preemptions = list(check_preemptions(after, disruption.preempted))
+    harmless = {f.workload for f in preemptions if f.warning}
+    preempted = {f.workload for f in preemptions}
+    losses = [
+        each
+        for each in check_availability(before, after, disruption, effects)
+        if each.workload not in preempted or (each.workload in harmless and not each.warning)
+    ]
+    worse = {each.workload for each in losses if isinstance(each.problem, TooFewReady)}
+    return [f for f in preemptions if f.workload not in worse] + losses
 
 
 def check_disruption(
@@ -60,18 +92,22 @@ def check_disruption(
     known: Sequence[Finding] = (),
 ) -> list[Finding]:
     """What a disruption has cost. A `known` finding, from before any trial, counts only if it grew."""
-    preemptions = list(check_preemptions(after, disruption.preempted))
-    preempted = {each.workload for each in preemptions}
-    losses = check_losses(before, after, disruption, effects)
-    found = [*check_drain(after, disruption), *check_restart(before, disruption), *preemptions]
-    found += [each for each in losses if each.workload not in preempted]
+    found = list(check_drain(after, disruption))
+    if not disruption.goes_on:
+        found += _on_the_way(before, after, disruption, effects)
+    preempted = {each.workload for each in found if isinstance(each.problem, Preempted)}
     old, troubled = {each.key for each in known}, {each.workload for each in known}
-    dead = {
-        name for w in before.workloads if not serving(w) and (name := label_of(w.owner)) in troubled
-    }
-    worse = {each.workload for each in effects if each.after < each.before}
+    now = {uid_of(each.owner): each for each in after.workloads}
+    dead, worse = set(), set()
+    for workload in before.workloads if troubled else ():
+        if (name := label_of(workload.owner)) in troubled:
+            had, new = len(running(workload)), now.get(uid_of(workload.owner))
+            if not had:
+                dead.add(name)
+            elif new and is_movable(new) and len(running(new, disruption.silent)) < had:
+                worse.add(name)
     for finding in sorted(_what_is_left(after, disruption, preempted), key=lambda f: f.workload):
         grew = isinstance(finding.problem, Shortage) and finding.workload in worse
         if grew or not (finding.key in old or finding.workload in dead):
             found.append(finding)
-    return found
+    return _without_placeholders(found, after, disruption.preempted)

@@ -1,14 +1,11 @@
-"""How many pods a workload keeps through a disruption, and whether that is enough."""
+"""Whether a workload kept enough Ready pods at every moment of a disruption."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from ..._model import versions
-from ..._model.controllers import WorkloadState, has_failed, replicas_of, scaled
-from ..._model.feasibility import tolerations_for
-from ..._model.nodes import UNREACHABLE
-from ..._model.pdb import disruptions_allowed
-from ..._model.pods import is_tied_to_node, node_of
+from ..._model import pdb
+from ..._model.controllers import WorkloadState, has_failed, scaled
+from ..._model.pods import node_of
 from ..._model.state import ClusterState
 from ..._objects import Obj, dig, grouped, name_of, uid_of
 from ..findings import Finding, label_of
@@ -20,80 +17,96 @@ from ..problems import (
     PodLost,
     RestartTakesAll,
     Returns,
+    TooFewReady,
 )
 from .disruption import Disruption
-from .pods import serving
+from .pods import min_available, running
+from .readiness import Effect, Owners, is_movable
 
 
-@dataclass(frozen=True)
-class Effect:
-    """How many pods of a workload served before a disruption, at its worst, and after it."""
-
-    workload: str
-    before: int
-    survived: int
-    after: int
+def _strategy_takes_all(owner: Obj, wanted: int) -> bool:
+    strategy = owner["spec"].get("strategy") or owner["spec"].get("updateStrategy") or {}
+    limit = dig(strategy, "rollingUpdate", "maxUnavailable") or 0
+    at_once = scaled(limit, wanted, up=owner["kind"] == "DaemonSet")
+    return strategy.get("type") == "Recreate" or at_once >= wanted
 
 
-def is_movable(workload: WorkloadState) -> bool:
-    """Whether its pods should go elsewhere when their node does, unlike a DaemonSet's."""
-    return workload.owner["kind"] != "DaemonSet" and not any(map(is_tied_to_node, workload.pods))
+def _broken_pdb(
+    before: ClusterState, workload: WorkloadState, effects: Mapping[str, Effect]
+) -> tuple[str, int] | None:
+    """The name of a PDB that had too few pods while the workload had its fewest, and its number.
+
+    A PDB counts the pods of all the workloads that it covers.
+    """
+    own = effects[label_of(workload.owner)]
+    worst = [seconds for seconds, count in own.counts if count == own.fewest]
+    for each in sorted(before.pdbs_of(*workload.active), key=name_of):
+        pods = before.covered_by(each)
+        names = {label_of(before.workload_of(pod).owner) for pod in pods} & effects.keys()
+        lost = max(sum(effects[n].before - effects[n].at(time) for n in names) for time in worst)
+        needed = pdb.desired_healthy(each, pdb.expected_pods(each))
+        if pdb.healthy(each, pods) - lost < needed:
+            return name_of(each), needed
+    return None
 
 
-def fewest_in_drain(state: ClusterState, node: str, blocked: Sequence[Obj]) -> dict[str, int]:
-    """For each workload on the node, its pods that serve once a drain has taken all that it may."""
-    found, held = {}, set(map(uid_of, blocked))
-    for workload in (each for each in state.workloads if node in each.nodes):
-        pods = serving(workload)
-        here = [pod for pod in pods if node_of(pod) == node]
-        evictable = sum(uid_of(pod) not in held for pod in here)
-        at_once = min([evictable, *map(disruptions_allowed, state.pdbs_of(*here))])
-        found[label_of(workload.owner)] = len(pods) - at_once
-    return found
+def _too_few(
+    before: ClusterState,
+    workload: WorkloadState,
+    disruption: Disruption,
+    effects: Mapping[str, Effect],
+    victims: Sequence[Obj],
+) -> Finding | None:
+    """What is wrong with the fewest Ready pods that a disruption left it, if anything."""
+    owner, name = workload.owner, label_of(workload.owner)
+    effect, rolled = effects[name], name in disruption.restarted and not victims
+    ready, wanted, lasts = effect.fewest, effect.wanted, effect.seconds is None
+    problem = (Outage if not ready and wanted > 1 else TooFewReady)(
+        disruption.key,
+        disruption.place,
+        pods=effect.before - ready,
+        ready=ready,
+        wanted=wanted,
+        seconds=effect.seconds,
+        by="preemption" if victims else "rollout" if rolled else disruption.by,
+        victims=victims,
+    )
+    if ready < (needed := min_available(owner)):
+        return Finding(replace(problem, needed=needed), name)
+    if 2 * ready >= wanted or not (rolled or is_movable(workload)):
+        return None
+    as_asked = rolled and _strategy_takes_all(owner, wanted)
+    if isinstance(problem, Outage) and not as_asked:
+        return Finding(problem, name)
+    if lasts:  # the pods that stay away are reported, with their cause
+        return None
+    if broken := _broken_pdb(before, workload, effects):
+        return Finding(replace(problem, pdb=broken[0], needed=broken[1]), name)
+    if wanted == 1:
+        away = OnlyReplicaAway(effect.seconds or 0, pods=1)
+        return Finding(away, name, warning=True) if is_movable(workload) else None
+    return Finding(RestartTakesAll(pods=wanted) if as_asked else problem, name, warning=True)
 
 
-def effects(before: ClusterState, after: ClusterState, disruption: Disruption) -> list[Effect]:
-    """The effect on each workload that did not keep its number of pods throughout."""
-    found, now = [], {uid_of(each.owner): each for each in after.workloads}
-    for old in before.workloads:
-        new = now.get(uid_of(old.owner))
-        if new is old and old.nodes.isdisjoint(disruption.emptied):
-            continue  # as most workloads of a large cluster are
-        name, size = label_of(old.owner), len(serving(old))
-        survived = disruption.fewest.get(name, len(serving(old, disruption.emptied)))
-        left = len(serving(new, disruption.silent)) if new else 0
-        if (survived < size or left != size) and is_movable(old):
-            found.append(Effect(name, size, min(survived, size), left))
-    return sorted(found, key=lambda each: each.workload)
-
-
-def _seconds_to_eviction(workload: WorkloadState, minor: int) -> int:
-    """From a node's silence."""
-    firsts = (each for pod in workload.active for each in tolerations_for(pod, UNREACHABLE)[:1])
-    tolerated = max((int(each.get("tolerationSeconds", 0)) for each in firsts), default=0)
-    return versions.node_monitor_grace_seconds(minor) + tolerated
-
-
-def check_losses(
+def check_availability(
     before: ClusterState, after: ClusterState, disruption: Disruption, effects: Sequence[Effect]
 ) -> Iterator[Finding]:
-    """A finding for each workload that had no pod at some moment, or has ended for good."""
-    were = {label_of(each.owner): each for each in before.workloads if each.active}
+    """A finding for each workload that had too few Ready pods at some moment, or has ended."""
+    by_name, owners = {each.workload: each for each in effects}, Owners(before, after)
     now = {uid_of(each.owner): each for each in after.workloads}
-    for effect in (each for each in effects if each.workload in were):
-        name, size, old = effect.workload, effect.before, were[effect.workload]
+    victims = grouped(disruption.preempted, lambda pod: label_of(owners.of(pod)))
+    forced = {label_of(owners.of(pod)) for pod in disruption.forced}
+    for old in before.workloads:
+        if not (effect := by_name.get(name := label_of(old.owner))) or not old.active:
+            continue
         new, kind = now.get(uid_of(old.owner)), old.owner["kind"]
         if not new or (kind == "Pod" and not new.active):
-            yield Finding(PodLost(pods=size), name)
+            yield Finding(PodLost(pods=len(old.active)), name)
         elif has_failed(new.owner) and not has_failed(old.owner):
-            yield Finding(JobFailed(pods=size), name)
-        elif effect.survived or not size or kind == "Job":
-            continue
-        elif size > 1:
-            yield Finding(Outage(disruption.key, disruption.place, pods=size), name)
-        elif effect.after:
-            seconds = _seconds_to_eviction(old, after.minor) if disruption.silent else 0
-            yield Finding(OnlyReplicaAway(seconds, pods=1), name, warning=True)
+            yield Finding(JobFailed(pods=len(running(old))), name)
+        elif effect.fewest < effect.before and kind != "Job" and name not in forced:
+            found = _too_few(before, old, disruption, by_name, victims.get(name, ()))
+            yield from filter(None, [found])
 
 
 def check_drain(after: ClusterState, disruption: Disruption) -> Iterator[Finding]:
@@ -105,18 +118,6 @@ def check_drain(after: ClusterState, disruption: Disruption) -> Iterator[Finding
         overlap = any(len(after.pdbs_of(pod)) > 1 for pod in pods)
         yield Finding(EvictionRefused(pods[0], pdbs, overlap, pods=len(pods)), name)
     for workload in (w for w in after.workloads if not w.nodes.isdisjoint(disruption.cordoned)):
-        back = len(serving(workload)) - len(serving(workload, disruption.cordoned))
+        back = len(running(workload)) - len(running(workload, disruption.cordoned))
         if back and is_movable(workload) and label_of(workload.owner) not in blocked:
             yield Finding(Returns(pods=back), label_of(workload.owner), warning=True)
-
-
-def check_restart(before: ClusterState, disruption: Disruption) -> Iterator[Finding]:
-    """A warning for each restarted workload whose strategy takes all its pods at once."""
-    for workload in before.workloads if disruption.restarted else ():
-        owner, name, count = workload.owner, label_of(workload.owner), len(serving(workload))
-        at_once = count if dig(owner, "spec", "strategy", "type") == "Recreate" else 0
-        if owner["kind"] == "StatefulSet":
-            limit = dig(owner, "spec", "updateStrategy", "rollingUpdate", "maxUnavailable")
-            at_once = scaled(limit or 1, replicas_of(owner), up=False) or 1
-        if name in disruption.restarted and 0 < count <= at_once:
-            yield Finding(RestartTakesAll(pods=count), name, warning=True)

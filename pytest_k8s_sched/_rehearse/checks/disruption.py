@@ -1,7 +1,8 @@
 """What a step of a trial did, which is all that the checks know of trials."""
 
-from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from typing import Literal
 
 from ..._objects import Obj
 
@@ -13,12 +14,14 @@ class Disruption:
     # What the lost nodes had in common: a topology key and its value, or "" and a label selector.
     key: str = ""
     place: str = ""
-    emptied: Set[str] = frozenset()  # the nodes whose pods had to go
-    silent: Set[str] = frozenset()  # those of them that went silent, and still show their pods
-    cordoned: Set[str] = frozenset()  # those of them that stay, and should stay empty
+    # "drains" if nodes were drained one after the other, and so had nothing in common.
+    by: Literal["place", "drains"] = "place"
+    silent: Set[str] = frozenset()  # the nodes that went silent, and still show their pods
+    cordoned: Set[str] = frozenset()  # the drained nodes that stay, and should stay empty
     restarted: Set[str] = frozenset()  # the workloads that were rolled
-    permanent: bool = False  # no node will return, so no PodDisruptionBudget excuses a shortage
-    # The fewest pods that served at any moment, for workloads whose pods did not all go at once.
-    fewest: Mapping[str, int] = field(default_factory=dict)
+    permanent: bool = False  # no node will return, so nothing excuses a shortage
+    # Further steps follow before all pods are Ready. The last step answers for all their moments.
+    goes_on: bool = False
     blocked: Sequence[Obj] = ()  # the pods that a drain could not evict
+    forced: Sequence[Obj] = ()  # such pods of earlier steps, which were then deleted all the same
     preempted: Sequence[Obj] = ()  # as they were last seen

@@ -1,15 +1,18 @@
 """Which of a workload's pods do not run, and at which stage they stop."""
 
+import re
 from collections.abc import Iterator, Set
 from dataclasses import replace
 
+from ..._errors import InputError
 from ..._model.controllers import WorkloadState, asked_replicas, replicas_of, shortfall, wanted_pods
-from ..._model.labels import KEEP_STATUS
+from ..._model.labels import KEEP_STATUS, MIN_AVAILABLE
 from ..._model.messages import brief, is_gated
 from ..._model.nodes import can_evict
 from ..._model.pods import (
     is_active,
     is_finished,
+    is_ready,
     is_stuck,
     newest,
     node_of,
@@ -29,6 +32,7 @@ from ..problems import (
     Rejected,
     Shortage,
     Stranded,
+    TooFewReady,
     Unschedulable,
 )
 
@@ -39,10 +43,33 @@ def _cannot_start(pod: Obj) -> bool:
     return bool(start_failure_of(pod) or (unstarted and KEEP_STATUS not in annotations_of(pod)))
 
 
-def serving(workload: WorkloadState, without: Set[str] = frozenset()) -> list[Obj]:
-    """Its pods that run, other than on these nodes."""
+def running(workload: WorkloadState, without: Set[str] = frozenset()) -> list[Obj]:
+    """Its pods that have started or are starting, other than on these nodes."""
     placed = [pod for pod in workload.active if node_of(pod) and node_of(pod) not in without]
     return placed if workload.is_fully_available else [p for p in placed if not _cannot_start(p)]
+
+
+def serving(workload: WorkloadState, without: Set[str] = frozenset()) -> list[Obj]:
+    """Those of them that are Ready."""
+    return list(filter(is_ready, running(workload, without)))
+
+
+def wanted_of(state: ClusterState, workload: WorkloadState) -> int:
+    """How many pods its owner has asked for."""
+    if (owner := workload.owner)["kind"] == "Pod":
+        return 1
+    nodes = list(state.nodes.values()) if owner["kind"] == "DaemonSet" else ()
+    return wanted_pods(workload, nodes) + asked_replicas(owner) - replicas_of(owner)
+
+
+def min_available(owner: Obj) -> int:
+    """The fewest Ready pods that its annotation allows. Raises InputError if that is no number."""
+    text = annotations_of(owner).get(MIN_AVAILABLE, "0")
+    if not re.fullmatch(r"\s*[0-9]{1,9}\s*", str(text)):
+        raise InputError(
+            f'{label_of(owner)}: {MIN_AVAILABLE} takes a number of pods, such as "2", not {text!r}'
+        )
+    return int(text)
 
 
 def _stranded(state: ClusterState, workload: WorkloadState, silent: Set[str]) -> Stranded | None:
@@ -58,7 +85,7 @@ def _stranded(state: ClusterState, workload: WorkloadState, silent: Set[str]) ->
 def _shortages(
     state: ClusterState, workload: WorkloadState, wanted: int, silent: Set[str]
 ) -> Iterator[Shortage]:
-    uncreated, running = max(0, wanted - len(workload.active)), len(serving(workload))
+    uncreated, started = max(0, wanted - len(workload.active)), len(running(workload))
     refusal, stranded = (
         state.refusals.get(uid_of(workload.owner)),
         _stranded(state, workload, silent),
@@ -70,9 +97,9 @@ def _shortages(
         yield problem(newest(pods), message, pods=len(pods) + behind, uncreated=behind)
         behind = 0
     # A pod that a kubelet turned away matters only if no other has taken its place.
-    final = workload.owner["kind"] in ("Pod", "Job") and not running
+    final = workload.owner["kind"] in ("Pod", "Job") and not started
     if rejected := [p for p in workload.pods if rejection_of(p) and (final or is_active(p))]:
-        yield Rejected(rejected[-1], pods=max(1, wanted - running))
+        yield Rejected(rejected[-1], pods=max(1, wanted - started))
     halted = [p for p in workload.active if _cannot_start(p) and node_of(p) not in silent]
     if halted := [pod for pod in halted if not rejection_of(pod)]:
         exists = node_of(halted[0]) in state.nodes
@@ -94,9 +121,7 @@ def check_pods(
     """A finding for each reason why pods of it are missing. `silent` are nodes that are lost."""
     if workload.is_fully_available and workload.nodes.isdisjoint(silent):
         return
-    owner, name = workload.owner, label_of(workload.owner)
-    wanted = 1 if owner["kind"] == "Pod" else wanted_pods(workload, list(state.nodes.values()))
-    wanted += asked_replicas(owner) - replicas_of(owner)
+    owner, name, wanted = workload.owner, label_of(workload.owner), wanted_of(state, workload)
     for problem in _shortages(state, workload, wanted, silent):
         # A pod that was stuck when the snapshot was taken says nothing about how it is scheduled.
         excused = isinstance(problem, ControllerStuck) and bool(problem.terminating)
@@ -104,3 +129,13 @@ def check_pods(
         yield Finding(replace(problem, wanted=wanted or 1), name, warning)
     if owner["kind"] == "DaemonSet" and not wanted:
         yield Finding(NoNode(), name, warning=True)
+
+
+def check_minimum(state: ClusterState, workload: WorkloadState) -> Iterator[Finding]:
+    """A finding if, undisturbed, it has fewer Ready pods than its annotation allows."""
+    if (needed := min_available(workload.owner)) and (ready := len(serving(workload))) < needed:
+        wanted = wanted_of(state, workload)
+        problem = TooFewReady(
+            ready=ready, wanted=wanted, by="replicas", needed=needed, pods=needed - ready
+        )
+        yield Finding(problem, label_of(workload.owner))

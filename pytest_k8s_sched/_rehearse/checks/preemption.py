@@ -4,11 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from ..._model.controllers import has_failed, wanted_pods
 from ..._model.pdb import is_broken_by
+from ..._model.podspec import priority_of
 from ..._model.state import ClusterState
 from ..._objects import Obj, controller_of, grouped, name_of, uid_of
 from ..findings import Finding, label_of
 from ..problems import JobFailed, Preempted
-from .pods import serving
+from .pods import running
+
+
+def is_placeholder(pod: Obj) -> bool:
+    """Whether it has a negative priority, and so holds its room only until another pod needs it."""
+    return priority_of(pod) < 0
 
 
 def check_preemptions(state: ClusterState, victims: Sequence[Obj]) -> Iterator[Finding]:
@@ -27,7 +33,7 @@ def check_preemptions(state: ClusterState, victims: Sequence[Obj]) -> Iterator[F
             continue
         name = label_of(workload.owner)
         broken = sorted(name_of(b) for b in state.pdbs_of(*pods) if is_broken_by(b, victims))
-        short = len(serving(workload)) < wanted_pods(workload, list(state.nodes.values()))
+        short = len(running(workload)) < wanted_pods(workload, list(state.nodes.values()))
         problem = Preempted(pods, broken, "has no room" if short else "runs", pods=len(pods))
         yield Finding(problem, name, warning=not (broken or short))
         if has_failed(workload.owner):

@@ -9,7 +9,7 @@ from ..findings import Finding
 ACCEPT = "k8s-sched.io/accept"
 KINDS = (
     *("pending", "refused", "stuck", "rejected", "cannot-start", "preempted", "missing"),
-    *("skew", "matches-nothing", "blocked", "outage", "lost", "job-failed"),
+    *("skew", "matches-nothing", "blocked", "outage", "degraded", "lost", "job-failed"),
 )
 
 

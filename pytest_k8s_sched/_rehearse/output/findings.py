@@ -11,7 +11,7 @@ from ..._model.messages import Reason, mentions
 from ..._objects import grouped, plural, some, suggestion
 from ..findings import Cure, Finding, Key
 from ..gate.accept import ACCEPT, KINDS, unmatched
-from ..problems import EvictionRefused, OnlyReplicaAway, Outage, Shortage, Unschedulable
+from ..problems import EvictionRefused, OnlyReplicaAway, Shortage, Skew, TooFewReady, Unschedulable
 from ..result import Result
 from . import wording
 
@@ -59,6 +59,10 @@ class Entry:
         names_the_trial = isinstance(problem, EvictionRefused) and finding.trial.kind == "drain"
         if _stalls_rollout(finding):
             text = f"a rolling restart never ends: {text}"
+        elif isinstance(problem, TooFewReady) and problem.by == "drains":
+            text = f"while {finding.after}, {text}"
+        elif finding.trial.kind == "restart" and not isinstance(problem, Skew):
+            text = f"during {finding.after}, {text}"
         elif finding.after and not names_the_trial:
             text = f"after {finding.after}, {text}"
         return ": ".join(filter(None, (finding.workload, text)))
@@ -86,6 +90,9 @@ class Entry:
                 yield f"{speaker} says: {words}"
             elif verbose:  # the cause says the same, and more
                 yield f"The scheduler says: {words}"
+        problem = finding.problem
+        if isinstance(problem, Shortage) and 0 < 2 * (problem.ready or 0) < problem.wanted:
+            yield f"That leaves only {problem.ready} of {problem.wanted} Ready."
         if others := [each.trial.name for each in self.alike]:
             yield f"Likewise in {plural(len(others), 'other trial')}: {some(others, 3, '; ')}."
         if finding.accepted:
@@ -128,7 +135,8 @@ class Fact(Entry):
     @property
     def title(self) -> str:
         """The fact, and the workloads of which it holds."""
-        worst = {part.finding.workload: part.finding for part in self.parts}
+        ordered = sorted((part.finding for part in self.parts), key=lambda each: each.pods)
+        worst = {finding.workload: finding for finding in ordered}
         short = Counter(label.rpartition("/")[2] for label in worst)
         names = [
             (name if short[name := label.rpartition("/")[2]] == 1 else label)
@@ -140,7 +148,7 @@ class Fact(Entry):
         trials = sorted({wording.during(each.trial) for each in self.members})
         during = listed(trials, len(trials), "or")
         if len(names) == 1:
-            return f"{self.finding.workload} {forms[0].format(during)}"
+            return f"{names[0]} {forms[0].format(during)}"
         return f"{len(names)} workloads {forms[1].format(during)}: {some(names, _MAX_NAMES)}"
 
     @property
@@ -186,7 +194,7 @@ def problems(findings: Iterable[Finding], *, strict: bool = False) -> list[Entry
     seen: Counter[object] = Counter()
 
     def identity(finding: Finding) -> object:
-        family = Outage if isinstance(finding.problem, Outage) else type(finding.problem)
+        family = TooFewReady if isinstance(finding.problem, TooFewReady) else type(finding.problem)
         same = family, finding.workload, finding.why.blames, _stalls_rollout(finding)
         seen[same, finding.trial] += 1  # two of one trial are two problems
         return same, seen[same, finding.trial]

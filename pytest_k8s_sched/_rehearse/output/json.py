@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from ..._objects import Obj
+from ..checks.readiness import Effect
 from ..findings import Finding
 from ..gate.baseline import VERSION, Comparison
 from ..result import Result
@@ -56,6 +57,11 @@ def _comparison(comparison: Comparison) -> Obj:
     }
 
 
+def _effect(effect: Effect) -> Obj:
+    names = ("workload", "wanted", "before", "seconds", "after")
+    return {name: getattr(effect, name) for name in names} | {"survived": effect.fewest}
+
+
 def result_json(result: Result) -> Obj:
     """The result of `check`."""
     found = common_json(result) | {
@@ -63,7 +69,7 @@ def result_json(result: Result) -> Obj:
         "workloads": result.workloads,
         "policy": result.policy,
         "trials": [
-            {"trial": s.step.name, "kind": s.step.kind, "workloads": list(map(asdict, s.effects))}
+            {"trial": s.step.name, "kind": s.step.kind, "workloads": list(map(_effect, s.effects))}
             for s in result.steps
         ],
         "findings": list(map(finding_json, result.findings)),

@@ -44,7 +44,9 @@ def junit(result: Result, *, strict: bool) -> str:
             _add(suite, "testcase", classname="placement", name=row["workload"])
     for each in result.steps:
         if each.clean:
-            _add(suite, "testcase", classname="trials", name=each.step.name)
+            case = _add(suite, "testcase", classname="trials", name=each.step.name)
+            if not each.effects:
+                _add(case, "skipped", message="it touched no workload")
     for what, line in unchecked(result).items():
         _add(_add(suite, "testcase", classname="unchecked", name=what), "skipped", message=line)
     suite.attrib |= {name: str(len(suite.findall(path))) for name, path in _COUNTS.items()}

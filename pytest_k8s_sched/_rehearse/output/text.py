@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from ..._explain.tables import table
 from ..._objects import Obj, plural, some
 from ...descheduler._passes import refused
+from ..checks.readiness import Effect
 from ..gate.baseline import Comparison
 from ..result import Result, StepResult
 from .closing import extent, verdict
 from .findings import Entry, brief_notes, entries, key_text, notes, unchecked, wrapped
 from .json import baseline_notes
 from .tables import changes_text, usage_text
+from .wording import duration
 
 _MAX_WORKLOADS = 40
 _MAX_LINES = 20
@@ -37,15 +39,20 @@ def _placements(workloads: list[Obj]) -> str:
 
 
 def _steps(steps: Sequence[StepResult]) -> Iterator[str]:
+    def lasted(effect: Effect) -> str:
+        if effect.seconds is None:
+            return "the rest"
+        return duration(effect.seconds) if effect.fewest < effect.before else "-"
+
+    pairs = [(each.step.name, effect) for each in steps for effect in each.effects]
+    pairs.sort(key=lambda pair: pair[1].seconds is not None)  # the table may be cut
     rows: list[list[object]] = [
-        [each.step.name, e.workload, e.before, e.before - e.survived, e.after]
-        for each in steps
-        for e in each.effects
+        [name, e.workload, e.before, e.fewest, lasted(e), e.after] for name, e in pairs
     ]
     if rows:
-        # Lasting losses first, because the table may be cut.
-        rows.sort(key=lambda row: row[2] == row[4])
-        yield _capped(["after", "workload", "pods", "lost at once", "in the end"], rows)
+        yield _capped(["trial", "workload", "Ready before", "fewest", "for", "in the end"], rows)
+    if idle := [each.step.name for each in steps if each.clean and not each.effects]:
+        yield f"These trials touched no workload: {some(idle, joint='; ')}."
 
 
 def _tables(result: Result) -> Iterator[str]:

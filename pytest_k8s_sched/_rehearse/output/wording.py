@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..._explain.proposals import Proposal
 from ..._model.controllers import SCALABLE
-from ..._model.labels import selector_text
+from ..._model.labels import MIN_AVAILABLE, selector_text
 from ..._model.pods import describe, node_of, rejection_of, start_failure_of, volume_wait_of
 from ..._model.podspec import constraints_of
 from ..._model.spread import is_hard
@@ -40,8 +40,8 @@ AUTOSCALING = (
     "no node autoscaler is modelled. If the cluster has one, it may add a node for a Pending pod"
 )
 SILENT_ZONE = (
-    "a lost zone means nodes that went silent ten minutes ago, and that nobody has deleted. "
-    "Their pods are away for about 6 minutes, or as their tolerations say, until they are evicted"
+    "a lost zone means nodes that go silent, and that nobody deletes. The node controller taints "
+    "one every 10 s, and each pod is evicted as late as if its node were the last"
 )
 NODES_GONE = (
     "nodes that --lose takes are gone at once, without a drain, and their Nodes are deleted"
@@ -62,6 +62,8 @@ _STRANDED = {
 }
 _EXCUSES = {
     "within its PDB": "stays within its PodDisruptionBudget, with {}",
+    "waits for its place": "keeps most of its pods, with {}",
+    "gives way": "has a negative priority, and gives way with {}",
     "has an operator": "{}. Its owner does not run here, and may see to that",
     "accepted": "{}",
 }
@@ -127,11 +129,25 @@ def fact(warning: "Finding") -> tuple[str, str] | None:
             "lacks pods during {}, but stays within its PodDisruptionBudget",
             "lack pods during {}, but stay within their PodDisruptionBudgets",
         )
+    if warning.excuse == "waits for its place":
+        rest = "while the others wait for their own node, volume or domain"
+        return (
+            f"keeps most of its pods during {{}}, {rest}",
+            f"keep most of their pods during {{}}, {rest}",
+        )
+    if isinstance(warning.problem, p.TooFewReady) and not warning.excuse:
+        return (
+            "has fewer than half of its pods Ready during {}",
+            "have fewer than half of their pods Ready during {}",
+        )
     return None
 
 
 def figure(warning: "Finding") -> str:
     """What follows a workload's name in the list of a fact."""
+    problem = warning.problem
+    if isinstance(problem, p.Shortage | p.TooFewReady) and problem.ready is not None:
+        return f" ({problem.ready} of {problem.wanted} Ready)"
     return ""
 
 
@@ -183,6 +199,24 @@ def _preempted(problem: p.Preempted) -> str:
     return text if problem.replacement == "runs" else f"{text}, with no room for a replacement"
 
 
+def _lasting(seconds: int | None) -> str:
+    """Without probes, all that is known of a pod's start is that it takes a moment."""
+    if seconds is None:
+        return ""
+    return f" for {duration(seconds)}" if seconds > 1 else " while new pods start"
+
+
+def _too_few(problem: p.TooFewReady) -> str:
+    count = f"{problem.ready} of {plural(problem.wanted, 'pod')} Ready{_lasting(problem.seconds)}"
+    text = f"has only {count}" if problem.ready else f"has {count}"
+    if problem.by == "place" and problem.pods == problem.wanted > 1:
+        text = f"loses all its {problem.wanted} pods at once, and {text}"
+    if problem.needed:
+        who = f"PodDisruptionBudget {problem.pdb}" if problem.pdb else f"its {MIN_AVAILABLE}"
+        return f"{text}, where {who} asks for {problem.needed}"
+    return text
+
+
 def _missing(problem: p.Missing) -> str:
     what, name = problem.what, problem.name
     hint = f" (did you mean {problem.nearest!r}?)" if problem.nearest else ""
@@ -208,17 +242,16 @@ def _other(problem: p.Problem) -> str:
             return f"{text}, because they overlap" if overlap else text
         case p.Preempted():
             return _preempted(problem)
-        case p.Outage():
-            return f"loses all its {problem.pods} pods at once"
+        case p.TooFewReady():
+            return _too_few(problem)
         case p.PodLost():
             return "has no controller to replace it"
         case p.JobFailed():
             return "fails for good"
         case p.OnlyReplicaAway(seconds):
-            time = f"for about {plural(round(seconds / 60), 'minute')}" if seconds else "briefly"
-            return f"has one replica, which is away {time}"
+            return f"has one replica, which is away{_lasting(seconds)}"
         case p.RestartTakesAll():
-            return "has no pod at all for a moment"
+            return "has no Ready pod, because its update strategy takes all at once"
         case p.Returns():
             return "comes back to the drained node, by its tolerations or its nodeName"
         case p.PolicyLoop(passes, workloads):

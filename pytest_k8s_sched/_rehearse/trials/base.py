@@ -12,6 +12,7 @@ from ..checks.disruption import Disruption
 from ..findings import Step
 from ..loading.settler import Settler
 from ..result import Result
+from .clock import TrialClock
 
 Steps = Iterator[tuple[Step, Callable[[], Disruption]]]
 
@@ -22,6 +23,7 @@ class Context:
 
     scope: Scope
     settle: Settler
+    clock: TrialClock
     start: ClusterState  # at the checkpoint
     result: Result  # for notes, and for what a trial leaves untried
 
@@ -48,6 +50,10 @@ class Trial:
     def expand(self, context: Context) -> Sequence["Trial"]:
         """The trials that it stands for, such as a drain of each node if it has no target."""
         return [self]
+
+    def goes_in_waves(self, start: ClusterState) -> bool:
+        """Whether pods that become Ready let it take others, as in a rollout or under a PDB."""
+        return bool(start.pdbs)
 
     def steps(self, context: Context) -> Steps:
         """Yield each step with the action that is checked. One starts where the last one ended."""

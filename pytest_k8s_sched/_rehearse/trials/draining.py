@@ -6,12 +6,10 @@ from functools import partial
 
 from ..._actions.drain import evict_all, freshen_budgets
 from ..._errors import InputError
-from ..._explain.live import capture
 from ..._ledger.fields import Edits
 from ..._model.labels import HOSTNAME, is_control_plane
 from ..._model.pods import is_active, is_tied_to_node, node_of
 from ..._objects import Obj, grouped, holds, name_of, some, suggestion
-from ..checks.availability import fewest_in_drain
 from ..checks.disruption import Disruption
 from ..findings import Step
 from ..input.pools import pool_of
@@ -19,13 +17,14 @@ from ..output import wording
 from .base import Context, Steps, Trial
 from .nodes import Successors, delete_nodes
 
+# From one node's drain to the next, which does not wait for the replacements to be Ready.
+_PAUSE_SECONDS = 10
 
-def _drain(context: Context, node: str) -> Disruption:
+
+def _drain(context: Context, node: str) -> Sequence[Obj]:
+    """Returns the pods that PodDisruptionBudgets hold there for good."""
     freshen_budgets(context.scope)
-    state = capture(context.scope.view)
-    blocked = evict_all(context.scope, node, None, context.settle)
-    fewest = fewest_in_drain(state, node, blocked)
-    return Disruption(HOSTNAME, node, emptied={node}, fewest=fewest, blocked=blocked)
+    return evict_all(context.scope, node, context.settle, context.clock.step)
 
 
 class DrainNode(Trial):
@@ -44,7 +43,8 @@ class DrainNode(Trial):
         ]
 
     def disrupt(self, context: Context) -> Disruption:
-        return replace(_drain(context, self.target), cordoned={self.target})
+        blocked = _drain(context, self.target)
+        return Disruption(HOSTNAME, self.target, cordoned={self.target}, blocked=blocked)
 
     def nodes_needed(self, full: int, zones: int) -> int:
         return full + 1
@@ -66,16 +66,14 @@ class RemoveNodes(Trial):
         names = [name for name in self.target.split(",") if name in context.start.nodes]
         cordon: Edits = {("spec", "unschedulable"): True}  # all first, so that no pod moves twice
         context.scope.write.edit_nodes(dict.fromkeys(names, cordon), f"cordoned {some(names)}")
-        fewest, blocked = dict[str, int](), list[Obj]()
+        blocked: list[Obj] = []
         for name in names:
-            drain = _drain(context, name)
-            if not drain.blocked:
+            context.clock.wait(_PAUSE_SECONDS)
+            blocked += (held := _drain(context, name))
+            if not held:
                 delete_nodes(context.scope, {name})
-            context.settle(f"the twin to settle after removing {name}")
-            blocked += drain.blocked
-            fewest |= {w: min(up, fewest.get(w, up)) for w, up in drain.fewest.items()}
-        place = " or ".join(names)
-        return Disruption(HOSTNAME, place, permanent=True, fewest=fewest, blocked=blocked)
+        whole = Disruption(HOSTNAME, " or ".join(names), permanent=True, blocked=blocked)
+        return replace(whole, by="drains") if len(names) > 1 else whole
 
 
 @dataclass(frozen=True)
@@ -98,15 +96,21 @@ class Upgrade(Trial):
         context.result.untried += [(wording.NOT_UPGRADED, n) for n in sorted({*nodes} - {*workers})]
         if not self.surge:
             context.result.assumptions.append(wording.NO_SURGE)
+        forced: list[Obj] = []
+
+        def drain(name: str) -> Disruption:
+            forced.extend(blocked := _drain(context, name))
+            return Disruption(HOSTNAME, name, goes_on=True, blocked=blocked)
+
         for _, pool in sorted(grouped(workers, lambda name: pool_of(nodes[name])).items()):
             for index, name in enumerate(pool):
                 successors.add(pool[index : index + self.surge])
-                context.settle("the new nodes to fill")
-                yield Step(self.kind, name), partial(_drain, context, name)
+                context.clock.wait(_PAUSE_SECONDS)
+                yield Step(self.kind, name), partial(drain, name)
                 delete_nodes(context.scope, {name})
                 successors.add([name])
-        context.settle("the new nodes to fill")
-        yield Step(self.kind, self.target), partial(Disruption, permanent=True)
+        whole = partial(Disruption, by="drains", permanent=True, forced=forced)
+        yield Step(self.kind, self.target), whole
 
     def nodes_needed(self, full: int, zones: int) -> int:
         return full + 1

@@ -1,10 +1,13 @@
 """A descheduler policy, run until it settles. It comes before the checkpoint, so its changes stay."""
 
+import math
+import re
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 
-from ..._objects import Obj
+from ..._actions.clock import MAX_SECONDS, mature
+from ..._objects import Obj, dig
 from ..._session.scope import Scope
 from ...descheduler import Descheduler
 from ...descheduler._passes import slowed, story
@@ -14,20 +17,36 @@ from ..problems import DoubtfulThreshold, PolicyLoop
 
 _PASSES = 10  # not counting those that a PodDisruptionBudget or limit slows down
 _MAX_PASSES = 200
+_UNITS = {"h": 3600, "m": 60, "s": 1}
+
+
+def _min_pod_age(policy: Obj) -> int:
+    """The longest minPodAge of its evictors in seconds. It is a Go duration, such as 1h30m."""
+    configs = (c for each in policy.get("profiles") or () for c in each.get("pluginConfig") or ())
+    ages = (
+        re.findall(r"(\d*\.?\d+)([hms])(?!s)", str(dig(c, "args", "minPodAge"))) for c in configs
+    )
+    longest = max((sum(float(n) * _UNITS[unit] for n, unit in age) for age in ages), default=0)
+    return math.ceil(min(longest, MAX_SECONDS))
 
 
 def run_policy(scope: Scope, program: Path, policy: Obj) -> tuple[Obj, list[Finding]]:
     """What the passes did, as `--json` has it, and the findings about the policy itself."""
-    passes = []
+    passes, age = [], _min_pod_age(policy)
+    if age:  # or a loop that turns once in that time would seem to have settled
+        mature(scope, age)
     for each in Descheduler(scope, program)._passes(policy):
         passes.append(each)
         if len(passes) >= min(_PASSES + slowed(passes), _MAX_PASSES):
             break
         if len(passes) % _PASSES == 0:
             scope.settings.say(f"the policy still evicts after {len(passes)} passes")
+        if age and each.run.evictions:
+            mature(scope, age)
     runs = [each.run for each in passes]
     found = [Finding(DoubtfulThreshold(doubt), warning=True) for doubt in doubts(policy)]
-    if last := runs[-1].evictions:
+    # PodLifeTime is meant to evict pods again once they are old.
+    if last := [each for each in runs[-1].evictions if not age or each.strategy != "PodLifeTime"]:
         names = sorted({f"{each.namespace}/{each.workload}" for each in last})
         found.append(Finding(PolicyLoop(len(runs), names, pods=len(last))))
     evicted = Counter(f"{each.namespace}/{each.workload}" for run in runs for each in run.evictions)

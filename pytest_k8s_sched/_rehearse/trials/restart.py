@@ -2,6 +2,7 @@
 
 from ..._handles.workload import Workload
 from ..._model.controllers import ROLLING
+from ..._model.state import ClusterState
 from ..._objects import dig, name_of, namespace_of
 from ..checks.disruption import Disruption
 from ..findings import label_of
@@ -15,6 +16,9 @@ class Restart(Trial):
     kind = "restart"
     is_kept = True
 
+    def goes_in_waves(self, start: ClusterState) -> bool:
+        return True
+
     def disrupt(self, context: Context) -> Disruption:
         restarted = set()
         owners = (each.owner for each in context.start.workloads if each.owner["kind"] in ROLLING)
@@ -24,6 +28,6 @@ class Restart(Trial):
                 context.result.untried.append((wording.NOT_RESTARTED, name))
                 continue
             Workload(context.scope, name_of(owner), namespace_of(owner), [owner]).restart()
-            context.settle(f"{name} to restart", [owner])
+            context.clock.wait(owners=[owner])
             restarted.add(name)
         return Disruption(restarted=restarted)

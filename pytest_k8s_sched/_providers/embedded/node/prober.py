@@ -139,7 +139,9 @@ class HealthProber:
             self._alarm = None
 
     def _delay(self, pod: Obj) -> float:
-        return 0 if self._clock.instant else seconds_until_ready(pod)
+        if (least := self._clock.start_seconds) is None and self._clock.instant:
+            return 0
+        return max(least or 0, seconds_until_ready(pod))
 
     def _lifetime(self, pod: Obj) -> float:
         return (not self._clock.instant and pod["spec"].get("activeDeadlineSeconds")) or math.inf
@@ -156,6 +158,8 @@ class HealthProber:
 
     def _wake_in(self, seconds: float) -> None:
         """Real time passes too, for a client that does not move the clock."""
+        if self._clock.instant:
+            return
         when = time.monotonic() + seconds + _TICK
         if 0 < seconds < threading.TIMEOUT_MAX and not (self._alarm and self._alarm[0] <= when):
             self.close()
