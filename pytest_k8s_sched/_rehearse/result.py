@@ -20,6 +20,7 @@ class StepResult:
     step: Step
     effects: Sequence[Effect] = ()
     clean: bool = True
+    goes_on: bool = False  # a later step ends its trial, and has the effects of the whole
 
 
 @dataclass
@@ -31,6 +32,7 @@ class Result:
     nodes: int = 0
     workloads: list[Obj] = field(default_factory=list)  # where the pods of each are
     capacity: Obj = field(default_factory=dict)  # once it has settled, before any trial
+    at_rest: dict[str, Effect] = field(default_factory=dict)  # the Ready pods of each, likewise
     policy: Obj | None = None
     steps: list[StepResult] = field(default_factory=list)
     reported: list[Finding] = field(default_factory=list)  # findings and warnings
@@ -41,6 +43,11 @@ class Result:
     diagnoses: list[str] = field(default_factory=list)
     runs: int | None = None  # with `--repeat`
     comparison: "Comparison | None" = None  # with `--baseline`
+
+    @property
+    def trials(self) -> list[StepResult]:
+        """The last step of each trial."""
+        return [each for each in self.steps if not each.goes_on]
 
     @property
     def findings(self) -> list[Finding]:

@@ -18,7 +18,7 @@ from .._sync.settling import current_message
 from .capacity.usage import capacity, placements
 from .checks import check_disruption, check_placement
 from .checks.preemption import is_placeholder
-from .checks.readiness import effects
+from .checks.readiness import effects, undisturbed
 from .findings import PLACEMENT, POLICY, Finding, Key, Step, label_of
 from .gate.accept import accepts
 from .input.inventory import Inventory
@@ -89,6 +89,8 @@ class RehearsalRun:
         return finding
 
     def _report(self, step: Step, state: ClusterState, found: Iterable[Finding]) -> None:
+        if step == PLACEMENT:
+            self.result.at_rest |= undisturbed(state)
         found = [self._with_source(replace(each, trial=step)) for each in found]
         self.result.reported += self._observer(step, state, found) if self._observer else found
 
@@ -148,9 +150,8 @@ class RehearsalRun:
             losses = effects(before, after, disruption, clock.changes(since, disruption.silent))
             found = check_disruption(before, after, disruption, losses, known)
             clean &= not found  # the last step answers for those that led to it
-            self.result.steps.append(
-                StepResult(step, losses, not found if disruption.goes_on else clean)
-            )
+            passed = not found if disruption.goes_on else clean
+            self.result.steps.append(StepResult(step, losses, passed, disruption.goes_on))
             if disruption.goes_on:  # leave out what an earlier step has shown as badly
                 found = [f for f in found if f.pods > worst.get((f.key, f.warning), -1)]
                 worst |= {(f.key, f.warning): f.pods for f in found}

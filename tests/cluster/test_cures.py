@@ -508,10 +508,16 @@ def test_the_report_opens_on_the_answer(check, rehearsal, tmp_path):
 
         assert page.locator("h1").inner_text() == "1 finding"
         cells = page.locator(".grid tbody tr").first.locator("th, td").all_inner_texts()
-        assert cells == ["default/deployment/web", "✓", "1", "1"]
+        assert cells == [
+            "default/deployment/web",
+            "5/5",
+            *(f"{each.effects[0].fewest}/5" for each in result.steps),
+        ]
         assert "Likewise in 1 other trial: losing zone b" in page.locator("article").inner_text()
         assert page.locator("img, script, .zones:visible").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.get_by_text("Timeline of web").click()
+        assert "in the end" in page.locator(".spans:target").inner_text()
         page.get_by_text("The cluster after losing zone a").click()
         assert page.locator(".node.marked:visible strong").all_inner_texts() == ["a0"]
         assert "agent" not in page.locator(".waiting:visible").inner_text()

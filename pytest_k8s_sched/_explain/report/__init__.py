@@ -57,10 +57,11 @@ def _ready_over_time(evidence: Evidence) -> list[Obj]:
 def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
     """What the report shows of one test, as plain data that survives xdist.
 
-    The timeline leaves out the first `skip` moments.
+    The timeline leaves out the first `skip` moments, and counts its seconds from the next.
     """
     held = grouped(filter(is_active, evidence.own), node_of)
     moments = evidence.history.moments[skip:]
+    start = moments[0].seconds if skip and moments else 0
     # A DaemonSet keeps a pod waiting for each lost node, which is nobody's trouble.
     lost = {name for name, node in evidence.state.nodes.items() if not holds(node, "Ready")}
     waiting = [p for p in evidence.pending if not (is_tied_to_node(p) and pinned_node(p) in lost)]
@@ -87,7 +88,9 @@ def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
             {"reason": reason, "pods": [name_of(pod) for pod in pods]}
             for reason, pods in pending_reasons(waiting).items()
         ],
-        "timeline": [asdict(moment) for moment in moments[:_MAX_MOMENTS]],
+        "timeline": [
+            asdict(m) | {"seconds": round(m.seconds - start, 3)} for m in moments[:_MAX_MOMENTS]
+        ],
         "timeline_omitted": max(0, len(moments) - _MAX_MOMENTS),
         "ready": [] if evidence.rehearsed else _ready_over_time(evidence),
         "scored": scored[::-1],

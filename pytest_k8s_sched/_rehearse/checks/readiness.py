@@ -78,6 +78,16 @@ class Owners:
         return self._by_uid.get(controller_of(pod).get("uid", ""), pod)
 
 
+def undisturbed(state: ClusterState) -> dict[str, Effect]:
+    """The Ready pods of each workload that has not ended, when nothing happens."""
+    found = (
+        Effect(label_of(w.owner), wanted_of(state, w), len(serving(w)))
+        for w in state.workloads
+        if w.active or w.owner["kind"] not in ("Pod", "Job")
+    )
+    return {each.workload: each for each in found}
+
+
 def effects(
     before: ClusterState, after: ClusterState, disruption: Disruption, changes: Iterable[PodChange]
 ) -> list[Effect]:

@@ -29,7 +29,7 @@ def extent(result: Result) -> str:
     """Such as "Checked 11 of 12 workloads in 8 trials, on 3 nodes"."""
     checked, given = coverage(result)
     text = f"Checked {checked} of {plural(given, 'workload')}"
-    if result.steps:
-        text += f" in {plural(len(result.steps), 'trial')},"
+    if result.trials:
+        text += f" in {plural(len(result.trials), 'trial')},"
     text += f" on {plural(result.nodes, 'node')}"
     return f"{text}, in each of {plural(result.runs, 'run')}" if result.runs else text

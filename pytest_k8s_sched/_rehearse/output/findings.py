@@ -141,14 +141,15 @@ class Fact(Entry):
         names = [
             (name if short[name := label.rpartition("/")[2]] == 1 else label)
             + wording.figure(finding)
-            for label, finding in sorted(worst.items())
+            for label, finding in worst.items()
         ]
+        names.sort()
         if not (forms := wording.fact(self.finding)):
             return f"{some(names, _MAX_NAMES)}: {wording.sentence(self.finding, quoting=False)}"
         trials = sorted({wording.during(each.trial) for each in self.members})
         during = listed(trials, len(trials), "or")
         if len(names) == 1:
-            return f"{names[0]} {forms[0].format(during)}"
+            return f"1 workload {forms[0].format(during)}: {names[0]}"
         return f"{len(names)} workloads {forms[1].format(during)}: {some(names, _MAX_NAMES)}"
 
     @property

@@ -1,22 +1,28 @@
 """A result as Markdown, for a comment or a job summary.
 
-All that comes from the input stands in fenced blocks, where no link, mention or HTML is live.
+All that comes from the input stands in code, where no link, mention or HTML is live.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..._objects import printable
+from ..findings import PLACEMENT
 from ..result import Result
+from . import wording
 from .closing import extent, verdict
-from .findings import entries, key_text, notes, unchecked
+from .findings import Entry, entries, key_text, notes, unchecked
+from .grid import grid
 from .json import baseline_notes
 from .tables import changes_text, usage_text
-from .text import tally
+from .text import WIDTH, tally
 
 # With eight sections, this keeps it under the 65,536 characters of a GitHub comment.
 _MAX_SECTION = 7000
 _MAX_FENCE = 20
+_MAX_ROWS = 15
+_MARKS = {"fine": "✓ {}", "warning": "⚠ {}", "finding": "**✗ {}**"}
+_UNSAFE = re.compile(r"[^\w./-]", re.ASCII)  # in a workload's name, for a cell of a table
 
 
 def _fenced(parts: Iterable[str], joint: str = "\n") -> str:
@@ -25,6 +31,24 @@ def _fenced(parts: Iterable[str], joint: str = "\n") -> str:
         text = f"{text[:_MAX_SECTION]}\n... cut short; --json has all"
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"
+
+
+def _grid(result: Result, found: Sequence[Entry]) -> Iterator[str]:
+    """A column for each kind of trial, with the worst of its trials."""
+    rows = grid(result, found)
+    steps = [PLACEMENT, *(each.step for each in result.trials)]
+    kinds = {step.kind: wording.during(step) for step in steps}
+    lines = [["workload", *kinds.values()], [":--", *[":-:"] * len(kinds)]]
+    for name, row in list(rows.items())[:_MAX_ROWS]:
+        worst = {step.kind: row[step] for step in sorted(row, key=lambda s: row[s].severity)}
+        cells = (_MARKS[c.level].format(c.text) if (c := worst.get(k)) else "·" for k in kinds)
+        lines.append([f"`{_UNSAFE.sub('?', name)}`", *cells])
+    yield "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    rest = f" {len(rows) - _MAX_ROWS} more are left out." if len(rows) > _MAX_ROWS else ""
+    yield (
+        "The fewest pods that were Ready, of those wanted. ✗ is a finding, ⚠ is a warning, "
+        f"and · means that no such trial touched the workload.{rest}"
+    )
 
 
 def _folded(title: str, parts: list[str], joint: str = "\n") -> Iterator[str]:
@@ -40,7 +64,9 @@ def _parts(result: Result, strict: bool) -> Iterator[str]:
     )
     yield f"### k8s-sched check: {verdict(result, strict=strict)}"
     yield f"{line}. Against the baseline: {tally(comparison)}." if comparison else f"{line}."
-    if failed := [each.paragraph() for each in found if each.finding.fails(strict=strict)]:
+    if result.trials and result.at_rest:
+        yield from _grid(result, found)
+    if failed := [each.paragraph(WIDTH) for each in found if each.finding.fails(strict=strict)]:
         yield _fenced(failed, "\n\n")
     if left := unchecked(result):
         yield f"**Not checked**\n\n{_fenced(left.values())}"
@@ -48,7 +74,11 @@ def _parts(result: Result, strict: bool) -> Iterator[str]:
         yield f"**Gone**\n\n{_fenced(key_text(each.key) for each in comparison.gone)}"
     passing = [each for each in found if not each.finding.fails(strict=strict)]
     for title, warning in (("Also in the baseline", False), ("Warnings", True)):
-        rest = [each.paragraph(verbose=True) for each in passing if each.finding.warning == warning]
+        rest = [
+            each.paragraph(WIDTH, verbose=True)
+            for each in passing
+            if each.finding.warning == warning
+        ]
         yield from _folded(f"{title} ({len(rest)})", rest, "\n\n")
     remarks = notes(result)
     if comparison:

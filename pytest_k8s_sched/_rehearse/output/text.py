@@ -18,7 +18,7 @@ from .wording import duration
 
 _MAX_WORKLOADS = 40
 _MAX_LINES = 20
-_WIDTH = 110
+WIDTH = 110
 
 
 def _counts(counts: dict[str, int]) -> str:
@@ -64,7 +64,7 @@ def _tables(result: Result) -> Iterator[str]:
         if moved := [each for each in policy["workloads"] if each not in result.workloads]:
             yield f"After the policy:\n{_placements(moved)}"
     yield usage_text(result.capacity)
-    yield from _steps(result.steps)
+    yield from _steps(result.trials)
     if result.comparison and result.comparison.capacity:
         yield f"What changed in capacity:\n{changes_text(result.comparison.capacity)}"
 
@@ -125,6 +125,6 @@ def _brief(result: Result, strict: bool, verbose: bool, width: int) -> Iterator[
 def summary(result: Result, *, strict: bool = False, verbose: bool = False) -> str:
     """All that `check` prints."""
     # A pipe gets whole lines, which can be searched.
-    width = min(shutil.get_terminal_size().columns, _WIDTH) if sys.stdout.isatty() else sys.maxsize
+    width = min(shutil.get_terminal_size().columns, WIDTH) if sys.stdout.isatty() else sys.maxsize
     parts = [*(_tables(result) if verbose else ()), *_brief(result, strict, verbose, width)]
     return "\n\n".join(filter(None, parts))
