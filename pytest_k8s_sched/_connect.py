@@ -16,7 +16,7 @@ from ._providers.kind import KindRun
 from ._session.scope import Scope
 from ._session.session import PROVIDERS, Session
 from ._settings import OPTIONS, Blueprint, Settings, chosen, parsed
-from ._tuning import Gates, gates_text
+from ._tuning import Gates, Ties, gates_text
 
 _FOR_PYTEST = ("repeat", "report")
 _MAX_SESSIONS = 3  # each holds half a gigabyte
@@ -81,6 +81,7 @@ class Runtime:
         workers: Workers | None = None,
         scheduler: Obj | None = None,
         gates: Gates = (),
+        ties: Ties | None = None,
     ) -> Iterator[Scope]:
         """It nests inside the one that is open, if any."""
         session = self.session(gates)
@@ -89,7 +90,7 @@ class Runtime:
         )
         self._open.append(scope)
         try:
-            scope.open(scheduler)
+            scope.open(scheduler, ties)
             if scope.has_own_workers():
                 choice.claim(scope)
             elif workers and not scope.parent:
@@ -125,7 +126,7 @@ def connected(settings: Settings, workers: Workers | None = None) -> Iterator[Sc
             stack.callback((run := KindRun(settings)).close, None)
             folder = run.folder
         runtime = stack.enter_context(closing(Runtime(settings, folder)))
-        scope = stack.enter_context(runtime.scope(workers=workers))
+        scope = stack.enter_context(runtime.scope(workers=workers, ties=settings.ties))
         if not scope.provider.shared:
             scope.stop_journalling()
         if workers:  # a command, which has nothing to install before its scheduler can start

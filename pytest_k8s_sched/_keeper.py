@@ -58,14 +58,15 @@ class Keeper:
     # What a run may ask for
 
     def start_scheduler(
-        self, minor: int, config: Obj, *, scores: bool, program: tuple[Path, str]
+        self, minor: int, config: Obj, *, scores: bool, ties: bool, program: tuple[Path, str]
     ) -> None:
         """Have that scheduler run, unless it does already."""
-        if self._scheduler != (config, scores, program) or not self._plane.is_running(SCHEDULER):
+        wanted = config, scores, ties, program
+        if self._scheduler != wanted or not self._plane.is_running(SCHEDULER):
             self._plane.stop(SCHEDULER)
             self._plane.scheduler = program[0]
-            self._plane.start_scheduler(minor, config, scores=scores)
-            self._scheduler = config, scores, program
+            self._plane.start_scheduler(minor, config, scores=scores, ties=ties)
+            self._scheduler = wanted
 
     def pause(self, name: str) -> None:
         """Suspend a component until `resume`."""

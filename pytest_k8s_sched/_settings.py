@@ -103,6 +103,13 @@ class Settings:
         "a flag for the apiserver, scheduler or controller-manager; may be repeated",
         only="embedded kind",
     )
+    ties: _tuning.Ties | None = _option(
+        None,
+        _tuning.ties,
+        "worst|SEED",
+        "how the scheduler chooses among equal nodes: replicas together, or by a seed",
+        only="embedded",
+    )
     descheduler: Path | None = _option(
         None, Path, "FILE", "descheduler program (default: from PATH, else from its image)"
     )

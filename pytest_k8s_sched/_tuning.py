@@ -1,8 +1,8 @@
-"""Feature gates and flags for the control plane, as users write them."""
+"""Feature gates, flags and ties for the control plane, as users write them."""
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ._errors import InputError
 from ._objects import suggestion
@@ -16,6 +16,8 @@ _OURS = """
 _INSTEAD = {"feature-gates": "--sched-feature-gates", "config": "--sched-scheduler-config"}
 
 Gates = tuple[tuple[str, bool], ...]
+# How the scheduler's ties fall: replicas together, replicas apart, or by the draws of a seed.
+Ties = Literal["worst", "best"] | int
 
 
 class Flag(NamedTuple):
@@ -41,6 +43,16 @@ def gates(given: str | Mapping[str, object]) -> Gates:
 
 def gates_text(chosen: Gates) -> str:
     return ",".join(f"{name}={str(state).lower()}" for name, state in chosen)
+
+
+def ties(given: object) -> Ties:
+    if given == "worst":
+        return "worst"
+    if not re.fullmatch(r"[0-9]{1,18}", str(given)):
+        raise InputError(
+            f'ties takes "worst" or a seed, which is a number from 0 up, not {given!r}'
+        )
+    return int(str(given))
 
 
 def _flag(text: str) -> Flag:

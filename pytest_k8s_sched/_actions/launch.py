@@ -72,7 +72,8 @@ def _prepare(scope: Scope, objects: Iterable[Obj | None]) -> list[Obj]:
 def _starts_empty(scope: Scope, owner: Obj, pods: Sequence[Obj]) -> bool:
     """Built-in spreading works only for pods whose owner the scheduler already knows."""
     return (
-        kinds.makes_pods(owner)
+        not scope.view.dispatcher  # which holds all pods back until the scheduler does
+        and kinds.makes_pods(owner)
         and owner["kind"] in SCALABLE
         and replicas_of(owner) > 1
         and not constraints_of(owner["spec"]["template"])
@@ -114,6 +115,15 @@ def await_adoptable(scope: Scope) -> None:
     view.expect("the ReplicaSet controller", unseen)
 
 
+def fix_scale_down(scope: Scope, owners: Iterable[Obj]) -> None:
+    """On a twin, take the chance out of which pods these controllers would delete first."""
+    view = scope.view
+    replicated = (o for o in owners if o["kind"] in SCALABLE and not kinds.STATEFUL_SET.matches(o))
+    workloads = filter(None, map(view.index.of, replicated))
+    if view.dispatcher and view.dispatcher.fix_scale_down(workloads):
+        await_adoptable(scope)
+
+
 def _use_only_profile(scope: Scope, objects: Iterable[Obj]) -> None:
     if len(profiles := scope.provider.profiles) == 1:
         for template in filter(None, map(template_of, objects)):
@@ -125,11 +135,11 @@ def launch(
     documents: Sequence[Document],
     *,
     through: Through = lambda document, put: put(True),
-    started: Callable[[Obj], None] = lambda obj: None,
+    starting: Callable[[Obj], None] = lambda obj: None,
 ) -> list[Obj]:
     """Returns the objects as created, except pods that one of the others adopts.
 
-    `started` hears of each workload in turn, and the next starts only when it returns.
+    `starting` hears of each workload in turn, which starts only when it returns.
     """
 
     def send(document: Document) -> Obj | None:
@@ -172,12 +182,13 @@ def launch(
             staged[index] = send(Document(empty, document.origin))
     await_replica_sets(scope.view, list(filter(None, staged.values())))
     scope.view.barrier()
-    for pod in filter(None, (send(d) for d in pods if not node_of(d.data))):
-        placed.append(pod)
-        started(pod)
+    for document in (d for d in pods if not node_of(d.data)):
+        starting(document.data)
+        placed += filter(None, [send(document)])
     if any(adopts(document.data, pod) for document in owners for pod in orphans):
         await_adoptable(scope)
     for index, document in enumerate(owners):
+        starting(document.data)
         if index not in staged:
             owner = send(document)
         elif owner := staged[index]:
@@ -186,5 +197,4 @@ def launch(
                 owner = scope.write.patch(owner, size, manifest=True)
         if owner:
             created.append(owner)
-            started(owner)
     return created + [pod for pod in placed if not any(adopts(d.data, pod) for d in owners)]

@@ -122,7 +122,7 @@ def started(settings: Settings, size: "Workers") -> Iterator["Rehearsal"]:
 
     with ExitStack() as stack:
         try:
-            scope = stack.enter_context(connected(settings, size))
+            scope = stack.enter_context(connected(replace(settings, ties="worst"), size))
         except SchedError as error:
             if settings.scheduler_config and str(error).startswith("kube-scheduler exited"):
                 raise InputError(f"{settings.scheduler_config}: {error}") from None

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import Unpack
 
+from .._actions.launch import fix_scale_down
 from .._actions.placement import prepare_for
 from .._actions.usage import report_usage
 from .._errors import InputError, SchedError, SchedWarning
@@ -233,7 +234,11 @@ class Workload:
             scope.view.barrier()
             scope.view.history.note("change", f"restarted {title_of(owner)}")
             if owner["kind"] in ROLLING:
-                stamp = {"kubectl.kubernetes.io/restartedAt": datetime.now(UTC).isoformat()}
+                fix_scale_down(scope, [owner])
+                now = datetime.now(UTC)
+                if scope.view.dispatcher:  # the names of the new pods follow from this time
+                    now = datetime.fromtimestamp(owner["metadata"].get("generation", 0), UTC)
+                stamp = {"kubectl.kubernetes.io/restartedAt": now.isoformat()}
                 spec: Obj = {"template": {"metadata": {"annotations": stamp}}}
                 scope.write.patch(
                     owner, {"spec": spec | ({"paused": None} if "paused" in owner["spec"] else {})}

@@ -73,6 +73,11 @@ def await_priority_class(api: Reader, namespace: str, name: str, value: int | No
     _poll(api, f"see {name}", probe_pod("-", priority_class_name=name), namespace, known)
 
 
+def await_webhook(api: Reader, namespace: str, was_called: Callable[[], bool]) -> None:
+    """Return once a webhook of ours hears of new pods."""
+    _poll(api, "call our webhook", probe_pod("-"), namespace, lambda _: was_called())
+
+
 def is_rule(collection: str) -> bool:
     """Whether these are policies, their bindings, or webhooks."""
     return collection.startswith(f"/apis/{_GROUP}/")

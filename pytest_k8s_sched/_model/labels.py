@@ -18,6 +18,7 @@ SELECTED_NODE = "volume.kubernetes.io/selected-node"
 # Ours.
 CREATED_BY = "k8s-sched.io/created-by"
 PROBE = "k8s-sched.io/probe"
+HELD = "k8s-sched.io/held"  # the scheduler of a twin does not see a pod with this label
 BARRIER = "k8s-sched.io/barrier"
 TTL = "node.alpha.kubernetes.io/ttl"
 SIMULATED = "k8s-sched.io/simulated"

@@ -54,6 +54,9 @@ SCORE_LINE = re.compile(  # of its log
     r'"(?:Plugin scored node|Calculated node\'s final score) for pod".*? pod="(?P<pod>[^"]+)"'
     r'(?: plugin="(?P<plugin>[^"]+)")? node="(?P<node>[^"]+)" score=(?P<score>-?\d+)'
 )
+EXTENDER_FAILED = re.compile(  # of its log too, with the error and the extender's address
+    rb"""Failed to run extender's priority function.*?error="(.*?)" pod=.*? extender="(.*?)\""""
+)
 
 
 def scheduler_message(pod: Obj) -> str | None:

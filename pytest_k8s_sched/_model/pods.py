@@ -13,7 +13,7 @@ from .._objects import (
     labels_of,
     name_of,
 )
-from .labels import FIXED, LINGER, PROBE, STUCK, TEMPLATE_HASH
+from .labels import FIXED, HELD, LINGER, PROBE, STUCK, TEMPLATE_HASH
 from .messages import NO_SANDBOX, REJECTED, RUNS_AS_ROOT, brief, scheduler_message
 
 
@@ -45,6 +45,11 @@ def is_ready(pod: Obj) -> bool:
 def is_probe(pod: Obj) -> bool:
     """Whether it is one of the pods with which we ask the control plane. Tests never see those."""
     return PROBE in labels_of(pod)
+
+
+def is_held(pod: Obj) -> bool:
+    """Whether it is a twin's pod that waits for its turn at the scheduler."""
+    return HELD in labels_of(pod) and not node_of(pod)
 
 
 def is_tied_to_node(pod: Obj) -> bool:

@@ -9,6 +9,8 @@ _MARKERS = (
     "nodes that are alike. Stackable, and implies serial",
     "feature_gates(**gates): the state of feature gates in all three components",
     "scheduler(config): a KubeSchedulerConfiguration (Path or dict) for this test; embedded only",
+    "ties(way): how the scheduler chooses among equal nodes. With 'worst', replicas end up "
+    "together, and a number is the seed of a random draw; embedded only",
     "real_kubelet: needs containers that really run; skipped on simulated nodes",
 )
 _SERIAL_FIXTURES = ("nodes", "descheduler", "autoscaler", "twin", "class_cluster", "module_cluster")

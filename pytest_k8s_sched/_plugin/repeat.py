@@ -1,7 +1,11 @@
 """--sched-repeat: measuring a flake."""
 
+import os
 import re
+import secrets
+import shlex
 from collections import Counter, defaultdict
+from collections.abc import Generator
 from typing import Any
 
 import pytest
@@ -9,6 +13,26 @@ import pytest
 from .options import SETTINGS
 
 _ROUND = re.compile(r"\[run\d+\]|-run\d+(?=\])")
+_SEED = pytest.StashKey[int]()
+
+
+def new_seed(item: pytest.Item) -> int:
+    """A seed for the scheduler's ties in one run of a test, which a failure then prints."""
+    item.stash[_SEED] = secrets.randbelow(10**6)
+    return item.stash[_SEED]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.failed and _SEED in item.stash:
+        file = os.path.relpath(item.path, item.config.invocation_params.dir)
+        test = f"{file}::" + _ROUND.sub("", item.nodeid.partition("::")[2])
+        command = f"pytest {shlex.quote(test)} --sched-ties {item.stash[_SEED]}"
+        report.sched_replay = command  # type: ignore[attr-defined]
+    return report
 
 
 def _later_rounds(config: pytest.Config) -> list[str]:
@@ -47,6 +71,7 @@ def pytest_terminal_summary(
 
     runs: dict[str, dict[str, bool]] = defaultdict(dict)
     shapes: dict[str, Counter[str]] = defaultdict(Counter)
+    replays: dict[str, str] = {}
     for outcome in ("passed", "failed", "error", "rerun"):
         for report in terminalreporter.stats.get(outcome, ()):
             name = _ROUND.sub("", report.nodeid)
@@ -55,6 +80,8 @@ def pytest_terminal_summary(
             runs[name][run] = outcome != "passed"
             if shape := getattr(report, "sched", {}).get("shape"):
                 shapes[name][shape] += 1
+            if command := getattr(report, "sched_replay", None):
+                replays.setdefault(name, command)
     rows = []
     for name in sorted(runs, key=lambda name: (-sum(runs[name].values()), name)):
         failed, total = sum(runs[name].values()), len(runs[name])
@@ -62,3 +89,7 @@ def pytest_terminal_summary(
         rows.append([name, f"{failed}/{total}", f"{failed / total:.0%}", seen])
     terminalreporter.section("repeats")
     terminalreporter.line(table(["test", "failed", "rate", "placements, pods a worker"], rows))
+    if replays:
+        terminalreporter.line("\nTo replay a failure with the same ties in the scheduler:")
+        for name in sorted(replays):
+            terminalreporter.line(f"  {replays[name]}")

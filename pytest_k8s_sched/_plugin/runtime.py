@@ -20,6 +20,7 @@ from .._session.scope import Scope
 from .._session.session import PROVIDERS
 from .markers import uses
 from .options import SETTINGS
+from .repeat import new_seed
 
 _NO_KUBELET = "needs real kubelets, and these nodes are simulated: use kind or an existing cluster"
 
@@ -82,6 +83,19 @@ def _scheduler(item: pytest.Item) -> Obj | None:
     return scheduler_config.read(source)
 
 
+def _ties(item: pytest.Item) -> _tuning.Ties | None:
+    settings = item.config.stash[SETTINGS]
+    if marker := item.get_closest_marker("ties"):
+        if len(marker.args) != 1 or marker.kwargs:
+            raise InputError('the marker is ties("worst") or ties(SEED)')
+        return _tuning.ties(marker.args[0])
+    if settings.ties is not None or settings.cluster != "embedded":
+        return settings.ties
+    if settings.repeat > 1:
+        return new_seed(item)
+    return "worst" if uses(item, "twin") else None
+
+
 @contextmanager
 def scope_for(runtime: Runtime, node: pytest.Item, *, lasting: bool) -> Iterator[Scope]:
     """A `lasting` one keeps its changes between tests, so it keeps the cluster to itself.
@@ -101,7 +115,9 @@ def scope_for(runtime: Runtime, node: pytest.Item, *, lasting: bool) -> Iterator
         if (workers or claimed) and not runtime.has_open_scope:
             require_before_turn(session, workers or Workers(), claimed=claimed)
     serial = lasting or node.get_closest_marker("serial") is not None
-    with runtime.scope(serial=serial, workers=workers, scheduler=scheduler, gates=gates) as scope:
+    with runtime.scope(
+        serial=serial, workers=workers, scheduler=scheduler, gates=gates, ties=_ties(node)
+    ) as scope:
         if scope.workers.pools:
             claim(scope)
         yield scope

@@ -11,7 +11,9 @@ from .._kube.api import Api
 from .._kube.connection import Connection
 from .._kube.kinds import POD
 from .._objects import Obj, name_of
+from .._tuning import Ties
 from .embedded.clock import Clock
+from .embedded.hooks import Hooks
 from .embedded.node.metrics import Metrics
 from .embedded.node.prober import HealthProber
 from .embedded.node_specs import Workers
@@ -57,10 +59,20 @@ class Components(Protocol):
 
     default_config: Obj
     store: Store
+    ties: Ties | None  # None if the scheduler decides them itself, at random
 
     @property
     def current_config(self) -> Obj:
         """The configuration with which the scheduler now runs."""
+
+    def use_ties(self, ties: Ties | None) -> None:
+        """Let ties fall that way. To switch from or to None, call `use_scheduler` next."""
+
+    def hooks(self) -> Hooks:
+        """The tie-breaker and the intake, started on first use."""
+
+    def starts_deferred(self) -> AbstractContextManager[None]:
+        """No kubelet starts a pod until the end of the block."""
 
     def use_scheduler(self, config: Obj, nodes: int) -> bool:
         """Whether that took a start."""

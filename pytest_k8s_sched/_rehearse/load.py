@@ -10,7 +10,11 @@ from .._kube import kinds
 from .._model.controllers import WorkloadState
 from .._model.labels import ZONE
 from .._providers.embedded import node_specs
+from .._providers.embedded.intake import can_be_held
+from .._session.order import start_dispatcher
 from .._session.scope import Scope
+from .._sync.dispatcher import held
+from .._tuning import Ties
 from .input.adaptation import adapted
 from .input.inventory import Inventory
 from .loading import manifests
@@ -26,7 +30,7 @@ class Setup:
     workers: node_specs.Workers | None = None  # if the input has no nodes; default: the scope's
     zones: Sequence[str] = ("a", "b", "c")
     hpa: str = "min"
-    shuffle: int | None = None  # a seed for the order of workloads, in place of the input's
+    ties: Ties = "worst"  # a seed also shuffles the workloads
 
 
 def nodes_of(
@@ -56,11 +60,15 @@ def load(
     nodes = nodes_of(inventory, setup, view.version, size)
     draft = adapted(inventory, nodes, view.version, size, scope.provider.profiles)
     scope.take_no_time()
+    start_dispatcher(scope).start(setup.ties)
+    for pod in (document.data for document in draft.of(kinds.POD)):
+        if can_be_held(pod, scope.provider.profiles):  # a restored one passes no webhook
+            pod |= held(pod)
     view.history.note("change", f"loaded a twin of {len(nodes)} nodes")
     with warnings.catch_warnings(action="ignore"):  # the inventory has its own
         validate_as_written(scope, inventory, draft)
         restore_existing(scope, draft)
         settle(manifests.GOAL)
-        manifests.Applier(scope, draft, settle, on_passing).apply(setup.hpa, setup.shuffle)
+        manifests.Applier(scope, draft, settle, on_passing).apply(setup.hpa, setup.ties)
     done, remarks = draft.frozen(), ("notes", "untried", "findings", "operated")
     return replace(inventory, **{name: getattr(done, name) for name in remarks})

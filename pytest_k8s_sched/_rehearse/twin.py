@@ -9,6 +9,7 @@ from .._errors import InputError, SchedError, WaitTimeout
 from .._handles.namespace import Namespace
 from .._handles.nodes import Nodes
 from .._objects import name_of, some, suggestion
+from .._session.order import dispatching
 from .._session.scope import Scope
 from ..descheduler import _policy
 from .input.describe import describe
@@ -21,6 +22,7 @@ from .problems import ObjectRefused
 from .result import Result
 from .run import RehearsalRun
 from .trials import Flags
+from .trials.base import Trial
 
 
 class Twin:
@@ -48,7 +50,10 @@ class Twin:
         self._inventory, self._since = inventory, scope.view.changes.step()
         scope.stop_journalling()
         scope.reverts = True
-        self._inventory = loaded = load(scope, inventory, Setup(), Settler(scope, carry_on=False))
+        ties = scope.components("a twin").ties
+        with dispatching(scope):
+            setup = Setup() if ties is None else Setup(ties=ties)
+            self._inventory = loaded = load(scope, inventory, setup, Settler(scope, carry_on=False))
         remarks = [f"{each.workload} {each.message}".strip() for each in loaded.findings]
         for finding, remark in zip(loaded.findings, remarks, strict=True):
             if isinstance(finding.problem, ObjectRefused):
@@ -70,9 +75,13 @@ class Twin:
             raise InputError(f'hpa is "min" or "max", not {hpa!r}')
         if not self._inventory:
             raise SchedError("Call twin.load() before twin.check().")
-        scope, wanted, settle = self._scope, Flags(**flags), Settler(self._scope, carry_on=False)
+        trials = Flags(**flags).trials()
+        with dispatching(self._scope):
+            return self._check(self._inventory, policy, hpa, trials)
+
+    def _check(self, inventory: Inventory, policy: Any, hpa: str, trials: list[Trial]) -> Result:
+        scope, settle = self._scope, Settler(self._scope, carry_on=False)
         settle("the twin to settle")
-        inventory, trials = self._inventory, wanted.trials()
         for trial in trials:
             trial.validate(scope.view.nodes())
         if hpa == "max":

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from uuid import uuid4
 
-from .._objects import Obj, timestamp
+from .._model.pods import is_held
+from .._model.rollouts import ordinal_of
+from .._objects import Obj, controller_of, grouped, timestamp, uid_of
 from .scope import Scope
 
 
@@ -18,6 +20,10 @@ class Checkpoint:
         self._failed = dict(scope.failed)
         self._journal = list(scope.session.journal.entries)
         with view.cache.lock:
+            # The scheduler does not try a held pod again, so its verdict holds after a revert too.
+            held = set(map(uid_of, filter(is_held, view.pods())))
+            verdicts = (item for item in view.verified.items() if item[0] in held)
+            self._verdicts = {u: text for u, (step, text) in verdicts if step >= view.changes.room}
             # The story of a pod that has ended goes with the Events that tell it.
             active = (item for item in view.history.pods.items() if item[1].ended is None)
             self._histories = {uid: replace(each) for uid, each in active}
@@ -43,6 +49,7 @@ class Checkpoint:
         if not self._stored.pods:  # the next pods may have the names of the last ones
             view.read_log = scope.provider.scheduler_log()
         view.barrier()
+        view.verified |= {uid: (view.changes.room, text) for uid, text in self._verdicts.items()}
 
 
 def restore(scope: Scope, objects: Iterable[Obj]) -> None:
@@ -60,6 +67,10 @@ def restore(scope: Scope, objects: Iterable[Obj]) -> None:
 def erase(scope: Scope, objects: Iterable[Obj]) -> None:
     """Take objects away at once, whatever their grace periods and finalizers."""
     store = scope.session.cutover().store
-    store.delete(map(store.key_of, objects))
+    stateful = grouped(objects, lambda obj: controller_of(obj).get("kind") == "StatefulSet")
+    # Their controller would replace a later one if it went first, and otherwise wait.
+    for pod in sorted(stateful.get(True, ()), key=ordinal_of):
+        store.delete([store.key_of(pod)])
+    store.delete(map(store.key_of, stateful.get(False, ())))
     scope.view.changes.written(room=True)
     scope.view.cache.catch_up()

@@ -14,6 +14,7 @@ from .._objects import Obj, suffix
 from .._providers.base import Components, Fleet
 from .._providers.embedded.node_specs import Workers
 from .._sync.view import View
+from .._tuning import Ties
 from .outsiders import Outsiders
 from .session import Session
 from .writer import Writer
@@ -52,7 +53,9 @@ class Scope:
         self._is_block = self._unproven = self._opened = False
         self._ended = ""
 
-    def open(self, scheduler: Obj | None = None, *, block: bool = False) -> None:
+    def open(
+        self, scheduler: Obj | None = None, ties: Ties | None = None, *, block: bool = False
+    ) -> None:
         """While a `block` is open, it takes the changes made through its parents' handles too."""
         session, parent = self.session, self.parent
         if parent:
@@ -60,9 +63,10 @@ class Scope:
             parent._children.append(self)
             self._is_block = block
             started = scheduler is not None and self.swap_scheduler(scheduler)
+            started |= ties is not None and self._swap_ties(ties)
             self.exits.enter_context(self._view.history.chapter(self._view.cache.lock))
         else:
-            started = self._prepare(scheduler)
+            started = self._prepare(scheduler, ties)
             self._view = View(
                 *(self.provider, self.settings, session.changes, session.workloads),
                 *(session.barrier, session.rules, session.helpers),
@@ -94,13 +98,14 @@ class Scope:
         if self._unproven:
             self._prove_scheduler()
 
-    def _prepare(self, scheduler: Obj | None) -> bool:
+    def _prepare(self, scheduler: Obj | None, ties: Ties | None) -> bool:
         components, fleet, started = self.provider.components, self.provider.fleet, False
         if components:
             config = components.default_config if scheduler is None else scheduler
+            components.use_ties(ties)
             started = components.use_scheduler(config, self.workers.total)
-        elif scheduler is not None:
-            self.components("the scheduler marker")
+        elif scheduler is not None or ties is not None:
+            self.components("the ties marker" if scheduler is None else "the scheduler marker")
         if fleet:
             fleet.use_workers(self.workers)
         return started
@@ -119,6 +124,14 @@ class Scope:
             self.exits.callback(restore)
         self.session.changes.written(room=True)
         return components.use_scheduler(config, count)
+
+    def _swap_ties(self, ties: Ties) -> bool:
+        components = self.components("the ties marker")
+        before = components.ties
+        components.use_ties(ties)
+        started = self.swap_scheduler(components.current_config)
+        self.exits.callback(components.use_ties, before)  # which runs before that is undone
+        return started
 
     def _take_turn(self, record: records.OwnRecord) -> None:
         def recovered(dead: Obj) -> None:

@@ -13,7 +13,15 @@ from .._model.controllers import WorkloadState, shortfall, size_of
 from .._model.labels import KEEP_STATUS, PROBE, is_control_plane
 from .._model.messages import is_about_volumes, is_provisional, is_unschedulable, scheduler_message
 from .._model.pdb import status_lag
-from .._model.pods import describe, is_active, is_finished, node_of, phase_of, start_failure_of
+from .._model.pods import (
+    describe,
+    is_active,
+    is_finished,
+    is_held,
+    node_of,
+    phase_of,
+    start_failure_of,
+)
 from .._model.podspec import spec_to_resubmit
 from .._model.resources.requests import pod_requests, usage
 from .._objects import (
@@ -91,8 +99,10 @@ def is_restless(view: View, pod: Obj, *, started: bool = True) -> bool:
         return False
     if is_terminating(pod):
         return True
+    if is_held(pod):
+        return False
     if node_of(pod):
-        return started and phase_of(pod) == "Pending" and not _is_held(pod)
+        return started and phase_of(pod) == "Pending" and not _stays_pending(pod)
     message = scheduler_message(pod)
     return not message or is_provisional(message) or _is_about_to_fit(view, pod)
 
@@ -117,7 +127,7 @@ def awaits_victims(view: View, pod: Obj, is_slow: Callable[[Obj], bool]) -> bool
     return all(amount <= left.free(resource) for resource, amount in wanted if amount)
 
 
-def _is_held(pod: Obj) -> bool:
+def _stays_pending(pod: Obj) -> bool:
     """A twin's pod keeps the status that it had, and a real kubelet may have given up for now."""
     statuses = dig(pod, "status", "containerStatuses") or ()
     reasons = {dig(status, "state", "waiting", "reason") for status in statuses}
@@ -173,7 +183,7 @@ def settle(
 
     The scheduler keeps an old verdict on a pod while it backs off. If the cluster has changed
     since, a stand-in for the pod gets a fresh one at once. Where the user's code could count a
-    stand-in, we wait for the scheduler's own next try.
+    stand-in, we wait for the scheduler's own next try. On a twin, the dispatcher shows it the pod.
     """
     history, changes = view.history, view.changes
     refusals = Refusals(view)
@@ -194,6 +204,8 @@ def settle(
         yield also()
 
     def is_doubtful(pod: Obj) -> bool:
+        if is_held(pod) and is_active(pod) and not scheduler_message(pod):
+            return True
         if not is_active(pod) or not is_unschedulable(scheduler_message(pod)):
             return False
         if dig(pod, "status", "nominatedNodeName"):
@@ -207,12 +219,15 @@ def settle(
         )
 
     def verify(doubtful: list[Obj], step: int) -> None:
+        if view.dispatcher and (held := list(filter(is_held, doubtful))):
+            view.dispatcher.dispatch(goal, held)
+            return
         view.barrier()
         if view.watched:
             _await_retries(view, goal, doubtful)
             view.verified |= {uid_of(pod): (step, "") for pod in doubtful}
             return
-        for pods in grouped(doubtful, _likeness).values():
+        for pods in grouped(doubtful, likeness).values():
             try:
                 answer = view.ask(_stand_in(view, pods[0]))
             except ApiError as error:
@@ -248,7 +263,7 @@ def settle(
             verify(doubtful, step)
 
 
-def _likeness(pod: Obj) -> str:
+def likeness(pod: Obj) -> str:
     """Equal for pods that must get the same verdict."""
     owner = controller_of(pod)
     return str(owner["uid"]) if owner.get("kind", "").startswith("Replica") else uid_of(pod)

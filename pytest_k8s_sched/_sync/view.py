@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from .._errors import InputError
 from .._kube import kinds, limits
@@ -24,6 +25,9 @@ from .probes.barrier import Barrier
 from .probes.rules import Rules
 from .probes.schedulers import Schedulers
 from .workload_index import WorkloadIndex
+
+if TYPE_CHECKING:
+    from .dispatcher import Dispatcher
 
 
 class View:
@@ -57,6 +61,7 @@ class View:
         self.verified: dict[str, tuple[int, str]] = {}  # see settling.py
         self.unanswered: dict[str, WorkloadState] = {}  # see consequences.py
         self.autoscaled: object = None  # see autoscalers.py
+        self.dispatcher: Dispatcher | None = None  # on a twin
         self.read_log = provider.scheduler_log()
         self.renamed: dict[str, str] = {}  # the name that each priority class got, by the one given
         self.written: set[str] = set()  # the resources that the scopes have written to

@@ -49,10 +49,14 @@ def test_it_is_reused_while_clean_shared_with_no_other_run_and_replaced_after_a_
     assert (
         checked("-", "--warm", "--nodes=2", input=json.dumps(owner("Deployment", "web", 4)))[0] == 0
     )
-    plane = set(processes_in(temp))
+
+    def all_but_scheduler():  # a test's has no tie-breaker
+        return {pid for pid, name in processes_in(temp).items() if name != "kube-scheduler"}
+
+    plane = all_but_scheduler()
     with start() as first:
         address = server(first)
-        assert set(processes_in(temp)) == plane
+        assert all_but_scheduler() == plane
         finish(first)
     with start() as second:
         assert server(second) == address

@@ -1,15 +1,18 @@
 """etcd, the API server, the controller manager and the scheduler, as child processes."""
 
 import base64
+import hashlib
 import http.client
 import os
 import secrets
 import socket
 import ssl
+import subprocess
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, closing
 from functools import partial
 from pathlib import Path
+from urllib.parse import urlencode
 
 import orjson
 from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
@@ -18,13 +21,15 @@ from ..._binaries.control_plane import locate
 from ..._errors import SchedError
 from ..._kube import kubeconfig
 from ..._model import versions
+from ..._model.labels import HELD
 from ..._objects import TOKEN_PREFIX, Obj
 from ..._settings import Settings
 from ..._tuning import COMPONENTS, flags_for, gates_text
 from .. import scheduler_config
 from ..base import VERBOSITY
-from ..process import Server
+from ..process import Server, ending, guarded, tail
 from .node.metrics import NAMESPACE, SERVICE
+from .server import HttpsServer
 from .store import SOCKET
 
 SCHEDULER, CONTROLLERS = "kube-scheduler", "kube-controller-manager"
@@ -35,6 +40,15 @@ _MANY_NODES = 200
 _GARBAGE = {"kube-apiserver": "150"}
 # Sockets in our private folder: no port to choose, and no other user can connect.
 _ETCD, _PEERS = f"unix://{SOCKET}", "unix://etcd:2"
+_EXTENDER_ERRORS = "schedule_one=5"  # the verbosity at which the scheduler logs them
+
+
+def _reserved_port() -> socket.socket:
+    """Bound for as long as we run, so that nobody else takes the port before its server does."""
+    reservation = socket.socket()
+    reservation.bind(("127.0.0.1", 0))
+    reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    return reservation
 
 
 class ControlPlane:
@@ -49,21 +63,25 @@ class ControlPlane:
         self._servers: dict[str, Server] = {}
         self._period = ""
         self._token = TOKEN_PREFIX + secrets.token_urlsafe(32)
-        # Bound for as long as we run, so that nobody takes the port before the API server does.
-        self._reservation = socket.socket()
-        self._reservation.bind(("127.0.0.1", 0))
-        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-        self._port = self._reservation.getsockname()[1]
+        self._reservations = _reserved_port(), _reserved_port()
+        self._port, self._hooks_port = (each.getsockname()[1] for each in self._reservations)
+        self._redirector: HttpsServer | None = None
+        self._completed: dict[str, Obj] = {}  # see _completed_config
 
-    def _start(self, name: str, flags: Mapping[str, object], program: Path | None = None) -> None:
+    def _command(
+        self, name: str, flags: Mapping[str, object], program: Path | None
+    ) -> list[str | Path]:
         flags = {**flags, **flags_for(name, self._settings.flag)}
         if name in COMPONENTS and self._settings.feature_gates:
             flags["feature-gates"] = gates_text(self._settings.feature_gates)
-        command = [program or self._binaries / name, *(f"--{k}={v}" for k, v in flags.items())]
+        return [program or self._binaries / name, *(f"--{k}={v}" for k, v in flags.items())]
+
+    def _start(self, name: str, flags: Mapping[str, object], program: Path | None = None) -> None:
+        command = self._command(name, flags, program)
         # etcd refuses to start if a variable of the user's shadows one of our flags.
         env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
         env = {"GOGC": _GARBAGE.get(name, "400"), "GOMEMLIMIT": "2GiB"} | env
-        self._servers[name] = Server(name, command, self.folder, env, partial(self._exited, name))  # type: ignore[arg-type]
+        self._servers[name] = Server(name, command, self.folder, env, partial(self._exited, name))
 
     def _exited(self, name: str) -> None:
         # Without etcd, the API server would keep each request waiting for a minute.
@@ -138,11 +156,12 @@ class ControlPlane:
         }
         for name, content in files.items():
             kubeconfig.write_private(self.folder / name, content)
-        cluster = {
-            "server": f"https://127.0.0.1:{self._port}",
-            "certificate-authority-data": base64.b64encode(files["ca.crt"]).decode(),
-        }
-        kubeconfig.write(self.kubeconfig, "k8s-sched", cluster, {"token": self._token})
+        self._write_kubeconfig(self.kubeconfig, self._port)
+
+    def _write_kubeconfig(self, file: Path, port: int) -> Path:
+        authority = base64.b64encode((self.folder / "ca.crt").read_bytes()).decode()
+        cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority-data": authority}
+        return kubeconfig.write(file, "k8s-sched", cluster, {"token": self._token})
 
     def await_api(self, *, bootstrapped: bool = False) -> None:
         """Return once the API server serves, and if `bootstrapped`, has its default roles too.
@@ -228,18 +247,67 @@ class ControlPlane:
             },
         )
 
-    def start_scheduler(self, minor: int, config: Obj, *, scores: bool) -> None:
-        """Launch the scheduler. With `scores`, it logs how it scores each node."""
+    def hooks_url(self) -> str:
+        """Where a run serves its `Hooks`. It never changes, so a warm scheduler can stay."""
+        secret = hashlib.sha256(self._token.encode()).hexdigest()[:16]
+        return f"https://127.0.0.1:{self._hooks_port}/{secret}"
+
+    def start_scheduler(self, minor: int, config: Obj, *, scores: bool, ties: bool = False) -> None:
+        """Launch the scheduler. With `scores`, it logs how it scores each node.
+
+        With `ties`, it asks our tie-breaker, and does not see the pods that are held.
+        """
         file = self.folder / "scheduler.json"
-        file.write_bytes(
-            orjson.dumps(scheduler_config.adapted(config, str(self.kubeconfig), minor))
-        )
         flags = self._client_flags(minor) | {"config": file}
-        self._start(
-            SCHEDULER,
-            flags | ({"vmodule": VERBOSITY} if scores else {}),
-            self.scheduler,
-        )
+        config = scheduler_config.adapted(config, str(self.kubeconfig), minor)
+        file.write_bytes(orjson.dumps(config))
+        if ties:
+            completed, authority = self._completed_config(file, flags), self.folder / "ca.crt"
+            config = scheduler_config.adapted(config, str(self._blind_to_held_pods()), minor)
+            config = scheduler_config.with_tie_breaker(
+                config, completed, self.hooks_url(), str(authority)
+            )
+            file.write_bytes(orjson.dumps(config))
+        if scores or ties:
+            flags["vmodule"] = VERBOSITY if scores else _EXTENDER_ERRORS
+        self._start(SCHEDULER, flags, self.scheduler)
+
+    def _completed_config(self, file: Path, flags: Obj) -> Obj:
+        """The configuration with its defaults, which only this build of the scheduler knows."""
+        result = self.folder / "completed.yaml"
+        command = self._command(SCHEDULER, flags | {"write-config-to": result}, self.scheduler)
+        key = repr((command, Path(command[0]).stat().st_mtime_ns, file.read_bytes()))
+        if key not in self._completed:
+            with (
+                (self.folder / "completed.log").open("w+b") as log,
+                guarded(command, cwd=self.folder, stdout=log, stderr=log) as process,
+            ):
+                try:
+                    code = process.wait(_START_LIMIT)
+                except subprocess.TimeoutExpired:
+                    raise SchedError(f"{SCHEDULER} does not heed --write-config-to") from None
+                if code:
+                    raise SchedError(
+                        f"{SCHEDULER} {ending(code)}. The end of its log:\n{tail(log)}"
+                    )
+            self._completed[key] = scheduler_config.read(result)
+        return self._completed[key]
+
+    def _blind_to_held_pods(self) -> Path:
+        """A kubeconfig whose server redirects to the API server, and adds a selector for pods.
+
+        To the scheduler, a pod then comes and goes with its label, and has no back-off on its
+        return. A scheduling gate cannot do that: it gives a pod that has failed no further try.
+        """
+        unheld = urlencode({"labelSelector": f"!{HELD}"})
+
+        def redirect(target: str, body: bytes) -> str:
+            selector = f"&{unheld}" if target.startswith("/api/v1/pods?") else ""
+            return f"https://127.0.0.1:{self._port}{target}{selector}"
+
+        self._redirector = self._redirector or HttpsServer(self.folder, redirect)
+        port = self._redirector.server_address[1]
+        return self._write_kubeconfig(self.folder / "scheduler.kubeconfig", port)
 
     def is_running(self, name: str) -> bool:
         """Whether that component was started, and not stopped since."""
@@ -267,4 +335,7 @@ class ControlPlane:
         """End all components."""
         for name in reversed(list(self._servers)):
             self.stop(name)
-        self._reservation.close()
+        if self._redirector:
+            self._redirector.close()
+        for each in self._reservations:
+            each.close()

@@ -23,7 +23,7 @@ from ..._kube.kinds import CONTROLLERS, DAEMON_SET, NODE, POD, Kind
 from ..._kube.transport import PATIENCE
 from ..._model.controllers import is_job_over
 from ..._model.labels import PROBE
-from ..._model.pods import is_active, node_of, phase_of
+from ..._model.pods import is_active, is_held, node_of, phase_of
 from ..._model.podspec import priority_of
 from ..._objects import Obj, controller_of, holds, namespace_of, some, suffix
 from .store import Contents, Store, directory_of, kind_at
@@ -66,7 +66,8 @@ def _gated(pod: Obj) -> Obj:
 
 
 def _waits(obj: Obj) -> bool:
-    return POD.matches(obj) and not node_of(obj) and is_active(obj)
+    """Whether it is a pod that the scheduler would place as soon as it saw room."""
+    return POD.matches(obj) and not node_of(obj) and is_active(obj) and not is_held(obj)
 
 
 def _is_starting(pod: Obj) -> bool:

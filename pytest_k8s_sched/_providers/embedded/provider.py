@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from ..._errors import SchedError
 from ..._kube.connection import Connection
@@ -11,12 +11,15 @@ from ..._model.labels import TTL
 from ..._model.nodes import mirrors_lag
 from ..._objects import Obj, finalizers_of, is_terminating, name_of, some
 from ..._settings import Settings
+from ..._tuning import Ties
 from .. import scheduler_config
 from ..base import Components, Fleet, LogReader
 from ..workspace import Workspace
 from . import node_specs
 from .clock import Clock
 from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane
+from .hooks import Hooks
+from .intake import Intake
 from .node.companion import Companion
 from .node.kubelet import Kubelet
 from .node.metrics import Metrics
@@ -31,6 +34,16 @@ if TYPE_CHECKING:
 # The log grows by about six lines for each pod and node.
 MAX_SCORED_NODES = 50
 _MAX_LOG = 16 * 1024**2
+# Our lines in the scheduler's log, which say whether the scores after them are multiplied.
+_STARTS = {False: "k8s-sched: started\n", True: "k8s-sched: started with a tie-breaker\n"}
+
+
+class _Scheduler(NamedTuple):
+    """How the scheduler runs."""
+
+    config: Obj  # the user's
+    logs_scores: bool
+    has_tie_breaker: bool
 
 
 def _shape(node: Obj) -> object:
@@ -65,14 +78,16 @@ class Embedded:
         self.components: Components | None = self
         self.default_config = scheduler_config.read(settings.scheduler_config)
         self.profiles = scheduler_config.profiles_of(self.default_config)
-        self._scheduler: tuple[Obj, bool] = (self.default_config, True)
+        self.ties: Ties | None = None
+        self._scheduler = _Scheduler(self.default_config, True, False)
+        self._hooks: Hooks | None = None
         self._made: dict[str, tuple[object, object]] = {}
         self._workers: list[str] = []
         self._companions: list[Companion] = []
         self._metrics: Metrics | None = None
         with ExitStack() as undo:
             self._plane = plane = _plane_for(settings, undo)
-            self.folder = plane.folder
+            self.folder, self._log = plane.folder, plane.folder / f"{SCHEDULER}.log"
             self.connection = connection = Connection(plane.kubeconfig, settings, self.check_health)
             undo.callback(connection.close)
             plane.on_exit = connection.cache.alarm
@@ -94,13 +109,15 @@ class Embedded:
     @property
     def current_config(self) -> Obj:
         """The configuration of the scheduler that runs."""
-        return self._scheduler[0]
+        return self._scheduler.config
 
     def check_health(self) -> None:
         """Raise SchedError if a component or a simulated part has failed."""
         self._plane.check_health()
         if self._companions and self._pool.error:
             raise SchedError(f"The simulated kubelet failed: {self._pool.error!r}")
+        if self._hooks:
+            self._hooks.check()
 
     def holds(self, pod: Obj) -> bool:
         """Whether its kubelet leaves the pod Pending as things are."""
@@ -121,16 +138,33 @@ class Embedded:
             self._undo.callback(self._metrics.close)
         return self._metrics
 
+    def hooks(self) -> Hooks:
+        """The tie-breaker and the intake, started on first use."""
+        if not self._hooks:
+            intake = Intake(self.connection, lambda: self.profiles)
+            self._hooks = Hooks(self.connection, intake, self._plane.hooks_url(), self._log)
+        return self._hooks
+
+    def use_ties(self, ties: Ties | None) -> None:
+        """Let ties fall that way. To switch from or to None, call `use_scheduler` next."""
+        self.ties = ties
+        if ties is not None:
+            self.hooks().ties.start(ties)
+
     def use_scheduler(self, config: Obj, nodes: int) -> bool:
         """Have a scheduler with that configuration run. Returns whether that took a start."""
-        wanted = config, nodes <= MAX_SCORED_NODES
+        wanted = _Scheduler(config, nodes <= MAX_SCORED_NODES, self.ties is not None)
         if wanted != self._scheduler:
             if self._plane.is_running(SCHEDULER):  # a warm one may already be what we want
                 self._plane.stop(SCHEDULER)
             self._scheduler, self.profiles = wanted, scheduler_config.profiles_of(config)
         if self._plane.is_running(SCHEDULER):
             return False
-        self._plane.start_scheduler(self.connection.minor, config, scores=wanted[1])
+        with self._log.open("a") as log:
+            log.write(_STARTS[wanted.has_tie_breaker])
+        self._plane.start_scheduler(
+            self.connection.minor, config, scores=wanted.logs_scores, ties=wanted.has_tie_breaker
+        )
         return True
 
     def use_workers(self, size: Workers) -> None:
@@ -193,31 +227,43 @@ class Embedded:
         """Suspend the controller manager for the length of a `with` block."""
         return self._plane.paused(CONTROLLERS)
 
+    def starts_deferred(self) -> AbstractContextManager[None]:
+        """No kubelet starts a pod until the end of a `with` block."""
+        return self._kubelet.starts_deferred()
+
     def stopped(self) -> list[str]:
         """The components that somebody else has suspended."""
         return self._plane.stopped()
 
     def scheduler_log(self) -> LogReader:
-        """A reader of what the scheduler logs from now on."""
-        log = self.folder / f"{SCHEDULER}.log"
-        start = log.stat().st_size
+        """A reader of what the scheduler logs from now on, without our tie-breaker's traces."""
+        start, had_tie_breaker = self._log.stat().st_size, self._scheduler.has_tie_breaker
         if start > _MAX_LOG:
-            log.write_bytes(b"")
+            self._log.write_bytes(b"")
             start = 0
 
         def read() -> Iterable[str]:
-            with log.open(errors="replace") as lines:
+            hooks = self._hooks if had_tie_breaker else None
+            with self._log.open(errors="replace") as lines:
                 lines.seek(start)
-                yield from lines
+                for line in lines:
+                    if line in _STARTS.values():
+                        hooks = self._hooks if line == _STARTS[True] else None
+                    elif not hooks:
+                        yield line
+                    elif hooks.url not in line:
+                        yield scheduler_config.with_own_score(line)
 
         return read
 
     def without_scores(self) -> str:
         """Why the log holds no scores, if it holds none."""
-        if self._scheduler[1]:
+        if self._scheduler.logs_scores:
             return ""
         return f"they are logged only on clusters of up to {MAX_SCORED_NODES} nodes"
 
     def close(self) -> None:
         """End the cluster, or give a warm one back."""
-        self._undo.close()
+        with self._undo:
+            if self._hooks:
+                self._hooks.close()

@@ -22,6 +22,7 @@ from ..._kube import kinds
 from ..._kube.api import Api
 from ..._kube.transport import PATIENCE
 from ..._objects import Obj, name_of, namespace_of
+from . import intake
 
 SOCKET = "etcd:1"  # in the control plane's folder
 _ROOT = "/registry/"
@@ -32,8 +33,9 @@ _DIRECTORIES = {
 }
 _EVENTS = "events/", "events0"  # a range: "0" is the character after "/"
 _ALL_BUT_EVENTS = ("", _EVENTS[0]), (_EVENTS[1], "~")
-# The API server's own signs of life, which it renews for as long as it runs.
-_HEARTBEATS = (
+# No revert touches these: our webhook, and the signs of life that the API server renews.
+_LEFT_ALONE = (
+    f"mutatingwebhookconfigurations/{intake.NAME}",
     "leases/kube-system/apiserver-",
     "leases/kube-system/kube-apiserver-",
     "masterleases/",
@@ -146,7 +148,7 @@ class Store:
         """The keys that have been created, deleted or written since."""
         self._update_index()
         keys = {key for key, _ in self._index.items() ^ checkpoint.revisions.items()}
-        return {key for key in keys if not key.startswith(_HEARTBEATS)}
+        return {key for key in keys if not key.startswith(_LEFT_ALONE)}
 
     def revert(self, checkpoint: Contents, keys: Collection[str]) -> None:
         """Make these keys as they were then."""

@@ -140,10 +140,14 @@ class WarmPlane:
         """As `ControlPlane.start_controllers`."""
         self._call("start_controllers", minor, nodes)
 
-    def start_scheduler(self, minor: int, config: Obj, *, scores: bool) -> None:
+    def hooks_url(self) -> str:
+        """As `ControlPlane.hooks_url`."""
+        return str(self._call("hooks_url"))
+
+    def start_scheduler(self, minor: int, config: Obj, *, scores: bool, ties: bool) -> None:
         """As `ControlPlane.start_scheduler`, but the same one is left running."""
         program = self._scheduler, stamp(self._scheduler)
-        self._call("start_scheduler", minor, config, scores=scores, program=program)
+        self._call("start_scheduler", minor, config, scores=scores, ties=ties, program=program)
         self._claimed.add("kube-scheduler")
 
     def is_running(self, name: str) -> bool:

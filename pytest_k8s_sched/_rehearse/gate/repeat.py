@@ -23,7 +23,7 @@ def repeat(
 
     for seed in range(1, runs):
         scope.settings.say(f"run {seed + 1} of {runs}")
-        shuffled = replace(plan, setup=replace(plan.setup, shuffle=seed))
+        shuffled = replace(plan, setup=replace(plan.setup, ties=seed))
         other = rehearsal.run(inventory, shuffled, explain_new)
         first.reported += [each for each in other.reported if (each.key, each.warning) not in seen]
         seen.update({(each.key, each.warning) for each in other.reported})

@@ -1,10 +1,11 @@
-"""Applying manifests through the API server, one workload at a time, in an order that is fixed."""
+"""Applying manifests through the API server, in an order that is fixed."""
 
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from ..._actions.launch import blamed, launch
+from ..._actions.launch import blamed, fix_scale_down, launch
 from ..._documents.sources import Document
 from ..._errors import ApiError
 from ..._kube import kinds
@@ -16,13 +17,16 @@ from ..._model.pods import phase_of
 from ..._model.podspec import claims_of, template_of
 from ..._objects import Obj, dig, is_terminating, name_of, namespace_of, plural, uid_of
 from ..._session.checkpoint import erase
+from ..._session.order import start_dispatcher
 from ..._session.scope import Scope
+from ..._tuning import Ties
 from ..findings import Finding, label_of
 from ..input.inventory import Draft, Inventory, key_of
 from ..input.replicas import worth_trying
 from ..input.workloads import stands_for_custom
 from ..problems import NodeNameSkipsBinding, ObjectRefused
 from .admission import leniently
+from .batches import Batches
 from .settler import Settler
 
 GOAL = "the twin to settle"
@@ -64,7 +68,7 @@ def autoscale(scope: Scope, inventory: Inventory, settle: Settler, to: str) -> N
         wanted = most if to == "max" else min(max(asked_replicas(owner), least), most)
         size = worth_trying(owner, wanted, view.nodes(), view.minor)
         if size != replicas_of(owner):
-            view.barrier()
+            fix_scale_down(scope, [owner])
             notes = {"annotations": {ASKED_REPLICAS: str(wanted) if size < wanted else None}}
             with blamed(inventory.manifests.get(key) or inventory.existing[key]):
                 scope.write.patch(owner, {"metadata": notes, "spec": {"replicas": size}})
@@ -80,17 +84,17 @@ class Applier:
     settle: Settler
     on_passing: Callable[[list[WorkloadState]], None]  # sees hooks and runs before they end
 
-    def apply(self, hpa: str, shuffle: int | None) -> None:
-        """Return once the twin is at rest. `shuffle` is a seed for the order of workloads."""
+    def apply(self, hpa: str, ties: Ties) -> None:
+        """Return once the twin is at rest. A seed shuffles the workloads."""
         documents = list(self.draft.manifests.values())
         workloads = [document for document in documents if kinds.makes_pods(document.data)]
-        if shuffle is not None:
-            random.Random(shuffle).shuffle(workloads)
+        if isinstance(ties, int):
+            random.Random(ties).shuffle(workloads)
         # On a real cluster, a node gets its daemons before anything else.
         workloads.sort(key=lambda document: not kinds.DAEMON_SET.matches(document.data))
         self._launch([document for document in documents if not kinds.makes_pods(document.data)])
         if any(kinds.CLAIM.matches(document.data) for document in documents):
-            self.settle.await_claims()
+            start_dispatcher(self.scope).await_claims()
         self._run_once(self.draft.before)
         made = self._launch(workloads)
         autoscale(self.scope, self.draft, self.settle, hpa)
@@ -128,9 +132,10 @@ class Applier:
         if present := list(filter(None, old)):
             _remove(self.scope, present)
         bodies = [replace(document, data=creatable(document.data)) for document in documents]
-        return launch(
-            self.scope, bodies, through=self._send, started=lambda obj: self.settle(GOAL, [obj])
-        )
+        batches = Batches(self.scope, partial(self.settle, GOAL))
+        made = launch(self.scope, bodies, through=self._send, starting=batches.add)
+        batches.finish()
+        return made
 
     def _run_once(self, groups: Sequence[Sequence[Document]]) -> None:
         for group in groups:

@@ -17,7 +17,7 @@ from ..._ledger import fields
 from ..._ledger.admission import HELPER
 from ..._ledger.journal import Journal
 from ..._model.builder import probe_pod
-from ..._model.labels import BARRIER, is_control_plane
+from ..._model.labels import BARRIER, HELD, is_control_plane
 from ..._model.messages import Reason, brief, nodes_rejected, nodes_tried, scheduler_message
 from ..._model.pods import node_of
 from ..._objects import Obj, name_of, namespace_of, suffix
@@ -182,6 +182,7 @@ class Barrier:
     def ask(self, probe: Obj, patience: float = PATIENCE) -> Obj:
         """Show the scheduler a pod, and take it away again. Returns it with the decision."""
         pods = self._cache[POD]
+        probe["metadata"]["labels"].pop(HELD, None)  # it may have the labels of a held pod
         with explaining_helpers():
             answer = self._api.create(labelled(probe, self._settings.helper_labels))
 

@@ -5,6 +5,8 @@ Decisions are made under the cache's lock, in the order of the watch. Requests g
 
 import itertools
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from ipaddress import IPv4Address
@@ -64,6 +66,7 @@ class Kubelet(Companion):
         super().__init__(connection, pool)
         self._minor = connection.minor
         self._addresses = itertools.count()
+        self._deferred: dict[str, str] | None = None  # the node of each pod that is to start later
         self.prober = HealthProber(clock, self._cache.lock, self._time_passed)
 
     def start(self) -> None:
@@ -83,6 +86,22 @@ class Kubelet(Companion):
         """Whether it stays Pending as things are. Its status may say so for a moment longer."""
         host, uid = self._hosts.get(node_of(pod) or ""), uid_of(pod)
         return bool(host and uid in host.crowded_out) or self._attachments.is_waiting(uid)
+
+    @contextmanager
+    def starts_deferred(self) -> Iterator[None]:
+        """Admit no pod until the end of the block, and then those that came, in their order."""
+        self._deferred = deferred = dict[str, str]()
+        try:
+            yield
+        finally:
+            with self._cache.lock:
+                self._deferred = None
+            for uid, node in deferred.items():
+                with self._cache.lock:
+                    if pod := self._hosts[node].pods.get(uid):
+                        self._sync(pod)
+                if pod and claims_of(pod):  # the first to ask gets a ReadWriteOnce volume
+                    self._pool.wait()
 
     # On the watches' threads
 
@@ -197,6 +216,9 @@ class Kubelet(Companion):
     def _admit(self, pod: Obj, node: Obj, host: _Host) -> None:
         uid = uid_of(pod)
         if uid not in host.room.holders:
+            if self._deferred is not None:
+                self._deferred[uid] = name_of(node)
+                return
             if admission.refusal(node, host.room, pod, needs := self._needs(pod), self._minor):
                 host.crowded_out.discard(uid)
                 self._pool.submit(partial(self._reject, pod))

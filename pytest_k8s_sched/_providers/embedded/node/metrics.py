@@ -1,18 +1,11 @@
 """The metrics API, for the API server to pass requests on to. It serves what tests have set."""
 
-import ssl
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-import orjson
-
-from ...._errors import ApiError
 from ...._kube.connection import Connection
 from ...._kube.kinds import NODE, POD
 from ...._model.nodes import is_silent
@@ -20,6 +13,7 @@ from ...._model.pods import node_of, phase_of
 from ...._model.resources.quantity import quantity
 from ...._model.resources.requests import Amounts
 from ...._objects import Obj, labels_of, name_of, namespace_of, timestamp, uid_of
+from ..server import HttpsServer
 
 GROUP, VERSION = "metrics.k8s.io", "v1beta1"
 PATH = f"/apis/{GROUP}/{VERSION}"
@@ -42,21 +36,12 @@ class Metrics:
         self.questions: Counter[str] = Counter()  # how often each pod was asked about, by its UID
         self.authority = (folder / "ca.crt").read_bytes()
         # Only the API server has a certificate from this authority.
-        context = ssl.create_default_context(
-            ssl.Purpose.CLIENT_AUTH, cadata=self.authority.decode()
-        )
-        context.verify_mode = ssl.CERT_REQUIRED
-        context.load_cert_chain(folder / "server.crt", folder / "server.key")
-        self._server = _HttpsServer(context, self._answer)
+        self._server = HttpsServer(folder, self._answer, certified_clients=True)
         self.port = self._server.server_address[1]
-        threading.Thread(
-            target=self._server.serve_forever, args=[0.1], name="k8s-sched-metrics", daemon=True
-        ).start()
 
     def close(self) -> None:
         """Stop serving."""
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.close()
 
     @contextmanager
     def reporting(self, applies: Callable[[Obj], bool], usage: Amounts) -> Iterator[None]:
@@ -96,7 +81,7 @@ class Metrics:
             metadata = identity | {"labels": labels_of(obj)}
             yield {"metadata": metadata, "timestamp": timestamp(), "window": "1s", **figures}
 
-    def _answer(self, target: str) -> Obj | None:
+    def _answer(self, target: str, body: bytes) -> Obj | None:
         url, header = urlsplit(target), {"apiVersion": f"{GROUP}/{VERSION}"}
         if url.path == PATH:
             resources = [
@@ -124,48 +109,3 @@ class Metrics:
             self.questions.update(map(uid_of, objects))
         self._cache.alarm()
         return header | {"kind": f"{kind}List", "metadata": {}, "items": items}
-
-
-class _HttpsServer(ThreadingHTTPServer):
-    """Serves `answer` over TLS."""
-
-    def __init__(self, context: ssl.SSLContext, answer: Callable[[str], Obj | None]) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.socket = context.wrap_socket(
-            self.socket, server_side=True, do_handshake_on_connect=False
-        )
-        self.answer = answer
-
-    def finish_request(self, *arguments: Any) -> None:
-        """Serve one connection, in a thread that waits do not take for one of the test's."""
-        threading.current_thread().name = "k8s-sched-metrics"
-        super().finish_request(*arguments)
-
-    def handle_error(self, *_: Any) -> None:
-        """A client that is refused, or has left, is no news."""
-
-
-class _Handler(BaseHTTPRequestHandler):
-    """Turns one request into a call of `answer`."""
-
-    server: _HttpsServer
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_GET(self) -> None:
-        """Reply with the answer, or with a Status that says why there is none."""
-        try:
-            answer = self.server.answer(self.path)
-            code, message = (200, "") if answer else (404, f"no metrics at {self.path}")
-        except ApiError as error:
-            answer, code, message = None, error.status or 503, str(error)
-        failure = {"apiVersion": "v1", "kind": "Status", "status": "Failure"}
-        body = orjson.dumps(answer or failure | {"code": code, "message": message})
-        self.send_response(code)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_: Any) -> None:
-        """Log nothing."""
