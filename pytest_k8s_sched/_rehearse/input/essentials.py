@@ -35,6 +35,7 @@ _ANNOTATIONS = (
     "kubernetes.io/config.source",
     "resource.kubernetes.io/pod-claim-name",
     "k8s-sched.io/accept",
+    "k8s-sched.io/min-available",
     "k8s-sched.io/topology",
 )
 
@@ -62,8 +63,16 @@ def _mounts(mounts: list[Obj]) -> list[Obj]:
     return [_project(mount, shape) for mount in mounts if mount.get("bindMountOptions")]
 
 
+def _probe(probe: Obj) -> Obj:
+    """Only its times matter. Its handler never runs, and may hold a secret, so another stands in."""
+    times: Obj = _project(probe, _keep("initialDelaySeconds periodSeconds successThreshold"))
+    return times | {"tcpSocket": {"port": 1}}
+
+
+PROBES = ("startupProbe", "readinessProbe")
 _CONTAINER = _keep(
     "name image restartPolicy restartPolicyRules ports",
+    **dict.fromkeys(PROBES, _probe),
     volumeMounts=_mounts,
     resources=_keep("requests limits claims"),
     securityContext=_SECURITY,

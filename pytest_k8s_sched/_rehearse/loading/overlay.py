@@ -14,7 +14,7 @@ from ..._model.labels import TEMPLATE_HASH
 from ..._model.podspec import template_of
 from ..._objects import Obj, annotations_of, labels_of, title_of
 from ..._session.scope import Scope
-from ..input.essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, LOADED, essentials
+from ..input.essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, LOADED, PROBES, essentials
 from ..input.inventory import Draft, Key, key_of, owner_key
 from .admission import admitted, require_valid
 
@@ -25,13 +25,14 @@ _JOB_POLICIES = ("backoffLimit", "podFailurePolicy", "podReplacementPolicy")
 _UNSEEN = "rollouts for changes that a snapshot cannot show, as to the environment (see --restart)"
 
 
-def _pruned(value: Any) -> Any:
-    """Without what is empty, or is no reason for a rollout."""
+def _pruned(value: Any, *unseen: str) -> Any:
+    """Without what is empty, is no reason for a rollout, or has one of those keys."""
     if isinstance(value, list):
-        return list(map(_pruned, value))
+        return [_pruned(each, *unseen) for each in value]
     if not isinstance(value, dict):
         return value
-    parts = ((key, _pruned(each)) for key, each in value.items() if key != _RESTARTED_AT)
+    keys = value.keys() - {_RESTARTED_AT, *unseen}
+    parts = ((key, _pruned(each, *unseen)) for key, each in value.items() if key in keys)
     return {key: each for key, each in parts if each not in (None, {}, [])}
 
 
@@ -45,8 +46,9 @@ def _with_hash(template: Obj, replica_set: Obj) -> Obj:
 def _overlay_workload(scope: Scope, draft: Draft, old: Document, new: Document) -> None:
     obj, key = old.data, key_of(old.data)
     had, given = (admitted(scope, draft, each) for each in (old, new))
-    before, after = (
-        _pruned(essentials(each, LOADED[key[0]]) if old.snapshot else each) for each in (had, given)
+    before, after = (  # not every snapshot has probes
+        _pruned(essentials(each, LOADED[key[0]]), *PROBES) if old.snapshot else _pruned(each)
+        for each in (had, given)
     )
     if key[0] in ("Pod", "Job"):  # which cannot be changed, so that any change replaces them
         pods = [(template_of(each) or {})["spec"] | {"nodeName": None} for each in (before, after)]
