@@ -22,7 +22,7 @@ from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.cures.search import Search
 from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.load import Setup
-from pytest_k8s_sched._rehearse.output.findings import section, unchecked
+from pytest_k8s_sched._rehearse.output.findings import entries, unchecked
 from pytest_k8s_sched._rehearse.output.html import write_report
 from pytest_k8s_sched._rehearse.recorder import Recorder
 from pytest_k8s_sched._rehearse.run import Plan
@@ -224,7 +224,6 @@ def test_a_planted_fault_is_named_and_its_cure_holds(rehearsal, check, file, see
     findings = check(world.objects, *world.trials).findings
 
     assert {each.workload.rpartition("/")[2] for each in findings} == {world.name}
-    print(section(findings, "finding"))
     assert [word for word in words if word not in findings[0].cause] == []
     assert findings[0].cure.tried
     given = list(yaml.safe_load_all(file.read_text()))
@@ -330,7 +329,7 @@ def test_each_drain_gets_its_own_cause_and_its_own_cure(check):
         True,
     )
     assert "requests.memory" in short.cure.text
-    assert section([tied, short], "finding").startswith("2 findings")
+    assert len(entries([tied, short])) == 2
 
 
 def test_whittling_at_one_field_leaves_tries_for_other_cures(check):
@@ -508,11 +507,7 @@ def test_the_report_opens_on_the_answer(check, rehearsal, tmp_path):
 
         assert page.locator("h1").inner_text() == "1 finding"
         cells = page.locator(".grid tbody tr").first.locator("th, td").all_inner_texts()
-        assert cells == [
-            "default/deployment/web",
-            "5/5",
-            *(f"{each.effects[0].fewest}/5" for each in result.steps),
-        ]
+        assert cells == ["default/deployment/web", "2/2", "1/2", "1/2"]
         assert "Likewise in 1 other trial: losing zone b" in page.locator("article").inner_text()
         assert page.locator("img, script, .zones:visible").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

@@ -64,7 +64,9 @@ def test_an_upgrade_waits_for_a_pdb_and_for_nothing_else_also_on_a_snapshot(
     (file := tmp_path / "snapshot.yaml").write_text(out.getvalue())
 
     hasty = cli(*CHECK, file, "--upgrade", "--surge=1")
-    patient = cli("check", file, *CHECK[1:], "--upgrade", "--surge=1", guard("db", maxUnavailable=1))
+    patient = cli(
+        "check", file, *CHECK[1:], "--upgrade", "--surge=1", guard("db", maxUnavailable=1)
+    )
 
     assert "hunter2" not in out.getvalue()
     assert (fewest(hasty)["db"], fewest(patient)["db"]) == ((0, 580), (2, 1800))
@@ -95,8 +97,11 @@ def test_a_rollout_is_judged_by_what_its_strategy_leaves(cli):
     )
 
     assert fewest(done) == {
-        "whole": (0, 20), "db": (2, 300), "hasty": (1, 1),
-        "calm": (2, 0), "logs": (2, 3),
+        "whole": (0, 20),
+        "db": (2, 300),
+        "hasty": (1, 1),
+        "calm": (2, 0),
+        "logs": (2, 3),
     }
     assert told(done.data["findings"]) == {("hasty", "degraded")}
     assert told(done.data["warnings"]) == {("whole", "away")}
