@@ -49,6 +49,14 @@ def pool(name, count, **spec):
     return header | {"metadata": {"name": name}, "spec": {"count": count, **spec}}
 
 
+def node_pool(name, *rules, taints=(), **spec):
+    """Karpenter's. Each rule is a key, an operator and its values."""
+    rules = [{"key": key, "operator": how, "values": values} for key, how, *values in rules]
+    spec["template"] = {"spec": {"requirements": rules, "taints": list(taints)}}
+    header = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool"}
+    return header | {"metadata": {"name": name}, "spec": spec}
+
+
 def app(name, replicas, cpu, kind="Deployment", memory="0", **fields):
     spec = pod_spec(requests={"cpu": str(cpu), "memory": memory}, **fields)
     return owner(kind, name, replicas, "shop", spec)

@@ -150,7 +150,7 @@ class Invocation:
         sizes = {"count": options.workers, "cpu": options.cpu, "memory": options.memory}
         self._size = Workers(**{name: value for name, value in sizes.items() if value is not None})
         zones = _zones("3" if options.zones is None else options.zones)
-        setup = Setup(self._size, zones, options.hpa)
+        setup = Setup(self._size, zones, options.hpa, has_workers=any(sizes.values()))
         flags = Flags(
             **{f.name: getattr(options, f.name) for f in fields(Flags) if f.name in options}
         )
@@ -158,7 +158,7 @@ class Invocation:
         policy = _policy.load(options.policy) if getattr(options, "policy", None) else None
         self.documents, self._empty = _read(options.files)
         self.inventory = self.describe(self.documents)
-        for trial in trials:
+        for trial in () if self.inventory.growing else trials:  # or its nodes are yet to come
             trial.validate([each.data for each in nodes_of(self.inventory, setup, "", self._size)])
         self.settings = on_own_version(settings, self.inventory)
         self.plan = Plan(setup, None, trials)

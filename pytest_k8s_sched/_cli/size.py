@@ -1,4 +1,4 @@
-"""Find the fewest nodes of a pool with no finding, under the trials given."""
+"""Find the fewest nodes, or the lowest max, with which a pool has no finding in the trials."""
 
 import argparse
 
@@ -11,7 +11,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "Exit code: 0 an answer, 1 no size would do, 2 bad input, 3 it could not be run."
     )
     parser.add_argument(
-        "--pool", required=True, metavar="NAME", help="a Pool document, or a pool of real nodes"
+        "--pool",
+        required=True,
+        metavar="NAME",
+        help="a Pool document, a NodePool, or a pool of real nodes",
     )
     rehearsing.add_input(parser)
     rehearsing.add_trials(parser)

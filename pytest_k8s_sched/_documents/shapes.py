@@ -56,7 +56,8 @@ _SPECS: dict[str, Any] = {
 _STATUS = {"conditions": [dict], "capacity": dict, "allocatable": dict}
 
 
-def _fault(value: Any, shape: Any, path: str) -> str | None:
+def fault_in(value: Any, shape: Any, path: str = "") -> str | None:
+    """The first part of the value that has another type than the shape gives it."""
     expected: Any = shape if isinstance(shape, type) else type(shape)
     if not isinstance(value, expected):
         hint = "; put it in quotes" if expected is str and isinstance(value, int | float) else ""
@@ -72,7 +73,7 @@ def _fault(value: Any, shape: Any, path: str) -> str | None:
             for key, item in value.items()
             if item is not None and (inner := shape.get(key, shape.get("*")))
         ]
-    return next(filter(None, (_fault(*part) for part in parts)), None)
+    return next(filter(None, (fault_in(*part) for part in parts)), None)
 
 
 def checked(document: Document) -> Document:
@@ -91,7 +92,7 @@ def checked(document: Document) -> Document:
     if built_in and kind in _SPECS:
         data["spec"] = data.get("spec") or {}
         shape |= {"spec": _SPECS[kind], "status": _STATUS}
-    if fault := _fault(data, shape, ""):
+    if fault := fault_in(data, shape):
         raise document.error(f"{kind}: {fault}")
     if built_in and kind in ("Pod", *_OWNERS):
         pod = data if kind == "Pod" else data["spec"].get("template") or {}

@@ -15,6 +15,7 @@ from .._session.order import start_dispatcher
 from .._session.scope import Scope
 from .._sync.dispatcher import held
 from .._tuning import Ties
+from .growth.setup import grower_for, needs_workers
 from .input.adaptation import adapted
 from .input.inventory import Inventory
 from .loading import manifests
@@ -31,6 +32,7 @@ class Setup:
     zones: Sequence[str] = ("a", "b", "c")
     hpa: str = "min"
     ties: Ties = "worst"  # a seed also shuffles the workloads
+    has_workers: bool = False  # they were asked for, so NodePools do not replace them
 
 
 def nodes_of(
@@ -39,6 +41,8 @@ def nodes_of(
     """The input's nodes, or else workers of that size, which take the zones in turn."""
     if (nodes := inventory.of(kinds.NODE)) or inventory.pools:
         return nodes
+    if not setup.has_workers and not needs_workers(inventory):
+        return []
     for node, zone in zip(node_specs.workers(version, size), cycle(setup.zones)):
         node["metadata"]["labels"][ZONE] = zone
         nodes.append(Document(node, ""))
@@ -69,6 +73,7 @@ def load(
         validate_as_written(scope, inventory, draft)
         restore_existing(scope, draft)
         settle(manifests.GOAL)
+        settle.grower = grower_for(scope, inventory, setup.zones)
         manifests.Applier(scope, draft, settle, on_passing).apply(setup.hpa, setup.ties)
     done, remarks = draft.frozen(), ("notes", "untried", "findings", "operated")
     return replace(inventory, **{name: getattr(done, name) for name in remarks})

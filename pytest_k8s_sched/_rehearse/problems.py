@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import ClassVar, Literal
 
+from .._model.scale_down import Hold
 from .._model.spread import Spread
 from .._objects import Obj
 
@@ -204,6 +205,15 @@ class Returns(Problem):
     """Evicted pods come back to the drained node."""
 
     kind = "returns"
+
+
+@dataclass(frozen=True)
+class KeepsNode(Problem):
+    """A node autoscaler would not remove a node that holds a pod like `pod`, though a drain does."""
+
+    kind = "keeps-node"
+    pod: Obj
+    reason: Hold
 
 
 # The descheduler's policy

@@ -11,6 +11,7 @@ from .input.inventory import Inventory
 
 if TYPE_CHECKING:
     from .gate.baseline import Comparison
+    from .growth.grower import Gain
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Result:
     at_rest: dict[str, Effect] = field(default_factory=dict)  # the Ready pods of each, likewise
     policy: Obj | None = None
     steps: list[StepResult] = field(default_factory=list)
+    gains: list["Gain"] = field(default_factory=list)  # the nodes that pools added
     reported: list[Finding] = field(default_factory=list)  # findings and warnings
     notes: list[str] = field(default_factory=list)  # which bear on the verdict
     assumptions: list[str] = field(default_factory=list)  # notes that only `--verbose` prints

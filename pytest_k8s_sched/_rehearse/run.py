@@ -21,6 +21,10 @@ from .checks.preemption import is_placeholder
 from .checks.readiness import effects, undisturbed
 from .findings import PLACEMENT, POLICY, Finding, Key, Step, label_of
 from .gate.accept import accepts
+from .growth.causes import with_pools
+from .growth.grower import Grower
+from .growth.keeping import check_kept
+from .growth.pools import Basis
 from .input.inventory import Inventory
 from .load import Setup, load
 from .loading.settler import Settler
@@ -60,12 +64,24 @@ def state_at_rest(scope: Scope, workloads: Sequence[WorkloadState]) -> ClusterSt
 class RehearsalRun:
     """The phases of one rehearsal, each of which adds to `result`."""
 
-    def __init__(self, scope: Scope, inventory: Inventory, observer: Observer | None) -> None:
+    def __init__(
+        self,
+        scope: Scope,
+        inventory: Inventory,
+        observer: Observer | None,
+        grower: Grower | None = None,  # of a twin that is loaded already
+    ) -> None:
         self._scope, self._observer = scope, observer
         self._settle = Settler(scope, carry_on=True)
+        self._settle.grower = grower
         self._start: Checkpoint | None = None  # set while a trial's changes can be reverted
         self._placeholders: list[Obj] = []  # those that were preempted before any trial
         self.result = Result(inventory, scope.view.version)
+
+    @property
+    def grower(self) -> Grower | None:
+        """What grows the twin's pools, if any can grow."""
+        return self._settle.grower
 
     def _state(self) -> ClusterState:
         return state_at_rest(self._scope, self._settle.workloads())
@@ -92,6 +108,11 @@ class RehearsalRun:
         if step == PLACEMENT:
             self.result.at_rest |= undisturbed(state)
         found = [self._with_source(replace(each, trial=step)) for each in found]
+        if grower := self.grower:
+            self.result.gains += (gains := grower.take_gains(step))
+            guessed = (name for g in gains if g.offer.basis is Basis.GUESS for name in g.workloads)
+            self.result.untried += [(wording.GUESSED_SIZE, name) for name in guessed]
+            found = [with_pools(grower.supply, state, each) for each in found]
         self.result.reported += self._observer(step, state, found) if self._observer else found
 
     def load(self, setup: Setup) -> None:
@@ -124,6 +145,7 @@ class RehearsalRun:
         """Run the policy until it settles. What it mends is no longer a finding."""
         result, known = self.result, {each.key for each in check_placement(self._state())}
         outcome, found = run_policy(self._scope, program, policy)
+        self._settle.grow()
         placeholders = list(filter(is_placeholder, self._preempted(0)))
         left = check_placement(state := self._state(), placeholders)
         result.capacity, result.policy = capacity(state), outcome | {"workloads": placements(state)}
@@ -149,12 +171,16 @@ class RehearsalRun:
             disruption = replace(disruption, preempted=preempted)
             losses = effects(before, after, disruption, clock.changes(since, disruption.silent))
             found = check_disruption(before, after, disruption, losses, known)
+            if disruption.goes_on and self.grower:
+                found = self.grower.without_helped(found)
             clean &= not found  # the last step answers for those that led to it
             passed = not found if disruption.goes_on else clean
             self.result.steps.append(StepResult(step, losses, passed, disruption.goes_on))
             if disruption.goes_on:  # leave out what an earlier step has shown as badly
                 found = [f for f in found if f.pods > worst.get((f.key, f.warning), -1)]
                 worst |= {(f.key, f.warning): f.pods for f in found}
+            elif names := trial.retired(context.start):
+                found += check_kept(context.start, names, self.result.inventory)
             self._report(step, after, found)
 
     def run_trials(self, trials: Sequence[Trial]) -> None:
@@ -164,6 +190,8 @@ class RehearsalRun:
         self._placeholders = list(filter(is_placeholder, self._preempted(0)))
         context = Context(self._scope, self._settle, clock, state, self.result)
         known = check_placement(state)
+        for trial in trials if self.grower else ():  # only now are its nodes known
+            trial.validate(list(state.nodes.values()))
         for trial in [each for given in trials for each in given.expand(context)]:
             self.revert()
             self._start = start
@@ -179,6 +207,8 @@ class RehearsalRun:
             self._start.revert()
             self._start = None
             self._settle("the twin to settle")
+            if self.grower:
+                self.grower.begin()
 
     def _ran_out(self, what: str) -> None:
         self.result.timed_out = True
@@ -200,6 +230,7 @@ class Rehearsal:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self._empty: Checkpoint | None = None
+        self.grower: Grower | None = None  # of the last twin
 
     def reset(self) -> None:
         """Take the last twin away."""
@@ -213,6 +244,7 @@ class Rehearsal:
         self.reset()
         run = RehearsalRun(self.scope, inventory, observer)
         run.load(plan.setup)
+        self.grower = run.grower
         if plan.descheduler:
             run.deschedule(*plan.descheduler)
         if plan.trials:

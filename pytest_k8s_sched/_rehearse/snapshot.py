@@ -11,7 +11,8 @@ from .._errors import ApiError, SchedError
 from .._kube.connection import Connection
 from .._kube.kinds import Kind
 from .._model.labels import PROBE
-from .._objects import grouped, timestamp
+from .._objects import Obj, dig, grouped, timestamp
+from .growth.reading import KARPENTER, STATUS, node_groups
 from .input.essentials import FIRST_KINDS, SHAPES, essentials
 
 
@@ -41,6 +42,30 @@ def _readable(connection: Connection, say: Callable[[str], None]) -> list[Kind]:
     return [kind for kind in SHAPES if statuses[kind] == 200 or kind.name in FIRST_KINDS]
 
 
+def _growth(connection: Connection, say: Callable[[str], None]) -> list[Obj]:
+    """Karpenter's NodePools and cluster-autoscaler's groups, as far as this user may read them."""
+
+    def read(path: str, what: str) -> Obj | None:
+        try:
+            return connection.api.find(path)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            say(f"the snapshot lacks {what}, which this user may not read")
+            return None
+
+    found = []
+    if group := read(f"/apis/{KARPENTER}", "Karpenter's API"):
+        version = group["preferredVersion"]["groupVersion"]
+        kind = Kind(version, "NodePool", "nodepools", namespaced=False)
+        listed = dig(read(kind.path(), kind.plural), "items")
+        found += [essentials(obj, kind) for obj in listed or ()]
+    bounds = f"the bounds of node groups, if there are any in kube-system/configmap/{STATUS}"
+    if status := read(f"/api/v1/namespaces/kube-system/configmaps/{STATUS}", bounds):
+        found += node_groups(status)
+    return found
+
+
 def write(connection: Connection, out: IO[str], say: Callable[[str], None]) -> Counter[str]:
     """Write the snapshot, and count its objects. One page at a time, to spare memory."""
 
@@ -59,5 +84,8 @@ def write(connection: Connection, out: IO[str], say: Callable[[str], None]) -> C
                 counts[kind.plural] += len(page["items"])
             if page["metadata"].get("continue") and counts[kind.plural] % 10_000 == 0:
                 say(f"{counts[kind.plural]} {kind.plural} so far")
+    if pools := _growth(connection, say):
+        dump(pools)
+        counts["pools"] = len(pools)
     dump({"count": counts.total()})  # last, so that a file that was cut short shows it
     return counts

@@ -12,6 +12,7 @@ from .._objects import name_of, some, suggestion
 from .._session.order import dispatching
 from .._session.scope import Scope
 from ..descheduler import _policy
+from .growth.grower import Grower
 from .input.describe import describe
 from .input.inventory import Inventory
 from .load import Setup, load
@@ -31,6 +32,7 @@ class Twin:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._inventory: Inventory | None = None
+        self._grower: Grower | None = None
         self._since = 0  # the step at which it was loaded
         self.notes: list[str] = []  # where the twin differs from its input
 
@@ -50,10 +52,11 @@ class Twin:
         self._inventory, self._since = inventory, scope.view.changes.step()
         scope.stop_journalling()
         scope.reverts = True
-        ties = scope.components("a twin").ties
+        ties, settle = scope.components("a twin").ties, Settler(scope, carry_on=False)
+        setup = Setup(ties="worst" if ties is None else ties, has_workers=scope.has_own_workers())
         with dispatching(scope):
-            setup = Setup() if ties is None else Setup(ties=ties)
-            self._inventory = loaded = load(scope, inventory, setup, Settler(scope, carry_on=False))
+            self._inventory = loaded = load(scope, inventory, setup, settle)
+        self._grower = settle.grower
         remarks = [f"{each.workload} {each.message}".strip() for each in loaded.findings]
         for finding, remark in zip(loaded.findings, remarks, strict=True):
             if isinstance(finding.problem, ObjectRefused):
@@ -86,7 +89,9 @@ class Twin:
             trial.validate(scope.view.nodes())
         if hpa == "max":
             autoscale(scope, inventory, settle, hpa)
-        run = RehearsalRun(scope, inventory, None)
+        if self._grower:
+            self._grower.grow(settle)
+        run = RehearsalRun(scope, inventory, None, self._grower)
         run.check_placement(self._since)
         if policy is not None:
             run.deschedule(locate(scope.settings), _policy.load(policy))

@@ -24,7 +24,8 @@ def test_the_role_in_the_docs_grants_exactly_what_a_snapshot_reads():
     rules = yaml.safe_load(ROLE)["rules"]
     granted = {(*r["apiGroups"], name, *r["verbs"]) for r in rules for name in r["resources"]}
 
-    assert granted == {(kind.group, kind.plural, "list") for kind in SHAPES}
+    pools = {("karpenter.sh", "nodepools", "list"), ("", "configmaps", "get")}
+    assert granted == {(kind.group, kind.plural, "list") for kind in SHAPES} | pools
     assert ROLE in (ROOT / "docs" / "twins.md").read_text()
 
 

@@ -51,7 +51,8 @@ def _bounds(count: int, least: object, most: object) -> tuple[int, int] | None:
     )
 
 
-def _label(key: object, value: object) -> tuple[str, str]:
+def checked_label(key: object, value: object) -> tuple[str, str]:
+    """The key and value of a label or taint. Raises InputError if Kubernetes would refuse them."""
     if not isinstance(key, str) or not _KEY.fullmatch(key):
         raise InputError(f"{key!r} is not a valid key for a label, taint or resource")
     if not isinstance(value, str) or not re.fullmatch(f"({_VALUE})?", value, re.ASCII):
@@ -62,7 +63,7 @@ def _label(key: object, value: object) -> tuple[str, str]:
 
 
 def _size(resource: str, value: object) -> tuple[str, str]:
-    _label(resource, "")
+    checked_label(resource, "")
     basic = resource in ("cpu", "memory", "pods")
     if not (
         basic or is_extended(resource) or resource.startswith(("hugepages-", "ephemeral-storage"))
@@ -115,15 +116,15 @@ class Pool:
         for key in labels.keys() & ({HOSTNAME, POOL, ZONE} if zones else {HOSTNAME, POOL}):
             raise InputError(f"the label {key} is set for each node, so leave it out of labels")
         for zone in zones:
-            _label(ZONE, zone)
+            checked_label(ZONE, zone)
         taints = _texts("taints", arguments.get("taints"))
         for taint in map(parse_taint, taints):
-            _label(taint["key"], taint.get("value", ""))
+            checked_label(taint["key"], taint.get("value", ""))
         return Pool(
             name,
             count,
             tuple(sorted(_size(*pair) for pair in sizes.items())),
-            tuple(sorted(_label(*pair) for pair in labels.items())),
+            tuple(sorted(checked_label(*pair) for pair in labels.items())),
             taints,
             zones,
             _bounds(count, arguments.get("min"), arguments.get("max")),

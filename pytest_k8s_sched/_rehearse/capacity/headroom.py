@@ -1,7 +1,8 @@
 """How many more replicas fit: the real controller scales up until something stops it."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -18,7 +19,9 @@ from ..._objects import Obj, controller_of, some, suggestion
 from ..._session.scope import Scope
 from ..checks.pods import check_pods, running
 from ..cures.causes import Causes
-from ..findings import Finding, label_of
+from ..findings import PLACEMENT, Finding, label_of
+from ..growth.causes import with_pools
+from ..growth.grower import Gain
 from ..input.inventory import Inventory
 from ..input.pools import pool_of
 from ..loading.settler import Settler
@@ -29,19 +32,35 @@ from ..result import Result
 from ..run import Plan, Rehearsal, state_at_rest
 
 _FIRST_STEP = 16
+# How many pods are tried on new nodes, by whether every growing pool has a limit.
+_MOST_IF_BOUNDED, _MOST_OTHERWISE = 1000, 100
 # In this order, because a pod that waits for a node was let in by the quota.
 _LIMITS = (Unschedulable, Rejected, CannotStart, PodsRefused, ControllerStuck)
 
 
 @dataclass(frozen=True)
-class Headroom:
-    """How many pods a workload ran, how many more each pool took, and what stopped the next."""
+class Room:
+    """How many more pods each pool took, and what stopped the next, if anything did."""
 
-    result: Result  # of the rehearsal before it grew
+    pools: dict[str, int]
+    limit: Finding | None
+
+    @property
+    def more(self) -> int:
+        """How many more pods in all."""
+        return sum(self.pools.values())
+
+
+@dataclass(frozen=True)
+class Headroom:
+    """How many pods a workload ran, and the room for more."""
+
+    result: Result  # of the rehearsal before it was scaled up
     workload: str
     replicas: int
-    pools: dict[str, int]
-    limit: Finding
+    room: Room  # on the nodes that there are
+    with_growth: Room | None = None  # if a pool can grow
+    gains: Sequence[Gain] = ()  # the nodes which that took
 
 
 def find_workload(inventory: Inventory, name: str) -> str:
@@ -106,20 +125,25 @@ def _limit(state: ClusterState) -> Finding | None:
     return next((f for kind in _LIMITS for f in found if isinstance(f.problem, kind)), None)
 
 
-def _grow(scope: Scope, workload: WorkloadState) -> tuple[ClusterState, Finding]:
-    settle, step, start = Settler(scope, carry_on=False), _FIRST_STEP, len(workload.active)
-    while not (limit := _limit(state := state_at_rest(scope, [workload]))):
-        if workload.active:
-            step = min(step, _at_most(state, workload.active[-1]) + 1)
-        if len(workload.active) - start > 10 * _FIRST_STEP:
-            scope.settings.say(f"{len(workload.active) - start} more fit so far")
-        scope.view.barrier()
-        size = {"spec": {"replicas": replicas_of(workload.owner) + step}}
-        owner = scope.write.patch(workload.owner, size)
-        settle(f"{label_of(owner)} to grow", [owner])
+def _scale_up(
+    scope: Scope, settle: Settler, owner: Obj, most: float
+) -> tuple[ClusterState, Finding | None]:
+    """Add replicas until one does not run, or until it has the `most`."""
+    step, start = _FIRST_STEP, replicas_of(owner)
+    while True:
+        settle.grow()
         (workload,) = settle.workloads([owner])
+        state, replicas = state_at_rest(scope, [workload]), replicas_of(workload.owner)
+        if (limit := _limit(state)) or replicas >= most:
+            return state, limit
+        if workload.active and not settle.grower:
+            step = min(step, _at_most(state, workload.active[-1]) + 1)
+        if replicas - start > 10 * _FIRST_STEP:
+            scope.settings.say(f"{replicas - start} more fit so far")
+        scope.view.barrier()
+        scope.write.patch(owner, {"spec": {"replicas": min(replicas + step, most)}})
+        settle(f"{label_of(owner)} to grow", [owner])
         step *= 2
-    return state, limit
 
 
 def headroom(rehearsal: Rehearsal, inventory: Inventory, plan: Plan, label: str) -> Headroom:
@@ -131,15 +155,27 @@ def headroom(rehearsal: Rehearsal, inventory: Inventory, plan: Plan, label: str)
     if not (workload := next((w for w in workloads if label_of(w.owner) == label), None)):
         why = (each.message for each in result.reported if each.workload == label)
         raise InputError(f"{label} {next(why, 'does not stay on the twin')}")
-    before = Counter(map(node_of, running(workload)))
-    with _displacing_nobody(scope, workload):
-        state, limit = _grow(scope, workload)
+    before, settle = Counter(map(node_of, running(workload))), Settler(scope, carry_on=False)
+
+    def room(owner: Obj, most: float = math.inf) -> Room:
+        state, limit = _scale_up(scope, settle, owner, most)
         whole = replace(state, workloads=scope.view.own_workloads())
-        limit = Causes(scope.view, whole, inventory.sources).added_to(limit)
-    added = Counter(map(node_of, running(state.workloads[0]))) - before
-    pools: Counter[str] = Counter()
-    for name, node in state.nodes.items():
-        pools[pool_of(node)] += added[name]
-    if isinstance(limit.problem, Unschedulable):
+        if limit and settle.grower:
+            limit = with_pools(settle.grower.supply, whole, limit)
+        added = Counter(map(node_of, running(state.workloads[0]))) - before
+        pools: Counter[str] = Counter()
+        for name, node in state.nodes.items():
+            pools[pool_of(node)] += added[name]
+        causes = Causes(scope.view, whole, inventory.sources)
+        return Room(dict(+pools), limit and causes.added_to(limit))
+
+    with _displacing_nobody(scope, workload):
+        found = Headroom(result, label, before.total(), fixed := room(workload.owner))
+        if grower := rehearsal.grower:
+            settle.grower, bounded = grower, all(pool.limits for pool in inventory.growing)
+            most = found.replicas + fixed.more + (_MOST_IF_BOUNDED if bounded else _MOST_OTHERWISE)
+            grown = room(workload.owner, most)
+            return replace(found, with_growth=grown, gains=grower.take_gains(PLACEMENT))
+    if fixed.limit and isinstance(fixed.limit.problem, Unschedulable):
         result.notes.append(wording.AUTOSCALING)
-    return Headroom(result, label, before.total(), dict(+pools), limit)
+    return found

@@ -1,5 +1,6 @@
 """An input with another number of nodes in one pool."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
@@ -12,6 +13,7 @@ from ..._kube import kinds
 from ..._model.labels import ZONE, domain_of
 from ..._model.pods import is_active, is_tied_to_node, node_of
 from ..._objects import Obj, grouped, name_of, some, suggestion
+from ..growth.pools import NODES
 from ..input.inventory import Inventory, Key, key_of, owner_key
 from ..input.pools import is_pool, pool_of
 from ..trials.nodes import belongs_to, renamed
@@ -25,7 +27,10 @@ def _in_turn(nodes: Sequence[Obj], load: Counter[str | None]) -> list[Obj]:
 
 
 class Resizer:
-    """Makes the input with a given size of one pool. Real nodes are left out, or copied."""
+    """Makes the input with a given size of one pool. Real nodes are left out, or copied.
+
+    A pool that can grow keeps its nodes, and gets another limit: on nodes, or a NodePool's on cores.
+    """
 
     def __init__(
         self,
@@ -36,7 +41,11 @@ class Resizer:
         self._documents, self._describe, self.pool = documents, describe, pool
         inventory = describe(documents)
         nodes = [document.data for document in inventory.of(kinds.NODE)]
-        if pool not in (known := sorted({*inventory.pools, *map(pool_of, nodes)})):
+        growing = {each.name: each for each in inventory.growing}
+        owners = (p for p in inventory.growing for n in nodes if pool_of(n) == pool and p.owns(n))
+        # The zones of a pool can each be a node group, and have no limit in common.
+        self.growing = growing.get(pool) or (own[0] if len(own := [*{*owners}]) == 1 else None)
+        if pool not in (known := sorted({*inventory.pools, *growing, *map(pool_of, nodes)})):
             hint = suggestion(pool, known) or (
                 f". It has: {some(known, 10)}" if known else ". Describe one in a Pool document"
             )
@@ -46,14 +55,29 @@ class Resizer:
         pods = (document.data for document in inventory.of(kinds.POD))
         load = Counter(node_of(pod) for pod in pods if is_active(pod))
         self._members = _in_turn(members, load)
-        self.given = self.described.count if self.described else len(members)
+        self._count = self.described.count if self.described else len(members)
+        self.given: int | None = self._count
+        if self.growing:
+            in_cores = self.growing.karpenter and NODES not in self.growing.limits
+            self.limit, self._unit = ("cpu", 1000) if in_cores else (NODES, 1)
+            given = self.growing.limits.get(self.limit)
+            self.given = given and given // self._unit
+
+    def used(self, nodes: Iterable[Obj]) -> int:
+        """How much of a growing pool's limit these nodes take."""
+        return math.ceil(self.growing.total(nodes)[self.limit] / self._unit) if self.growing else 0
 
     def left_out(self, count: int) -> list[str]:
         """The real nodes that a pool of that size does without."""
-        return [] if self.described else sorted(map(name_of, self._members[count:]))
+        return [] if self.described or self.growing else sorted(map(name_of, self._members[count:]))
 
     def with_count(self, count: int) -> Inventory:
-        """The inventory with that many nodes in the pool."""
+        """The inventory with that many nodes in the pool, or with that as its limit."""
+        if pool := self.growing:
+            inventory = self._describe(self._documents)
+            limited = replace(pool, limits={**pool.limits, self.limit: count * self._unit})
+            pools = [limited if each.ref == pool.ref else each for each in inventory.growing]
+            return replace(inventory, growing=pools)
 
         def resized(document: Document) -> Document:
             if not is_pool(document) or name_of(document.data) != self.pool:
@@ -65,7 +89,7 @@ class Resizer:
         if self.described:
             return inventory
         existing = dict(self._without(inventory, set(self.left_out(count))))
-        return replace(inventory, existing=existing | self._copies(inventory, count - self.given))
+        return replace(inventory, existing=existing | self._copies(inventory, count - self._count))
 
     def _without(self, inventory: Inventory, gone: set[str]) -> Iterator[tuple[Key, Document]]:
         """What exists without these nodes. Their pods need another, as after a drain."""

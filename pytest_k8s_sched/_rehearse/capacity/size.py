@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..._errors import WaitTimeout
+from ..._explain.proposals import path_text
 from ..._kube import kinds
 from ..._model.state import ClusterState
 from ..._objects import grouped, plural, some
@@ -48,10 +49,11 @@ def fewest(trouble: Callable[[int], int], guess: int, least: int, ample: int) ->
 
 @dataclass(frozen=True)
 class Sizing:
-    """The fewest nodes of a pool that had no finding, or None, and the counts that were tried."""
+    """The least size of a pool that had no finding, or None, and the sizes that were tried."""
 
     pool: str
-    given: int
+    field: str  # "count", or the limit of a pool that grows, such as "max"
+    given: int | None
     count: int | None
     result: Result  # with that count, or else one of the input alone
     passed: set[int]
@@ -76,11 +78,14 @@ def size(rehearsal: Rehearsal, resizer: Resizer, plan: Plan, *, strict: bool) ->
     scope = rehearsal.scope
     broken: dict[int, list[Finding]] = {}
     passed: dict[int, Result] = {}
+    pool, used = resizer.growing, [0]
+    field = path_text(pool.path_of(resizer.limit)[1:]) if pool else "count"
 
     def trouble(count: int) -> int:
-        inventory = resizer.with_count(count)
+        inventory, tried = resizer.with_count(count), wording.pool_size(field, count)
 
         def watch(step: Step, state: ClusterState, reported: list[Finding]) -> list[Finding]:
+            used.append(resizer.used(state.nodes.values()))
             found = [each for each in reported if each.fails(strict=strict)]
             if found and not (step == PLACEMENT and plan.descheduler):  # it may mend them
                 explain = Causes(scope.view, state, inventory.sources).added_to
@@ -90,26 +95,30 @@ def size(rehearsal: Rehearsal, resizer: Resizer, plan: Plan, *, strict: bool) ->
         try:
             result = rehearsal.run(inventory, plan, watch)
             if result.timed_out:
-                raise WaitTimeout(
-                    f"With {plural(count, 'node')}: {some(unchecked(result).values())}"
-                )
+                raise WaitTimeout(f"With {tried}: {some(unchecked(result).values())}")
             if found := result.failing(strict=strict):
                 raise _Broken(found)
             passed[count] = result
         except _Broken as error:
             broken[count] = found = error.findings
         outcome = plural(len(found), "finding") if found else "no findings"
-        scope.settings.say(f"{plural(count, 'node')} in {resizer.pool}: {outcome}")
+        scope.settings.say(f"{tried} in {resizer.pool}: {outcome}")
         return sum(max(each.pods, 1) for each in found)
 
-    described = resizer.described
-    sample = resizer.with_count(len(described.zones) or 1 if described else resizer.given)
-    nodes = grouped((d.data for d in sample.of(kinds.NODE)), lambda n: pool_of(n) == resizer.pool)
-    guess = estimate(sample, nodes[True], nodes.get(False, []), plan.setup.hpa, plan.trials)
-    guess += guess // 30  # pods never fill nodes to the brim
-    ample = max(resizer.given, 2 * guess + _SPARE)
-    count = fewest(trouble, min(guess, MAX_NODES), int(False not in nodes), ample)
+    if pool:  # a rehearsal without a limit shows how far it grows
+        sample = resizer.with_count(MAX_NODES)
+        least = resizer.used(document.data for document in sample.of(kinds.NODE))
+        count = None if trouble(MAX_NODES) else fewest(trouble, max(used), least, MAX_NODES)
+    else:
+        described = resizer.described
+        sample = resizer.with_count(len(described.zones) or 1 if described else resizer.given or 0)
+        nodes = (document.data for document in sample.of(kinds.NODE))
+        own = grouped(nodes, lambda node: pool_of(node) == resizer.pool)
+        guess = estimate(sample, own[True], own.get(False, []), plan.setup.hpa, plan.trials)
+        guess += guess // 30  # pods never fill nodes to the brim
+        ample = max(resizer.given or 0, 2 * guess + _SPARE)
+        count = fewest(trouble, min(guess, MAX_NODES), int(False not in own), ample)
     result = Result(sample, scope.view.version) if count is None else passed[count]
     if count is not None and (names := resizer.left_out(count)):
         result.notes.append(wording.placed_anew(names))
-    return Sizing(resizer.pool, resizer.given, count, result, set(passed), broken)
+    return Sizing(resizer.pool, field, resizer.given, count, result, set(passed), broken)

@@ -23,6 +23,7 @@ from ..._objects import Obj, uid_of
 from ..._sync.view import View
 from .. import problems as p
 from ..findings import Finding, label_of
+from ..growth.causes import with_growth
 from ..input.finished_runs import is_finished_run
 from ..output import wording
 
@@ -92,7 +93,8 @@ class Causes:
         template = Subject.of_template(state, workload)
         match problem:
             case p.Unschedulable(pod):
-                return why_waiting(Subject(state, workload, pod), self._prober)
+                cause = why_waiting(Subject(state, workload, pod), self._prober)
+                return with_growth(cause, finding.why)
             case p.PodsRefused(message):
                 return why_not_created(state, workload, message)
             case p.ObjectRefused(message):

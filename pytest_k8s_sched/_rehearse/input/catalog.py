@@ -122,6 +122,8 @@ def untried(obj: Obj) -> str | None:
         limits = name == "CSIDriver" and dig(obj, "spec", "storageCapacity")
         unknown = name in _BEARING or name not in _HOMES
         return "what these would do to scheduling" if limits or unknown else None
+    if name.endswith(("NodeClass", "NodeClaim")):  # Karpenter's: its NodePools say what counts
+        return None
     if name == "VerticalPodAutoscaler":
         return "the requests that these autoscalers would set"
     if any(dig(obj, "spec", key) for key in _POD_SIGNS) and name != "SealedSecret":

@@ -23,6 +23,7 @@ from ..._objects import (
     title_of,
 )
 from ..findings import Finding, label_of
+from ..growth.reading import add_growing, describes_growth
 from ..problems import Duplicate, WrongCount
 from . import catalog, finished_runs, pools, workloads
 from .essentials import CSI_DRIVER, DEVICE_KINDS, FIRST_KINDS, LOADED
@@ -116,6 +117,8 @@ def describe(documents: Iterable[Document], namespace: str = "default") -> Inven
         if pools.is_pool(source):
             draft.sources[label_of(source.data)] = source
             continue
+        if describes_growth(source.data):
+            continue
         catalog.require_spelling(source, defined)
         document = replace(source, data=source.data | {"metadata": dict(source.data["metadata"])})
         obj = document.data
@@ -142,13 +145,14 @@ def describe(documents: Iterable[Document], namespace: str = "default") -> Inven
         else:
             _file(draft, document)
     pools.add_pools(draft, filter(pools.is_pool, given))
+    add_growing(draft, (each for each in given if describes_growth(each.data)))
     _read_snapshots(draft, given)
     _choose_sides(draft)
     workloads.arrange_hooks(draft, hooks)
     workloads.arrange_runs(draft, others)
     finished_runs.leave_finished_runs(draft)
     workloads.apply_autoscalers(draft, others)
-    if not draft.documents() and not draft.pools:
+    if not draft.documents() and not draft.pools and not draft.growing:
         names = [*draft.skipped, *(n for each in draft.untried.values() for n in each)]
         found = f", only {some(names)}" if names else ""
         raise InputError(

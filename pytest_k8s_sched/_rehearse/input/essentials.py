@@ -34,6 +34,8 @@ _ANNOTATIONS = (
     "storageclass.kubernetes.io/is-default-class",
     "kubernetes.io/config.source",
     "resource.kubernetes.io/pod-claim-name",
+    "karpenter.sh/do-not-disrupt",
+    "cluster-autoscaler.kubernetes.io/",
     "k8s-sched.io/accept",
     "k8s-sched.io/min-available",
     "k8s-sched.io/topology",
@@ -174,6 +176,8 @@ SHAPES |= {
     DEVICE_TAINT_RULE: _keep("spec"),
     CSI_DRIVER: {"spec": _keep("preventPodSchedulingIfMissing storageCapacity")},
 }
+_NODE_TEMPLATE = {"metadata": _keep("labels"), "spec": _keep("requirements taints startupTaints")}
+_NODE_POOL = {"spec": _keep("limits weight replicas", template=_NODE_TEMPLATE)}
 # The kinds that a twin holds, by name. It does an autoscaler's work itself.
 LOADED = {kind.name: kind for kind in SHAPES if kind is not AUTOSCALER}
 
@@ -191,6 +195,7 @@ def _project(value: Any, shape: Any) -> Any:
 
 def essentials(obj: Obj, kind: kinds.Kind) -> Obj:
     """The object as a snapshot holds it."""
-    kept: Obj = kind.header | _project(obj, {"metadata": _METADATA, **SHAPES[kind]})
+    shape = _NODE_POOL if kind.name == "NodePool" else SHAPES[kind]
+    kept: Obj = kind.header | _project(obj, {"metadata": _METADATA, **shape})
     kept["metadata"] = {key: value for key, value in kept["metadata"].items() if value}
     return kept

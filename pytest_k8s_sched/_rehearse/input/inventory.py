@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..._documents.sources import Document
 from ..._kube import kinds
@@ -12,6 +12,9 @@ from ..._objects import Obj, controller_of, name_of, namespace_of, some
 from ..._providers.embedded.pools import Pool
 from ..findings import Finding, label_of
 from ..problems import Problem
+
+if TYPE_CHECKING:
+    from ..growth.pools import GrowingPool
 
 Key = tuple[str, str, str]  # kind, namespace, name
 
@@ -50,6 +53,7 @@ class Inventory:
     ranges: Mapping[Key, tuple[int, int]]  # of the autoscalers, by the workload that they scale
     sources: Mapping[str, Document]  # as given, by label_of
     pools: Mapping[str, Pool]  # whose nodes are among the existing
+    growing: Sequence["GrowingPool"]
     complete_kinds: Collection[str]  # of which a snapshot shows every object
     versions: Mapping[str, str]  # of Kubernetes, by snapshot
     operated: Collection[str]  # the pods whose owner does not run here, by label_of
@@ -94,6 +98,7 @@ class Draft(Inventory):
     ranges: dict[Key, tuple[int, int]] = field(default_factory=dict)
     sources: dict[str, Document] = field(default_factory=dict)
     pools: dict[str, Pool] = field(default_factory=dict)
+    growing: list["GrowingPool"] = field(default_factory=list)
     complete_kinds: set[str] = field(default_factory=set)
     versions: dict[str, str] = field(default_factory=dict)
     operated: set[str] = field(default_factory=set)

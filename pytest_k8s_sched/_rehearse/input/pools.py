@@ -15,6 +15,7 @@ from .catalog import group_of
 from .inventory import Draft, key_of
 
 HEADER = {"apiVersion": "k8s-sched.io/v1", "kind": "Pool"}
+NODE_GROUP = HEADER | {"kind": "NodeGroup"}
 _LABELS = (
     POOL,
     "eks.amazonaws.com/nodegroup",
@@ -37,11 +38,13 @@ def pool_of(node: Obj) -> str:
 def is_pool(document: Document) -> bool:
     """Nothing else of our group belongs in an input, so a misspelt one is refused."""
     obj = document.data
+    if NODE_GROUP.items() <= obj.items():
+        return False
     resembles = get_close_matches(group_of(obj), [group_of(HEADER), ""], cutoff=0.8)
     if group_of(obj) != group_of(HEADER) and not (resembles and obj["kind"] == HEADER["kind"]):
         return False
     if obj["kind"] != HEADER["kind"]:
-        hint = suggestion(obj["kind"], ["Pool", "Snapshot"])
+        hint = suggestion(obj["kind"], ["Pool", "NodeGroup", "Snapshot"])
         raise document.error(f"{obj['apiVersion']} has no kind {obj['kind']}{hint}")
     if obj["apiVersion"] != HEADER["apiVersion"]:
         raise document.error(f"a Pool needs apiVersion {HEADER['apiVersion']}")

@@ -38,6 +38,7 @@ def worth_trying(owner: Obj, wanted: int, nodes: list[Obj], minor: int, waiting:
 def bound_replicas(draft: Draft, minor: int) -> None:
     """Shrink each workload to what is worth trying. Its annotation says how many it asked for."""
     nodes = [document.data for document in draft.of(kinds.NODE)]
+    nodes += [pool.ceiling() for pool in draft.growing]
     waiting = sum(not node_of(document.data) for document in draft.of(kinds.POD))
     for obj in draft.everything():
         field = "parallelism" if kinds.JOB.matches(obj) else "replicas"

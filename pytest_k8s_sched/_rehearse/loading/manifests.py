@@ -60,13 +60,14 @@ def _remove(scope: Scope, owners: Iterable[Obj]) -> None:
 def autoscale(scope: Scope, inventory: Inventory, settle: Settler, to: str) -> None:
     """Bring each autoscaled workload within its range, or with "max" to the top of it."""
     view, controllers = scope.view, {kind.name: kind for kind in kinds.CONTROLLERS}
+    ceilings = [pool.ceiling() for pool in inventory.growing]
     for key, (least, most) in inventory.ranges.items():
         kind, namespace, name = key
         owner = view.cache[controllers[kind]].get(name, namespace) if kind in controllers else None
         if not owner or not replicas_of(owner):
             continue
         wanted = most if to == "max" else min(max(asked_replicas(owner), least), most)
-        size = worth_trying(owner, wanted, view.nodes(), view.minor)
+        size = worth_trying(owner, wanted, [*view.nodes(), *ceilings], view.minor)
         if size != replicas_of(owner):
             fix_scale_down(scope, [owner])
             notes = {"annotations": {ASKED_REPLICAS: str(wanted) if size < wanted else None}}
@@ -100,6 +101,7 @@ class Applier:
         autoscale(self.scope, self.draft, self.settle, hpa)
         self.scope.view.barrier()
         self.settle(GOAL)
+        self.settle.grow()
         self._report_unbound_claims(made)
         self._run_once(self.draft.after)
 
@@ -140,9 +142,12 @@ class Applier:
     def _run_once(self, groups: Sequence[Sequence[Document]]) -> None:
         for group in groups:
             if made := self._launch(group):
+                self.settle.grow()
                 self.on_passing(self.settle.workloads(made))
                 _remove(self.scope, made)
                 self.settle(GOAL)
+                if self.settle.grower:
+                    self.settle.grower.give_back(self.settle)
 
     def _report_unbound_claims(self, owners: Sequence[Obj]) -> None:
         """The scheduler is what chooses a node for a claim that waits for its first consumer.

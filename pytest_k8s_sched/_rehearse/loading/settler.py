@@ -1,6 +1,7 @@
 """Waiting for a twin, without letting one workload hold up the others for long."""
 
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from ..._errors import WaitTimeout
 from ..._kube import limits
@@ -16,6 +17,9 @@ from ..._sync.rest import move_of
 from ..._sync.settling import await_budgets, first_of, is_restless, settle
 from ..findings import label_of
 
+if TYPE_CHECKING:
+    from ..growth.grower import Grower
+
 
 class Settler:
     """Call it to wait until workloads are at rest."""
@@ -25,6 +29,12 @@ class Settler:
         self._scope, self._carry_on = scope, carry_on
         self.given_up: dict[str, str] = {}  # with what was last seen
         self._restarted = 0  # the step at which it last restarted the controllers
+        self.grower: Grower | None = None  # of a twin whose pools can grow
+
+    def grow(self) -> None:
+        """Let the pools of a twin at rest add all the nodes that help, in no time."""
+        if self.grower:
+            self.grower.grow(self)
 
     def workloads(self, owners: Collection[Obj] | None = None) -> list[WorkloadState]:
         """Those of these owners, or all, except the ones that it has given up on."""

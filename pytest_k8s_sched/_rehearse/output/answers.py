@@ -1,16 +1,19 @@
 """The answers of `headroom` and `size`, as JSON and as text."""
 
+from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from ..._model.messages import is_quota_refusal
 from ..._objects import Obj, plural, some
-from ..capacity.headroom import Headroom
+from ..capacity.headroom import Headroom, Room
 from ..capacity.size import Sizing
 from ..findings import Finding
 from ..problems import PodsRefused
 from ..result import Result
 from . import wording
 from .findings import entries
+from .growth import assumed_sizes, growth_lines
 from .json import common_json, finding_json
 from .tables import usage_text
 
@@ -18,7 +21,8 @@ _MAX_ENTRIES = 10
 
 
 def _notes(result: Result) -> Iterator[str]:
-    return (f"Note: {note}" for note in common_json(result)["notes"])
+    yield from (f"Note: {note}" for note in common_json(result)["notes"])
+    yield from growth_lines(result)
 
 
 def _limit(limit: Finding) -> Obj:
@@ -31,16 +35,34 @@ def _limit(limit: Finding) -> Obj:
     }
 
 
+def _room_json(room: Room) -> Obj:
+    return {"more": room.more, "pools": room.pools, "limit": room.limit and _limit(room.limit)}
+
+
+def _gained(found: Headroom) -> dict[str, int]:
+    return dict(Counter(gain.offer.pool.name for gain in found.gains))
+
+
 def headroom_json(found: Headroom) -> Obj:
     """What `headroom --json` prints."""
+    grown = found.with_growth
     return common_json(found.result) | {
         "workload": found.workload,
         "replicas": found.replicas,
-        "more": sum(found.pools.values()),
-        "pools": found.pools,
-        "limit": _limit(found.limit),
+        **_room_json(found.room),
+        "with_growth": grown and _room_json(grown) | {"nodes": _gained(found)},
         "findings": list(map(finding_json, found.result.findings)),
     }
+
+
+def _by_pool(counts: dict[str, int]) -> str:
+    return f" ({some((f'{pool}={count}' for pool, count in counts.items()), 10)})" if counts else ""
+
+
+def _limit_lines(title: str, limit: Finding | None) -> Iterator[str]:
+    if limit:
+        yield f"{title}: {_limit(limit)['message']}"
+        yield from (f"  {line}" for line in (limit.cause or "").splitlines())
 
 
 def headroom_lines(found: Headroom) -> Iterator[str]:
@@ -48,11 +70,16 @@ def headroom_lines(found: Headroom) -> Iterator[str]:
     yield from _notes(found.result)
     if troubled := dict.fromkeys(each.workload for each in found.result.findings):
         yield f"Note: even before it grows, check has findings about {some(troubled)}"
-    where = some((f"{pool}={count}" for pool, count in found.pools.items()), 10)
-    more = f"{sum(found.pools.values())} more ({where})" if where else "0 more"
-    yield f"{found.workload} runs {plural(found.replicas, 'replica')}, and has room for {more}."
-    yield f"The first limit: {_limit(found.limit)['message']}"
-    yield from (f"  {line}" for line in (found.limit.cause or "").splitlines())
+    room, grown = found.room, found.with_growth
+    text = f"{found.workload} runs {plural(found.replicas, 'replica')}, and has room for"
+    yield f"{text} {room.more} more{_by_pool(room.pools)}{' without growth' if grown else ''}."
+    yield from _limit_lines("The first limit", room.limit)
+    if grown:
+        more = f"{grown.more} more" if grown.limit else f"at least {grown.more} more"
+        nodes = f"{plural(len(found.gains), 'new node')}{_by_pool(_gained(found))}"
+        yield f"With growth, it has room for {more}, with {nodes}."
+        yield from assumed_sizes(found.gains)
+        yield from _limit_lines("The limit then", grown.limit)
 
 
 def size_json(found: Sizing) -> Obj:
@@ -62,6 +89,7 @@ def size_json(found: Sizing) -> Obj:
         breaks = {"count": at, "findings": list(map(finding_json, found.broken[at]))}
     return common_json(found.result) | {
         "pool": found.pool,
+        "field": found.field,
         "given": found.given,
         "count": found.count,
         "breaks": breaks,
@@ -82,17 +110,20 @@ def size_lines(found: Sizing) -> Iterator[str]:
     """What `size` prints."""
     yield from _notes(found.result)
     pool, count, result = found.pool, found.count, found.result
+    size, grows = partial(wording.pool_size, found.field), found.field != "count"
     if count is None:
-        tried = ", ".join(map(str, sorted(found.broken)))
+        tried = ", ".join(map(size if grows else str, sorted(found.broken)))
         yield f"No size of the pool {pool} that was tried is without findings: {tried}."
     else:
         yield f"{usage_text(result.capacity)}\n"
         if result.warnings:
-            yield f"With {plural(count, 'node')}, these warnings stay:"
+            yield f"With {size(count)}, these warnings stay:"
             yield from (*_listed(result.warnings), "")
-        yield f"The pool {pool} needs {plural(count, 'node')}. The input gives it {found.given}."
+        given = "no limit" if found.given is None else found.given
+        yield f"The pool {pool} needs {size(count)}. The input gives it {given}."
     if (at := found.breaks_at) is not None:
-        yield f"With {plural(at, 'node')}:"
+        yield f"With {size(at)}:"
         yield from _listed(found.broken[at])
     elif count:
-        yield "With none, the cluster would have no node at all."
+        none = "With none, the cluster would have no node at all."
+        yield "That is what it has to begin with." if grows else none

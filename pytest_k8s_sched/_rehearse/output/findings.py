@@ -264,7 +264,9 @@ def notes(result: Result) -> list[str]:
     found = [*inventory.notes, *result.assumptions, *result.notes]
     dormant = any(not pool.count for pool in inventory.pools.values())
     pending = (f.problem for f in result.reported if isinstance(f.problem, Unschedulable))
-    if any(dormant or mentions(each.message, *_CROWDED) for each in pending):
+    if not inventory.growing and any(
+        dormant or mentions(each.message, *_CROWDED) for each in pending
+    ):
         found.append(wording.AUTOSCALING)
     return list(dict.fromkeys(found))
 

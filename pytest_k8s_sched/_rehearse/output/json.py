@@ -8,6 +8,7 @@ from ..findings import Finding
 from ..gate.baseline import VERSION, Comparison
 from ..result import Result
 from .findings import notes, unchecked
+from .growth import growth_json
 
 
 def finding_json(finding: Finding) -> Obj:
@@ -28,6 +29,7 @@ def common_json(result: Result) -> Obj:
         "kubernetes": result.kubernetes,
         "notes": notes(result) + [f"not checked: {each}" for each in left],
         "unchecked": left,
+        "growth": growth_json(result),
         "warnings": list(map(finding_json, result.warnings)),
     }
 

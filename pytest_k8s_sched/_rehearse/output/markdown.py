@@ -13,6 +13,7 @@ from . import wording
 from .closing import extent, verdict
 from .findings import Entry, entries, key_text, notes, unchecked
 from .grid import grid
+from .growth import growth_lines
 from .json import baseline_notes
 from .tables import changes_text, usage_text
 from .text import WIDTH, tally
@@ -68,6 +69,8 @@ def _parts(result: Result, strict: bool) -> Iterator[str]:
         yield from _grid(result, found)
     if failed := [each.paragraph(WIDTH) for each in found if each.finding.fails(strict=strict)]:
         yield _fenced(failed, "\n\n")
+    if growth := list(growth_lines(result)):
+        yield f"**Growth**\n\n{_fenced(growth)}"
     if left := unchecked(result):
         yield f"**Not checked**\n\n{_fenced(left.values())}"
     if comparison and comparison.gone:

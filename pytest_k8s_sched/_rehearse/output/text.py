@@ -12,6 +12,7 @@ from ..gate.baseline import Comparison
 from ..result import Result, StepResult
 from .closing import extent, verdict
 from .findings import Entry, brief_notes, entries, key_text, notes, unchecked, wrapped
+from .growth import growth_lines
 from .json import baseline_notes
 from .tables import changes_text, usage_text
 from .wording import duration
@@ -115,6 +116,7 @@ def _brief(result: Result, strict: bool, verbose: bool, width: int) -> Iterator[
             known.append(each)
     if result.policy:
         yield block(_policy(result.policy))
+    yield block(growth_lines(result))
     if result.comparison:
         yield block(_comparison(result.comparison, known))
     yield block(f"Note: {note}" for note in (notes if verbose else brief_notes)(result))

@@ -8,8 +8,10 @@ from ..._model.controllers import SCALABLE
 from ..._model.labels import MIN_AVAILABLE, selector_text
 from ..._model.pods import describe, node_of, rejection_of, start_failure_of, volume_wait_of
 from ..._model.podspec import constraints_of
+from ..._model.scale_down import DO_NOT_DISRUPT, SAFE_TO_EVICT, SAFE_VOLUMES
 from ..._model.spread import is_hard
 from ..._objects import plural, some
+from ..._providers.embedded.pools import MAX_NODES
 from .. import problems as p
 
 if TYPE_CHECKING:
@@ -37,7 +39,8 @@ _KINDS_OF_TRIAL = {
 
 # Notes
 AUTOSCALING = (
-    "no node autoscaler is modelled. If the cluster has one, it may add a node for a Pending pod"
+    "no pool of the input can grow. If the cluster has a node autoscaler, give each Pool its max, "
+    "or add Karpenter's NodePools"
 )
 SILENT_ZONE = (
     "a lost zone means nodes that go silent, and that nobody deletes. The node controller taints "
@@ -50,6 +53,8 @@ NO_SURGE = "the upgrade drains each node before its successor exists. --surge 1 
 
 # What was not checked
 TIMED_OUT = "what did not come to rest in time (see --timeout)"
+UNKNOWN_GROUP = "the growth of node groups whose nodes are not known (describe each in a Pool)"
+GUESSED_SIZE = "whether the cloud has the kind of node that was assumed for"
 NO_ZONE = "the loss of nodes that have no zone"
 NOT_UPGRADED = "the upgrade of control-plane nodes and of unready ones"
 NOT_RESTARTED = "a restart of workloads that are paused, or updated OnDelete"
@@ -59,6 +64,19 @@ _STRANDED = {
     "they tolerate it": "on a silent node, which its tolerations or its nodeName keep it on",
     "they stay Terminating": "left Terminating. A StatefulSet replaces a pod only once its Node is "
     "deleted or tainted node.kubernetes.io/out-of-service",
+}
+_IF_IT_MAY_MOVE = "If the pods may be moved, remove the annotation."
+_HOLDS = {
+    "do-not-disrupt": (f"the annotation {DO_NOT_DISRUPT}", _IF_IT_MAY_MOVE),
+    "safe-to-evict": (f'the annotation {SAFE_TO_EVICT}: "false"', _IF_IT_MAY_MOVE),
+    "local storage": (
+        "its local storage (an emptyDir or a hostPath)",
+        f"If that data may be lost, name the volumes in the pod's annotation {SAFE_VOLUMES}.",
+    ),
+    "no controller": (
+        "having no controller",
+        f'If the pod may be lost, give it the annotation {SAFE_TO_EVICT}: "true".',
+    ),
 }
 _EXCUSES = {
     "within its PDB": "stays within its PodDisruptionBudget, with {}",
@@ -77,6 +95,13 @@ _NO_EFFECT = {
 def ran_once(workloads: Iterable[str]) -> str:
     """The note on hooks and CronJobs."""
     return f"tried one run of each of these, which then ended: {some(dict.fromkeys(workloads))}"
+
+
+def pool_size(field: str, count: int) -> str:
+    """A size that `size` tries: a number of nodes, or the value of a growing pool's limit."""
+    if field == "count":
+        return plural(count, "node")
+    return "no limit" if count >= MAX_NODES else f"{field}: {count}"
 
 
 def placed_anew(nodes: Iterable[str]) -> str:
@@ -254,6 +279,8 @@ def _other(problem: p.Problem) -> str:
             return "has no Ready pod, because its update strategy takes all at once"
         case p.Returns():
             return "comes back to the drained node, by its tolerations or its nodeName"
+        case p.KeepsNode(reason=reason):
+            return f"would keep a node autoscaler from removing its node, by {_HOLDS[reason][0]}"
         case p.PolicyLoop(passes, workloads):
             return f"the policy loops: after {passes} passes it still evicts {some(workloads)}"
         case p.DoubtfulThreshold(remark):
@@ -326,6 +353,8 @@ def cure_by_hand(problem: p.Problem) -> str:
     match problem:
         case p.PodLost():
             return "Make it a Deployment, a StatefulSet or a Job, so that something replaces it."
+        case p.KeepsNode(reason=reason):
+            return _HOLDS[reason][1]
         case p.NodeNameSkipsBinding():
             return "Replace nodeName by a nodeSelector on kubernetes.io/hostname."
         case p.PolicyLoop():

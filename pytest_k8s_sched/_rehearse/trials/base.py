@@ -63,6 +63,10 @@ class Trial:
         """The action of its only step. The twin need not have settled when it returns."""
         raise NotImplementedError
 
+    def retired(self, start: ClusterState) -> Sequence[str]:
+        """The nodes that it takes out of service for good, as a node autoscaler might."""
+        return ()
+
     def nodes_needed(self, full: int, zones: int) -> int:
         """A first guess at the size of a pool that passes it, if the pods fill that many nodes."""
         return full

@@ -72,10 +72,14 @@ class TrialClock:
 
     def step(self, owners: Collection[Obj] | None = None, end: float = math.inf) -> bool:
         """From rest to rest, go to the next thing that is due, or to `end`. False if there is none."""
-        due = min(self._next_due(owners), end)
+        grower = self._settle.grower
+        new_nodes = grower.due() if grower else math.inf
+        due = min(self._next_due(owners), new_nodes, end)
         if moves := self.now < due < math.inf:
             self._move_to(due, owners)
             self._settle(_GOAL, owners)
+            if grower and due == new_nodes:
+                grower.grow(self._settle, due)
         return moves
 
     def wait(self, seconds: float = math.inf, owners: Collection[Obj] | None = None) -> None:

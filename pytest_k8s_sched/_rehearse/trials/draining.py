@@ -9,6 +9,7 @@ from ..._errors import InputError
 from ..._ledger.fields import Edits
 from ..._model.labels import HOSTNAME, is_control_plane
 from ..._model.pods import is_active, is_tied_to_node, node_of
+from ..._model.state import ClusterState
 from ..._objects import Obj, grouped, holds, name_of, some, suggestion
 from ..checks.disruption import Disruption
 from ..findings import Step
@@ -75,6 +76,9 @@ class RemoveNodes(Trial):
         whole = Disruption(HOSTNAME, " or ".join(names), permanent=True, blocked=blocked)
         return replace(whole, by="drains") if len(names) > 1 else whole
 
+    def retired(self, start: ClusterState) -> Sequence[str]:
+        return self.target.split(",")
+
 
 @dataclass(frozen=True)
 class Upgrade(Trial):
@@ -111,6 +115,9 @@ class Upgrade(Trial):
                 successors.add([name])
         whole = partial(Disruption, by="drains", permanent=True, forced=forced)
         yield Step(self.kind, self.target), whole
+
+    def retired(self, start: ClusterState) -> Sequence[str]:
+        return list(start.nodes)
 
     def nodes_needed(self, full: int, zones: int) -> int:
         return full + 1

@@ -53,6 +53,8 @@ class LoseZone(Trial):
     def disrupt(self, context: Context) -> Disruption:
         scope, start = context.scope, context.clock.now
         nodes = [node for node in scope.view.nodes() if domain_of(node, ZONE) == self.target]
+        if grower := context.settle.grower:
+            grower.lose(lambda node: domain_of(node, ZONE) == self.target)
         names, grace = set(map(name_of, nodes)), node_monitor_grace_seconds(scope.view.minor)
         pods = (pod for name in names for pod in context.start.pods_by_node[name])
         tolerated = {max(0, seconds_tolerated(pod, UNREACHABLE)) for pod in pods}
@@ -83,5 +85,7 @@ class LoseNodes(Trial):
     def disrupt(self, context: Context) -> Disruption:
         context.result.assumptions.append(wording.NODES_GONE)
         names = matching(self.target, context.start.nodes.values())
+        if grower := context.settle.grower:
+            grower.lose(lambda node: bool(matching(self.target, [node])))
         delete_nodes(context.scope, names)
         return Disruption(place=self.target)

@@ -71,13 +71,18 @@ class Successors:
             new = self._names[name] = next(
                 n for i in count() if (n := f"{stem}-new{i or ''}") not in used
             )
-            node, *parts = (
-                renamed(deepcopy(obj), new)
-                for obj in (self._nodes[name], *self._parts.get(name, ()))
-            )
-            for part in parts:
-                del part["metadata"]["uid"]
-                if not kinds.POD.matches(part):  # its owner is the old node
-                    part["metadata"].pop("ownerReferences", None)
-            restore(self._scope, parts)  # first, or other pods would take the static pods' room
-            apply_nodes(self._scope, [Document(node, "")])
+            self.copy_parts(name, new)
+            apply_nodes(self._scope, [Document(renamed(deepcopy(self._nodes[name]), new), "")])
+
+    def copy_parts(self, name: str, new: str) -> None:
+        """Give a node that is about to come the CSINode, devices and static pods of another.
+
+        They come first, or other pods would take the static pods' room.
+        """
+        parts = [renamed(deepcopy(obj), new) for obj in self._parts.get(name, ())]
+        for part in parts:
+            del part["metadata"]["uid"]
+            if not kinds.POD.matches(part):  # its owner is the old node
+                part["metadata"].pop("ownerReferences", None)
+        if parts:
+            restore(self._scope, parts)

@@ -1,0 +1,170 @@
+"""Pools that can grow, and the nodes that they offer."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import ClassVar
+
+from ..._explain.proposals import Path, Ref
+from ..._model.feasibility import is_cordoned, taints_of
+from ..._model.labels import ZONE, domain_of
+from ..._model.podspec import priority_of
+from ..._model.resources.quantity import amounts, quantity
+from ..._objects import Obj, grouped, holds, name_of
+from ..._providers.embedded import node_specs
+from ..._providers.embedded.pools import Pool
+from ..input.pools import pool_of
+
+NODES = "nodes"  # among a pool's limits, the one on its number of nodes
+NODE_SECONDS = 120  # from when a pod finds no room until a new node is Ready
+MAX_SIZE = 1000  # the nodes of a pool that has no such limit
+EXPENDABLE_BELOW = -10  # cluster-autoscaler adds no node for a pod of lower priority
+# These tell of one node's state, so a new node does not have them.
+_PASSING_TAINTS = (
+    *("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"),
+    *("ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler"),
+    *(
+        f"{kind}-taint.cluster-autoscaler.kubernetes.io/"
+        for kind in ("ignore", "startup", "status")
+    ),
+)
+
+
+class Basis(IntEnum):
+    """Where the size of a new node comes from, the best first."""
+
+    INPUT = 0
+    ORDINARY = 1  # the documented range of shapes
+    GUESS = 2  # we cannot tell whether the cloud has such a node
+
+
+@dataclass(frozen=True)
+class Site:
+    """The twin as it was before any pool grew."""
+
+    nodes: Sequence[Obj]
+    zones: Sequence[str]  # of a NodePool that names none
+    version: str
+
+
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """A node that a pool could add."""
+
+    pool: "GrowingPool"
+    node: Obj
+    place: str  # equal for those offers of the pool that differ only in size
+    basis: Basis = Basis.INPUT
+    model: str = ""  # the node whose CSINode, devices and static pods it gets
+
+    @cached_property
+    def capacity(self) -> Counter[str]:
+        """What it counts against the pool's limits."""
+        return capacity_of(self.node)
+
+
+def _zone_of(node: Obj) -> str | None:
+    return domain_of(node, ZONE)
+
+
+def capacity_of(node: Obj) -> Counter[str]:
+    """A node's resources, and 1 for `NODES`."""
+    status = node.get("status") or {}
+    return Counter(amounts(status.get("capacity") or status.get("allocatable")) | {NODES: 1})
+
+
+@dataclass(frozen=True, eq=False)
+class GrowingPool:
+    """Nodes that a node autoscaler manages, and the limits up to which it adds more."""
+
+    karpenter: ClassVar[bool] = False
+    kind: str  # of the object that describes it
+    name: str
+    limits: Mapping[str, int]  # on the sum of its nodes' capacity
+    weight: int = 0  # the highest is asked first
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    @property
+    def ref(self) -> Ref:
+        """The object that a cure changes."""
+        return Ref(self.kind, "", self.name)
+
+    def path_of(self, limit: str) -> Path:
+        """The field of that object that holds one of its limits."""
+        raise NotImplementedError
+
+    def owns(self, node: Obj) -> bool:
+        """Whether the node is one of the pool's."""
+        raise NotImplementedError
+
+    def offers(self, pod: Obj, site: Site) -> Iterator[Offer]:
+        """The nodes that it could add, as close to what the pod asks for as it can make them."""
+        raise NotImplementedError
+
+    def ceiling(self) -> Obj:
+        """One node with at least as much room as the pool can ever have."""
+        nodes = self.limits.get(NODES, MAX_SIZE)
+        room = {name: nodes * value for name, value in self._largest().items()}
+        room |= {name: self.limits[name] for name in ("cpu", "memory") if name in self.limits}
+        return {"status": {"allocatable": {n: quantity(n, value) for n, value in room.items()}}}
+
+    def _largest(self) -> Mapping[str, int]:
+        return {"cpu": 1_000_000, "memory": 2**45, "pods": 256}
+
+    def total(self, nodes: Iterable[Obj]) -> Counter[str]:
+        """The capacity of those of these nodes that it owns. Lost and cordoned ones count too."""
+        return sum(map(capacity_of, filter(self.owns, nodes)), Counter())
+
+    def exceeded(self, total: Counter[str]) -> list[str]:
+        """The limits that this capacity would exceed."""
+        limits = {NODES: MAX_SIZE, **self.limits}
+        return [name for name, limit in limits.items() if total[name] > limit]
+
+
+@dataclass(frozen=True, eq=False)
+class NodeGroup(GrowingPool):
+    """A pool of cluster-autoscaler's, whose nodes differ only in their zone."""
+
+    min: int = 0
+    described: Pool | None = None  # without one, new nodes are copies of those that it has
+    pool: str = ""  # what `pool_of` says of its nodes. Without it, their names start with its own
+
+    def path_of(self, limit: str) -> Path:
+        return "spec", "max"
+
+    def owns(self, node: Obj) -> bool:
+        return pool_of(node) == self.pool if self.pool else name_of(node).startswith(self.name)
+
+    def _largest(self) -> Mapping[str, int]:
+        return capacity_of(self.models((), "")[0]) if self.described else super()._largest()
+
+    def models(self, nodes: Iterable[Obj], version: str) -> list[Obj]:
+        """For each of its zones, what a new node there looks like."""
+        if described := self.described:
+            zones = dict.fromkeys(described.zones or [None])
+            return [node_specs.template(described, zone, version) for zone in zones]
+        found = []
+        for node in self._samples(nodes).values():
+            taints = [t for t in taints_of(node) if not t["key"].startswith(_PASSING_TAINTS)]
+            status = {key: value for key, value in node["status"].items() if key != "images"}
+            model = node | {"spec": {"taints": taints}, "status": status}
+            found.append(node_specs.copy(model, f"{self.name}-template", 0))
+        return found
+
+    def _samples(self, nodes: Iterable[Obj]) -> dict[str | None, Obj]:
+        """One of its nodes for each zone, a healthy one if there is any."""
+        own = filter(self.owns, nodes)
+        ranked = sorted(own, key=lambda node: is_cordoned(node) or not holds(node, "Ready"))
+        return {zone: alike[0] for zone, alike in grouped(ranked, _zone_of).items()}
+
+    def offers(self, pod: Obj, site: Site) -> Iterator[Offer]:
+        if priority_of(pod) < EXPENDABLE_BELOW:
+            return
+        samples = {zone: name_of(node) for zone, node in self._samples(site.nodes).items()}
+        for node in self.models(site.nodes, site.version):
+            model = samples.get(_zone_of(node)) or min(samples.values(), default="")
+            yield Offer(self, node, _zone_of(node) or "", model=model)
