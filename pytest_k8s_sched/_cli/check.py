@@ -93,7 +93,7 @@ def run(options: argparse.Namespace) -> int:
     if options.runs is not None and options.runs < 1:
         raise InputError(f"--repeat takes a number of runs, 1 or more, not {options.runs}")
     baseline = Baseline.load(options.baseline) if options.baseline else None
-    given = rehearsing.Invocation(options)
+    given = rehearsing.Invocation(options, skips_invalid=True)
     _require_outputs(options)
     with given.rehearsal() as rehearsal:
         scope, folder = rehearsal.scope, given.settings.report
@@ -126,4 +126,5 @@ def run(options: argparse.Namespace) -> int:
             folder, scope.provider.label, result, recorder.pictures, strict=options.strict
         )
         given.settings.say(f"report: {page}")
+    result.inventory.require_valid()
     return result.exit_code(strict=options.strict)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from .._documents.sources import Document, read, read_stream
+from .._documents.sources import Document, read_stream
 from .._errors import ApiError, InputError, SchedError
 from .._kube.kinds import NODE
 from .._objects import Obj, printable
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .._providers.embedded.node_specs import Workers
     from .._rehearse.input.inventory import Inventory
     from .._rehearse.problems import Problem
+    from .._rehearse.render.repository import Repository
     from .._rehearse.run import Rehearsal
 
 _SIZES = {"workers": "--nodes", "cpu": "--cpu", "memory": "--memory", "zones": "--zones"}
@@ -35,7 +36,14 @@ def add_input(parser: argparse.ArgumentParser) -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="a manifest, folder or snapshot, or - for standard input",
+        help="a manifest, snapshot, kustomization, chart or folder, or - for standard input",
+    )
+    add(
+        "--values",
+        action="append",
+        type=Path,
+        metavar="FILE",
+        help="values for the Helm charts in the input; can be repeated",
     )
     add(
         "--namespace",
@@ -64,7 +72,11 @@ def add_input(parser: argparse.ArgumentParser) -> None:
 def add_trials(parser: argparse.ArgumentParser) -> None:
     """Add the flags that choose trials."""
     add = parser.add_argument
-    add("--strict", action="store_true", help="count warnings as findings")
+    add(
+        "--strict",
+        action="store_true",
+        help="also fail on warnings, and on pods that were not checked",
+    )
     add("--policy", type=Path, metavar="FILE", help="a descheduler policy, run until it settles")
     add("--lose-zones", action="store_true", help="lose each zone in turn")
     add(
@@ -102,16 +114,21 @@ def _zones(text: str) -> list[str]:
     return names
 
 
-def _read(files: list[str]) -> tuple[list[Document], list[str]]:
-    """The documents, and the files that have none."""
-    documents, empty = [], []
+def _read(repository: "Repository", files: list[str]) -> list[str]:
+    """Read the files into the repository, and return those that hold no document."""
+    empty = []
     for file in dict.fromkeys(files):
-        found = list(read_stream(sys.stdin.buffer, "<stdin>") if file == "-" else read(Path(file)))
-        if not found and file == "-":
-            raise InputError("Standard input holds no objects. Did the command before the | fail?")
-        documents += found
-        empty += [] if found else [file]
-    return documents, empty
+        count = len(repository.documents)
+        if file == "-":
+            repository.documents += read_stream(sys.stdin.buffer, "<stdin>")
+        else:
+            repository.read(Path(file))
+        empty += [file] if len(repository.documents) == count else []
+    if "-" in empty:
+        raise InputError("Standard input holds no objects. Did the command before the | fail?")
+    if repository.values and not repository.has_charts:
+        raise InputError("--values is for Helm charts, and the input has none")
+    return empty
 
 
 @contextmanager
@@ -133,11 +150,12 @@ def started(settings: Settings, size: "Workers") -> Iterator["Rehearsal"]:
 class Invocation:
     """A command's options, read and checked before any control plane starts."""
 
-    def __init__(self, options: argparse.Namespace) -> None:
+    def __init__(self, options: argparse.Namespace, *, skips_invalid: bool = False) -> None:
         from .._binaries.descheduler import locate
         from .._providers.embedded.node_specs import Workers
         from .._rehearse.input.versions import on_own_version
         from .._rehearse.load import Setup, nodes_of
+        from .._rehearse.render.repository import Repository
         from .._rehearse.run import Plan
         from .._rehearse.trials import Flags
         from ..descheduler import _policy
@@ -150,13 +168,21 @@ class Invocation:
         sizes = {"count": options.workers, "cpu": options.cpu, "memory": options.memory}
         self._size = Workers(**{name: value for name, value in sizes.items() if value is not None})
         zones = _zones("3" if options.zones is None else options.zones)
-        setup = Setup(self._size, zones, options.hpa, has_workers=any(sizes.values()))
+        setup = Setup(
+            self._size,
+            zones,
+            options.hpa,
+            has_workers=any(sizes.values()),
+            skips_invalid=skips_invalid,
+        )
         flags = Flags(
             **{f.name: getattr(options, f.name) for f in fields(Flags) if f.name in options}
         )
         trials = flags.trials()
         policy = _policy.load(options.policy) if getattr(options, "policy", None) else None
-        self.documents, self._empty = _read(options.files)
+        self._repository = Repository(settings, options.namespace, options.values or ())
+        self._empty = _read(self._repository, options.files)
+        self.documents = self._repository.documents
         self.inventory = self.describe(self.documents)
         for trial in () if self.inventory.growing else trials:  # or its nodes are yet to come
             trial.validate([each.data for each in nodes_of(self.inventory, setup, "", self._size)])
@@ -178,9 +204,8 @@ class Invocation:
     def describe(self, documents: Iterable[Document]) -> "Inventory":
         """The inventory of these documents, with a warning for each argument that has no effect."""
         from .._rehearse.findings import Finding
-        from .._rehearse.input.describe import describe
 
-        inventory = describe(documents, self._options.namespace)
+        inventory = self._repository.describe(documents)
         unused = (Finding(problem, warning=True) for problem in self._unused(inventory))
         return replace(inventory, findings=(*inventory.findings, *unused))
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import deque
 from pathlib import Path
 
 _PULLED = (
@@ -15,6 +16,7 @@ _INSTALL = (
 # How Helm's own lines start. No Kubernetes object has such a key at its top.
 _ADVICE = {"Pulled": _PULLED, "NOTES": _INSTALL, "LAST DEPLOYED": _INSTALL, "MANIFEST": _INSTALL}
 _LINE = re.compile(rf"^({'|'.join(_ADVICE)}):\s", re.M)
+_SOURCE = "# Source: "
 
 
 def own_output_in(text: str) -> tuple[int, str] | None:
@@ -23,13 +25,20 @@ def own_output_in(text: str) -> tuple[int, str] | None:
     return (text.count("\n", 0, found.start()) + 1, _ADVICE[found[1]]) if found else None
 
 
-def _is_chart(folder: Path) -> bool:
+def templates_in(text: str) -> deque[tuple[int, str]]:
+    """The line of each comment in which `helm template` names a document's file, and that file."""
+    lines = text.split("\n") if _SOURCE in text else ()
+    comments = ((n, line) for n, line in enumerate(lines, 1) if line.startswith(_SOURCE))
+    return deque((n, line.removeprefix(_SOURCE).strip()) for n, line in comments if "/" in line)
+
+
+def is_chart(folder: Path) -> bool:
+    """Whether the folder is a Helm chart."""
     return (folder / "Chart.yaml").is_file()
 
 
-def _command(chart: Path | None, values: Path | None = None) -> str:
-    options = ["-f", str(values)] if values else []
-    return f"`{shlex.join(['helm', 'template', 'NAME', str(chart or 'CHART'), *options])}`"
+def _command(chart: Path) -> str:
+    return f"`{shlex.join(['helm', 'template', 'NAME', str(chart)])}`"
 
 
 def unrendered(path: Path) -> str | None:
@@ -37,7 +46,7 @@ def unrendered(path: Path) -> str | None:
     chart = path.parent if path.name == "Chart.yaml" else path
     if path.name == "NOTES.txt":
         return _INSTALL
-    if _is_chart(chart) or path.suffix == ".tgz":
+    if is_chart(chart) or path.suffix == ".tgz":
         return f"is a Helm chart. Give the output of {_command(chart)}"
     return None
 
@@ -45,12 +54,13 @@ def unrendered(path: Path) -> str | None:
 def template_advice(path: Path) -> str:
     """The advice for a file that could not be parsed."""
     folders = (each.parent for each in path.parents if each.name == "templates")
-    chart = next(filter(_is_chart, folders), None)
+    chart = next(filter(is_chart, folders), None)
     return f". It is a chart's template: give the output of {_command(chart)}" if chart else ""
 
 
 def values_advice(file: str | None) -> str:
     """The advice for a mapping that is no Kubernetes object."""
     path = Path(file if file and not file.startswith("<") else "FILE")
-    chart = path.parent if path.is_file() and _is_chart(path.parent) else None
-    return f". If these are a Helm chart's values, give the output of {_command(chart, path)}"
+    chart = path.parent if path.is_file() and is_chart(path.parent) else None
+    command = shlex.join(["k8s-sched", "check", str(chart or "CHART"), "--values", str(path)])
+    return f". If these are a Helm chart's values, give them with the chart: `{command}`"

@@ -2,24 +2,24 @@
 
 libyaml does the parsing. The data is built from its events because PyYAML's own loader keeps
 a node graph many times the input's size, overflows the C stack on deep nesting, and reads
-dates and `12:30` as Kubernetes does not.
+scalars and merge keys as kubectl does not.
 """
 
-import math
+import sys
 from collections.abc import Iterator
 from copy import deepcopy
-from functools import lru_cache
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import yaml
 
 from .._errors import InputError
-from . import helm, json_text
+from . import helm, json_text, scalars
 
 MAX_BYTES = 2 * 1024**3
 MAX_DEPTH = 100
 MAX_ALIASED = 1_000_000
 _CHUNK = 1024**2
+_TYPED = {f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "null")}
 
 
 def _text_of(stream: IO[bytes], name: str) -> str:
@@ -42,25 +42,13 @@ def check_size(size: int, name: str) -> None:
         raise InputError(f"{name}: larger than the limit of {MAX_BYTES // 1024**3} GiB")
 
 
-_RESOLVER = yaml.SafeLoader("")
+class Parsed(NamedTuple):
+    """One document of a file."""
 
-
-@lru_cache(maxsize=65536)  # also makes equal keys and values share one string
-def _scalar(text: str, plain: bool) -> Any:
-    if not plain or ":" in text:
-        return text
-    tag = _RESOLVER.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
-    if not tag.endswith((":null", ":bool", ":int", ":float")):
-        return text
-    value = _RESOLVER.yaml_constructors[tag](_RESOLVER, yaml.ScalarNode(tag, text))
-    return _number(value) if tag.endswith((":int", ":float")) else value
-
-
-def _number(value: float) -> float:
-    """As kubectl has it: 6.0 is whole, and what 64 bits cannot hold is not."""
-    if not math.isfinite(value):
-        raise ValueError
-    return int(value) if value == int(value) and -(2**63) <= value < 2**63 else float(value)
+    data: Any
+    line: int
+    template: str | None  # the chart's file that Helm names above it
+    repeated: list[tuple[str, int]]  # each key that is given again with another value, and where
 
 
 class Parser:
@@ -75,16 +63,22 @@ class Parser:
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._values = self._aliased = self._deepest = 0
         self._lines: dict[int, int] = {}
+        self._templates = helm.templates_in(text)
+        self._repeated: list[tuple[str, int]] = []
+        self._in_snapshot = False
 
-    def documents(self) -> Iterator[tuple[Any, int]]:
-        """Each document that is not empty, with its line."""
+    def documents(self) -> Iterator[Parsed]:
+        """Each document that is not empty."""
         try:
             while not isinstance(event := self._next(), yaml.StreamEndEvent):
                 if isinstance(event, yaml.NodeEvent):
                     self._anchors.clear()
                     self._lines.clear()
+                    self._repeated, self._in_snapshot, template = [], False, None
+                    while self._templates and self._templates[0][0] < _line(event):
+                        template = self._templates.popleft()[1]
                     if (data := self._value(event, 0)) not in (None, {}):
-                        yield data, _line(event)
+                        yield Parsed(data, _line(event), template, self._repeated)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             context = f" {error.context}" if error.context else ""
@@ -109,10 +103,7 @@ class Parser:
         self._values += 1
         self._deepest = depth
         if kind is yaml.ScalarEvent:
-            try:
-                value = _scalar(event.value, event.implicit[0])
-            except (ValueError, OverflowError):
-                raise self._error(event, "this is not a usable number; put it in quotes") from None
+            value = self._scalar(event)
         elif depth >= MAX_DEPTH:
             raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
         elif kind is yaml.MappingStartEvent:
@@ -129,25 +120,40 @@ class Parser:
             self._deepest = deepest
         return value
 
+    def _scalar(self, event: Any) -> Any:
+        if not event.implicit[0] and event.tag not in _TYPED:
+            return sys.intern(event.value)
+        try:
+            return scalars.resolved(event.value, self._in_snapshot)
+        except ValueError:
+            raise self._error(event, "this is not a usable number; put it in quotes") from None
+
     def _mapping(self, depth: int) -> dict[str, Any]:
-        own: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
+        """As for kubectl, what comes later wins, be it a key or a merge."""
+        result: dict[str, Any] = {}
+        own: set[str] = set()
         while type(event := self._next()) is not yaml.MappingEndEvent:
             if type(event) is not yaml.ScalarEvent:
                 hint = "is this an unrendered template? Give the output of `helm template`"
                 raise self._error(event, f"a key must be text ({hint})")
-            key = _scalar(event.value, False)
+            if type(key := self._scalar(event)) is not str:
+                if key is None:
+                    raise self._error(event, "a key must be text; put it in quotes")
+                key = scalars.as_key(key)
             value = self._value(self._next(), depth)
             if key == "<<" and event.implicit[0]:
-                for part in value if isinstance(value, list) else [value]:
+                for part in reversed(value) if isinstance(value, list) else [value]:
                     if not isinstance(part, dict):
                         raise self._error(event, "<< can only merge mappings")
-                    merged = part | merged
-            elif own.setdefault(key, value) != value:
-                raise self._error(
-                    event, f"{key[:63]!r} is given twice, with different values (is a --- missing?)"
-                )
-        return merged | own if merged else own
+                    result |= part
+                continue
+            if key in own and result[key] != value:
+                self._repeated.append((key[:63], _line(event)))
+            own.add(key)
+            result[key] = value
+            if depth == 1 and key == "kind":
+                self._in_snapshot = value == "Snapshot"
+        return result
 
     def _alias(self, event: Any, depth: int) -> Any:
         if event.anchor not in self._anchors:

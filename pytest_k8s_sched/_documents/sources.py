@@ -1,6 +1,7 @@
 """Files, folders, text and dicts to Kubernetes objects that know where they came from."""
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
-from .._errors import InputError
+from .._errors import InputError, SchedWarning
 from .._objects import Obj, some
 from . import helm
 from .parser import Parser, check_size
@@ -16,6 +17,7 @@ from .parser import Parser, check_size
 Source: TypeAlias = os.PathLike[str] | str | Obj | Sequence["Source"]
 
 SNAPSHOT = {"apiVersion": "k8s-sched.io/v1", "kind": "Snapshot", "version": 1}
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -38,11 +40,16 @@ class Document:
     data: Any
     origin: str
     snapshot: Snapshot | None = None
+    release: str = ""  # names what is deployed together with it: its chart, folder or file
+    repeated: Sequence[tuple[str, int]] = ()  # keys that it gives twice, with the later line
+    has_variables: bool = False  # Flux would fill them in, with values that the input lacks
 
     @property
     def file(self) -> str | None:
         """The file, if it came from one."""
-        return self.origin.rpartition(":")[0] if self.line else None
+        if self.line:
+            return self.origin.rpartition(":")[0]
+        return None if self.origin[:1] in ("", "<") else self.origin
 
     @property
     def line(self) -> int | None:
@@ -64,7 +71,15 @@ def nature_of(value: object) -> str:
 
 
 def read(source: Source) -> Iterator[Document]:
-    """Every document in the source, with lists unpacked."""
+    """Every document in the source, with lists unpacked. Warns of a key that is given twice."""
+    for document in _read(source):
+        for key, line in document.repeated:
+            text = f"{document.file}:{line}: {key!r} is given twice, and the last value counts"
+            warnings.warn(text, SchedWarning, stacklevel=2)
+        yield document
+
+
+def _read(source: Source) -> Iterator[Document]:
     if isinstance(source, os.PathLike):
         yield from _read_path(Path(source))
     elif isinstance(source, str):
@@ -73,17 +88,38 @@ def read(source: Source) -> Iterator[Document]:
         yield from _items(Document(deepcopy(source), "<dict>"))
     elif isinstance(source, list | tuple):
         for part in source:
-            yield from read(part)
+            yield from _read(part)
     else:
         raise TypeError(f"expected a Path, YAML text, a dict or a list, not {source!r}")
 
 
 def read_stream(stream: IO[bytes], name: str) -> Iterator[Document]:
-    """Every document in a file or a pipe, with lists unpacked."""
+    """Every document in a file or a pipe, with lists unpacked.
+
+    What a pipe brings from Helm has the chart's template as its origin.
+    """
     parser = Parser(stream, name)
-    for data, line in parser.documents():
-        for item in _items(Document(data, f"{name}:{line}")):
-            yield replace(item, origin=f"{name}:{parser.line_of(item.data, line)}")
+    for data, line, template, repeated in parser.documents():
+        release = template.partition("/")[0] if template else name
+        for item in _items(Document(data, f"{name}:{line}", release=release)):
+            origin = f"{name}:{parser.line_of(item.data, line)}"
+            if template and name.startswith("<"):
+                origin = template
+            yield replace(item, origin=origin, repeated=repeated)
+            repeated = []
+
+
+def read_file(path: Path) -> list[Document]:
+    """Every document in the file, with lists unpacked."""
+    _require_rendered(path)
+    try:
+        check_size(path.stat().st_size, str(path))
+        with path.open("rb") as stream:
+            return list(read_stream(stream, str(path)))
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{error}{helm.template_advice(path)}") from None
 
 
 def _require_rendered(path: Path) -> None:
@@ -91,41 +127,44 @@ def _require_rendered(path: Path) -> None:
         raise InputError(f"{path}: {advice}")
 
 
-def _files_in(folder: Path, seen: set[Path]) -> Iterator[Path]:
-    """Links are followed, and what several of them lead to is read once."""
-    _require_rendered(folder)
+def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
+    """The YAML and JSON files, kustomizations and charts in a tree, in order. A chart is its folder.
+
+    Links are followed, and what several of them lead to is given once.
+    """
+    seen = seen or set()
     seen.add(folder.resolve())
-    for path in sorted(folder.iterdir()):
+    if helm.is_chart(folder):
+        yield folder
+        return
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+    for path in paths:
         if path.name.startswith(".") or (real := Path(os.path.realpath(path))) in seen:
             continue
         if path.is_dir():
-            yield from _files_in(path, seen)
-        elif path.suffix.lower() in _SUFFIXES and (path.is_file() or not path.exists()):
+            yield from walk(path, seen)
+        elif path.suffix.lower() in _SUFFIXES or path.name in KUSTOMIZATIONS:
             seen.add(real)
-            yield path  # a broken link is an error
+            if path.is_file() or not path.exists():  # a broken link is an error
+                yield path
+
+
+def files_in(folder: Path) -> list[Path]:
+    """What `walk` gives. An error if that is nothing."""
+    if not (files := list(walk(folder))):
+        raise InputError(f"{folder}: holds no {', '.join(_SUFFIXES)} file")
+    return files
 
 
 def _read_path(path: Path) -> Iterator[Document]:
-    try:
-        if path.is_dir():
-            files = list(_files_in(path, set()))
-            if any(file.stem == "kustomization" for file in files):
-                raise InputError(
-                    f"{path}: holds a kustomization. Give the output of `kustomize build`"
-                )
-            if not files:
-                raise InputError(f"{path}: holds no {', '.join(_SUFFIXES)} file")
-            yield from read(files)
-        else:
-            check_size(path.stat().st_size, str(path))
-            _require_rendered(path)
-            with path.open("rb") as stream:
-                try:
-                    yield from read_stream(stream, str(path))
-                except InputError as error:
-                    raise InputError(f"{error}{helm.template_advice(path)}") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    files = files_in(path) if path.is_dir() else [path]
+    if any(file.name in KUSTOMIZATIONS for file in files):
+        raise InputError(f"{path}: holds a kustomization. Give the output of `kustomize build`")
+    for file in files:
+        yield from read_file(file)
 
 
 def _items(document: Document) -> Iterator[Document]:

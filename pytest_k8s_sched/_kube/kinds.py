@@ -97,6 +97,7 @@ ROLE_BINDING = _kind(_RBAC, "RoleBinding")
 GROUPS = {kind.group for kind in KNOWN.values()}
 # Owners come before what they own.
 CONTROLLERS = (DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, REPLICA_SET, REPLICATION_CONTROLLER)
+CONTROLLER_NAMES = {kind.name for kind in CONTROLLERS}
 
 
 def makes_pods(obj: Obj) -> bool:

@@ -27,6 +27,9 @@ KEEP_STATUS = "k8s-sched.io/keep-status"
 STAND_IN = "k8s-sched.io/stand-in"  # the provisioner of a storage class that we made up
 # On an object of a twin that stands in for one which cannot run there: that one's title.
 STANDS_FOR = "k8s-sched.io/stands-for"
+OPERATED = "k8s-sched.io/operated"  # on the pods that we make in place of an operator
+# On a Deployment that stands in for an Argo Rollout: no old pod goes before all new ones are Ready.
+KEEPS_OLD_PODS = "k8s-sched.io/keeps-old-pods"
 FIXED = "k8s-sched.io/fixed"
 LINGER = "k8s-sched.io/linger"
 STUCK = "stuck"  # its value on a pod of a twin that something holds, though it may have ended

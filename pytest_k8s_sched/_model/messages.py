@@ -202,6 +202,11 @@ def is_quota_refusal(message: str) -> bool:
     return any(each.search(message) for each in (QUOTA_EXCEEDED, QUOTA_UNSPECIFIED))
 
 
+def denied_by_policy(message: str) -> bool:
+    """Whether an admission policy has refused the request. By default, that looks like invalid input."""
+    return bool(re.search(r"[pP]olicy '[^']*'( with binding '[^']*')? denied request", message))
+
+
 def unknown_fields(message: str) -> list[str]:
     """The fields that strict validation, or server-side apply, does not know."""
     found = re.findall(r'unknown field "([^"]*)"|(\S+): field not declared', message)

@@ -19,7 +19,7 @@ from .growth.setup import grower_for, needs_workers
 from .input.adaptation import adapted
 from .input.inventory import Inventory
 from .loading import manifests
-from .loading.admission import validate_as_written
+from .loading.admission import enforce_policies, validate_as_written
 from .loading.existing import restore_existing
 from .loading.settler import Settler
 
@@ -33,6 +33,7 @@ class Setup:
     hpa: str = "min"
     ties: Ties = "worst"  # a seed also shuffles the workloads
     has_workers: bool = False  # they were asked for, so NodePools do not replace them
+    skips_invalid: bool = False  # an invalid object is then a finding, and no error
 
 
 def nodes_of(
@@ -74,6 +75,9 @@ def load(
         restore_existing(scope, draft)
         settle(manifests.GOAL)
         settle.grower = grower_for(scope, inventory, setup.zones)
+        enforce_policies(scope, inventory, draft)
         manifests.Applier(scope, draft, settle, on_passing).apply(setup.hpa, setup.ties)
+    if not setup.skips_invalid:
+        draft.require_valid()
     done, remarks = draft.frozen(), ("notes", "untried", "findings", "operated")
     return replace(inventory, **{name: getattr(done, name) for name in remarks})

@@ -251,6 +251,35 @@ class Missing(Problem):
     name: str
     nearest: str | None = None
     certain: bool = False
+    others: Sequence[str] = ()  # further workloads that miss it, if it is only a warning
+
+
+@dataclass(frozen=True)
+class AppliedLater(Problem):
+    """Its pods need that object, which Helm, or else Argo CD, applies only once they have run."""
+
+    kind = "missing"
+    what: str
+    name: str
+    argo: bool
+
+
+@dataclass(frozen=True)
+class UndercutsAutoscaler(Problem):
+    """Its manifest states fewer `replicas` than the `least` of that autoscaler."""
+
+    kind = "undercut"
+    replicas: int
+    least: int
+    autoscaler: str
+
+
+@dataclass(frozen=True)
+class RepeatedKey(Problem):
+    """A mapping has that key twice, with different values."""
+
+    kind = "unused"
+    key: str
 
 
 @dataclass(frozen=True)
@@ -272,7 +301,7 @@ class ObjectRefused(Problem):
 
 @dataclass(frozen=True)
 class Invalid(Problem):
-    """An object that the twin only stands in for would not pass validation."""
+    """An object would not pass validation. A warning if the twin only stands in for it."""
 
     kind = "invalid"
     message: str

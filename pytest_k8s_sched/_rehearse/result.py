@@ -1,17 +1,20 @@
 """All that one rehearsal found, as data. `output` turns it into each format."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from .._kube import kinds
 from .._objects import Obj
 from .checks.readiness import Effect
-from .findings import Finding, Step
+from .findings import Finding, Step, label_of
 from .input.inventory import Inventory
 
 if TYPE_CHECKING:
     from .gate.baseline import Comparison
     from .growth.grower import Gain
+
+_WORKLOADS = {name.lower() for name in (*kinds.CONTROLLER_NAMES, "Pod", "CronJob")}
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Result:
     notes: list[str] = field(default_factory=list)  # which bear on the verdict
     assumptions: list[str] = field(default_factory=list)  # notes that only `--verbose` prints
     untried: list[tuple[str, str]] = field(default_factory=list)  # what, and of which object
+    known_gaps: Collection[str] = ()  # those of the baseline
     timed_out: bool = False  # something was left unchecked for lack of time
     diagnoses: list[str] = field(default_factory=list)
     runs: int | None = None  # with `--repeat`
@@ -65,8 +69,29 @@ class Result:
         """What makes the exit code 1."""
         return [each for each in (*self.findings, *self.warnings) if each.fails(strict=strict)]
 
+    def gaps(self) -> list[str]:
+        """The objects that would make or change pods, and were not tried."""
+        untried = self.inventory.untried
+        return sorted({name for gap in untried if gap.bears_on_pods for name in untried[gap]})
+
+    def failing_gaps(self, *, strict: bool) -> list[str]:
+        """Those that make the exit code 1."""
+        return [name for name in self.gaps() if strict and name not in self.known_gaps]
+
+    def coverage(self) -> tuple[int, int]:
+        """How many workloads were checked, and how many the input has."""
+        inventory = self.inventory
+        applied = (each.data for each in inventory.applied() if kinds.makes_pods(each.data))
+        tried = {row["workload"] for row in self.workloads} | set(map(label_of, applied))
+        left = {n for gap, names in inventory.untried.items() if gap.is_workload for n in names}
+        invalid = {each.workload for each in inventory.invalid()}
+        left |= {n for n in invalid if n in tried or _WORKLOADS & {*n.split("/")[-2:-1]}}
+        return len(tried - left), len(tried | left)
+
     def exit_code(self, *, strict: bool) -> int:
         """That of `check`."""
-        if self.failing(strict=strict):
+        if self.inventory.invalid():
+            return 2
+        if self.failing(strict=strict) or self.failing_gaps(strict=strict):
             return 1
         return 3 if self.timed_out else 0

@@ -98,7 +98,9 @@ class RehearsalRun:
         inventory = self.result.inventory
         if (source := inventory.sources.get(finding.workload)) and not finding.file:
             finding = replace(finding, file=source.file, line=source.line)
-        if not finding.warning and finding.workload in inventory.operated:
+        drained = finding.trial.kind in ("drain", "upgrade") or finding.kind == "blocked"
+        declared = drained and finding.workload in inventory.declared
+        if not finding.warning and (declared or finding.workload in inventory.operated):
             return replace(finding, warning=True, excuse="has an operator")
         if not finding.warning and source and finding.kind in accepts(source.data):
             return replace(finding, warning=True, excuse="accepted")

@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from .._binaries.descheduler import locate
-from .._documents.sources import Source, read
+from .._documents.sources import Source
 from .._errors import InputError, SchedError, WaitTimeout
 from .._handles.namespace import Namespace
 from .._handles.nodes import Nodes
@@ -13,13 +13,14 @@ from .._session.order import dispatching
 from .._session.scope import Scope
 from ..descheduler import _policy
 from .growth.grower import Grower
-from .input.describe import describe
 from .input.inventory import Inventory
 from .load import Setup, load
 from .loading.manifests import autoscale
 from .loading.settler import Settler
+from .output.coverage import input_notes
 from .output.findings import unchecked
 from .problems import ObjectRefused
+from .render.repository import Repository
 from .result import Result
 from .run import RehearsalRun
 from .trials import Flags
@@ -38,8 +39,10 @@ class Twin:
 
     def load(self, source: Source) -> Nodes:
         """Replace the nodes with the input's, load the rest, and wait until all has settled."""
-        inventory = describe(read(source))
         scope = self._scope
+        repository = Repository(scope.settings)
+        repository.read(source)
+        inventory = repository.describe(repository.documents)
         if scope.parent or scope.innermost is not scope:
             raise SchedError(
                 "A twin replaces the whole cluster, so it cannot be loaded inside another scope, "
@@ -62,7 +65,7 @@ class Twin:
             if isinstance(finding.problem, ObjectRefused):
                 raise InputError(remark)
         untried = unchecked(Result(loaded, scope.view.version)).values()
-        self.notes = [*loaded.notes, *(f"not checked: {each}" for each in untried), *remarks]
+        self.notes = [*input_notes(loaded), *(f"not checked: {each}" for each in untried), *remarks]
         return Nodes(scope, map(name_of, scope.view.nodes()))
 
     def check(self, *, policy: Any = None, hpa: str = "min", **flags: Any) -> Result:

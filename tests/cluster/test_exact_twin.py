@@ -289,7 +289,9 @@ def test_manifests_on_their_own_snapshot_change_nothing_unless_they_differ(check
     assert not result.reported
     assert set(map(uid_of, scope.view.own_pods())) == uids
     assert [
-        len(names) for what, names in result.inventory.untried.items() if "rollouts" in what
+        len(names)
+        for what, names in result.inventory.untried.items()
+        if what.name == "UNSEEN_CHANGES"
     ] == [3]
     changed = deploy()[3]
     changed["spec"]["template"]["spec"]["containers"][0]["image"] = "newer"

@@ -358,15 +358,25 @@ def test_the_docs_show_what_their_commands_answer(cli, monkeypatch, tmp_path, se
 
 def test_the_ci_job_of_the_docs_fails_on_a_new_finding(cli, monkeypatch, tmp_path):
     job = yaml.safe_load(re.search(r"^name: scheduling.*?(?=^```)", PAGES, re.M | re.S)[0])
-    steps = [each.get("run", "").strip() for each in job["jobs"]["check"]["steps"]]
+    job = job["jobs"]["check"]
+    overlays = job["strategy"]["matrix"]["overlay"]
+    steps = [each.get("run", "").replace("$OVERLAY", overlays[0]).strip() for each in job["steps"]]
     monkeypatch.chdir(tmp_path)
-    old = [pool("main", 2, zones=["a", "b"]), app("known", 1, 99)]
-    for folder, objects in {"base/deploy": old, "deploy": [*old, app("added", 1, 99)]}.items():
-        Path(folder).mkdir(parents=True)
-        Path(folder, "all.yaml").write_text(yaml.safe_dump_all(objects))
+    for folder, added in {"base/deploy": [], "deploy": [app("added", 1, 99)]}.items():
+        files = {
+            "pools.yaml": [pool("main", 2, zones=["a", "b"])],
+            "base/all.yaml": [app("known", 1, 99), *added],
+            "base/kustomization.yaml": [{"resources": ["all.yaml"]}],
+        }
+        for name in overlays:
+            files[f"overlays/{name}/kustomization.yaml"] = [{"resources": ["../../base"]}]
+        for name, objects in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_text(yaml.safe_dump_all(objects))
 
     assert [typed(cli, step).code for step in steps if step.startswith("k8s-sched")] == [1, 1]
 
     assert "1 new, 0 worse, 1 known" in Path("$GITHUB_STEP_SUMMARY").read_text()
     (failed,) = ElementTree.parse("junit.xml").findall(".//testcase[failure]")
     assert failed.get("name") == "shop/deployment/added pending"
+    assert failed.get("file") == "deploy/base/all.yaml"

@@ -205,7 +205,7 @@ def test_hooks_and_runs_must_fit_in_their_phase_and_then_end(check):
     }
     assert sizes(result) == {"app": 3}
     assert [each.rpartition(" ")[2] for each in unchecked(result).values()] == [
-        *("job/smoke", "cronjob/retired")
+        *("cronjob/retired", "job/smoke")
     ]
 
 
@@ -509,9 +509,7 @@ def test_a_custom_resource_is_tried_as_a_deployment_or_left_unchecked(check):
         "default/cloneset/clones": 2,
         "default/rollout/base": 3,
     }
-    assert any(
-        "no valid Deployment: default/odd/odd" in each for each in unchecked(result).values()
-    )
+    assert any("no valid workload: odd/odd" in each for each in unchecked(result).values())
 
 
 @pytest.mark.parametrize(("cpu", "found"), [(64, {("web", "pending")}), (2, set())])

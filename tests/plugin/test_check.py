@@ -74,8 +74,8 @@ def test_untidy_real_input_just_works(tmp_path):
     assert landed["shop/deployment/web"]["zones"] == {"x": 3, "y": 3}
     assert landed["data/statefulset/db"]["pods"] == 3
     assert len(landed["kube-system/daemonset/agent"]["nodes"]) == 4
-    assert "the pods that these webhooks would refuse" in result["unchecked"][0]
-    assert "deployment/not-ours" in result["unchecked"][1]
+    assert "these webhooks and policies would refuse" in " ".join(result["unchecked"])
+    assert "deployment/not-ours" in " ".join(result["unchecked"])
     assert [each["kind"] for each in result["warnings"]] == ["missing"] * 4
     assert "not checked: the pods that an operator would make for: db/x" in result["notes"]
     assert "worker-3" in (tmp_path / "index.html").read_text()

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import owner, pod
 
-from pytest_k8s_sched import SchedError
+from pytest_k8s_sched import SchedError, SchedWarning
 from pytest_k8s_sched._documents.parser import MAX_BYTES
 from pytest_k8s_sched._documents.shapes import checked
-from pytest_k8s_sched._documents.sources import read, read_config
+from pytest_k8s_sched._documents.sources import SNAPSHOT, read, read_config
 
 OBJECTS = [pod("a", "ns", {"k": "ünï 😀 }{ \\ud83d"}), owner("Deployment", "b", 2, "ns")]
 CLEAN = yaml.safe_dump_all(OBJECTS, allow_unicode=True)
@@ -54,7 +54,7 @@ def test_a_file_as_really_saved_reads_like_a_clean_one(tmp_path, content):
 
 
 TEXT = st.text(st.characters(codec="utf-8"), max_size=8) | st.sampled_from(
-    ["1e3", "12:30", "on", "0755", "2024-01-01", "="]
+    ["1e3", "y", "089", "12:30", "on", "0755", "2024-01-01", "="]
 )
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | TEXT,
@@ -65,12 +65,24 @@ VALUES = st.recursive(
 @given(VALUES)
 def test_whatever_is_dumped_is_read_back(value):
     document = {"kind": "Thing", "value": value}
-    assert data(yaml.dump(document, Dumper=yaml.CSafeDumper)) == [document]
+    assert data(json.dumps(document)) == [document]
+
+
+@given(VALUES)
+def test_a_snapshot_is_read_back_as_it_was_written(value):
+    item = {"apiVersion": "v1", "kind": "Thing", "value": value}
+    whole = SNAPSHOT | {"items": [item], "count": 1}
+    assert data(yaml.dump(whole, Dumper=yaml.CSafeDumper, sort_keys=False)) == [item]
+
+
+def test_a_key_given_twice_is_a_warning_and_the_last_value_counts():
+    with pytest.warns(SchedWarning, match="<text>:2: 'kind' is given twice"):
+        assert data("kind: A\nkind: B\n") == [{"kind": "B"}]
 
 
 def test_dates_and_times_stay_text_and_merges_work():
-    text = "base: &b {day: 2024-01-01, at: 12:30, n: 1}\nown: {<<: *b, n: 2}"
-    assert data(text)[0]["own"] == {"day": "2024-01-01", "at": "12:30", "n": 2}
+    text = "base: &b {day: 2024-01-01, at: 12:30, k: 1}\nown: {<<: *b, k: 2}"
+    assert data(text)[0]["own"] == {"day": "2024-01-01", "at": "12:30", "k": 2}
 
 
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for i in range(1, 20))
@@ -81,7 +93,6 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for i i
     [
         ("a: 1\nb: [\n", r"bad.yaml:3: did not find expected"),
         ("a: 1\n\tb: 2\n", r"bad.yaml:2: .*tab"),
-        ("kind: A\nkind: B\n", r"bad.yaml:2: 'kind' is given twice.*--- missing"),
         ("a: {{ .Values.x }}", r"bad.yaml:1: .*unrendered template"),
         ("a: &a [*a]", r"alias \*a"),
         ("[" * 101 + "]" * 101, "deeper than the limit of 100"),
@@ -91,7 +102,7 @@ BOMB = "a0: &a0 [x]\n" + "".join(f"a{i}: &a{i} [{f'*a{i - 1}, ' * 9}]\n" for i i
         ("a: .inf", "bad.yaml:1: this is not a usable number"),
         (CLEAN.replace("replicas: 2", "replicas: " + "9" * 30), "replicas .* so large a number"),
         ('{"kind": "A", "apiVersion": "v1"}\n\n{"kind": "B"}', "bad.yaml:3: .*no apiVersion"),
-        ("replicaCount: 2", r"values, give .*`helm template NAME CHART -f \S+bad.yaml`"),
+        ("replicaCount: 2", r"values, give .*`k8s-sched check CHART --values \S+bad.yaml`"),
         (
             f"Pulled: r/c:1\nDigest: sha256:0\n---\n{CLEAN}",
             "bad.yaml:1: .*helm pull.*helm template",
@@ -152,7 +163,9 @@ def test_any_part_of_a_chart_names_the_command_that_renders_it(tmp_path, given):
     (tmp_path / "web" / "Chart.yaml").write_text("apiVersion: v2\nname: web")
     (tmp_path / "web" / "values.yaml").write_text("replicaCount: 1")
     (tmp_path / "web" / "templates" / "a.yaml").write_text("{{- if .Values.a }}\nkind: Pod")
-    with pytest.raises(SchedError, match=f"`helm template NAME {tmp_path / 'web'}[ `]"):
+    with pytest.raises(
+        SchedError, match=f"`(helm template NAME|k8s-sched check) {tmp_path / 'web'}[ `]"
+    ):
         list(map(checked, read(tmp_path / given)))
 
 

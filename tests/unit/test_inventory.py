@@ -46,7 +46,7 @@ def webhook(kind, resource):
 )
 def test_a_misspelt_kind_or_group_is_bad_input(version, kind, hint):
     with pytest.raises(InputError, match=hint):
-        describe(read([WEB, typed(version, kind)]))
+        describe(read([WEB, typed(version, kind)])).require_valid()
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,6 @@ def test_a_misspelt_kind_or_group_is_bad_input(version, kind, hint):
         typed("apps.kruise.io/v1beta1", "StatefulSet"),
         typed("serving.knative.dev/v1", "Service"),
         typed("scheduling.x-k8s.io/v1alpha1", "PodGroup"),
-        typed("snapshot.storage.k8s.io/v1", "VolumeSnapshotClass"),
         typed("autoscaling.k8s.io/v1", "VerticalPodAutoscaler"),
         typed("kafka.strimzi.io/v1beta2", "Kafka", spec={"kafka": {"replicas": 3}}),
         typed("gateway.networking.k8s.io/v1", "Gateway"),
@@ -69,7 +68,9 @@ def test_a_misspelt_kind_or_group_is_bad_input(version, kind, hint):
 def test_what_could_make_or_change_pods_is_unchecked(other):
     inventory = describe(read([WEB, other]))
 
-    assert list(inventory.untried.values()) == [(f"{other['kind'].lower()}/x",)]
+    ((gap, (name,)),) = inventory.untried.items()
+    assert gap.bears_on_pods
+    assert name.removeprefix("default/") == f"{other['kind'].lower()}/x"
     assert not inventory.skipped
 
 
@@ -79,6 +80,8 @@ def test_what_could_make_or_change_pods_is_unchecked(other):
         typed("v1", "Secret"),
         typed("networking.k8s.io/v1", "Ingress"),
         typed("monitoring.coreos.com/v1", "ServiceMonitor"),
+        typed("snapshot.storage.k8s.io/v1", "VolumeSnapshotClass"),
+        typed("grafana.integreatly.org/v1beta1", "GrafanaDashboard"),
         webhook("Validating", "ingresses"),
     ],
     ids=lambda obj: obj["kind"],

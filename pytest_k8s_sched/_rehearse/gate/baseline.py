@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..._documents.sources import read
 from ..._errors import InputError
-from ..._objects import Obj
+from ..._objects import Obj, dig
 from ..capacity.usage import changes
 from ..findings import PLACEMENT, POLICY, Finding, Key, Novelty
 from ..problems import Shortage
@@ -106,6 +106,7 @@ class Baseline:
             warning: _worst((_stored(each).key, _pods(result, each)) for each in findings)
             for warning, findings in ((False, found), (True, found + warned))
         }
+        self._gaps = set(dig(result, "coverage", "gaps") or ())
         trials = result.get("trials") or ()
         self._tried = {each.get("kind") or _trial_kind(each["trial"]) for each in trials}
         self._tried |= {PLACEMENT.kind, POLICY.kind} if result.get("policy") else {PLACEMENT.kind}
@@ -149,7 +150,7 @@ class Baseline:
 
     def compare(self, result: Result) -> None:
         """Give each finding and warning its novelty, and the result its comparison."""
-        placed = _placed(result.workloads)
+        placed, result.known_gaps = _placed(result.workloads), self._gaps
         now = {
             w: _worst((f.key, f.pods) for f in result.reported if f.warning == w)
             for w in self._worst

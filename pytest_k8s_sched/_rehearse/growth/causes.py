@@ -100,7 +100,7 @@ def _why_not(subject: Subject, planner: Planner, pool: GrowingPool) -> Cause:
 
     if not pool.karpenter and priority_of(pod) < EXPENDABLE_BELOW:
         return Cause([f"{pool} does not grow for a pod of priority below {EXPENDABLE_BELOW}."])
-    if not (offers := list(pool.offers(pod, supply.site))):
+    if not (offers := list(supply.offers(pool, pod))):
         return because("no node meets all of its requirements")
     if not (suited := [each for each in offers if not exclusion(each.node, pod)]):
         largest = max(offers, key=lambda each: each.capacity["cpu"])

@@ -1,7 +1,7 @@
 """Which nodes to offer the scheduler. This only proposes: a node stays only if a pod lands on it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from ..._explain.filters import pod_affinity, ports, topology_spread, volumes
@@ -14,6 +14,7 @@ from ..._model.resources.quantity import amounts
 from ..._model.resources.requests import pod_requests
 from ..._model.state import ClusterState
 from ..._objects import Obj, controller_of, grouped, labels_of, uid_of
+from ..input.storage import label_zone
 from .karpenter import insisting
 from .pools import GrowingPool, Offer, Site
 
@@ -30,6 +31,13 @@ class Supply:
     is_lost: Callable[[Obj], bool] = lambda node: False  # a trial has taken such nodes away
     # For each DaemonSet, its pod template and what one of its pods requests.
     daemons: Mapping[str, tuple[Obj, Counter[str]]] = field(default_factory=dict)
+    zone_labels: Collection[str] = ()  # of the CSI drivers
+
+    def offers(self, pool: GrowingPool, pod: Obj) -> Iterator[Offer]:
+        """The nodes that the pool could add for the pod."""
+        for offer in pool.offers(pod, self.site):
+            label_zone(offer.node, self.zone_labels)
+            yield offer
 
     def taken_by_daemons(self, offer: Offer) -> Counter[str]:
         """What DaemonSets would request of the node."""
@@ -149,7 +157,7 @@ class Planner:
         if key not in self._places:
             needs = needs_of(pod, self._state.minor)
             pools = (pool for pool in supply.pools if pool.karpenter or not insists)
-            offers = (offer for pool in pools for offer in pool.offers(pod, supply.site))
+            offers = (offer for pool in pools for offer in supply.offers(pool, pod))
             usable = (
                 o for o in offers if not exclusion(o.node, pod) and not supply.is_lost(o.node)
             )

@@ -17,7 +17,7 @@ from ..._providers.embedded.pools import MAX_NODES, checked_label
 from ..input.catalog import group_of
 from ..input.inventory import Draft
 from ..input.pools import NODE_GROUP, pool_of
-from ..output import wording
+from ..input.remarks import Gap
 from ..problems import Duplicate
 from .karpenter import NodePool, as_requirements
 from .pools import NODES, NodeGroup
@@ -137,7 +137,7 @@ def _with_nodes(draft: Draft, groups: Sequence[NodeGroup]) -> Iterator[NodeGroup
             if not pool or (pool in pools and len(alike) == 1):
                 yield replace(group, pool=pool)
             elif group.limits[NODES]:
-                draft.leave(wording.UNKNOWN_GROUP, group.name)
+                draft.leave(Gap.UNKNOWN_GROUP, group.name)
 
 
 def add_growing(draft: Draft, documents: Iterable[Document]) -> None:

@@ -10,6 +10,7 @@ from ..._model.podspec import node_terms, template_of
 from ..._objects import Obj, dig
 from ..._session.scope import Scope
 from ..input.inventory import Inventory
+from ..input.storage import zone_labels
 from .grower import Grower
 from .karpenter import NODE_POOL, NodePool, usual_key
 from .planner import Supply
@@ -69,4 +70,5 @@ def grower_for(scope: Scope, inventory: Inventory, zones: Sequence[str]) -> Grow
         return None
     nodes = scope.view.nodes()
     zones = _zones(inventory, nodes, zones) if _node_pools(inventory) else ()
-    return Grower(scope, Supply(inventory.growing, Site(nodes, zones, scope.view.version)))
+    site, keys = Site(nodes, zones, scope.view.version), zone_labels(inventory.everything())
+    return Grower(scope, Supply(inventory.growing, site, zone_labels=keys))

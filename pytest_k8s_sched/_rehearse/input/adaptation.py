@@ -19,9 +19,9 @@ from ..._objects import (
     labels_of,
     name_of,
     namespace_of,
-    title_of,
 )
 from ..._providers.embedded import node_specs
+from ..findings import label_of
 from ..problems import GatesLifted, Paused
 from .ages import keep_ages
 from .essentials import CSI_DRIVER, DEVICE_KINDS, DEVICE_TAINT_RULE
@@ -30,7 +30,9 @@ from .inventory import Draft, Inventory, key_of
 from .ownership import reconcile
 from .progress import resume
 from .references import SYSTEM_CLASSES, resolve
+from .remarks import Gap, Note
 from .replicas import bound_replicas
+from .storage import label_zone, zone_labels
 from .versions import mismatches
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
@@ -97,9 +99,9 @@ def _assume_restricted(template: Obj) -> None:
 def _open_gates(draft: Draft, obj: Obj, spec: Obj) -> None:
     """Lift its gates, because whoever opens them does not run here."""
     if spec.pop("schedulingGroup", None) and not controller_of(obj):
-        draft.leave("the gang scheduling of", title_of(obj))
+        draft.leave(Gap.GANGS, label_of(obj))
     if spec.pop("readinessGates", None) and not controller_of(obj):
-        draft.leave("the readiness gates of", title_of(obj))
+        draft.leave(Gap.READINESS_GATES, label_of(obj))
     if not is_exported(obj) and (gates := spec.pop("schedulingGates", None)):
         draft.warn(GatesLifted([str(dig(gate, "name")) for gate in gates]), obj)
 
@@ -109,7 +111,7 @@ def _name_injection(draft: Draft, obj: Obj) -> None:
     marks = labels_of(marked) | annotations_of(marked)
     asks = any(marks.get(key) not in (None, "false", "disabled") for key in _INJECTION)
     if asks and marks.get("sidecar.istio.io/inject") != "false" and not controller_of(obj):
-        draft.leave("the sidecars that a webhook would inject into", title_of(obj))
+        draft.leave(Gap.SIDECARS, label_of(obj))
 
 
 def _name_idle(draft: Draft, obj: Obj) -> None:
@@ -120,7 +122,7 @@ def _name_idle(draft: Draft, obj: Obj) -> None:
     elif obj["spec"].get("suspend"):
         draft.warn(Paused(suspended=True), obj)
     elif 0 in (obj["spec"].get("replicas"), obj["spec"].get("parallelism")):
-        draft.leave("the pod templates of workloads with 0 replicas", title_of(obj))
+        draft.leave(Gap.NO_REPLICAS, label_of(obj))
 
 
 def _adapt_nodes(draft: Draft, version: str, size: node_specs.Workers) -> None:
@@ -129,8 +131,11 @@ def _adapt_nodes(draft: Draft, version: str, size: node_specs.Workers) -> None:
     lists = (dig(pod, "spec", "securityContext", "sysctls") or () for pod in running)
     sysctls = ",".join(sorted({str(dig(each, "name")) for found in lists for each in found}))
     drivers = [{"name": name_of(obj)} for obj in draft.everything() if CSI_DRIVER.matches(obj)]
+    keys = zone_labels(draft.everything())
     for index, node in enumerate(document.data for document in draft.of(kinds.NODE)):
         node_specs.complete(node, index, version, size)
+        if not is_exported(node):
+            label_zone(node, keys)
         if sysctls:
             node["metadata"]["annotations"].setdefault(UNSAFE_SYSCTLS, sysctls)
         if drivers and not is_exported(node):  # a node that we made up has every driver
@@ -148,8 +153,7 @@ def _drop_unserved(draft: Draft, minor: int) -> None:
     unserved = {kind for kind in first if minor < first[kind]}
     for part in (draft.existing, draft.manifests):
         for key in [key for key in part if key[0] in unserved]:
-            what = f"devices, which need Kubernetes 1.{first[key[0]]}"
-            draft.leave(what, title_of(part.pop(key).data))
+            draft.leave(Gap.DEVICES, label_of(part.pop(key).data))
     draft.complete_kinds.difference_update(unserved)
 
 
@@ -202,11 +206,5 @@ def adapted(
     _adapt_objects(draft)
     resolve(draft, profiles)
     bound_replicas(draft, minor)
-    if draft.skipped:
-        listed = ", ".join(f"{count} {kind}" for kind, count in sorted(draft.skipped.items()))
-        draft.notes.append(f"skipped, as they have no bearing on scheduling: {listed}")
-    if any(map(_needs_volume, draft.everything())):
-        draft.notes.append(
-            "claims without a volume get a stand-in, tied to a zone or node as their class would"
-        )
+    draft.note(Note.STAND_IN_VOLUMES, map(label_of, filter(_needs_volume, draft.everything())))
     return draft

@@ -1,11 +1,13 @@
 """What to make of a kind: load it, pass over it, name it as unchecked, or refuse a misspelling."""
 
+import re
 from collections.abc import Collection
 from difflib import get_close_matches
 
 from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._objects import Obj, dig, suggestion
+from .remarks import Gap
 
 # The groups of Kubernetes itself, with every kind that they have or had.
 _BUILT_IN = {
@@ -37,26 +39,47 @@ _BUILT_IN = {
     "VolumeAttributesClass",
 }
 _HOMES = {kind: group for group, names in _BUILT_IN.items() for kind in names.split()}
-_TRAFFIC_AND_MONITORING = (
+_RENDERERS = {
+    "helm.toolkit.fluxcd.io": ("HelmRelease",),
+    "kustomize.toolkit.fluxcd.io": ("Kustomization",),
+    "fluxcd.controlplane.io": ("ResourceSet", "FluxInstance"),
+    "argoproj.io": ("Application", "ApplicationSet"),
+    "helm.cattle.io": ("HelmChart",),
+}
+# Custom resources that have nothing to do with pods, by how their group or their kind ends.
+_PODLESS_GROUPS = (
     *("cert-manager.io", "gateway.networking.k8s.io", "networking.istio.io", "security.istio.io"),
-    *("telemetry.istio.io", "route.openshift.io", "traefik.io", "external-secrets.io"),
-    *("ServiceMonitor", "PodMonitor", "PrometheusRule", "SealedSecret", "AppProject"),
+    *("telemetry.istio.io", "route.openshift.io", "traefik.io", "traefik.containo.us", "cilium.io"),
+    *("external-secrets.io", "toolkit.fluxcd.io", "metallb.io", "snapshot.storage.k8s.io"),
+    *("externaldns.k8s.io", "elbv2.k8s.aws", "networking.gke.io", "projectcalico.org"),
 )
-_WITH_PODS = ("Gateway",)  # its controller starts a proxy
-_POD_RESOURCES = {"*", "*/*", "pods", "pods/*", "pods/eviction", "pods/binding"} | {
+_PODLESS_KINDS = re.compile(
+    r"(Dashboard|Data[sS]ource|Folder|(Service|Pod)Monitor|Scrape(Config)?|Probe|Rules?|RuleGroup"
+    r"|AlertmanagerConfig|Secret|SecretProviderClass|AppProject|Route|NetworkPolicy|TrafficPolicy"
+    r"|User|Role|Topic|Certificate|Issuer|BackendConfig|NodeClass|NodeClaim)$"
+)
+_POD_SIGNS = {
+    *("replicas", "instances", "count", "template", "podTemplate", "image", "containers"),
+    *("requests", "nodeSelector", "tolerations", "affinity"),
+}
+_POLICY_ENGINES = ("kyverno.io", "gatekeeper.sh", "kubewarden.io")
+_POD_RESOURCES = {"*", "*/*", "pods", "pods/*", "pods/eviction", "pods/binding", "cronjobs"} | {
     kind.plural for kind in kinds.CONTROLLERS
 }
-_UNTRIED = {
-    "MutatingWebhookConfiguration": "what these webhooks would add to pods",
-    "MutatingAdmissionPolicy": "what these policies would add to pods",
-    "ValidatingWebhookConfiguration": "the pods that these webhooks would refuse",
-    "ValidatingAdmissionPolicy": "the pods that these policies would refuse",
+_WEBHOOKS = {
+    "MutatingWebhookConfiguration": Gap.MUTATION,
+    "ValidatingWebhookConfiguration": Gap.VALIDATION,
 }
 _BEARING = ("CSIStorageCapacity", "PodSecurityPolicy", "Workload", "Binding")
-_POD_SIGNS = ("replicas", "template", "image", "instances")
 _CONFIGURATIONS = {
-    "KubeSchedulerConfiguration": "--scheduler-config",
-    "DeschedulerPolicy": "--policy",
+    "KubeSchedulerConfiguration": Gap.SCHEDULER_CONFIG,
+    "DeschedulerPolicy": Gap.DESCHEDULER_POLICY,
+}
+# Where these name the Secret that their controller makes. Without a name, it gets their own.
+_SECRET_NAMES = {
+    "SealedSecret": ("spec", "template", "metadata", "name"),
+    "ExternalSecret": ("spec", "target", "name"),
+    "Certificate": ("spec", "secretName"),
 }
 
 
@@ -76,7 +99,7 @@ def _nearest(word: str, known: Collection[str], cutoff: float) -> str | None:
 
 
 def require_spelling(document: Document, defined: Collection[str]) -> None:
-    """Refuse a misspelt kind or group. A misspelt Deployment must not pass for somebody's custom resource."""
+    """Refuse a misspelt kind or group, which must not pass for somebody's custom resource."""
     obj = document.data
     group, name = group_of(obj), obj["kind"]
     if name in _BUILT_IN.get(group, "").split() or group in defined:
@@ -96,7 +119,8 @@ def require_spelling(document: Document, defined: Collection[str]) -> None:
     raise document.error(f"{obj['apiVersion']} has no kind {name}{hint}")
 
 
-def _touches_pods(obj: Obj) -> bool:
+def touches_pods(obj: Obj) -> bool:
+    """Whether the rules of a webhook or an admission policy match pods or their controllers."""
     hooks = obj.get("webhooks")
     lists = [dig(hook, "rules") for hook in hooks] if isinstance(hooks, list) else []
     lists.append(dig(obj, "spec", "matchConstraints", "resourceRules"))
@@ -108,26 +132,35 @@ def _touches_pods(obj: Obj) -> bool:
     )
 
 
-def untried(obj: Obj) -> str | None:
+def secret_of(obj: Obj) -> str | None:
+    """The name of the Secret that the object stands for, if any."""
+    path = _SECRET_NAMES.get(obj["kind"])
+    return str(dig(obj, *path) or obj["metadata"].get("name")) if path else None
+
+
+def _shows_pods(value: object) -> bool:
+    if isinstance(value, dict):
+        return not _POD_SIGNS.isdisjoint(value) or any(map(_shows_pods, value.values()))
+    return isinstance(value, list) and any(map(_shows_pods, value))
+
+
+def gap_of(obj: Obj) -> Gap | None:
     """For an object that is not loaded: what it could do to pods, if anything."""
-    name = obj["kind"]
-    texts = obj.get("data") if name == "ConfigMap" else None
-    for kind, option in _CONFIGURATIONS.items():
-        held = isinstance(texts, dict) and any(f"kind: {kind}" in str(t) for t in texts.values())
-        if name == kind or held:
-            return f"a {kind}, which counts only when given with {option}"
+    name, group = obj["kind"], group_of(obj)
+    data = obj.get("data") if name == "ConfigMap" else None
+    texts = list(map(str, data.values())) if isinstance(data, dict) else []
+    for kind, gap in _CONFIGURATIONS.items():
+        if name == kind or any(re.search(rf"""kind["']?:\s*["']?{kind}""", t) for t in texts):
+            return gap
     if is_built_in(obj):
-        if name in _UNTRIED:
-            return _UNTRIED[name] if _touches_pods(obj) else None
+        if name in _WEBHOOKS:
+            return _WEBHOOKS[name] if touches_pods(obj) else None
         limits = name == "CSIDriver" and dig(obj, "spec", "storageCapacity")
-        unknown = name in _BEARING or name not in _HOMES
-        return "what these would do to scheduling" if limits or unknown else None
-    if name.endswith(("NodeClass", "NodeClaim")):  # Karpenter's: its NodePools say what counts
+        return Gap.UNKNOWN_KIND if limits or name in _BEARING or name not in _HOMES else None
+    if name in _RENDERERS.get(group, ()):
+        return Gap.NOT_RENDERED
+    if group.endswith(_POLICY_ENGINES) or name == "Gateway":  # whose controller may start a proxy
+        return Gap.UNKNOWN_KIND
+    if group.endswith(_PODLESS_GROUPS) or _PODLESS_KINDS.search(name):
         return None
-    if name == "VerticalPodAutoscaler":
-        return "the requests that these autoscalers would set"
-    if any(dig(obj, "spec", key) for key in _POD_SIGNS) and name != "SealedSecret":
-        return "the pods that an operator would make for"
-    if {group_of(obj), name} & set(_TRAFFIC_AND_MONITORING) and name not in _WITH_PODS:
-        return None
-    return "whether an operator would make or change pods for"
+    return Gap.OPERATOR_PODS if _shows_pods(obj.get("spec")) else Gap.UNKNOWN_KIND

@@ -1,6 +1,6 @@
 """From documents to an inventory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..._documents.shapes import checked
@@ -17,17 +17,16 @@ from ..._objects import (
     grouped,
     is_terminating,
     labels_of,
-    name_of,
     namespace_of,
     some,
-    title_of,
 )
 from ..findings import Finding, label_of
 from ..growth.reading import add_growing, describes_growth
-from ..problems import Duplicate, WrongCount
-from . import catalog, finished_runs, pools, workloads
+from ..problems import Duplicate, RepeatedKey, WrongCount
+from . import autoscalers, catalog, finished_runs, operators, order, policies, pools, workloads
 from .essentials import CSI_DRIVER, DEVICE_KINDS, FIRST_KINDS, LOADED
 from .inventory import Draft, Inventory, copy_of, key_of, owner_key
+from .remarks import Gap
 
 _EARLY_DEVICES = ("resource.k8s.io/v1alpha", "resource.k8s.io/v1beta")
 
@@ -35,6 +34,8 @@ _EARLY_DEVICES = ("resource.k8s.io/v1alpha", "resource.k8s.io/v1beta")
 def _loaded_as(document: Document) -> kinds.Kind | None:
     obj = document.data
     if not (kind := LOADED.get(obj["kind"])) or catalog.group_of(obj) != kind.group:
+        return None
+    if kind.name in DEVICE_KINDS and obj["apiVersion"].startswith(_EARLY_DEVICES):
         return None
     if kind is kinds.SERVICE and not dig(obj, "spec", "selector"):
         return None
@@ -49,10 +50,16 @@ def _loaded_as(document: Document) -> kinds.Kind | None:
     return kind
 
 
-def _pass_over(draft: Draft, obj: Obj) -> None:
-    if what := catalog.untried(obj):
-        draft.leave(what, title_of(obj))
-    else:
+def _pass_over(draft: Draft, document: Document) -> None:
+    obj = document.data
+    draft.unloaded[key_of(obj)] = document
+    if secret := catalog.secret_of(obj):
+        draft.unloaded["Secret", namespace_of(obj), secret] = document
+    if obj["kind"] in DEVICE_KINDS and obj["apiVersion"].startswith(_EARLY_DEVICES):
+        draft.leave(Gap.DEVICES, label_of(obj))
+    elif gap := catalog.gap_of(obj):
+        draft.leave(gap, label_of(obj))
+    elif not policies.is_policy(obj):
         draft.skipped["Service (no selector)" if obj["kind"] == "Service" else obj["kind"]] += 1
 
 
@@ -108,54 +115,99 @@ def _choose_sides(draft: Draft) -> None:
             del draft.existing[key]
 
 
-def describe(documents: Iterable[Document], namespace: str = "default") -> Inventory:
-    """The inventory of these documents. They stay as they are, and can be described again."""
-    given, draft = list(map(checked, documents)), Draft()
-    defined = {str(dig(d.data, "spec", "group")) for d in given if kinds.DEFINITION.matches(d.data)}
-    others, hooks = draft.replaced, []
-    for index, source in enumerate(given):
-        if pools.is_pool(source):
-            draft.sources[label_of(source.data)] = source
-            continue
-        if describes_growth(source.data):
-            continue
-        catalog.require_spelling(source, defined)
+class _Sorter:
+    """Puts each document in its place in a draft, and keeps those that need the others first."""
+
+    def __init__(self, draft: Draft, given: Sequence[Document], namespace: str) -> None:
+        self._draft, self._namespace = draft, namespace
+        definitions = (each.data for each in given if kinds.DEFINITION.matches(each.data))
+        self._defined = {str(dig(each, "spec", "group")) for each in definitions}
+        self._declared = operators.declarations(given)
+        self._custom: list[Document] = []
+        self.hooks: list[Document] = []
+
+    def _is_declared(self, obj: Obj) -> bool:
+        return (catalog.group_of(obj), obj["kind"]) in self._declared
+
+    def add(self, source: Document, index: int, *, made: bool = False) -> None:
+        """Sort a copy of the document. One that is `made` stands in for a custom resource."""
+        draft = self._draft
+        catalog.require_spelling(source, self._defined)
         document = replace(source, data=source.data | {"metadata": dict(source.data["metadata"])})
-        obj = document.data
-        if obj["kind"] in DEVICE_KINDS and obj["apiVersion"].startswith(_EARLY_DEVICES):
-            draft.leave("devices in a beta version of their API", title_of(obj))
-            continue
-        if not (kind := _loaded_as(document)) and not workloads.is_translated(obj):
-            _pass_over(draft, obj)
-            draft.unloaded.add((obj["kind"], namespace_of(obj) or namespace, name_of(obj)))
-            continue
+        obj, kind = document.data, _loaded_as(document)
+        custom = not made and (self._is_declared(obj) or workloads.is_replicated(obj))
+        if not (kind or custom or workloads.is_cron_job(obj) or autoscalers.is_autoscaler(obj)):
+            if not obj["apiVersion"].startswith("admissionregistration."):
+                obj["metadata"]["namespace"] = namespace_of(obj) or self._namespace
+            return _pass_over(draft, document)
         if kind is not kinds.POD:  # of which there are many, and only the metadata changes here
             obj = (document := copy_of(document)).data
-        _identify(document, index, None if kind and not kind.namespaced else namespace)
-        if not is_exported(obj) or label_of(obj) not in draft.sources:
+        _identify(document, index, None if kind and not kind.namespaced else self._namespace)
+        if document.has_variables:
+            return draft.leave(Gap.UNKNOWN_VARIABLES, label_of(obj))
+        if not made and (not is_exported(obj) or label_of(obj) not in draft.sources):
             draft.sources[label_of(obj)] = source
         if not kind:
-            others.append(document)
-            if stand_in := workloads.as_deployment(draft, document, given):
-                _file(draft, stand_in)
-        elif kind is kinds.POD and is_terminating(obj) and not node_of(obj):
-            continue  # it holds nothing, and nobody counts it
-        elif not is_exported(obj) and workloads.is_hook(obj):
-            hooks.append(document)
-        else:
-            _file(draft, document)
-    pools.add_pools(draft, filter(pools.is_pool, given))
-    add_growing(draft, (each for each in given if describes_growth(each.data)))
-    _read_snapshots(draft, given)
-    _choose_sides(draft)
-    workloads.arrange_hooks(draft, hooks)
-    workloads.arrange_runs(draft, others)
-    finished_runs.leave_finished_runs(draft)
-    workloads.apply_autoscalers(draft, others)
+            (self._custom if custom else draft.replaced).append(document)
+        elif not is_exported(obj) and order.is_hook(obj):
+            self.hooks.append(document)
+        elif not (kind is kinds.POD and is_terminating(obj) and not node_of(obj)):
+            _file(draft, document)  # a pod that is left out holds nothing, and nobody counts it
+        return None
+
+    def add_stand_ins(self) -> None:
+        """Add the workloads of the custom resources. An export's pods are in the input."""
+        draft = self._draft
+        has_pods = bool(draft.of(kinds.POD))
+        for document in (d for d in self._custom if not (has_pods and is_exported(d.data))):
+            with draft.rejecting(document):
+                if self._is_declared(document.data):
+                    made = list(operators.made_by_operator(draft, document, self._declared))
+                else:
+                    made = workloads.as_deployment(draft, document)
+                for each in operators.replace_running(draft, document.data, made):
+                    self.add(each, 0, made=True)
+
+
+def _require_something(draft: Draft) -> None:
+    if not any(map(kinds.makes_pods, draft.everything())):
+        draft.require_valid()
     if not draft.documents() and not draft.pools and not draft.growing:
         names = [*draft.skipped, *(n for each in draft.untried.values() for n in each)]
         found = f", only {some(names)}" if names else ""
         raise InputError(
             f"The input holds nothing that bears on scheduling and can be tried{found}."
         )
+
+
+def describe(documents: Iterable[Document], namespace: str = "default") -> Inventory:
+    """The inventory of these documents. They stay as they are, and can be described again."""
+    given, draft = [], Draft()
+    for document in documents:
+        for key, line in document.repeated:
+            warning = Finding(RepeatedKey(key), warning=True, file=document.file, line=line)
+            draft.findings.append(warning)
+        with draft.rejecting(document):
+            given.append(checked(document))
+    sorter = _Sorter(draft, given, namespace)
+    given = [each for each in given if not operators.is_declaration(each)]
+    for index, source in enumerate(given):
+        if pools.is_pool(source):
+            draft.sources[label_of(source.data)] = source
+        elif not describes_growth(source.data):
+            with draft.rejecting(source):
+                sorter.add(source, index)
+    pools.add_pools(draft, filter(pools.is_pool, given))
+    add_growing(draft, (each for each in given if describes_growth(each.data)))
+    _read_snapshots(draft, given)
+    sorter.add_stand_ins()
+    _choose_sides(draft)
+    order.arrange(draft, sorter.hooks)
+    workloads.arrange_runs(draft, [d for d in draft.replaced if workloads.is_cron_job(d.data)])
+    finished_runs.leave_finished_runs(draft)
+    autoscalers.apply_autoscalers(
+        draft, [each for each in draft.replaced if autoscalers.is_autoscaler(each.data)]
+    )
+    policies.add_policies(draft)
+    _require_something(draft)
     return draft.frozen()

@@ -19,6 +19,7 @@ from ..._objects import (
 )
 from ..findings import label_of
 from .inventory import Draft, key_of
+from .remarks import Note
 
 _MARK = "k8s-sched.io/finished-run"
 _TIDY = {
@@ -60,7 +61,7 @@ def leave_finished_runs(draft: Draft) -> None:
     """Only under a budget, since they bear on nothing else."""
     budgets = grouped(filter(kinds.BUDGET.matches, draft.everything()), namespace_of)
     runs: dict[str, Document] = {}
-    for document in (each for group in (*draft.before, *draft.after) for each in group):
+    for document in (each for run in draft.runs for each in run.documents):
         run = document.data
         if kinds.JOB.matches(run) and _stays(run, draft.sources[label_of(run)].data):
             with suppress(
@@ -71,4 +72,4 @@ def leave_finished_runs(draft: Draft) -> None:
     for number, document in enumerate(runs.values()):
         for obj in _finished_run(document.data, number):
             draft.existing[key_of(obj)] = replace(document, data=obj)
-    draft.note("a finished pod stays of each of these, and a budget selects it", runs)
+    draft.note(Note.FINISHED_RUNS, runs)

@@ -1,22 +1,28 @@
 """The description of a twin: what exists already, what is applied to it, and what is not tried."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, fields, replace
+from enum import IntEnum
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._documents.sources import Document
+from ..._errors import InputError
+from ..._explain.proposals import Path
 from ..._kube import kinds
-from ..._objects import Obj, controller_of, name_of, namespace_of, some
+from ..._objects import Obj, controller_of, dig, grouped, name_of, namespace_of
 from ..._providers.embedded.pools import Pool
 from ..findings import Finding, label_of
-from ..problems import Problem
+from ..problems import Invalid, Problem
+from .remarks import Gap, Note
 
 if TYPE_CHECKING:
     from ..growth.pools import GrowingPool
 
 Key = tuple[str, str, str]  # kind, namespace, name
+Field = tuple[str, Path]  # an object's label, and a path in it
 
 
 def key_of(obj: Obj) -> Key:
@@ -38,7 +44,41 @@ def _copy(value: Any) -> Any:
 
 def copy_of(document: Document) -> Document:
     """A copy whose data can be changed. It is much quicker than `deepcopy`."""
-    return Document(_copy(document.data), document.origin, document.snapshot)
+    return replace(document, data=_copy(document.data))
+
+
+class Stage(IntEnum):
+    """The parts of a deployment."""
+
+    BEFORE = 0  # Helm's pre-install, and Argo CD's PreSync
+    SYNC = 1
+    AFTER = 2
+    SCHEDULED = 3  # the runs of CronJobs
+
+
+@dataclass(frozen=True, order=True)
+class Turn:
+    """When an object is applied. A wave is Argo CD's sync wave, or the weight of a Helm hook."""
+
+    stage: Stage = Stage.SYNC
+    wave: int = 0
+    release: str = field(default="", compare=False)
+    argo: bool = field(default=False, compare=False)
+
+
+class Run(NamedTuple):
+    """Jobs and pods that must fit together, and then end."""
+
+    turn: Turn
+    documents: Sequence[Document]
+
+
+class Phase(NamedTuple):
+    """Objects that are applied together. The next phase starts once they are at rest."""
+
+    documents: Sequence[Document]
+    ends: bool = False  # they are a `Run`
+    scales: bool = False  # it is the last one of the sync, after which autoscalers act
 
 
 @dataclass(frozen=True)
@@ -47,21 +87,23 @@ class Inventory:
 
     existing: Mapping[Key, Document]  # restored as they were
     manifests: Mapping[Key, Document]  # then applied, as kubectl would
-    # Groups of workloads that must fit together and then end, before and after the manifests.
-    before: Sequence[Sequence[Document]]
-    after: Sequence[Sequence[Document]]
+    runs: Sequence[Run]  # hooks, and one run of each CronJob
+    turns: Mapping[Key, Turn]  # of the objects of releases that have hooks or sync waves
+    policies: Sequence[Sequence[Document]]  # each admission policy, its parameters and bindings
     ranges: Mapping[Key, tuple[int, int]]  # of the autoscalers, by the workload that they scale
     sources: Mapping[str, Document]  # as given, by label_of
+    fields: Mapping[str, Mapping[Path, Field | None]]  # see `written_at`
     pools: Mapping[str, Pool]  # whose nodes are among the existing
     growing: Sequence["GrowingPool"]
     complete_kinds: Collection[str]  # of which a snapshot shows every object
     versions: Mapping[str, str]  # of Kubernetes, by snapshot
     operated: Collection[str]  # the pods whose owner does not run here, by label_of
-    unloaded: Collection[Key]  # what is in the input, and never reaches the twin
+    declared: Collection[str]  # the workloads that we make in place of an operator, by label_of
+    unloaded: Mapping[Key, Document]  # what is in the input, and never reaches the twin
     replaced: Sequence[Document]  # what something of another kind stands in for
     skipped: Mapping[str, int]  # how many objects of each kind have no bearing on scheduling
-    notes: Sequence[str]  # where the twin differs from its input
-    untried: Mapping[str, Sequence[str]]  # what is not checked, and of which objects
+    notes: Mapping[Note, Sequence[str]]  # where the twin differs from its input
+    untried: Mapping[Gap, Sequence[str]]  # what is not checked, and of which objects
     findings: Sequence[Finding]  # and warnings, from the input alone
 
     def of(self, *wanted: kinds.Kind) -> list[Document]:
@@ -71,8 +113,26 @@ class Inventory:
 
     def applied(self) -> list[Document]:
         """The manifests, hooks and runs of CronJobs."""
-        passing = (document for group in (*self.before, *self.after) for document in group)
+        passing = (document for run in self.runs for document in run.documents)
         return [*self.manifests.values(), *passing]
+
+    def phases(self) -> list[Phase]:
+        """The manifests and runs, in the order in which they are applied."""
+        first = min([Turn(), *self.turns.values()])
+
+        def turn_of(document: Document) -> Turn:
+            key = key_of(document.data)
+            if kinds.makes_pods(document.data):
+                return self.turns.get(key, Turn())
+            return self.turns.get(key, first) if key[1] else first  # no class may be made up
+
+        waves = grouped(self.manifests.values(), turn_of)
+        waves.setdefault(Turn(), [])
+        last = max(turn for turn in waves if turn.stage is Stage.SYNC)
+        timed = [(turn, Phase(each, scales=turn == last)) for turn, each in waves.items()]
+        timed += [(run.turn, Phase(run.documents, ends=True)) for run in self.runs]
+        timed.sort(key=lambda pair: pair[0])
+        return [phase for _, phase in timed if phase.documents or phase.scales]
 
     def documents(self) -> list[Document]:
         """All that reaches the twin."""
@@ -86,6 +146,28 @@ class Inventory:
         """Whether that object exists, or is applied."""
         return key in self.existing or key in self.manifests
 
+    def written_at(self, label: str, path: Path) -> Field | None:
+        """Where the user sets that field of an object on the twin. None if there is no such place."""
+        known = self.fields.get(label, {(): (label, ())})
+        size = next((n for n in range(len(path), -1, -1) if path[:n] in known), None)
+        if size is None or not (found := known[path[:size]]):
+            return None
+        return found[0], (*found[1], *path[size:])
+
+    def invalid(self) -> list[Finding]:
+        """The findings about objects that were left out as bad input."""
+        return [f for f in self.findings if isinstance(f.problem, Invalid) and not f.warning]
+
+    def require_valid(self) -> None:
+        """Raise InputError if any object was left out as bad input."""
+        errors = (
+            ":".join(str(part) for part in (each.file, each.line) if part) + f": {problem.message}"
+            for each in self.invalid()
+            if isinstance(problem := each.problem, Invalid)
+        )
+        if text := "\n".join(each.removeprefix(": ") for each in errors):
+            raise InputError(text)
+
 
 @dataclass(frozen=True)
 class Draft(Inventory):
@@ -93,20 +175,23 @@ class Draft(Inventory):
 
     existing: dict[Key, Document] = field(default_factory=dict)
     manifests: dict[Key, Document] = field(default_factory=dict)
-    before: list[list[Document]] = field(default_factory=list)
-    after: list[list[Document]] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    turns: dict[Key, Turn] = field(default_factory=dict)
+    policies: list[list[Document]] = field(default_factory=list)
     ranges: dict[Key, tuple[int, int]] = field(default_factory=dict)
     sources: dict[str, Document] = field(default_factory=dict)
+    fields: dict[str, dict[Path, Field | None]] = field(default_factory=dict)
     pools: dict[str, Pool] = field(default_factory=dict)
     growing: list["GrowingPool"] = field(default_factory=list)
     complete_kinds: set[str] = field(default_factory=set)
     versions: dict[str, str] = field(default_factory=dict)
     operated: set[str] = field(default_factory=set)
-    unloaded: set[Key] = field(default_factory=set)
+    declared: set[str] = field(default_factory=set)
+    unloaded: dict[Key, Document] = field(default_factory=dict)
     replaced: list[Document] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
-    notes: list[str] = field(default_factory=list)
-    untried: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    notes: dict[Note, tuple[str, ...]] = field(default_factory=dict)
+    untried: dict[Gap, tuple[str, ...]] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
 
     @classmethod
@@ -118,8 +203,7 @@ class Draft(Inventory):
             (part.extend if isinstance(part, list) else part.update)(getattr(inventory, each.name))
         for keyed in (draft.existing, draft.manifests):
             keyed.update({key: copy_of(document) for key, document in keyed.items()})
-        for groups in (draft.before, draft.after):
-            groups[:] = [list(map(copy_of, group)) for group in groups]
+        draft.runs[:] = [Run(turn, list(map(copy_of, group))) for turn, group in draft.runs]
         return draft
 
     def frozen(self) -> Inventory:
@@ -130,15 +214,45 @@ class Draft(Inventory):
 
         return Inventory(*(read_only(getattr(self, each.name)) for each in fields(self)))
 
-    def note(self, text: str, names: Iterable[str]) -> None:
+    def note(self, note: Note, names: Iterable[str]) -> None:
         """Say where the twin differs, if there is any name to say it of."""
-        if unique := list(dict.fromkeys(names)):
-            self.notes.append(f"{text}: {some(unique)}")
+        if unique := tuple(dict.fromkeys([*self.notes.get(note, ()), *names])):
+            self.notes[note] = unique
 
-    def leave(self, what: str, name: str) -> None:
+    def leave(self, gap: Gap, name: str) -> None:
         """Say that something about that object is not checked."""
-        if name not in (names := self.untried.get(what, ())):
-            self.untried[what] = (*names, name)
+        if name not in (names := self.untried.get(gap, ())):
+            self.untried[gap] = (*names, name)
+
+    def reject(self, document: Document, error: Exception) -> None:
+        """Leave an invalid object out, so that the others can still be tried."""
+        label = ""
+        with suppress(AttributeError, LookupError, TypeError):  # it may have any shape
+            label = label_of(document.data)
+            self.withdraw(document.data)
+        problem = Invalid(str(error).removeprefix(f"{document.origin}: "))
+        self.findings.append(Finding(problem, label, file=document.file, line=document.line))
+
+    def withdraw(self, obj: Obj) -> None:
+        """Do not apply the object."""
+        self.manifests.pop(key := key_of(obj), None)
+        for index, (turn, group) in enumerate(self.runs):
+            self.runs[index] = Run(turn, [each for each in group if key_of(each.data) != key])
+
+    @contextmanager
+    def rejecting(self, document: Document) -> Iterator[None]:
+        """Reject the document if the block raises InputError. Without its nodes, no twin is true."""
+        try:
+            yield
+        except InputError as error:
+            if document.snapshot or dig(document.data, "kind") in (
+                "Node",
+                "Pool",
+                "NodePool",
+                "Operator",
+            ):
+                raise
+            self.reject(document, error)
 
     def warn(self, problem: Problem, obj: Obj) -> None:
         """Add a warning about the object."""

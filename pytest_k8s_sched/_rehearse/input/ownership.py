@@ -26,6 +26,7 @@ from ..problems import Missing
 from .catalog import is_built_in
 from .essentials import LOADED
 from .inventory import Draft, owner_key
+from .remarks import Note
 
 _WORKER = re.compile(r"worker-\d+")  # the nodes of an input that has none
 
@@ -86,7 +87,7 @@ def _unbind_homeless_pods(draft: Draft) -> None:
         del pod["spec"]["nodeName"]
         if not is_finished(pod):
             pod.pop("status", None)
-    draft.note("scheduled these pods anew, because their nodes are not in the input", homeless)
+    draft.note(Note.WITHOUT_NODE, homeless)
 
 
 def _keep_known_owners(draft: Draft) -> None:
@@ -109,7 +110,7 @@ def _keep_known_owners(draft: Draft) -> None:
             # Like a DaemonSet's pods, static pods neither move nor hold up a drain.
             if owner.get("kind") in ("Node", "DaemonSet"):
                 obj["metadata"]["annotations"] = annotations_of(obj) | {FIXED: "true"}
-    draft.note("these pods stay as load, because their owners are missing or cannot run here", load)
+    draft.note(Note.WITHOUT_OWNER, load)
 
 
 def reconcile(draft: Draft) -> None:

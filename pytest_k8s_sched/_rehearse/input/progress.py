@@ -10,6 +10,7 @@ from ..._model.pods import is_active, is_ready, node_of
 from ..._objects import Obj, annotations_of, dig, full_name, grouped, labels_of, title_of
 from .ages import seconds_since
 from .inventory import Draft, Key, key_of, owner_key
+from .remarks import Gap, Note
 
 _REVISION = "deployment.kubernetes.io/revision"
 _GENERATION = "pod-template-generation"
@@ -87,7 +88,7 @@ def _resume_rollouts(draft: Draft, children: Children) -> None:
             for pod in filter(_is_starting, newest):
                 pod["status"] = {"phase": "Running"}
                 resumed.append(title_of(owner))
-    draft.note("new pods were still starting in these rollouts, and count as Ready", resumed)
+    draft.note(Note.STILL_STARTING, resumed)
 
 
 def _resume_jobs(draft: Draft, children: Children) -> None:
@@ -107,9 +108,7 @@ def _mark_stuck_pods(draft: Draft) -> None:
     for pod in (document.data for document in draft.of(kinds.POD)):
         if is_exported(pod) and seconds_since(pod, "deletionTimestamp") > _OVERDUE_SECONDS:
             _add(pod, "annotations", {LINGER: STUCK})
-            draft.leave(
-                "a drain's wait for these pods, which are stuck Terminating", full_name(pod)
-            )
+            draft.leave(Gap.STUCK_TERMINATING, full_name(pod))
 
 
 def resume(draft: Draft) -> None:

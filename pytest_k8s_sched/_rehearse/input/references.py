@@ -23,11 +23,12 @@ from ..._objects import (
     name_of,
     namespace_of,
 )
-from ..._providers.embedded.node.storage_classes import DEFAULT
+from ..._providers.embedded.node.storage_classes import DEFAULT, DRIVER
 from ..findings import Finding, label_of
-from ..problems import Missing, PdbMatchesNothing
+from ..problems import AppliedLater, Missing, PdbMatchesNothing
 from .essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS
-from .inventory import Draft, Key, key_of
+from .inventory import Draft, Key, Turn, key_of
+from .remarks import Gap, Note
 
 SYSTEM_CLASSES = ("system-node-critical", "system-cluster-critical")
 _SOURCES = {
@@ -35,6 +36,8 @@ _SOURCES = {
     for word, kind in (("configMap", "ConfigMap"), ("secret", "Secret"))
     for ending in ("", "Ref", "KeyRef")
 }
+_CLUSTER_WIDE = ("PriorityClass", "RuntimeClass", "StorageClass", "DeviceClass", "scheduler")
+_OF_VOLUME = ("accessModes", "storageClassName", "volumeMode")
 _CLAIM = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
 
 
@@ -54,7 +57,7 @@ class _Resolver:
     def __init__(self, draft: Draft, profiles: Sequence[str]) -> None:
         self._draft, self._profiles = draft, profiles
         self.made: dict[Key, Obj] = {}
-        self.redirected: list[str] = []
+        self._reported: dict[object, int] = {}  # the index of each finding
         objects = draft.everything()
         self._seen_working = {
             obj["spec"].get("schedulerName")
@@ -72,17 +75,45 @@ class _Resolver:
         self._default_is_ours = no_default and not known
 
     def _report(self, obj: Obj, problem: Missing) -> None:
-        idle = is_exported(obj) and (obj["kind"] == "Pod" or not replicas_of(obj))
-        if not idle and not controller_of(obj):
+        """A warning names all who miss the same name. A finding is each workload's own."""
+        findings, label = self._draft.findings, label_of(obj)
+        if is_exported(obj):
+            manifest = self._draft.manifests.get(key_of(obj))
+            if (
+                obj["kind"] == "Pod"
+                or not replicas_of(obj)
+                or (manifest and manifest.data is not obj)
+            ):
+                return
+        if controller_of(obj):
+            return
+        shared = problem.what in _CLUSTER_WIDE
+        fact = problem, label if problem.certain else "" if shared else namespace_of(obj)
+        if (index := self._reported.setdefault(fact, len(findings))) == len(findings):
             problem = replace(problem, pods=replicas_of(obj))
-            finding = Finding(problem, label_of(obj), warning=not problem.certain)
-            if finding not in self._draft.findings:
-                self._draft.findings.append(finding)
+            findings.append(Finding(problem, label, warning=not problem.certain))
+        elif label != (first := findings[index]).workload and isinstance(first.problem, Missing):
+            others = tuple(dict.fromkeys([*first.problem.others, label]))
+            findings[index] = replace(first, problem=replace(first.problem, others=others))
+
+    def _needs(self, obj: Obj, key: Key) -> None:
+        """Report an object that is applied only after this one, and apply it first instead."""
+        turns = self._draft.turns
+        own, other = turns.get(key_of(obj), Turn()), turns.get(key)
+        if not other or other <= own or key in self._draft.existing:
+            return
+        del turns[key]
+        if other.release == own.release:
+            # Under Argo CD, it may be there from an earlier sync, unless a snapshot shows otherwise.
+            sure = not own.argo or key[0] in self._draft.complete_kinds
+            problem = AppliedLater(key[0], key[2], own.argo, pods=replicas_of(obj))
+            self._draft.findings.append(Finding(problem, label_of(obj), warning=not sure))
 
     def _lacks(self, obj: Obj, kind: kinds.Kind, name: str) -> bool:
         draft = self._draft
         key = kind.name, namespace_of(obj) if kind.namespaced else "", name
         if draft.has(key):
+            self._needs(obj, key)
             return False
         known = [k[2] for k in (*draft.existing, *draft.manifests) if k[:2] == key[:2]]
         sure = kind.name in draft.complete_kinds
@@ -110,12 +141,12 @@ class _Resolver:
     def _scheduler(self, obj: Obj, spec: Obj) -> None:
         if (name := spec.get("schedulerName") or "default-scheduler") in self._profiles:
             return
-        self.redirected.append(name)
+        self._draft.note(Note.OTHER_SCHEDULERS, [name])
         spec["schedulerName"] = self._profiles[0]
         if name == "default-scheduler":
             return
         if name in self._seen_working:
-            self._draft.leave("the choices of other schedulers", name)
+            self._draft.leave(Gap.OTHER_SCHEDULERS, name)
             return
         sure = kinds.POD.name in self._draft.complete_kinds
         hint = closest(name, {*self._profiles, *filter(None, self._seen_working)})
@@ -131,6 +162,15 @@ class _Resolver:
         elif claim and name is None and claim.get("selector") and self._default_is_ours:
             claim["storageClassName"] = ""  # it wants an existing volume, and none has our class
 
+    def volume(self, claim: Obj) -> None:
+        """Follow the name of a claim's volume. What is made elsewhere is assumed to suit it."""
+        if isinstance(name := claim["spec"].get("volumeName"), str) and name:
+            spec = {key: claim["spec"].get(key) for key in _OF_VOLUME}
+            spec["capacity"] = dig(claim, "spec", "resources", "requests") or {"storage": "1Gi"}
+            spec["accessModes"] = spec["accessModes"] or _CLAIM["accessModes"]
+            spec["csi"] = {"driver": DRIVER, "volumeHandle": name}
+            self._supply(claim, kinds.VOLUME, name, spec=spec)
+
     def _companions(self, obj: Obj, spec: Obj) -> None:
         """No snapshot shows these, and other tools often make them."""
         if is_exported(obj):
@@ -139,15 +179,15 @@ class _Resolver:
         account = spec.get("serviceAccountName") or "default"
         if account != "default" and ("ServiceAccount", namespace, account) not in draft.unloaded:
             self._report(obj, Missing("ServiceAccount", account))
+        self._needs(obj, ("ServiceAccount", namespace, account))
         home = kinds.NAMESPACE.name, "", namespace
         if home[0] in draft.complete_kinds and not draft.has(home):
             known = (name_of(each.data) for each in draft.of(kinds.NAMESPACE))
             self._report(obj, Missing(home[0], namespace, closest(namespace, known)))
         for kind, name in _mounted(spec):
             if (kind, namespace, name) not in draft.unloaded and name != "kube-root-ca.crt":
-                draft.leave(
-                    "whether these exist, which pods need to start", f"{kind.lower()}/{name}"
-                )
+                draft.leave(Gap.CONFIG_MAPS_AND_SECRETS, f"{namespace}/{kind.lower()}/{name}")
+            self._needs(obj, (kind, namespace, name))
 
     def _volumes(self, obj: Obj, spec: Obj) -> None:
         templates = obj["spec"].get("volumeClaimTemplates") or ()
@@ -214,15 +254,12 @@ def resolve(draft: Draft, profiles: Sequence[str]) -> None:
     resolver = _Resolver(draft, profiles)
     # Pods first: only they show the value of a priority class that is missing.
     for obj in sorted(draft.everything(), key=lambda obj: obj["kind"] != "Pod"):
-        reported = len(draft.findings)
         if template := template_of(obj):
             resolver.pods(obj, template["spec"])
         elif kinds.CLAIM.matches(obj) and not is_exported(obj):
             resolver.storage(obj, obj["spec"])
-        if is_exported(obj) and draft.manifests.get(key_of(obj), Document(obj, "")).data is not obj:
-            del draft.findings[reported:]  # a manifest replaces it
+            resolver.volume(obj)
     for key, obj in resolver.made.items():
         draft.existing[key] = Document(obj, "")
     made = (f"{obj['kind']} {full_name(obj)}" for obj in resolver.made.values())
-    draft.note("made up what the input refers to and lacks", made)
-    draft.note(f"{profiles[0]} stands in for schedulers that do not run here", resolver.redirected)
+    draft.note(Note.MADE_UP, made)

@@ -1,49 +1,35 @@
-"""Workloads whose controllers do not run here: hooks, CronJobs, custom resources, autoscalers."""
+"""Workloads whose controllers do not run here: CronJobs, Argo's Rollouts and their like."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
+from itertools import pairwise
 
 from ..._documents.shapes import checked
 from ..._documents.sources import Document
+from ..._explain.proposals import Path
 from ..._kube import kinds
-from ..._model.controllers import is_job_over, replicas_of
-from ..._model.exported import is_exported
-from ..._model.labels import STANDS_FOR
+from ..._model.controllers import is_job_over
+from ..._model.labels import KEEPS_OLD_PODS, STANDS_FOR
 from ..._model.podspec import template_of
-from ..._objects import (
-    Obj,
-    annotations_of,
-    dig,
-    grouped,
-    labels_of,
-    name_of,
-    namespace_of,
-    title_of,
-)
-from ..findings import Finding, label_of
-from ..problems import Missing
+from ..._objects import Obj, annotations_of, dig, grouped, name_of, namespace_of, title_of
+from ..findings import label_of
 from .catalog import group_of, is_built_in
-from .inventory import Draft, Key, key_of
+from .inventory import Draft, Field, Run, Stage, Turn, key_of
+from .operators import complete
+from .remarks import Gap
 
-_HOOK_KEYS = ("helm.sh/hook", "argocd.argoproj.io/hook")
-_WEIGHT_KEYS = ("helm.sh/hook-weight", "argocd.argoproj.io/sync-wave")
-_BEFORE = {"pre-install", "PreSync"}
-# An upgrade's hooks meet the workloads of the release before it.
-_AFTER = {"post-install", "pre-upgrade", "post-upgrade", "Sync", "PostSync"}
-_KEDA_MOST = 100
+_TEMPLATE, _ROLLING = ("spec", "template"), ("spec", "strategy", "rollingUpdate")
+_OF_CRON_JOB = ("jobTemplate", "successfulJobsHistoryLimit", "concurrencyPolicy", "schedule")
 
 
-def _is_cron_job(obj: Obj) -> bool:
+def is_cron_job(obj: Obj) -> bool:
+    """Whether it is a CronJob, of any version."""
     return (group_of(obj), obj["kind"]) == ("batch", "CronJob")
 
 
-def _is_autoscaler(obj: Obj) -> bool:
-    known = ("autoscaling", "HorizontalPodAutoscaler"), ("keda.sh", "ScaledObject")
-    return (group_of(obj), obj["kind"]) in known
-
-
-def _is_replicated(obj: Obj) -> bool:
+def is_replicated(obj: Obj) -> bool:
+    """Whether it is a custom resource with replicas of a pod template."""
     if is_built_in(obj) or not isinstance(spec := obj.get("spec"), dict):
         return False
     if (group_of(obj), obj["kind"]) == ("argoproj.io", "Rollout"):
@@ -53,15 +39,14 @@ def _is_replicated(obj: Obj) -> bool:
     )
 
 
-def is_translated(obj: Obj) -> bool:
-    return _is_cron_job(obj) or _is_autoscaler(obj) or _is_replicated(obj)
-
-
 def stands_for_custom(obj: Obj) -> bool:
-    return kinds.DEPLOYMENT.matches(obj) and STANDS_FOR in annotations_of(obj)
+    """Whether it is a workload that we made for a custom resource."""
+    title = annotations_of(obj).get(STANDS_FOR)
+    return bool(title) and not str(title).startswith(("cronjob/", "job/"))
 
 
 def is_over(obj: Obj) -> bool:
+    """Whether it is a Job that has ended."""
     return obj["kind"] == kinds.JOB.name and is_job_over(obj)
 
 
@@ -72,151 +57,84 @@ def _stand_in(document: Document, kind: kinds.Kind, name: str, spec: Obj) -> Doc
         "namespace": namespace_of(obj),
         "annotations": annotations_of(obj) | {STANDS_FOR: title_of(obj)},
     }
-    return replace(document, data={**kind.header, "metadata": metadata, "spec": spec})
+    return checked(replace(document, data={**kind.header, "metadata": metadata, "spec": spec}))
 
 
-def _stand_in_name(obj: Obj) -> str:
-    return f"{name_of(obj)}-{obj['kind'].lower()}"
-
-
-def as_deployment(draft: Draft, document: Document, given: Sequence[Document]) -> Document | None:
-    obj = document.data
-    if not _is_replicated(obj):
+def _surge(strategy: object) -> str | None:
+    """How many more pods an Argo Rollout needs, where its maxSurge has no say."""
+    canary = dig(strategy, "canary")
+    if dig(strategy, "blueGreen") is None and dig(canary, "trafficRouting") is None:
         return None
-    wanted = dig(obj, "spec", "workloadRef", "name")
-    referred = (
-        each.data
-        for each in given
-        if kinds.DEPLOYMENT.matches(each.data) and name_of(each.data) == wanted
-        if namespace_of(each.data) in ("", namespace_of(obj))
-    )
-    template = deepcopy(template_of(obj) or template_of(next(referred, obj)))
-    if is_exported(obj) and any(kinds.POD.matches(each.data) for each in given):
-        return None  # its pods are in the input
-    if not template:
-        draft.leave("the pods that an operator would make for", title_of(obj))
+    if not dig(canary, "dynamicStableScale"):
+        return "100%"
+    # The stable pods go only once the canary has grown to the next step.
+    weights = (dig(step, "setWeight") for step in canary.get("steps") or ())
+    levels = [0, *(each for each in weights if type(each) is int), 100]
+    return f"{min(100, max(high - low for low, high in pairwise(levels)))}%"
+
+
+def _referred(draft: Draft, rollout: Obj) -> Obj | None:
+    """The Deployment from which it takes its template. That one is emptied, if the Rollout says so."""
+    reference = dig(rollout, "spec", "workloadRef")
+    key = kinds.DEPLOYMENT.name, namespace_of(rollout), str(dig(reference, "name"))
+    if not (document := draft.manifests.get(key) or draft.existing.get(key)):
         return None
-    labels = labels_of(template) or {"k8s-sched.io/of": name_of(obj)[:63]}
-    template["metadata"] = (template.get("metadata") or {}) | {"labels": labels}
-    # Its operator may fill in what a Deployment insists on.
-    for index, container in enumerate(template["spec"]["containers"]):
-        if isinstance(container, dict):
-            container.setdefault("name", f"container-{index}")
-            container.setdefault("image", "unknown")
-    template["spec"].pop("restartPolicy", None)
+    obj: Obj = document.data
+    if reference.get("scaleDown") in ("onsuccess", "progressively"):
+        obj["spec"]["replicas"] = 0
+    if obj["spec"].get("replicas") == 0 and key not in draft.existing:
+        draft.replaced.append(draft.manifests.pop(key))
+    return obj
+
+
+def as_deployment(draft: Draft, document: Document) -> list[Document]:
+    """The Deployment that stands in for a replicated custom resource, if it has a template."""
+    obj, label = document.data, label_of(document.data)
+    holder = _referred(draft, obj) or obj
+    if not (template := deepcopy(template_of(holder))):
+        draft.leave(Gap.OPERATOR_PODS, label)
+        return []
     if isinstance(claims := obj["spec"].get("volumeClaimTemplates"), list) and claims:
-        draft.leave("the volumes that an operator would claim for", title_of(obj))
+        draft.leave(Gap.OPERATOR_VOLUMES, label)
         empty = [{"name": dig(each, "metadata", "name"), "emptyDir": {}} for each in claims]
         template["spec"]["volumes"] = [*(template["spec"].get("volumes") or ()), *empty]
-    canary = dig(obj, "spec", "strategy", "canary")
-    limits = {key: dig(canary, key) for key in ("maxSurge", "maxUnavailable")}
-    if dig(obj, "spec", "strategy", "blueGreen") is not None:
-        limits = {"maxSurge": "100%", "maxUnavailable": 0}
-    spec = {
-        "replicas": obj["spec"].get("replicas"),
-        "selector": {"matchLabels": labels},
-        "template": template,
-        "strategy": {"rollingUpdate": limits},
-    }
-    draft.notes.append(f"tried {label_of(obj)} as a Deployment, without its own controller")
-    return checked(_stand_in(document, kinds.DEPLOYMENT, _stand_in_name(obj), spec))
+    strategy = obj["spec"].get("strategy")
+    limits = {key: dig(strategy, "canary", key) for key in ("maxSurge", "maxUnavailable")}
+    fields: dict[Path, Field | None] = {(): (label, ()), _TEMPLATE: (label_of(holder), _TEMPLATE)}
+    if surge := _surge(strategy):
+        limits, fields[_ROLLING] = {"maxSurge": surge, "maxUnavailable": 0}, None
+    elif obj["kind"] == "Rollout":
+        fields[_ROLLING] = label, ("spec", "strategy", "canary")
+    spec = {"replicas": obj["spec"].get("replicas"), "template": template}
+    spec["strategy"] = {"rollingUpdate": limits}
+    name = f"{name_of(obj)}-{obj['kind'].lower()}"
+    complete((stand_in := _stand_in(document, kinds.DEPLOYMENT, name, spec)).data)
+    if surge:
+        stand_in.data["metadata"]["annotations"][KEEPS_OLD_PODS] = "true"
+    draft.fields[label] = fields
+    return [stand_in]
 
 
-def _phases(obj: Obj) -> set[str]:
-    texts = (annotations_of(obj).get(key) or "" for key in _HOOK_KEYS)
-    return {phase.strip() for text in texts for phase in text.split(",")} - {""}
-
-
-def is_hook(obj: Obj) -> bool:
-    """Other objects that an installation's hooks make stay, so count as any others do."""
-    phases = _phases(obj)
-    return bool(phases) and (obj["kind"] in ("Pod", "Job") or not phases & (_BEFORE | _AFTER))
-
-
-def _weight(document: Document) -> tuple[int, str]:
-    texts = (annotations_of(document.data).get(key) or "" for key in _WEIGHT_KEYS)
-    weight = next((int(text) for text in texts if text.removeprefix("-").isdecimal()), 0)
-    return weight, name_of(document.data)
-
-
-def arrange_hooks(draft: Draft, hooks: list[Document]) -> None:
-    upgrades = draft.manifests.keys() & draft.existing.keys()
-    for document in sorted(hooks, key=_weight):
-        phases = _phases(document.data)
-        if phases & _BEFORE or (upgrades and "pre-upgrade" in phases):
-            draft.before.append([document])
-        if phases & (_AFTER - ({"pre-upgrade"} if upgrades or phases & _BEFORE else set())):
-            draft.after.append([document])
-        if not phases & (_BEFORE | _AFTER):
-            what = "hooks that do not run in an installation or an upgrade"
-            draft.leave(what, title_of(document.data))
-
-
-def arrange_runs(draft: Draft, documents: list[Document]) -> None:
-    """One run of each CronJob. Those with the same schedule run together."""
-    newest = {key_of(d.data): d for d in documents if _is_cron_job(d.data)}
-
-    def runs(group: list[Document]) -> Iterator[Document]:
-        for document in group:
-            obj = document.data
-            if dig(obj, "spec", "suspend"):
-                draft.leave("suspended CronJobs", title_of(obj))
-                continue
-            if not template_of(obj):
-                raise document.error(
-                    "CronJob: spec.jobTemplate.spec.template.spec.containers is missing"
-                )
-            spec = obj["spec"]["jobTemplate"]["spec"]
-            yield checked(_stand_in(document, kinds.JOB, f"{name_of(obj)}-run", spec))
-
-    for group in grouped(newest.values(), lambda d: str(dig(d.data, "spec", "schedule"))).values():
-        if jobs := list(runs(group)):
-            draft.after.append(jobs)
-
-
-def _range(document: Document) -> tuple[int, int]:
-    spec = document.data.get("spec") or {}
-    keda = document.data["kind"] == "ScaledObject"
-    low, high = ("minReplicaCount", "maxReplicaCount") if keda else ("minReplicas", "maxReplicas")
-    least, most = dig(spec, low) or 1, dig(spec, high) or (_KEDA_MOST if keda else None)
-    if type(least) is not int or type(most) is not int or not 0 < least <= most:
-        raise document.error(
-            f"{document.data['kind']}: spec.{low} and spec.{high} must be whole numbers in order, "
-            f"not {least!r} and {most!r}"
-        )
-    return least, most
-
-
-def _target(draft: Draft, autoscaler: Obj) -> Key | None:
-    reference = dig(autoscaler, "spec", "scaleTargetRef")
-    kind, name = str(dig(reference, "kind") or "Deployment"), str(dig(reference, "name"))
-    namespace = namespace_of(autoscaler)
-    for key in (kind, namespace, name), ("Deployment", namespace, f"{name}-{kind.lower()}"):
-        if draft.has(key):
-            return key
-    if kind not in {each.name for each in kinds.CONTROLLERS}:
-        draft.leave("autoscalers of custom resources", title_of(autoscaler))
-    else:
-        sure = kind in draft.complete_kinds and not is_exported(autoscaler)
-        draft.findings.append(
-            Finding(Missing(kind, name, certain=sure), label_of(autoscaler), warning=not sure)
-        )
+def _run(draft: Draft, document: Document) -> Document | None:
+    obj, label = document.data, label_of(document.data)
+    if dig(obj, "spec", "suspend"):
+        draft.leave(Gap.SUSPENDED, label)
+        return None
+    draft.fields[label] = {(): (label, ()), ("spec",): (label, ("spec", "jobTemplate", "spec"))}
+    draft.fields[label] |= {("spec", key): (label, ("spec", key)) for key in _OF_CRON_JOB}
+    with draft.rejecting(document):
+        if not dig(obj, "spec", "jobTemplate") or not template_of(obj):
+            raise document.error(
+                "CronJob: spec.jobTemplate.spec.template.spec.containers is missing"
+            )
+        spec = obj["spec"]["jobTemplate"]["spec"]
+        return _stand_in(document, kinds.JOB, f"{name_of(obj)}-run", spec)
     return None
 
 
-def apply_autoscalers(draft: Draft, documents: list[Document]) -> None:
-    # A manifest's autoscaler replaces the one that exists.
-    for document in sorted(documents, key=lambda d: not is_exported(d.data)):
-        if _is_autoscaler(document.data):
-            bounds = _range(document)
-            if key := _target(draft, document.data):
-                draft.ranges[key] = bounds
-    for key, document in draft.manifests.items():
-        obj, old = document.data, draft.existing.get(key)
-        # An export does not say who set the number, and a manifest leaves it out for an autoscaler.
-        kept = dig(old.data, "spec", "replicas") if old and is_exported(old.data) else None
-        if kept is not None and obj["spec"].get("replicas") is None:
-            obj["spec"]["replicas"] = kept
-        if key in draft.ranges and replicas_of(obj):  # at 0, an autoscaler stands still
-            least, most = draft.ranges[key]
-            obj["spec"]["replicas"] = min(max(replicas_of(obj), least), most)
+def arrange_runs(draft: Draft, cron_jobs: Sequence[Document]) -> None:
+    """One run of each CronJob. Those with the same schedule run together."""
+    newest = {key_of(each.data): each for each in cron_jobs}
+    for group in grouped(newest.values(), lambda d: str(dig(d.data, "spec", "schedule"))).values():
+        if jobs := [job for each in group if (job := _run(draft, each))]:
+            draft.runs.append(Run(Turn(Stage.SCHEDULED), jobs))

@@ -1,28 +1,44 @@
-"""Asking the API server what it makes of an object, without storing it."""
+"""Asking the API server what it makes of an object, and giving it the input's admission policies."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
-from ..._actions.launch import blamed
+from ..._actions.launch import blamed, put
 from ..._documents.sources import Document
 from ..._errors import ApiError, InputError
 from ..._kube import kinds
+from ..._model.controllers import replicas_of
 from ..._model.exported import creatable, is_exported
-from ..._model.messages import unknown_fields
+from ..._model.labels import OPERATED
+from ..._model.messages import denied_by_policy, unknown_fields
+from ..._model.podspec import template_of
 from ..._model.resources.quantity import amounts
-from ..._objects import Obj, namespace_of
+from ..._objects import Obj, annotations_of, namespace_of
 from ..._session.scope import Scope
 from ..._session.writer import MANAGER
+from ..findings import Finding, label_of
 from ..input.catalog import is_built_in
 from ..input.inventory import Draft, Inventory, key_of
+from ..input.policies import GAPS
+from ..input.remarks import Gap
 from ..input.workloads import stands_for_custom
-from ..problems import Invalid, UnknownFields
+from ..problems import Invalid, ObjectRefused, UnknownFields
 
 # Admission works these out for a pod, and refuses one that brings other values.
 _COMPUTED = ("priority", "preemptionPolicy", "overhead")
 _ACCOUNT = ("serviceAccountName", "serviceAccount", "automountServiceAccountToken")
 # The control plane fills in fields of these, which a manifest must not take away again.
 _FILLED_IN = (kinds.CLAIM, kinds.VOLUME, kinds.JOB)
+# We alter manifests, and apply them in steps. So a policy sees each in a dry run, as it was written,
+# and then only what the controllers create. An operator's pods are too rough a copy to be judged.
+_AS_IN_REALITY = {
+    "name": "k8s-sched.io/as-in-reality",
+    "expression": "request.operation == 'CREATE' && (has(request.dryRun) && request.dryRun || "
+    "request.resource.resource in ['pods', 'replicasets', 'persistentvolumeclaims']) && "
+    f"!(has(object.metadata.annotations) && '{OPERATED}' in object.metadata.annotations)",
+}
 
 
 def leniently(draft: Draft, document: Document, send: Callable[[bool], Obj]) -> Obj:
@@ -73,28 +89,46 @@ def admitted(scope: Scope, draft: Draft, document: Document) -> Obj:
     return result
 
 
-def _objection(scope: Scope, obj: Obj) -> ApiError | InputError | None:
-    """Why the API server would call the object invalid, if it would."""
+def _objection(scope: Scope, obj: Obj, namespace: str) -> ApiError | InputError | None:
+    """Why the API server would call the object invalid in that namespace, if it would."""
     body = creatable(obj)
     body["metadata"] = body["metadata"] | {"namespace": None}
     try:
-        path = scope.api.kind_of(obj).path(scope.view.helpers)
+        path = scope.api.kind_of(obj).path(namespace)
         scope.api.dry_run("POST", path, body, {"fieldValidation": "Strict"})
     except InputError as error:
         return error
     except ApiError as error:
-        if error.status in (400, 422):
+        if error.status in (400, 422) or denied_by_policy(str(error)):
             return error
         if error.status not in (403, 409):
             raise
     return None
 
 
-def require_valid(scope: Scope, document: Document) -> None:
-    """Raise what the API server would, if the manifest is not valid."""
-    if error := _objection(scope, document.data):
-        with blamed(document):
-            raise error
+def turn_away(draft: Draft, document: Document, error: Exception) -> None:
+    """Leave out an object that the API server does not take, and say why."""
+    obj = document.data
+    if getattr(error, "status", None) == 403 or denied_by_policy(str(error)):
+        cause = re.sub(r" \(HTTP \d+\)$", "", str(error).removeprefix(f"{document.origin}: "))
+        pods = replicas_of(obj) if kinds.makes_pods(obj) else 0
+        draft.findings.append(Finding(ObjectRefused(cause, pods=pods), label_of(obj)))
+        draft.withdraw(obj)
+    elif stands_for_custom(obj):  # its operator may make something else of it
+        draft.leave(Gap.NO_VALID_WORKLOAD, label_of(obj))
+        draft.warn(Invalid(str(error).removeprefix(f"{document.origin}: ")), obj)
+        draft.withdraw(obj)
+    else:
+        draft.reject(document, error)
+
+
+def is_valid(scope: Scope, draft: Draft, document: Document) -> bool:
+    """Whether the API server calls the manifest valid. If not, it is turned away."""
+    error = _objection(scope, document.data, scope.view.helpers)
+    if not error or (is_exported(document.data) and unknown_fields(str(error))):
+        return True
+    turn_away(draft, document, error)
+    return False
 
 
 def validate_as_written(scope: Scope, given: Inventory, draft: Draft) -> None:
@@ -105,8 +139,55 @@ def validate_as_written(scope: Scope, given: Inventory, draft: Draft) -> None:
         if is_exported(obj) or stands_for_custom(obj) or not kinds.makes_pods(obj):
             continue
         if obj != altered.get(key_of(obj), obj):
-            require_valid(scope, document)
+            is_valid(scope, draft, document)
     for obj in (document.data for document in given.replaced):
-        if not is_exported(obj) and is_built_in(obj) and (error := _objection(scope, obj)):
+        if is_exported(obj) or not is_built_in(obj):
+            continue
+        if error := _objection(scope, obj, scope.view.helpers):
             names = unknown_fields(str(error))
             draft.warn(UnknownFields(names, dropped=False) if names else Invalid(str(error)), obj)
+
+
+def _narrowed(obj: Obj) -> Obj:
+    """A policy that judges only what is as it would be on a real cluster."""
+    obj = creatable(obj)
+    if obj["kind"] != "ValidatingAdmissionPolicy":
+        return obj
+    conditions = [*(obj["spec"].get("matchConditions") or ()), _AS_IN_REALITY]
+    return obj | {"spec": obj["spec"] | {"matchConditions": conditions}}
+
+
+def _install(scope: Scope, draft: Draft, group: Sequence[Document]) -> bool:
+    """Create a policy with its parameters and bindings. Returns whether it is enforced."""
+    policy = group[0].data
+    try:
+        for document in group:
+            scope.api.kind_of(document.data)
+    except InputError:  # this version of Kubernetes does not serve it
+        draft.leave(GAPS[policy["kind"]], label_of(policy))
+        return False
+    for document in group:
+        try:
+            put(scope, replace(document, data=_narrowed(document.data)))
+        except ApiError as error:
+            if error.status not in (400, 422):
+                raise
+            draft.reject(document, error)
+            return False
+    return True
+
+
+def enforce_policies(scope: Scope, given: Inventory, draft: Draft) -> None:
+    """Install the input's admission policies, and turn away each manifest that they deny."""
+    if not [group for group in draft.policies if _install(scope, draft, group)]:
+        return
+    scope.write.await_rules()
+    kept = {label_of(document.data) for document in (*draft.applied(), *draft.replaced)}
+    for document in (*given.applied(), *given.replaced):
+        obj, label = document.data, label_of(document.data)
+        if OPERATED in annotations_of(template_of(obj) or {}):
+            draft.leave(Gap.POLICIES_ON_OPERATORS, label)
+        elif label in kept and is_built_in(obj) and not stands_for_custom(obj):
+            error = _objection(scope, obj, namespace_of(obj))
+            if error and denied_by_policy(str(error)):
+                turn_away(draft, document, error)

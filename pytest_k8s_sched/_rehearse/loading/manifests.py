@@ -23,9 +23,8 @@ from ..._tuning import Ties
 from ..findings import Finding, label_of
 from ..input.inventory import Draft, Inventory, key_of
 from ..input.replicas import worth_trying
-from ..input.workloads import stands_for_custom
-from ..problems import NodeNameSkipsBinding, ObjectRefused
-from .admission import leniently
+from ..problems import NodeNameSkipsBinding
+from .admission import leniently, turn_away
 from .batches import Batches
 from .settler import Settler
 
@@ -64,7 +63,7 @@ def autoscale(scope: Scope, inventory: Inventory, settle: Settler, to: str) -> N
     for key, (least, most) in inventory.ranges.items():
         kind, namespace, name = key
         owner = view.cache[controllers[kind]].get(name, namespace) if kind in controllers else None
-        if not owner or not replicas_of(owner):
+        if not owner or (least and not replicas_of(owner)):  # only KEDA scales up from 0
             continue
         wanted = most if to == "max" else min(max(asked_replicas(owner), least), most)
         size = worth_trying(owner, wanted, [*view.nodes(), *ceilings], view.minor)
@@ -87,7 +86,21 @@ class Applier:
 
     def apply(self, hpa: str, ties: Ties) -> None:
         """Return once the twin is at rest. A seed shuffles the workloads."""
-        documents = list(self.draft.manifests.values())
+        made = []
+        for phase in self.draft.phases():
+            if phase.ends:
+                self._run_once(phase.documents)
+            else:
+                made += self._apply(phase.documents, ties)
+            if phase.scales:
+                autoscale(self.scope, self.draft, self.settle, hpa)
+            if not phase.ends:
+                self.scope.view.barrier()
+                self.settle(GOAL)
+                self.settle.grow()
+        self._report_unbound_claims(made)
+
+    def _apply(self, documents: Sequence[Document], ties: Ties) -> list[Obj]:
         workloads = [document for document in documents if kinds.makes_pods(document.data)]
         if isinstance(ties, int):
             random.Random(ties).shuffle(workloads)
@@ -96,31 +109,17 @@ class Applier:
         self._launch([document for document in documents if not kinds.makes_pods(document.data)])
         if any(kinds.CLAIM.matches(document.data) for document in documents):
             start_dispatcher(self.scope).await_claims()
-        self._run_once(self.draft.before)
-        made = self._launch(workloads)
-        autoscale(self.scope, self.draft, self.settle, hpa)
-        self.scope.view.barrier()
-        self.settle(GOAL)
-        self.settle.grow()
-        self._report_unbound_claims(made)
-        self._run_once(self.draft.after)
+        return self._launch(workloads)
 
     def _send(self, document: Document, put: Callable[[bool], Obj]) -> Obj | None:
         """A refusal costs only this object."""
-        draft = self.draft
-        source = draft.manifests.get(key_of(document.data), document)
+        source = self.draft.manifests.get(key_of(document.data), document)
         try:
-            return leniently(draft, source, put)
+            return leniently(self.draft, source, put)
         except ApiError as error:
-            if error.status in (400, 422) and stands_for_custom(document.data):
-                what = "custom resources that make no valid Deployment"
-                draft.leave(what, f"{label_of(document.data)} ({error})")
-                return None
-            if error.status != 403:
+            if error.status not in (400, 403, 422):
                 raise
-            cause = str(error).removeprefix(f"{document.origin}: ").removesuffix(" (HTTP 403)")
-            pods = replicas_of(source.data) if kinds.makes_pods(source.data) else 0
-            draft.findings.append(Finding(ObjectRefused(cause, pods=pods), label_of(document.data)))
+            turn_away(self.draft, source, error)
             return None
 
     def _launch(self, documents: Sequence[Document]) -> list[Obj]:
@@ -139,15 +138,14 @@ class Applier:
         batches.finish()
         return made
 
-    def _run_once(self, groups: Sequence[Sequence[Document]]) -> None:
-        for group in groups:
-            if made := self._launch(group):
-                self.settle.grow()
-                self.on_passing(self.settle.workloads(made))
-                _remove(self.scope, made)
-                self.settle(GOAL)
-                if self.settle.grower:
-                    self.settle.grower.give_back(self.settle)
+    def _run_once(self, documents: Sequence[Document]) -> None:
+        if made := self._launch(documents):
+            self.settle.grow()
+            self.on_passing(self.settle.workloads(made))
+            _remove(self.scope, made)
+            self.settle(GOAL)
+            if self.settle.grower:
+                self.settle.grower.give_back(self.settle)
 
     def _report_unbound_claims(self, owners: Sequence[Obj]) -> None:
         """The scheduler is what chooses a node for a claim that waits for its first consumer.

@@ -12,17 +12,18 @@ from ..._model.controllers import WorkloadState, current_set
 from ..._model.exported import is_exported
 from ..._model.labels import TEMPLATE_HASH
 from ..._model.podspec import template_of
-from ..._objects import Obj, annotations_of, labels_of, title_of
+from ..._objects import Obj, annotations_of, labels_of
 from ..._session.scope import Scope
+from ..findings import label_of
 from ..input.essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, LOADED, PROBES, essentials
 from ..input.inventory import Draft, Key, key_of, owner_key
-from .admission import admitted, require_valid
+from ..input.remarks import Gap
+from .admission import admitted, is_valid
 
 _RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"  # which `kubectl apply` leaves alone
 # What a snapshot lacks of these cannot be added later, so it is left out of the manifest too.
 _IMMUTABLE = (kinds.STORAGE_CLASS, kinds.VOLUME, kinds.CLAIM, DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE)
 _JOB_POLICIES = ("backoffLimit", "podFailurePolicy", "podReplacementPolicy")
-_UNSEEN = "rollouts for changes that a snapshot cannot show, as to the environment (see --restart)"
 
 
 def _pruned(value: Any, *unseen: str) -> Any:
@@ -62,7 +63,7 @@ def _overlay_workload(scope: Scope, draft: Draft, old: Document, new: Document) 
         if current := current_set(WorkloadState(obj, sets=list(map(WorkloadState, sets)))):
             current.owner["spec"]["template"] = _with_hash(given["spec"]["template"], current.owner)
         if old.snapshot:
-            draft.leave(_UNSEEN, title_of(obj))
+            draft.leave(Gap.UNSEEN_CHANGES, label_of(obj))
     obj["spec"] |= {field: given["spec"][field] for field in same}
 
 
@@ -74,7 +75,6 @@ def overlay(scope: Scope, draft: Draft) -> None:
         if kinds.makes_pods(old.data):
             _overlay_workload(scope, draft, old, new)
         elif LOADED[key[0]] in _IMMUTABLE and (old.snapshot or kinds.VOLUME.matches(old.data)):
-            require_valid(scope, new)
             notes = {"annotations": annotations_of(new.data)}
             new.data = _pruned(essentials(new.data, LOADED[key[0]]))
             new.data["metadata"] |= notes
@@ -82,5 +82,6 @@ def overlay(scope: Scope, draft: Draft) -> None:
                 new.data["spec"]["csi"] = old.data["spec"]["csi"]
 
     for key in list(draft.manifests):
-        if key in draft.existing and is_exported(draft.existing[key].data):
+        exported = key in draft.existing and is_exported(draft.existing[key].data)
+        if exported and is_valid(scope, draft, draft.manifests[key]):
             prepare(key)

@@ -5,11 +5,6 @@ from ..result import Result
 from .findings import entries
 
 
-def coverage(result: Result) -> tuple[int, int]:
-    """How many workloads were checked, and how many the input has."""
-    return len(result.workloads), len(result.workloads)
-
-
 def verdict(result: Result, *, strict: bool) -> str:
     """Such as "1 finding, 2 warnings". It says "No findings" only if the check passes."""
     found, code = entries(result.reported, strict=strict), result.exit_code(strict=strict)
@@ -21,13 +16,15 @@ def verdict(result: Result, *, strict: bool) -> str:
     if warnings := len(found) - len(findings):
         text += f", {plural(warnings, 'warning')}"
     if code == 1 and not failing:
+        if gaps := result.failing_gaps(strict=strict):
+            text += f", {plural(len(gaps), 'object')} not checked"
         return f"Failed by --strict: {text}"
     return f"Ran out of time, with {text}" if code == 3 else text
 
 
 def extent(result: Result) -> str:
     """Such as "Checked 11 of 12 workloads in 8 trials, on 3 nodes"."""
-    checked, given = coverage(result)
+    checked, given = result.coverage()
     text = f"Checked {checked} of {plural(given, 'workload')}"
     if result.trials:
         text += f" in {plural(len(result.trials), 'trial')},"

@@ -14,6 +14,7 @@ from ..gate.accept import ACCEPT, KINDS, unmatched
 from ..problems import EvictionRefused, OnlyReplicaAway, Shortage, Skew, TooFewReady, Unschedulable
 from ..result import Result
 from . import wording
+from .coverage import input_gaps, input_notes
 
 _MAX_NAMES = 20
 _SPEAKERS = {"refused": "The API server", "rejected": "The kubelet"}
@@ -261,7 +262,7 @@ def brief_notes(result: Result) -> list[str]:
 def notes(result: Result) -> list[str]:
     """Those, where the twin differs from its input, and what the run assumed."""
     inventory = result.inventory
-    found = [*inventory.notes, *result.assumptions, *result.notes]
+    found = [*input_notes(inventory), *result.assumptions, *result.notes]
     dormant = any(not pool.count for pool in inventory.pools.values())
     pending = (f.problem for f in result.reported if isinstance(f.problem, Unschedulable))
     if not inventory.growing and any(
@@ -273,6 +274,9 @@ def notes(result: Result) -> list[str]:
 
 def unchecked(result: Result) -> dict[str, str]:
     """Each thing that was not tried, with the line that names its objects."""
-    given = ((what, name) for what, names in result.inventory.untried.items() for name in names)
-    groups = grouped(dict.fromkeys([*given, *result.untried]), lambda pair: pair[0])
-    return {what: f"{what}: {some((n for _, n in pairs), 20)}" for what, pairs in groups.items()}
+    groups = grouped(dict.fromkeys(result.untried), lambda pair: pair[0])
+    of_trials = {what: some((name for _, name in pairs), 20) for what, pairs in groups.items()}
+    return {
+        what: f"{what}: {names}"
+        for what, names in (input_gaps(result.inventory) | of_trials).items()
+    }

@@ -66,8 +66,10 @@ def _effect(effect: Effect) -> Obj:
 
 def result_json(result: Result) -> Obj:
     """The result of `check`."""
+    checked, given = result.coverage()
     found = common_json(result) | {
         "nodes": result.nodes,
+        "coverage": {"checked": checked, "workloads": given, "gaps": result.gaps()},
         "workloads": result.workloads,
         "policy": result.policy,
         "trials": [

@@ -49,6 +49,9 @@ def junit(result: Result, *, strict: bool) -> str:
                 _add(case, "skipped", message="it touched no workload")
     for what, line in unchecked(result).items():
         _add(_add(suite, "testcase", classname="unchecked", name=what), "skipped", message=line)
+    if gaps := ", ".join(result.failing_gaps(strict=strict)):
+        case = _add(suite, "testcase", classname="unchecked", name="--strict")
+        _add(case, "failure", message=f"not checked: {gaps}", type="unchecked")
     suite.attrib |= {name: str(len(suite.findall(path))) for name, path in _COUNTS.items()}
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'

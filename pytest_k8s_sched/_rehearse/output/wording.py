@@ -53,7 +53,6 @@ NO_SURGE = "the upgrade drains each node before its successor exists. --surge 1 
 
 # What was not checked
 TIMED_OUT = "what did not come to rest in time (see --timeout)"
-UNKNOWN_GROUP = "the growth of node groups whose nodes are not known (describe each in a Pool)"
 GUESSED_SIZE = "whether the cloud has the kind of node that was assumed for"
 NO_ZONE = "the loss of nodes that have no zone"
 NOT_UPGRADED = "the upgrade of control-plane nodes and of unready ones"
@@ -285,8 +284,28 @@ def _other(problem: p.Problem) -> str:
             return f"the policy loops: after {passes} passes it still evicts {some(workloads)}"
         case p.DoubtfulThreshold(remark):
             return remark
+        case p.Missing(others=others) if others:
+            return f"{_missing(problem)}. Likewise: {some(others)}"
         case p.Missing():
             return _missing(problem)
+        case p.AppliedLater(what, name, argo):
+            if argo:
+                return (
+                    f"needs the {what} {name}, which Argo CD applies only after it, so a first "
+                    f"sync never ends. Give the {what} an earlier sync wave or hook"
+                )
+            return (
+                f"needs the {what} {name}, which Helm creates only after this hook, so an "
+                f"installation never ends. Make the {what} a pre-install hook of a lower weight"
+            )
+        case p.UndercutsAutoscaler(replicas, least, autoscaler):
+            return (
+                f"has replicas: {replicas}, so each apply takes it below the minimum of {least} in "
+                f"{autoscaler.partition('/')[2]}. Leave spec.replicas out"
+            )
+        case p.RepeatedKey(key):
+            hint = " (is a --- missing?)" if key in ("kind", "metadata") else ""
+            return f"the key {key!r} is given twice, and the last value counts{hint}"
         case p.NodeNameSkipsBinding(claim, storage_class):
             return (
                 f"never gets a volume for the PVC {claim}: its StorageClass {storage_class} is "

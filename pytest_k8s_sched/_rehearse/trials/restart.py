@@ -2,12 +2,24 @@
 
 from ..._handles.workload import Workload
 from ..._model.controllers import ROLLING
+from ..._model.labels import KEEPS_OLD_PODS
 from ..._model.state import ClusterState
-from ..._objects import dig, name_of, namespace_of
+from ..._objects import Obj, annotations_of, dig, name_of, namespace_of
 from ..checks.disruption import Disruption
 from ..findings import label_of
 from ..output import wording
 from .base import Context, Trial
+
+
+def _await_new_pods(context: Context, deployment: Obj) -> None:
+    """Pause the rollout until its surge is Ready. It stays paused if that never happens."""
+    context.clock.wait(0, [deployment])
+    context.scope.write.patch(deployment, {"spec": {"paused": True}})
+    context.clock.wait(owners=[deployment])
+    if all(
+        each.is_fully_available for w in context.settle.workloads([deployment]) for each in w.sets
+    ):
+        context.scope.write.patch(deployment, {"spec": {"paused": None}})
 
 
 class Restart(Trial):
@@ -28,6 +40,8 @@ class Restart(Trial):
                 context.result.untried.append((wording.NOT_RESTARTED, name))
                 continue
             Workload(context.scope, name_of(owner), namespace_of(owner), [owner]).restart()
+            if KEEPS_OLD_PODS in annotations_of(owner):
+                _await_new_pods(context, owner)
             context.clock.wait(owners=[owner])
             restarted.add(name)
         return Disruption(restarted=restarted)

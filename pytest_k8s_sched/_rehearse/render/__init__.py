@@ -1,0 +1,1 @@
+"""From a repository as it lies to documents, with kustomize and Helm."""
