@@ -181,3 +181,10 @@ def test_a_stored_snapshot_with_pools_grows(cli):
     assert [(op["object"], op["value"]) for op in finding["cure"]["patch"]] == [
         ("nodegroup/eks-general-0a1b", 3)
     ]
+
+
+def test_karpenter_outlives_the_only_zone_in_which_it_has_made_nodes(check):
+    result = check("--lose-zones", node_pool("main"), app("web", 1, 1))
+
+    assert not result["findings"]
+    assert gains(result) == {("main", "placement"): 1, ("main", "losing zone a"): 1}

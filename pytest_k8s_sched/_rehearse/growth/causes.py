@@ -12,7 +12,6 @@ from ..._explain.proposals import COPIES, Cause, Cost, Edit, Proposal, path_text
 from ..._explain.subject import Subject
 from ..._explain.words import listed
 from ..._model.feasibility import exclusion, taint_text, untolerated_taints
-from ..._model.podspec import priority_of
 from ..._model.state import ClusterState
 from ..._objects import labels_of, plural, uid_of
 from ..findings import Finding
@@ -98,9 +97,9 @@ def _why_not(subject: Subject, planner: Planner, pool: GrowingPool) -> Cause:
         own = [p for p in cures if p.edits and all(e.target == subject.ref for e in p.edits)]
         return Cause([f"A new node of {pool} would not help: {clause}."], own)
 
-    if not pool.karpenter and priority_of(pod) < EXPENDABLE_BELOW:
+    if not pool.serves(pod):
         return Cause([f"{pool} does not grow for a pod of priority below {EXPENDABLE_BELOW}."])
-    if not (offers := list(supply.offers(pool, pod))):
+    if not (offers := [o for o in supply.offers(pod, subject.state.minor) if o.pool is pool]):
         return because("no node meets all of its requirements")
     if not (suited := [each for each in offers if not exclusion(each.node, pod)]):
         largest = max(offers, key=lambda each: each.capacity["cpu"])

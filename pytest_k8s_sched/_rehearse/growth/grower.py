@@ -16,6 +16,7 @@ from ..._model.pods import is_active, is_tied_to_node, node_of
 from ..._model.podspec import with_default_requests
 from ..._model.state import ClusterState
 from ..._objects import Obj, dig, full_name, name_of, some, uid_of
+from ..._providers.embedded import node_specs
 from ..._session.scope import Scope
 from ..findings import PLACEMENT, Finding, Step, label_of
 from ..problems import Unschedulable
@@ -23,6 +24,7 @@ from ..trials.nodes import Successors, delete_nodes
 from .planner import NewNode, Planner, Refusal, Supply, needs_of
 from .pools import NODE_SECONDS, Offer
 
+_OWN_TAINT = {"key": "CriticalAddonsOnly", "value": "true", "effect": "NoSchedule"}
 # Waits until these workloads, or all, are at rest. It neither moves the clock nor adds nodes.
 Rest = Callable[[str, Collection[Obj] | None], None]
 
@@ -77,6 +79,18 @@ class Grower:
     def lose(self, is_lost: Callable[[Obj], bool]) -> None:
         """For the rest of this trial, the cloud has no new node of which that is true."""
         self.supply.is_lost = is_lost
+
+    def add_own_node(self) -> None:
+        """Karpenter runs on other nodes than it makes. If the input has none, add one for that.
+
+        It matters once all the rest are lost, because the node controller would then evict nothing.
+        """
+        site = self.supply.site
+        if not site.nodes and any(pool.karpenter for pool in self.supply.pools):
+            node = node_specs.node("karpenter", 0, site.version) | {
+                "spec": {"taints": [_OWN_TAINT]}
+            }
+            add_copies(self._scope, {"karpenter": node})
 
     def _note_daemons(self, state: ClusterState) -> bool:
         """Whether that was news. A pod shows what admission adds to a template's requests."""

@@ -69,6 +69,12 @@ def _named(rules: Iterable[Obj]) -> Iterator[str]:
             yield str(int(rule["values"][0]) + (1 if rule["operator"] == "Gt" else -1))
 
 
+def topology_keys(pod: Obj) -> list[str]:
+    """The labels other than the hostname whose values matter to the pod's rules on other pods."""
+    terms = (*required_terms(pod, "podAffinity"), *required_terms(pod, "podAntiAffinity"))
+    return sorted({rule["topologyKey"] for rule in (*constraints_of(pod), *terms)} - {HOSTNAME})
+
+
 def insisting(pod: Obj) -> Obj:
     """The pod with its preferences as requirements, which is how Karpenter first tries it."""
     spec = deepcopy(pod["spec"])
@@ -122,10 +128,7 @@ class NodePool(GrowingPool):
 
     def _places(self, pod: Obj, own: Rules, asked: Rules, site: Site) -> Iterator[dict[str, str]]:
         """The labels that do not depend on size: one set for each domain that matters to the pod."""
-        terms = (
-            t for kind in ("podAffinity", "podAntiAffinity") for t in required_terms(pod, kind)
-        )
-        spread = {rule["topologyKey"] for rule in (*constraints_of(pod), *terms)} - {HOSTNAME}
+        spread = set(topology_keys(pod))
         written = {rule["key"] for rules in (*own.values(), *asked.values()) for rule in rules}
         varied = {ZONE, *map(usual_key, spread)}
         keys = sorted(k for k in {*_CHOICES, *own, *asked, *varied} if not trait_of(k))

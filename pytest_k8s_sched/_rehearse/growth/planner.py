@@ -9,13 +9,20 @@ from ..._explain.filters.base import Filter
 from ..._explain.subject import Subject
 from ..._model.feasibility import exclusion
 from ..._model.labels import HOSTNAME, REVISION_HASH, ZONE, domain_of
-from ..._model.podspec import claims_of, constraints_of, host_ports, priority_of, required_terms
+from ..._model.podspec import (
+    claims_of,
+    constraints_of,
+    host_ports,
+    node_terms,
+    priority_of,
+    required_terms,
+)
 from ..._model.resources.quantity import amounts
 from ..._model.resources.requests import pod_requests
 from ..._model.state import ClusterState
 from ..._objects import Obj, controller_of, grouped, labels_of, uid_of
 from ..input.storage import label_zone
-from .karpenter import insisting
+from .karpenter import insisting, topology_keys
 from .pools import GrowingPool, Offer, Site
 
 # A pod, a pool and a place where the scheduler left a node empty, and whether we expected that.
@@ -32,12 +39,19 @@ class Supply:
     # For each DaemonSet, its pod template and what one of its pods requests.
     daemons: Mapping[str, tuple[Obj, Counter[str]]] = field(default_factory=dict)
     zone_labels: Collection[str] = ()  # of the CSI drivers
+    _offers: dict[str, list[Offer]] = field(default_factory=dict)
 
-    def offers(self, pool: GrowingPool, pod: Obj) -> Iterator[Offer]:
-        """The nodes that the pool could add for the pod."""
-        for offer in pool.offers(pod, self.site):
-            label_zone(offer.node, self.zone_labels)
-            yield offer
+    def offers(self, pod: Obj, minor: int) -> list[Offer]:
+        """Those of all pools. Pods that differ only in CPU and memory get the same."""
+        special = [
+            each for each in needs_of(pod, minor).items() if each[0] not in ("cpu", "memory")
+        ]
+        key = repr((pod["spec"].get("nodeSelector"), node_terms(pod), special, topology_keys(pod)))
+        if key not in self._offers:
+            self._offers[key] = [o for pool in self.pools for o in pool.offers(pod, self.site)]
+            for offer in self._offers[key]:
+                label_zone(offer.node, self.zone_labels)
+        return [offer for offer in self._offers[key] if offer.pool.serves(pod)]
 
     def taken_by_daemons(self, offer: Offer) -> Counter[str]:
         """What DaemonSets would request of the node."""
@@ -156,8 +170,8 @@ class Planner:
         supply, key = self.supply, (_likeness(pod), insists)
         if key not in self._places:
             needs = needs_of(pod, self._state.minor)
-            pools = (pool for pool in supply.pools if pool.karpenter or not insists)
-            offers = (offer for pool in pools for offer in supply.offers(pool, pod))
+            offers = supply.offers(pod, self._state.minor)
+            offers = [each for each in offers if each.pool.karpenter or not insists]
             usable = (
                 o for o in offers if not exclusion(o.node, pod) and not supply.is_lost(o.node)
             )

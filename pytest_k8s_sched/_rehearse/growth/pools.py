@@ -105,6 +105,10 @@ class GrowingPool:
         """The nodes that it could add, as close to what the pod asks for as it can make them."""
         raise NotImplementedError
 
+    def serves(self, pod: Obj) -> bool:
+        """Whether it grows for a pod of that priority."""
+        return self.karpenter or priority_of(pod) >= EXPENDABLE_BELOW
+
     def ceiling(self) -> Obj:
         """One node with at least as much room as the pool can ever have."""
         nodes = self.limits.get(NODES, MAX_SIZE)
@@ -162,8 +166,6 @@ class NodeGroup(GrowingPool):
         return {zone: alike[0] for zone, alike in grouped(ranked, _zone_of).items()}
 
     def offers(self, pod: Obj, site: Site) -> Iterator[Offer]:
-        if priority_of(pod) < EXPENDABLE_BELOW:
-            return
         samples = {zone: name_of(node) for zone, node in self._samples(site.nodes).items()}
         for node in self.models(site.nodes, site.version):
             model = samples.get(_zone_of(node)) or min(samples.values(), default="")

@@ -11,7 +11,7 @@ from ..._model.resources.quantity import quantity
 
 _MEBI, _GIBI = 1024**2, 1024**3
 CPUS = (2, 4, 8, 16, 32, 48, 64)
-_RARE_CPUS = (1, 96, 192, 384)
+_RARE_CPUS = (96, 192, 384)
 _GIB_PER_CPU = {"c": 2, "m": 4, "r": 8}
 _AZURE_FAMILIES = {"c": "F", "m": "D", "r": "E", "g": "N"}
 _WITH_ACCELERATORS = ("g", "gr", "p", "inf", "trn", "dl")

@@ -55,6 +55,8 @@ class LoseZone(Trial):
         nodes = [node for node in scope.view.nodes() if domain_of(node, ZONE) == self.target]
         if grower := context.settle.grower:
             grower.lose(lambda node: domain_of(node, ZONE) == self.target)
+            if len(nodes) == len(context.start.nodes):
+                grower.add_own_node()
         names, grace = set(map(name_of, nodes)), node_monitor_grace_seconds(scope.view.minor)
         pods = (pod for name in names for pod in context.start.pods_by_node[name])
         tolerated = {max(0, seconds_tolerated(pod, UNREACHABLE)) for pod in pods}
