@@ -26,6 +26,7 @@ from .growth.grower import Grower
 from .growth.keeping import check_kept
 from .growth.pools import Basis
 from .input.inventory import Inventory
+from .input.remarks import Gap
 from .load import Setup, load
 from .loading.settler import Settler
 from .output import wording
@@ -111,9 +112,7 @@ class RehearsalRun:
             self.result.at_rest |= undisturbed(state)
         found = [self._with_source(replace(each, trial=step)) for each in found]
         if grower := self.grower:
-            self.result.gains += (gains := grower.take_gains(step))
-            guessed = (name for g in gains if g.offer.basis is Basis.GUESS for name in g.workloads)
-            self.result.untried += [(wording.GUESSED_SIZE, name) for name in guessed]
+            self.result.gains += grower.take_gains(step)
             found = [with_pools(grower.supply, state, each) for each in found]
         self.result.reported += self._observer(step, state, found) if self._observer else found
 
@@ -217,9 +216,13 @@ class RehearsalRun:
         self.result.untried.append((wording.TIMED_OUT, what))
 
     def finish(self) -> Result:
-        """The result, which names the workloads that did not settle in time."""
+        """The result, which names the workloads that did not settle in time, or ran on a guess."""
         for workload, seen in self._settle.given_up.items():
             self._ran_out(f"{workload} ({seen})")
+        guesses = (gain for gain in self.result.gains if gain.offer.basis is Basis.GUESS)
+        if names := sorted({name for gain in guesses for name in gain.workloads}):
+            untried = {**self.result.inventory.untried, Gap.GUESSED_NODES: names}
+            self.result.inventory = replace(self.result.inventory, untried=untried)
         return self.result
 
 

@@ -108,7 +108,7 @@ def test_a_node_pool_spreads_over_zones_and_says_what_it_assumed(cli):
     assert "NodePool main gains 3 nodes" in done.out
     assert "assumed to have 4 CPU and 8Gi" in done.out
     assert not guessed["findings"]
-    assert "shop/deployment/model" in guessed["unchecked"][0]
+    assert "deployment/model" in guessed["unchecked"][0]
 
 
 def test_the_node_of_a_run_that_has_ended_is_given_back(check):

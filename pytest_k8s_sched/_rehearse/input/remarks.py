@@ -27,6 +27,7 @@ class Gap(Enum):
     NOT_RENDERED = auto()
     OPERATOR_PODS = auto()
     NO_VALID_WORKLOAD = auto()
+    GUESSED_NODES = auto()
     UNKNOWN_VARIABLES = auto()
     # It would change or refuse pods, or might.
     SIDECARS = auto()

@@ -25,6 +25,7 @@ _GAPS = {
     Gap.NOT_RENDERED: "what these would deploy, which was not rendered",
     Gap.OPERATOR_PODS: "the pods that an operator would make for",
     Gap.NO_VALID_WORKLOAD: "custom resources that make no valid workload",
+    Gap.GUESSED_NODES: "whether the cloud has the kind of node that was assumed for",
     Gap.UNKNOWN_VARIABLES: "objects that need variables which Flux takes from the cluster",
     Gap.SIDECARS: "the sidecars that a webhook would inject into",
     Gap.MUTATION: "what these webhooks and policies would add to pods",
