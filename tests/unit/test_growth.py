@@ -269,12 +269,14 @@ def as_text(groups):
 def test_the_groups_of_cluster_autoscaler_find_their_nodes(form):
     eks = "eks.amazonaws.com/nodegroup"
     nodes = [node("ip-1", {eks: "web"}), node("ip-2", {eks: "web-spot"})]
-    nodes += [node("gke-shop-main-1a2b-x7k2"), node("aks-main-3141-vmss000002")]
+    nodes += [node("gke-shop-main-1a2b-x7k2", {"cloud.google.com/gke-nodepool": "main"})]
+    nodes += [node("aks-main-3141-vmss000002")]
     groups = {
         "eks-web-0a1b": 3,
         "eks-web-spot-0a1b": 4,
         "https://cloud.example/zones/b/instanceGroups/gke-shop-main-1a2b-grp": 5,
         "aks-main-3141-vmss": 6,
+        "gke-shop-main-1a": 8,
         "eks-gpu-0a1b": 7,
     }
 
@@ -285,7 +287,9 @@ def test_the_groups_of_cluster_autoscaler_find_their_nodes(form):
         for each in inventory.growing
     }
     assert owned == {most: [n["metadata"]["name"]] for most, n in enumerate(nodes, 3)}
-    assert [[*names] for names in inventory.untried.values()] == [["eks-gpu-0a1b"]]
+    assert [[*names] for names in inventory.untried.values()] == [
+        ["gke-shop-main-1a", "eks-gpu-0a1b"]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -297,6 +301,8 @@ def test_the_groups_of_cluster_autoscaler_find_their_nodes(form):
         (node_pool("a", (f"{AWS}cpu", "Gt", "four")), "one whole number"),
         (node_pool("a", limits={"cpu": "many"}), "not a quantity of cpu"),
         (node_pool("a", taints=[{"key": "a"}]), "not a taint"),
+        (node_pool("a", limit={"cpu": 1}), "no field spec.limit. Did you mean spec.limits"),
+        (node_pool("a", requirements=[]), "Did you mean spec.template.spec.requirements"),
         (node_pool("a") | {"spec": {}}, "spec.template.spec is missing"),
         (pool("a", 1) | {"kind": "NodeGroup"}, "spec takes two numbers"),
     ],

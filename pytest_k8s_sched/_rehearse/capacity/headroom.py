@@ -39,7 +39,7 @@ _LIMITS = (Unschedulable, Rejected, CannotStart, PodsRefused, ControllerStuck)
 
 
 @dataclass(frozen=True)
-class Room:
+class Fit:
     """How many more pods each pool took, and what stopped the next, if anything did."""
 
     pools: dict[str, int]
@@ -58,8 +58,8 @@ class Headroom:
     result: Result  # of the rehearsal before it was scaled up
     workload: str
     replicas: int
-    room: Room  # on the nodes that there are
-    with_growth: Room | None = None  # if a pool can grow
+    room: Fit  # on the nodes that there are
+    with_growth: Fit | None = None  # if a pool can grow
     gains: Sequence[Gain] = ()  # the nodes which that took
 
 
@@ -157,7 +157,7 @@ def headroom(rehearsal: Rehearsal, inventory: Inventory, plan: Plan, label: str)
         raise InputError(f"{label} {next(why, 'does not stay on the twin')}")
     before, settle = Counter(map(node_of, running(workload))), Settler(scope, carry_on=False)
 
-    def room(owner: Obj, most: float = math.inf) -> Room:
+    def room(owner: Obj, most: float = math.inf) -> Fit:
         state, limit = _scale_up(scope, settle, owner, most)
         whole = replace(state, workloads=scope.view.own_workloads())
         if limit and settle.grower:
@@ -167,7 +167,7 @@ def headroom(rehearsal: Rehearsal, inventory: Inventory, plan: Plan, label: str)
         for name, node in state.nodes.items():
             pools[pool_of(node)] += added[name]
         causes = Causes(scope.view, whole, inventory.sources)
-        return Room(dict(+pools), limit and causes.added_to(limit))
+        return Fit(dict(+pools), limit and causes.added_to(limit))
 
     with _displacing_nobody(scope, workload):
         found = Headroom(result, label, before.total(), fixed := room(workload.owner))

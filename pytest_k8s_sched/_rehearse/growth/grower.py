@@ -1,6 +1,7 @@
 """The twin's node autoscaler: it offers nodes to the real scheduler, and keeps those that it uses."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -133,7 +134,7 @@ class Grower:
         ]
 
     def _name_for(self, offer: Offer) -> str:
-        stem = offer.pool.name[:54].rstrip("-.").lower().replace("_", "-")
+        stem = re.sub("[^a-z0-9]+", "-", offer.pool.name.lower())[:54].strip("-")
         name = next(n for index in count() if (n := f"{stem}-new-{index}") not in self._names)
         self._names.add(name)
         return name

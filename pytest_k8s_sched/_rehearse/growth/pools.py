@@ -12,7 +12,7 @@ from ..._model.feasibility import is_cordoned, taints_of
 from ..._model.labels import ZONE, domain_of
 from ..._model.podspec import priority_of
 from ..._model.resources.quantity import amounts, quantity
-from ..._objects import Obj, grouped, holds, name_of
+from ..._objects import Obj, annotations_of, grouped, holds, name_of
 from ..._providers.embedded import node_specs
 from ..._providers.embedded.pools import Pool
 from ..input.pools import pool_of
@@ -21,6 +21,7 @@ NODES = "nodes"  # among a pool's limits, the one on its number of nodes
 NODE_SECONDS = 120  # from when a pod finds no room until a new node is Ready
 MAX_SIZE = 1000  # the nodes of a pool that has no such limit
 EXPENDABLE_BELOW = -10  # cluster-autoscaler adds no node for a pod of lower priority
+_GROUP = "k8s-sched.io/node-group"  # on a copy, whose name may be too short for all of its group's
 # These tell of one node's state, so a new node does not have them.
 _PASSING_TAINTS = (
     *("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"),
@@ -141,7 +142,10 @@ class NodeGroup(GrowingPool):
         return "spec", "max"
 
     def owns(self, node: Obj) -> bool:
-        return pool_of(node) == self.pool if self.pool else name_of(node).startswith(self.name)
+        if self.pool:
+            return pool_of(node) == self.pool
+        stem = self.name if self.name.endswith("-vmss") else f"{self.name}-"  # Azure adds no dash
+        return name_of(node).startswith(stem) or annotations_of(node).get(_GROUP) == self.name
 
     def _largest(self) -> Mapping[str, int]:
         return capacity_of(self.models((), "")[0]) if self.described else super()._largest()
@@ -157,6 +161,7 @@ class NodeGroup(GrowingPool):
             status = {key: value for key, value in node["status"].items() if key != "images"}
             model = node | {"spec": {"taints": taints}, "status": status}
             found.append(node_specs.copy(model, f"{self.name}-template", 0))
+            found[-1]["metadata"]["annotations"] = annotations_of(node) | {_GROUP: self.name}
         return found
 
     def _samples(self, nodes: Iterable[Obj]) -> dict[str | None, Obj]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 
 import yaml
 
@@ -27,6 +28,11 @@ STATUS = "cluster-autoscaler-status"  # the ConfigMap in which it lists its grou
 # Up to 1.29 that is plain text, and YAML since.
 _GROUP_AS_TEXT = re.compile(r"Name: +(\S+)\s+Health:.*\(minSize=(\d+), maxSize=(\d+)\)")
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
+_FIELDS = {
+    **{name: f"spec.{name}" for name in ("limits", "weight")},
+    **{name: f"spec.template.spec.{name}" for name in ("requirements", "taints")},
+    "labels": "spec.template.metadata.labels",
+}
 _NODE_POOL = {
     "limits": dict,
     "weight": int,
@@ -96,6 +102,13 @@ def _node_pool(obj: Obj) -> NodePool:
     if dig(obj, "spec", "template", "spec") is None:
         raise InputError("spec.template.spec is missing")
     spec, template = obj["spec"], obj["spec"]["template"]
+    for path, part in {"spec": spec, "spec.template.spec": template["spec"]}.items():
+        for key in part:  # newer versions may have more fields, but none that is so like these
+            meant = get_close_matches(str(key), _FIELDS, 1, 0.8)
+            if meant and _FIELDS[meant[0]] != f"{path}.{key}":
+                raise InputError(
+                    f"there is no field {path}.{key}. Did you mean {_FIELDS[meant[0]]}?"
+                )
     rules = as_requirements(dig(template, "metadata", "labels"))
     rules += template["spec"].get("requirements") or ()
     limits = amounts({name: str(value) for name, value in (spec.get("limits") or {}).items()})
@@ -123,10 +136,14 @@ def _node_group(obj: Obj) -> NodeGroup:
 def _with_nodes(draft: Draft, groups: Sequence[NodeGroup]) -> Iterator[NodeGroup]:
     """cluster-autoscaler does not say which nodes are a group's, but clouds name them alike."""
     nodes = [document.data for document in draft.of(kinds.NODE)]
-    pools = sorted(set(map(pool_of, nodes)), key=lambda pool: (-len(pool), pool))
+    # A group that is named after a pool means that pool, though nodes may be named after it too.
+    known = set(map(pool_of, nodes))
+    by_stem = [group for group in groups if group.name not in known]
+    rest = (node for node in nodes if not any(group.owns(node) for group in by_stem))
+    pools = sorted(set(map(pool_of, rest)), key=lambda pool: (-len(pool), pool))
 
     def pool_in_name(group: NodeGroup) -> str:
-        if group.name not in pools and any(map(group.owns, nodes)):
+        if group in by_stem and any(map(group.owns, nodes)):
             return ""
         return next((pool for pool in pools if f"-{pool}-" in f"-{group.name}-"), group.name)
 
@@ -163,5 +180,5 @@ def add_growing(draft: Draft, documents: Iterable[Document]) -> None:
         for name, each in draft.pools.items()
         if each.bounds
     )
-    draft.growing.extend(_with_nodes(draft, groups))
+    draft.growing.extend(_with_nodes(draft, groups) if groups else ())
     draft.growing.extend(pool for pool in found.values() if pool.karpenter)

@@ -6,7 +6,7 @@ from functools import partial
 
 from ..._model.messages import is_quota_refusal
 from ..._objects import Obj, plural, some
-from ..capacity.headroom import Headroom, Room
+from ..capacity.headroom import Fit, Headroom
 from ..capacity.size import Sizing
 from ..findings import Finding
 from ..problems import PodsRefused
@@ -35,7 +35,7 @@ def _limit(limit: Finding) -> Obj:
     }
 
 
-def _room_json(room: Room) -> Obj:
+def _room_json(room: Fit) -> Obj:
     return {"more": room.more, "pools": room.pools, "limit": room.limit and _limit(room.limit)}
 
 
