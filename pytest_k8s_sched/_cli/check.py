@@ -1,6 +1,7 @@
 """Rehearse manifests, snapshots and a descheduler policy on an embedded cluster."""
 
 import argparse
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,9 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--cure-time",
         type=float,
-        default=30,
+        default=math.inf,
         metavar="SECONDS",
-        help="how long to try cures on the twin; 0 leaves them untried (default: 30)",
+        help="stop trying cures on the twin after this long; 0 prints them untried",
     )
     add(
         "--verbose",

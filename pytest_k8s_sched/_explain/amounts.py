@@ -9,7 +9,7 @@ from .._model.podspec import Container, containers_of
 from .._model.resources.quantity import amount, is_extended
 from .._model.resources.requests import pod_requests
 from .._objects import Obj, annotations_of, dig, some
-from .proposals import Cause, Cost, Edit, Path, propose
+from .proposals import Edit, Path
 from .subject import Subject
 
 _MEBI = 1024**2
@@ -154,9 +154,9 @@ def _meant(resource: str, text: str, largest: int) -> str | None:
     return None
 
 
-def typos(subject: Subject, only: str = "") -> Cause:
-    """Quantities whose unit is probably not the one that was meant."""
-    used, found, edits = subject.state.usage.values(), [], []
+def typos(subject: Subject, only: str = "") -> dict[Edit, str]:
+    """Quantities whose unit is probably not the one that was meant: each correction, and why."""
+    used, found = subject.state.usage.values(), {}
     for _, path, written in _holders(subject):
         for side in ("requests", "limits"):
             for resource, text in (written.get(side) or {}).items():
@@ -168,7 +168,7 @@ def typos(subject: Subject, only: str = "") -> Cause:
                         size = "less than a byte" if value == 1 else f"{value} bytes"
                     typed = value // 1000 if resource == "cpu" and text.endswith("k") else text
                     means = f"is {size}" if size != typed else "is more than any node has"
-                    found.append(f"{resource}: {typed} {means}. Was {meant} meant?")
-                    edits.append(subject.edit(*path, side, resource, to=meant))
-    lines = [f"A likely typo in a unit: {text}" for text in dict.fromkeys(found)]
-    return Cause(lines, [propose(Cost.TYPO, *edits)] if edits else [])
+                    found[subject.edit(*path, side, resource, to=meant)] = (
+                        f"A likely typo in a unit: {resource}: {typed} {means}. Was {meant} meant?"
+                    )
+    return found

@@ -20,9 +20,10 @@ from .._objects import (
     some,
     uid_of,
 )
-from .causes.spread import REBALANCE, why_idle_selector
+from .causes.spread import why_idle_selector
 from .evidence import Evidence
 from .filters.topology_spread import constraints
+from .levers.spreading import REBALANCE
 from .scores import EXTENDERS
 from .subject import Subject
 from .words import verb

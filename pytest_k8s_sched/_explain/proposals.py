@@ -1,29 +1,32 @@
 """A cause in words, and the changes that might cure it, as data."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
 import yaml
 
-from .._model.labels import STANDS_FOR
-from .._objects import Obj, annotations_of, name_of, namespace_of, plural
+from .._model.feasibility import taints_of
+from .._model.labels import BARRIER, HOSTNAME, STANDS_FOR, ZONE
+from .._objects import Obj, annotations_of, labels_of, name_of, namespace_of, plural
 
 Path = tuple[str | int, ...]
 APPEND = "-"  # as the last step of a path
-COPIES = ("copies",)  # the path of an edit that adds that many nodes like its target
+# The kinds of an edit's target that are no objects of the cluster. An edit of a configuration
+# names a profile, and its path is a plugin and then a field of that plugin's arguments.
+SCHEDULER, POLICY, COMMAND = "KubeSchedulerConfiguration", "DeschedulerPolicy", "Command"
 
 
 class Cost(IntEnum):
-    """How much of what the author wanted a change gives up."""
+    """How much of what the owner wanted a change gives up. The cheapest cure is tried first."""
 
     TYPO = 0
     SETTING = 1
-    RESIZE = 2
-    WEAKEN = 3
-    DELETE = 4
+    CAPACITY = 2  # more or larger nodes, more quota, more replicas of what has no state
+    TRADE_OFF = 3  # changes the application, or weakens a guarantee
+    LAST_RESORT = 4  # gives a wish up, so it is never offered beside another cure
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,8 @@ class Edit:
     value: Any
 
     def __str__(self) -> str:
-        if self.path == COPIES:
-            return f"add {plural(self.value, 'node')} like {self.target.name}"
+        if self.target.kind == COMMAND:
+            return f"{self.path[0]} {self.value}"
         if not self.path:
             gone = self.value is None
             return f"remove {self.target}" if gone else f"add {value_text(self.value)}"
@@ -75,64 +78,91 @@ class Edit:
             return f"add to {path_text(self.path[:-1])}: {value_text(self.value)}"
         return f"{path_text(self.path)}: {value_text(self.value)}"
 
+    def overrides(self, other: "Edit") -> bool:
+        """Whether nothing is left of the other once this is made."""
+        same = (self.target.label, self.path) == (other.target.label, other.path)
+        return same and (self.value == other.value or self.path[-1:] != (APPEND,))
+
     def text(self, about: Ref | None) -> str:
         """The edit in words, with the object's name unless that goes without saying."""
-        plain = self.path in ((), COPIES) or (about and about.label == self.target.label)
+        is_own = about and about.label == self.target.label
+        plain = is_own or not self.path or self.target.kind == COMMAND
         return str(self) if plain else f"{self.target}: {self}"
 
 
 @dataclass(frozen=True)
+class NewNodes:
+    """At least `count` more nodes like an existing one, but for these sizes and labels."""
+
+    like: Obj = field(repr=False)
+    count: int
+    sizes: Mapping[str, str] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    zones: Sequence[str] = ()  # any of them will do, and so will any at all if there are none
+
+    def node(self, name: str) -> Obj:
+        """One of them, as a manifest."""
+        old = labels_of(self.like)
+        labels = {k: v for k, v in old.items() if k != BARRIER and not k.startswith("beta.")}
+        if ZONE in self.labels:  # CSI drivers have zone labels of their own
+            labels |= {key: self.labels[ZONE] for key in labels if key.endswith("/zone")}
+        taints = [t for t in taints_of(self.like) if not t["key"].startswith("node.kubernetes.io/")]
+        return {
+            "apiVersion": "v1",
+            "kind": "Node",
+            "metadata": {"name": name, "labels": {**labels, **self.labels, HOSTNAME: name}},
+            "spec": {"taints": taints},
+            "status": {"allocatable": {**self.like["status"]["allocatable"], **self.sizes}},
+        }
+
+    def __str__(self) -> str:
+        nodes = plural(self.count, "larger node" if self.sizes else "node")
+        what = f"add {nodes} like" if self.count else "enlarge the nodes like"
+        changes = {**self.sizes, **self.labels}
+        return f"{what} {name_of(self.like)}" + (f", with {value_text(changes)}" if changes else "")
+
+
+@dataclass(frozen=True)
 class Proposal:
-    """Edits that together might cure something. Nobody has tried them."""
+    """Changes that together might cure something. With none, it is advice that cannot be tried."""
 
-    cost: Cost
-    edits: tuple[Edit, ...]
-    remark: str = ""  # what it gives up; or, with no edits, what to do by hand
+    cost: Cost = Cost.TYPO
+    edits: tuple[Edit, ...] = ()
+    nodes: tuple[NewNodes, ...] = ()
+    remarks: tuple[str, ...] = ()  # the price of each lever, or the advice
+    levers: frozenset[str] = frozenset()  # the names of those that it comes from
 
-    def __bool__(self) -> bool:
-        return bool(self.edits or self.remark)
+    @property
+    def is_advice(self) -> bool:
+        """Whether it has to be done by hand."""
+        return not (self.edits or self.nodes)
 
     def __add__(self, other: "Proposal") -> "Proposal":
-        remark = " ".join(dict.fromkeys(filter(None, (self.remark, other.remark))))
-        kept = [
-            edit for edit in self.edits if not any(_overrides(later, edit) for later in other.edits)
-        ]
-        return Proposal(max(self.cost, other.cost), (*kept, *other.edits), remark)
-
-    def then(self, other: "Proposal") -> "Proposal":
-        """This and a proposal for what it leaves, whose added nodes come on top of these."""
-        added = {edit.target: edit.value for edit in self.edits if edit.path == COPIES}
-        edits = (
-            replace(edit, value=edit.value + added.get(edit.target, 0))
-            if edit.path == COPIES
-            else edit
-            for edit in other.edits
+        kept = (e for e in self.edits if not any(later.overrides(e) for later in other.edits))
+        return Proposal(
+            max(self.cost, other.cost),
+            (*kept, *other.edits),
+            (*self.nodes, *other.nodes),
+            tuple(dict.fromkeys((*self.remarks, *other.remarks))),
+            self.levers | other.levers,
         )
-        both = self + replace(other, edits=tuple(edits))
-        # Whittling at one field could take every try, so other ways have their turn first.
-        again = not added and len(both.edits) == len(self.edits)
-        return replace(both, cost=max(both.cost, Cost.WEAKEN)) if again else both
 
-    def lines(self, about: Ref | None) -> Iterator[str]:
-        """One line for each edit, and the remark."""
-        yield from (edit.text(about) for edit in self.edits)
-        if self.remark:
-            yield self.remark
+    def price(self) -> Iterator[str]:
+        """The line that says what it costs. Mending a typo costs nothing, and has none."""
+        if self.is_advice:
+            yield " ".join(self.remarks)
+        elif self.remarks:
+            title = "Trade-off" if self.cost >= Cost.TRADE_OFF else "Price"
+            yield f"{title}: {' '.join(self.remarks)}"
 
-
-def _overrides(later: Edit, edit: Edit) -> bool:
-    same = (later.target, later.path) == (edit.target, edit.path)
-    return later == edit or (same and edit.path[-1:] != (APPEND,))
-
-
-def propose(cost: Cost, *edits: Edit, remark: str = "") -> Proposal:
-    """A proposal of these edits."""
-    return Proposal(cost, edits, remark)
+    def lines(self, about: Ref | None) -> list[str]:
+        """One line for each change, and the price."""
+        return [*(edit.text(about) for edit in self.edits), *map(str, self.nodes), *self.price()]
 
 
 def ranked(proposals: Iterable[Proposal]) -> list[Proposal]:
-    """Each proposal once, the least drastic first."""
-    distinct = {repr(each.edits or each.remark): each for each in proposals if each}
+    """Each proposal once, the cheapest first."""
+    distinct = {"\n".join(each.lines(None)): each for each in proposals}
     return sorted(distinct.values(), key=lambda each: each.cost)
 
 

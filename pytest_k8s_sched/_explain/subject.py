@@ -1,11 +1,12 @@
 """The pod that a cause is about."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 from .._model.controllers import WorkloadState, asked_replicas
 from .._model.pods import node_of
-from .._model.podspec import template_of, with_default_requests
+from .._model.podspec import claims_of, template_of, with_default_requests
 from .._model.state import ClusterState
 from .._objects import Obj, controller_of, dig, labels_of, name_of, namespace_of
 from .proposals import Edit, Ref
@@ -63,6 +64,19 @@ class Subject:
         return dig(self.workload.owner, "spec", "selector", "matchLabels") or {}
 
     @property
+    def selector(self) -> Obj:
+        """A label selector for its pods."""
+        return {"matchLabels": self.own_labels or labels_of(self.pod)}
+
+    @property
+    def has_state(self) -> bool:
+        """Whether one pod cannot stand in for another, as far as the manifest shows."""
+        owner = self.workload.owner
+        on_host = any("hostPath" in each for each in self.written.get("volumes") or ())
+        never_two = dig(owner, "spec", "strategy", "type") == "Recreate"
+        return owner["kind"] == "StatefulSet" or bool(claims_of(self.pod)) or on_host or never_two
+
+    @property
     def replicas(self) -> int | None:
         """The workload's replicas. None for what is not scaled by a number."""
         owner = self.workload.owner
@@ -83,6 +97,11 @@ class Subject:
         """Whether pods of another ReplicaSet still run."""
         return any(controller_of(p) != controller_of(self.pod) for p in self.running)
 
+    def among(self, nodes: Iterable[str]) -> "Subject":
+        """The same pod, supposing that the cluster had only these nodes."""
+        state = self.state
+        return self.on(replace(state, nodes={name: state.nodes[name] for name in nodes}))
+
     def on(self, state: ClusterState) -> "Subject":
         """The same pod in another cluster state."""
         return replace(self, state=state)
@@ -96,6 +115,6 @@ class Subject:
         root = ("spec",) if self.ref.kind == "Pod" else ("spec", "template", "spec")
         return Edit(self.ref, (*root, *path), to)
 
-    def scaled(self, replicas: int) -> Edit:
-        """A change to the workload's replicas."""
-        return Edit(self.ref, ("spec", "replicas"), replicas)
+    def set(self, *path: str | int, to: Any) -> Edit:
+        """A change to the workload's own spec."""
+        return Edit(self.ref, ("spec", *path), to)

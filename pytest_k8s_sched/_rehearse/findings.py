@@ -42,6 +42,7 @@ class Cure:
     text: str
     patch: Any = None
     tried: bool = False  # the twin showed that it works
+    other: Any = None  # the patch of a second cure, which the text offers too
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What can be wrong, as data. `output/wording.py` has the words, and `cures/causes.py` the causes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import ClassVar, Literal
 
@@ -202,7 +202,7 @@ class RestartTakesAll(Problem):
 
 
 class Returns(Problem):
-    """Evicted pods come back to the drained node."""
+    """Evicted pods come back to the drained node, which their nodeName names."""
 
     kind = "returns"
 
@@ -216,6 +216,33 @@ class KeepsNode(Problem):
     reason: Hold
 
 
+# Hazards, which hold wherever the pods happened to land
+
+
+class ToleratesCordon(Problem):
+    """Its pods tolerate a cordon, so one that a drain evicts may come back to the same node."""
+
+    kind = "returns"
+
+
+@dataclass(frozen=True)
+class OtherPlatform(Problem):
+    """Nothing keeps its pods off nodes whose label `key`, an OS or architecture, is not `own`."""
+
+    kind = "platform"
+    key: str
+    own: str
+    others: Sequence[str]
+
+
+@dataclass(frozen=True)
+class DaemonKeptOff(Problem):
+    """A DaemonSet has no pod on these nodes, because its toleration just misses their taint."""
+
+    kind = "no-node"
+    nodes: Sequence[str]
+
+
 # The descheduler's policy
 
 
@@ -226,6 +253,9 @@ class PolicyLoop(Problem):
     kind = "loop"
     passes: int
     workloads: Sequence[str]
+    # The nodes that the last passes evicted from, by workload and strategy.
+    evicted: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+    policy: Obj = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

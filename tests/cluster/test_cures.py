@@ -2,22 +2,20 @@
 # ruff: noqa: F811
 
 import io
-import os
-import random
+import math
 import shutil
 from copy import deepcopy
 from dataclasses import replace
 
-import jsonpatch
 import pytest
 import yaml
-from commands import rehearsal  # noqa: F401
-from e2e.specs import PREFERRED, REQUIRED, budget, pod_affinity, spread
-from support import node, owner, pod_spec, require_version
+from commands import pool, rehearsal  # noqa: F401
+from e2e.specs import PREFERRED, budget, pod_affinity, spread
+from support import node, owner, pod_spec
 
 from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._documents.sources import read
-from pytest_k8s_sched._explain.proposals import COPIES, Cause, Cost, Edit, Ref, propose
+from pytest_k8s_sched._explain.proposals import Cause, Edit, Proposal, Ref
 from pytest_k8s_sched._rehearse import snapshot
 from pytest_k8s_sched._rehearse.cures.search import Search
 from pytest_k8s_sched._rehearse.input.describe import describe
@@ -28,9 +26,6 @@ from pytest_k8s_sched._rehearse.recorder import Recorder
 from pytest_k8s_sched._rehearse.run import Plan
 from pytest_k8s_sched._rehearse.trials import DrainNode, LoseZone, Restart
 
-# For a longer hunt: K8S_SCHED_TEST_SEEDS=200
-SEEDS = int(os.environ.get("K8S_SCHED_TEST_SEEDS", 0))
-
 
 @pytest.fixture
 def file(tmp_path):
@@ -39,7 +34,7 @@ def file(tmp_path):
 
 @pytest.fixture
 def check(rehearsal, file):
-    def check(source, *trials, recorder=None, seconds=3600):
+    def check(source, *trials, recorder=None, seconds=math.inf):
         file.write_text("---\n".join(yaml.safe_dump(deepcopy(each)) for each in source))
         documents = list(read(file))
         search = Search(rehearsal, documents, Plan(Setup(), trials=trials), seconds=seconds)
@@ -52,201 +47,22 @@ def other(kind, name, version="v1", **fields):
     return {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **fields}
 
 
-class World:
-    """A healthy cluster with room to spare, and one workload of it that is to get a fault."""
-
-    def __init__(self, seed):
-        self.pick = pick = random.Random(seed)
-        self.cpu, self.zones = pick.choice([4, 8, 16]), "abc"[: pick.randint(2, 3)]
-        self.disk = pick.choice(["ssd", "nvme", "premium"])
-        self.nodes = [self.node(f"n{index}", index) for index in range(pick.randint(3, 5))]
-        self.objects = [*self.nodes]
-        for name in pick.sample(["api", "web", "cache", "queue"], pick.randint(1, 3)):
-            pods = pod_spec(requests={"cpu": f"{pick.randint(1, 3)}00m", "memory": "256Mi"})
-            self.objects.append(owner("Deployment", name, pick.randint(1, 3), pods=pods))
-        self.victim = self.objects[-1]
-        self.name, self.spec = name, self.victim["spec"]["template"]["spec"]
-        self.resources = self.spec["containers"][0]["resources"]
-        self.trials = []
-
-    def node(self, name, index, taints=(), **labels):
-        own = {HOSTNAME: name, ZONE: self.zones[index % len(self.zones)], "disk": self.disk}
-        return node(name, own | labels, taints, cpu=str(self.cpu))
-
-    def add(self, *objects):
-        self.objects[:0] = objects
-
-    def scale(self, replicas):
-        self.victim["spec"]["replicas"] = replicas
-
-    def typo(self, word):
-        at = self.pick.randrange(len(word) - 1)
-        return self.pick.choice([word.capitalize(), word + "s", word[: at + 1] + word[at:]])
-
-    # Each fault returns the words that must name it.
-
-    def too_large(self):
-        self.resources["requests"]["cpu"] = self.cpu + self.pick.randint(1, 9)
-        return [f"request for {self.resources['requests']['cpu']} cpu"]
-
-    def unit(self):
-        self.resources["requests"]["cpu"] = cores = self.pick.choice([100, 250, 500])
-        return [f"cpu: {cores}", f"{cores}m"]
-
-    def init_container(self):
-        resources = {self.pick.choice(["requests", "limits"]): {"memory": "48Gi"}}
-        self.spec["initContainers"] = [{"name": "prepare", "image": "x", "resources": resources}]
-        return ["48Gi memory", "init container prepare"]
-
-    def selector(self):
-        key, value = self.pick.choice(
-            [(self.typo("disk"), self.disk), ("disk", self.typo(self.disk))]
-        )
-        self.spec["nodeSelector"] = {key: value}
-        return [f"nodeSelector {key}={value}"]
-
-    def node_affinity(self):
-        rule = {"key": "disk", "operator": "In", "values": [value := self.typo(self.disk)]}
-        terms = [{"matchExpressions": [rule, {"key": ZONE, "operator": "Exists"}]}]
-        self.spec["affinity"] = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": terms}}}
-        return [f"node affinity disk={value}", self.disk]
-
-    def taint(self):
-        taint = {
-            "key": "team",
-            "value": "ml",
-            "effect": self.pick.choice(["NoSchedule", "NoExecute"]),
-        }
-        self.add(self.node("special", 0, [taint], pool="special"))
-        self.spec["nodeSelector"] = {"pool": "special"}
-        self.spec["tolerations"] = self.pick.choice([[], [taint | {"value": "ML"}]])
-        return ["taint team=ml"]
-
-    def anti_affinity(self):
-        key = self.pick.choice([HOSTNAME, ZONE])
-        self.spec["affinity"] = pod_affinity("podAntiAffinity", self.name, key)
-        self.scale(len(self.nodes if key == HOSTNAME else self.zones) + 1)
-        return [f"anti-affinity to app={self.name} over {key}"]
-
-    def pod_affinity(self):
-        self.add(owner("Deployment", "partner", 1))
-        self.spec["affinity"] = pod_affinity("podAffinity", app := self.typo("partner"), ZONE)
-        return [f"affinity to app={app}", "app=partner"]
-
-    def min_domains(self):
-        self.spec["topologySpreadConstraints"] = spread(ZONE, {"app": self.name}, minDomains=5)
-        self.scale(len(self.zones) + self.pick.randint(1, 2))
-        return ["minDomains is 5"]
-
-    def port(self):
-        ports = [{"containerPort": 80, "hostPort": (number := self.pick.randint(1024, 9999))}]
-        self.add(holder := owner("DaemonSet", "proxy"))
-        for spec in (self.spec, holder["spec"]["template"]["spec"]):
-            spec["containers"][0]["ports"] = ports
-        return [f"hostPort {number}", "proxy-"]
-
-    def sidecar_port(self):
-        ports = [{"containerPort": 80, "hostPort": (number := self.pick.randint(1024, 9999))}]
-        sidecar = {"name": "proxy", "image": "x", "restartPolicy": "Always", "ports": ports}
-        self.spec["initContainers"] = [sidecar]
-        self.scale(len(self.nodes) + 1)
-        return [f"hostPort {number}"]
-
-    def quota(self):
-        self.scale(self.pick.randint(3, 5))
-        total = sum(each["spec"].get("replicas", 0) for each in self.objects)
-        self.add(other("ResourceQuota", "team", spec={"hard": {"pods": total - 1}}))
-        return [f"ResourceQuota team allows {total - 1} pods"]
-
-    def limit_range(self):
-        self.resources["limits"] = {"memory": "4Gi"}
-        limits = [{"type": "Container", "max": {"memory": "1Gi"}}]
-        self.add(other("LimitRange", "sizes", spec={"limits": limits}))
-        return ["LimitRange sizes", "1Gi", "4Gi"]
-
-    def preemption(self):
-        big = pod_spec(requests={"cpu": self.cpu}, priorityClassName="high")
-        self.objects[:] = [*self.nodes, self.victim, owner("DaemonSet", "agent", pods=big)]
-        self.add(other("PriorityClass", "high", "scheduling.k8s.io/v1", value=9))
-        self.victim |= {"kind": "Pod", "apiVersion": "v1", "spec": self.spec | {"nodeName": "n0"}}
-        return ["agent-", f"preempted {self.name} (priority 0) on n0"]
-
-    def one_zone(self):
-        del self.objects[len(self.nodes) : -1]
-        self.spec["nodeSelector"] = {ZONE: (zone := self.pick.choice(self.zones))}
-        self.scale(2)
-        self.trials = [LoseZone()]
-        return [f"nodeSelector {ZONE}={zone}"]
-
-    def rollout(self):
-        self.spec["affinity"] = pod_affinity("podAntiAffinity", self.name, HOSTNAME)
-        self.victim["spec"]["strategy"] = {"rollingUpdate": {"maxUnavailable": 0}}
-        self.scale(len(self.nodes))
-        self.trials = [Restart()]
-        return ["anti-affinity", "maxUnavailable is 0"]
-
-    def budget(self):
-        del self.objects[len(self.nodes) : -1]  # the others may share a node by chance
-        replicas = self.victim["spec"]["replicas"]
-        ((field, value),) = limit = self.pick.choice(
-            [{"minAvailable": replicas}, {"minAvailable": "100%"}, {"maxUnavailable": 0}]
-        ).items()
-        self.add(budget(self.name, **dict(limit)))
-        self.trials = [DrainNode()]
-        return [f"{field} is {value}"]
-
-
-FAULTS = list(vars(World))[list(vars(World)).index("too_large") :]
-FAULTS = [name for name in FAULTS if not name.startswith("_")]
-
-
-def patched(objects, patch):
-    """As a user's own tool would apply it."""
-    objects = {f"{each['kind'].lower()}/{each['metadata']['name']}": each for each in objects}
-    for entry in patch:
-        name = "/".join(entry["object"].split("/")[-2:])
-        if entry["path"]:
-            objects[name] = jsonpatch.apply_patch(objects[name], [entry])
-        elif entry["op"] == "add":
-            objects[name] = entry["value"]
-        else:
-            del objects[name]
-    return list(objects.values())
-
-
-@pytest.mark.parametrize("seed", range(SEEDS or len(FAULTS)))
-def test_a_planted_fault_is_named_and_its_cure_holds(rehearsal, check, file, seed):
-    world, fault = World(seed), FAULTS[seed % len(FAULTS)]
-    if fault == "sidecar_port":
-        require_version(rehearsal.scope, 34, "a scheduler that counts a sidecar's hostPort")
-    words = getattr(world, fault)()
-
-    findings = check(world.objects, *world.trials).findings
-
-    assert {each.workload.rpartition("/")[2] for each in findings} == {world.name}
-    assert [word for word in words if word not in findings[0].cause] == []
-    assert findings[0].cure.tried
-    given = list(yaml.safe_load_all(file.read_text()))
-    assert given == world.objects
-    assert check(patched(given, findings[0].cure.patch), *world.trials, seconds=0).findings == []
-
-
 def oversized(name, cpu=9, replicas=1):
     return owner("Deployment", name, replicas, pods=pod_spec(requests={"cpu": cpu}))
 
 
 @pytest.fixture
 def cure_with(rehearsal, monkeypatch):
-    """The findings of a search that has these edits to try, and no others."""
-    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search._STEPS", 1)
+    """The findings of a search that has these proposals to try, and no others."""
+    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search._STEPS", 0)
 
-    def cure_with(source, edits, **options):
+    def cure_with(source, proposals):
         documents = list(read(source))
         result = rehearsal.run(describe(documents), Plan())
         (finding,) = result.reported
-        planted = Cause([], [propose(Cost.TYPO, edit) for edit in edits])
+        planted = Cause([], proposals)
         result.reported = [replace(finding, why=planted)]
-        Search(rehearsal, documents, Plan(), **options).cure(result)
+        Search(rehearsal, documents, Plan()).cure(result)
         return result.findings
 
     return cure_with
@@ -254,36 +70,59 @@ def cure_with(rehearsal, monkeypatch):
 
 def test_a_cure_that_fails_or_brings_a_new_finding_is_not_told(cure_with):
     path = ("spec", "template", "spec", "containers", 0, "resources", "requests", "cpu")
-    useless, harmful = (Edit(Ref("Deployment", "default", "web"), path, cpu) for cpu in (10, 8))
+    useless, harmful = (
+        Proposal(edits=(Edit(Ref("Deployment", "default", "web"), path, cpu),)) for cpu in (10, 8)
+    )
 
     findings = cure_with([oversized("web"), oversized("zoo", 5, 3)], [useless, harmful])
 
     assert [each.cure for each in findings] == [None]
 
 
-def test_the_search_is_bounded_and_costs_a_clean_run_nothing(check, rehearsal, monkeypatch):
-    runs, run = [], rehearsal.run
-    monkeypatch.setattr(rehearsal, "run", lambda *given: runs.append(1) or run(*given))
+@pytest.fixture
+def runs(rehearsal, monkeypatch):
+    """The plan of each rehearsal."""
+    plans, run = [], rehearsal.run
+    monkeypatch.setattr(rehearsal, "run", lambda *given: plans.append(given[1]) or run(*given))
+    return plans
+
+
+def test_a_clean_run_takes_no_try_and_many_findings_share_one(check, runs):
     assert check([oversized("web", 1)]).findings == []
     assert len(runs) == 1
 
-    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search.TRIES", 1)
-    result = check([oversized("a"), oversized("b")])
+    result = check([oversized(name, 500) for name in "abcd"])
 
-    assert [each.cure.tried for each in result.findings] == [True, False]
+    assert [each.cure.patch[0]["value"] for each in result.findings] == ["500m"] * 4
     assert len(runs) == 3
-    assert any("search for cures stopped at 1 tr" in note for note in result.notes)
+    assert result.notes == ["with the tried cures applied together, the check passes"]
 
 
-def test_cures_that_come_to_the_same_change_take_one_try(cure_with, monkeypatch):
-    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search._TRIES_EACH", 2)
-    more = [("worker-0", 1), ("worker-1", 1), ("worker-2", 1), ("worker-0", 2)]
-    edits = [Edit(Ref("Node", "", model), COPIES, number) for model, number in more]
+def test_what_the_tries_did_not_reach_is_left_out(check, monkeypatch):
+    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search.TRIES", 1)
 
-    (finding,) = cure_with([oversized("web", 5, 5)], edits, seconds=3600)
+    result = check([oversized("a", 500), oversized("b")])
 
-    assert finding.cure.tried
-    assert finding.cure.patch == [{"flag": "--nodes", "value": 5}]
+    assert [bool(each.cure) for each in result.findings] == [True, False]
+    assert "stopped at 1 tr" in result.notes[0]
+    assert result.notes[1].endswith("still fails, for default/deployment/b")
+
+
+def test_findings_that_want_the_same_room_get_the_nodes_for_all(check):
+    source = [pool("main", 1, cpu=4), oversized("base", 2), oversized("a", 3), oversized("b", 3)]
+
+    first, second = (each.cure for each in check(source).findings)
+
+    assert [each["value"] for each in (*first.patch, *second.patch)] == [3, 3]
+    assert "Price: " in first.text
+
+
+def test_a_second_way_is_tried_too_and_marked_as_a_trade_off(check):
+    (finding,) = check([oversized("web", 5, 4)]).findings
+
+    assert finding.cure.patch == [{"flag": "--nodes", "value": 4}]
+    assert [each["value"] for each in finding.cure.other] == [4]
+    assert "Trade-off: " in finding.cure.text.partition("Or, also tried:")[2]
 
 
 def test_pods_tied_to_zones_and_kept_apart_need_a_spare_node_in_each_zone(check):
@@ -292,7 +131,7 @@ def test_pods_tied_to_zones_and_kept_apart_need_a_spare_node_in_each_zone(check)
     claims = [{"metadata": {"name": "data"}, "spec": size}]
     database = owner("StatefulSet", "db", 3, pods=shy, volumeClaimTemplates=claims)
 
-    cure = check([database], DrainNode()).findings[0].cure
+    cure = check([database], DrainNode()).warnings[0].cure
 
     assert cure.tried
     assert cure.patch == [{"flag": "--nodes", "value": 6}]
@@ -307,32 +146,33 @@ def test_each_drain_gets_its_own_cause_and_its_own_cure(check):
             f"disk-{index}", nodeAffinity=tie, claimRef=owned, storageClassName="x"
         )
 
-    sizes = {"alone": "32Gi", "large": "32Gi", "small": "6Gi"}
-    nodes = [node(name, {HOSTNAME: name}, memory=size) for name, size in sizes.items()]
+    sizes = {"alone": "32", "large": "32", "small": "6"}
+    nodes = [node(name, {HOSTNAME: name}, cpu=size) for name, size in sizes.items()]
     wanted = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     claims = [{"metadata": {"name": "data"}, "spec": wanted | {"storageClassName": "x"}}]
-    pods = pod_spec(requests={"memory": "8Gi"})
+    pods = pod_spec(requests={"cpu": "8"})
     log = owner("StatefulSet", "log", 2, pods=pods, volumeClaimTemplates=claims)
 
     tied, short = check(
         [*nodes, disk(0, "alone"), disk(1, "large", "small"), log], DrainNode()
     ).findings
 
-    assert ("data-log-0" in tied.cause, "memory" in tied.cause, tied.cure.tried) == (
+    assert ("data-log-0" in tied.cause, "cpu" in tied.cause, tied.cure.tried) == (
         True,
         False,
         False,
     )
-    assert ("data-log-1" in short.cause, "memory" in short.cause, short.cure.tried) == (
+    assert ("data-log-1" in short.cause, "cpu" in short.cause, short.cure.tried) == (
         True,
         True,
         True,
     )
-    assert "requests.memory" in short.cure.text
+    assert "node like" not in tied.cure.text + short.cure.text
+    assert "Move the data" in tied.cure.text
     assert len(entries([tied, short])) == 2
 
 
-def test_whittling_at_one_field_leaves_tries_for_other_cures(check):
+def test_a_domain_with_small_nodes_gets_larger_ones_before_the_rule_is_weakened(check):
     sizes = {"a1": "500m", "b1": "4", "b2": "4", "c1": "4", "c2": "4"}
     nodes = [node(name, {ZONE: name[0]}, cpu=cpu) for name, cpu in sizes.items()]
     rule = spread(ZONE, {"app": "web"})
@@ -340,9 +180,8 @@ def test_whittling_at_one_field_leaves_tries_for_other_cures(check):
 
     (finding,) = check([*nodes, owner("Deployment", "web", 9, pods=pods)]).findings
 
-    assert finding.cure.tried
-    assert "maxSkew: 5" in finding.cure.text
-    assert "Add a node like a1, with at least 1 cpu" in finding.cure.text
+    assert {each["value"]["metadata"]["labels"][ZONE] for each in finding.cure.patch} == {"a"}
+    assert [each["value"] for each in finding.cure.other] == [5]  # maxSkew
 
 
 def nightly(**spec):

@@ -82,7 +82,8 @@ def test_the_host_port_of_a_sidecar_counts_and_that_of_an_init_container_does_no
     cause = pending(bare("p", initContainers=[helper]), *mesh)
 
     assert ("hostPort 9/TCP" in cause.text()) == clashes
-    assert ("spec.initContainers[0].ports[0].hostPort: 10" in cause.text()) == clashes
+    edits = [str(edit) for each in cause.proposals for edit in each.edits]
+    assert ("spec.initContainers[0].ports[0].hostPort: 10" in edits) == clashes
 
 
 def test_a_daemon_set_that_wants_a_role_with_another_value():
@@ -143,7 +144,8 @@ def test_pod_security_names_the_level_and_the_field():
 
 def test_a_job_that_counts_evictions_gets_a_pod_failure_policy():
     spec = pod_spec(restartPolicy="OnFailure")
-    cause = why_job_failed(workload("batch", kind="Job", pods=spec, backoffLimit=0)[0])
+    job = workload("batch", "a1", kind="Job", pods=spec, backoffLimit=0)
+    cause = why_job_failed(subject(job[1], *job))
     says(cause, "backoffLimit is 0", "DisruptionTarget", "restartPolicy: Never")
 
 

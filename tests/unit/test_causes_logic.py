@@ -9,7 +9,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from pytest_k8s_sched._explain.causes.conflicts import left_by, smallest
+from pytest_k8s_sched._explain.conflicts import left_by, smallest
 from pytest_k8s_sched._explain.words import near
 from pytest_k8s_sched._rehearse.cures.patching import Unpatchable, change
 

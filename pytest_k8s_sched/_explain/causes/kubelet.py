@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from ..._model.labels import HOSTNAME
 from ..._model.messages import RUNS_AS_ROOT
 from ..._model.pods import node_of, rejection_of, start_failure_of, volume_wait_of
-from ..._model.podspec import REQUIRED, claims_of, containers_of
+from ..._model.podspec import claims_of, containers_of
 from ..._objects import Obj, dig, name_of, namespace_of, uid_of
-from .. import amounts
 from ..filters.volumes import LATE_BINDING
-from ..proposals import APPEND, Cause, Cost, Edit, Path, propose, ranked
+from ..levers import startup
+from ..proposals import Cause, Path
 from ..subject import Subject
-from ..words import capital, listed, near
+from ..words import capital, listed
 from .pending import obstacles
+from .refusals import unit_typos
 from .rollout import old_pods, why_rollout_waits
 
 
@@ -22,7 +22,6 @@ def why_rejected(subject: Subject) -> Cause:
     if not name or name not in state.nodes:
         return Cause([f"The kubelet of {node_of(subject.pod)} says: {rejection_of(subject.pod)}"])
     line = f"Its nodeName sends it to {name}, without asking the scheduler whether it fits."
-    unpinned = propose(Cost.SETTING, subject.edit("nodeName", to=None))
     # A kubelet heeds only NoExecute taints, and preempts for hardly anybody.
     every = {"operator": "Exists", "effect": "NoSchedule"}
     tolerations = [*(subject.spec.get("tolerations") or ()), every]
@@ -30,8 +29,8 @@ def why_rejected(subject: Subject) -> Cause:
     pods = [pod for pod in state.pods if not rejection_of(pod)]
     there = replace(state, nodes={name: state.nodes[name]}, pods=pods)
     lacking = obstacles(subject.with_spec(spec).on(there))
-    cures = [each for each in lacking.proposals if all(e.target.kind != "Node" for e in each.edits)]
-    return Cause([line], [unpinned]) + Cause(lacking.lines, cures)
+    cures = [each for each in lacking.proposals if not each.nodes]
+    return Cause([line], startup.NODE_NAME.proposals(subject)) + Cause(lacking.lines, cures)
 
 
 def _no_such_node(subject: Subject) -> Cause:
@@ -39,10 +38,8 @@ def _no_such_node(subject: Subject) -> Cause:
     name, nodes = subject.written.get("nodeName"), subject.state.nodes
     if not name or name in nodes:
         return Cause()
-    meant = near(name, nodes)
-    cures = [propose(Cost.TYPO, subject.edit("nodeName", to=meant))] if meant else []
-    cures.append(propose(Cost.SETTING, subject.edit("nodeName", to=None)))
-    return Cause([f"Its nodeName is {name}, and there is no such node."], cures)
+    line = f"Its nodeName is {name}, and there is no such node."
+    return Cause([line], startup.NODE_NAME.proposals(subject))
 
 
 def _one_disk(subject: Subject) -> Cause:
@@ -59,18 +56,8 @@ def _one_disk(subject: Subject) -> Cause:
                 f"Its PVC {name} is ReadWriteOnce, so serves one node at a time. It is on "
                 f"{node_of(subject.pod)}, and {name_of(other)} has the volume on {node_of(other)}."
             )
-            selector = dig(state.workload_of(other).owner, "spec", "selector")
-            term = {"topologyKey": HOSTNAME, "labelSelector": selector}
-            together = subject.edit("affinity", "podAffinity", REQUIRED, APPEND, to=term)
-            remark = "The pods then share a node. For a disk each, use a StatefulSet."
-            cures = [propose(Cost.RESIZE, together, remark=remark)] if selector else []
-            if uid_of(other) in map(uid_of, old_pods(subject.workload)):
-                recreate = Edit(subject.ref, ("spec", "strategy"), {"type": "Recreate"})
-                remark = "The old pod then leaves first."
-                cures.append(propose(Cost.SETTING, recreate, remark=remark))
-            if (subject.replicas or 0) > 1:
-                cures.append(propose(Cost.WEAKEN, subject.scaled(1)))
-            return Cause([line], ranked(cures))
+            is_old = uid_of(other) in map(uid_of, old_pods(subject.workload))
+            return Cause([line], startup.ONE_DISK.proposals(subject, other, is_old))
     return Cause([volume_wait_of(subject.pod)])
 
 
@@ -85,8 +72,7 @@ def _never_bound(subject: Subject) -> Cause:
                 f"Its PVC {name} is never bound. StorageClass {name_of(kind)} has volumeBindingMode: "
                 f"{LATE_BINDING}, which waits for the scheduler, and a nodeName skips that."
             )
-            host = subject.edit("nodeSelector", HOSTNAME, to=state.domain(node, HOSTNAME) or node)
-            return Cause([line], [propose(Cost.SETTING, subject.edit("nodeName", to=None), host)])
+            return Cause([line], startup.NEVER_BOUND.proposals(subject))
     return Cause()
 
 
@@ -95,17 +81,16 @@ def _start_failure(subject: Subject) -> Cause:
         return _one_disk(subject)
     failure = start_failure_of(subject.pod)
     if RUNS_AS_ROOT not in failure:
-        return amounts.typos(subject) or Cause([capital(failure)])
+        return unit_typos(subject) or Cause([capital(failure)])
     holders: dict[Path, Obj] = {(): subject.written}
     holders |= {each.path: each.spec for each in containers_of(subject.template)}
-    roots = [(p, h) for p, h in holders.items() if dig(h, "securityContext", "runAsUser") == 0]
-    who = listed(f"container {each['name']}" if path else "the pod" for path, each in roots)
-    edits = (subject.edit(*path, "securityContext", "runAsUser", to=65532) for path, _ in roots)
-    cure = propose(Cost.SETTING, *edits, remark="The image must run as a plain user.")
-    return Cause([f"runAsNonRoot is true, and {who} has runAsUser: 0."], [cure])
+    roots = {p: h for p, h in holders.items() if dig(h, "securityContext", "runAsUser") == 0}
+    who = listed(f"container {each['name']}" if path else "the pod" for path, each in roots.items())
+    line = f"runAsNonRoot is true, and {who} has runAsUser: 0."
+    return Cause([line], startup.RUNS_AS_ROOT.proposals(subject, list(roots)))
 
 
 def why_not_started(subject: Subject) -> Cause:
     """Why a pod that has a node never runs, and what its controller does not do meanwhile."""
     cause = _no_such_node(subject) or _never_bound(subject) or _start_failure(subject)
-    return cause + why_rollout_waits(subject.workload, subject.pod, old_in_the_way=False)
+    return cause + why_rollout_waits(subject, subject.pod, old_in_the_way=False)

@@ -1,18 +1,16 @@
 """Why the Eviction API will not let a pod go."""
 
-from collections.abc import Iterable, Iterator
-
 from ..._model import pdb as pdbs
-from ..._model.controllers import SCALABLE, replicas_of, selector_of
-from ..._model.labels import selector_text, selects
-from ..._model.pods import is_active, is_finished, is_ready
+from ..._model.controllers import SCALABLE, replicas_of
+from ..._model.labels import selector_text
+from ..._model.pods import is_active, is_finished, is_ready, node_of
+from ..._model.podspec import template_of
 from ..._model.state import ClusterState
-from ..._objects import Obj, dig, is_terminating, labels_of, name_of, plural
-from ..proposals import APPEND, Cause, Cost, Edit, Proposal, Ref, propose, ranked
+from ..._objects import Obj, is_terminating, name_of, namespace_of, plural
+from ..levers.pdb import CLOSED, IDLE, OVERLAP, UNCOUNTABLE, UNREADY, owners_of
+from ..proposals import Cause
 from ..subject import Subject
-from ..words import listed, portion, verb
-
-_SELECTOR = ("spec", "selector")
+from ..words import listed, near, portion, verb
 
 
 def pdb_text(pdb: Obj) -> str:
@@ -20,64 +18,21 @@ def pdb_text(pdb: Obj) -> str:
     return "PodDisruptionBudget {} ({}: {})".format(name_of(pdb), *pdbs.limit_of(pdb))
 
 
-def one_at_a_time(pdb: Obj) -> tuple[Edit, Edit]:
-    """The edits after which it lets exactly one pod go."""
-    ref = Ref.to(pdb)
-    return Edit(ref, ("spec", "minAvailable"), None), Edit(ref, ("spec", "maxUnavailable"), 1)
-
-
-def _owners(state: ClusterState, pods: Iterable[Obj]) -> dict[Ref, Obj]:
-    return {Ref.to(owner := state.workload_of(pod).owner): owner for pod in pods}
-
-
 def _overlap(subject: Subject, overlapping: list[Obj]) -> Cause:
-    state, labels = subject.state, labels_of(subject.pod)
+    state = subject.state
     names = (f"{name_of(b)} ({selector_text(b['spec']['selector'])})" for b in overlapping)
     lines = [
         f"The PodDisruptionBudgets {listed(names)} overlap on {name_of(subject.pod)}.",
         "The Eviction API refuses a pod under more than one PDB, whatever they allow.",
     ]
     widest = max(overlapping, key=lambda each: sum(map(is_active, state.covered_by(each))))
-    ref, cures = Ref.to(widest), []
-    # What only the widest covers is what it was meant for.
-    own = [p for p in state.covered_by(widest) if is_active(p) and len(state.pdbs_of(p)) == 1]
-    owners = list(_owners(state, own).values())
-    if len(owners) == 1 and (selector := dig(owners[0], *_SELECTOR)):
-        if not selects(selector, labels):
-            cures.append(propose(Cost.TYPO, Edit(ref, _SELECTOR, selector)))
-    elif own:
-        for key, value in labels.items():
-            if all(labels_of(pod).get(key) != value for pod in own) and "hash" not in key:
-                rule = {"key": key, "operator": "NotIn", "values": [value]}
-                edit = Edit(ref, (*_SELECTOR, "matchExpressions", APPEND), rule)
-                cures.append(propose(Cost.SETTING, edit))
-                break
-    return Cause(lines, [*cures, propose(Cost.DELETE, Edit(ref, (), None))])
-
-
-def _loosened(subject: Subject, pdb: Obj, expected: int) -> Iterator[Proposal]:
-    one = one_at_a_time(pdb)
-    if "minAvailable" not in pdb["spec"]:
-        one = one[1:]  # type: ignore[assignment]
-    sizes = (n for n in range(1, 4) if pdbs.desired_healthy(pdb, expected + n) < expected + n)
-    if subject.replicas is not None and (more := next(sizes, 0)):
-        # More replicas keep the promise that the PDB makes.
-        cost = Cost.SETTING if expected == 1 else Cost.RESIZE
-        yield propose(cost, subject.scaled(subject.replicas + more))
-    if expected > 1:
-        yield propose(Cost.RESIZE, *one)
-    else:
-        if subject.replicas is not None:
-            yield propose(Cost.RESIZE, subject.scaled(2), *one)
-        yield propose(Cost.WEAKEN, *one, remark="A drain then takes its only pod.")
-    yield propose(Cost.DELETE, Edit(Ref.to(pdb), (), None))
+    return Cause(lines, OVERLAP.proposals(subject, widest))
 
 
 def _uncountable(state: ClusterState, pdb: Obj) -> Cause:
-    ref, pods = Ref.to(pdb), state.covered_by(pdb)
+    pods = state.covered_by(pdb)
     unscaled = [pod for pod in pods if state.workload_of(pod).owner["kind"] not in SCALABLE]
-    scaled = [owner for owner in _owners(state, pods).values() if owner["kind"] in SCALABLE]
-    others = list(map(str, _owners(state, unscaled)))
+    others = list(map(str, owners_of(state, unscaled)))
     lines = [
         f"{pdb_text(pdb)} allows nothing: it selects the pods of {listed(others)}, which "
         f"{verb(others, 'has', 'have')} no number of replicas to count from. Only a whole number "
@@ -85,18 +40,7 @@ def _uncountable(state: ClusterState, pdb: Obj) -> Cause:
     ]
     if any(map(is_finished, unscaled)):
         lines.append("Pods that have finished count too.")
-    least = Edit(ref, ("spec", "minAvailable"), sum(map(is_active, pods)) - 1)
-    cures = [propose(Cost.RESIZE, Edit(ref, ("spec", "maxUnavailable"), None), least)]
-    if len(scaled) == 1 and not any(
-        selects(selector_of(scaled[0]), labels_of(p)) for p in unscaled
-    ):
-        cures.append(propose(Cost.TYPO, Edit(ref, _SELECTOR, selector_of(scaled[0]))))
-    elif scaled and all("job-name" in labels_of(pod) for pod in unscaled):
-        rule = {"key": "job-name", "operator": "DoesNotExist"}
-        cures.append(
-            propose(Cost.SETTING, Edit(ref, (*_SELECTOR, "matchExpressions", APPEND), rule))
-        )
-    return Cause(lines, ranked(cures))
+    return Cause(lines, UNCOUNTABLE.proposals(state, pdb, unscaled))
 
 
 def _exhausted(subject: Subject, pdb: Obj) -> Cause:
@@ -119,9 +63,19 @@ def _exhausted(subject: Subject, pdb: Obj) -> Cause:
         if is_terminating(pod) or not is_ready(pod)
     ]:
         lines.append(f"{listed(down)}.")
-    if needed < min(expected, sum(map(replicas_of, _owners(state, pods).values()))):
-        return Cause(lines)  # the PDB is sound, and the missing pods are the trouble
-    return Cause(lines, list(_loosened(subject, pdb, expected)))
+    cause = Cause(lines)
+    if unready := [pod for pod in pods if node_of(pod) and not is_ready(pod) and is_active(pod)]:
+        is_own = subject.pod in unready
+        if is_own:
+            lines.append("By default it holds even a pod that is not Ready, while too few are.")
+        cause = Cause(
+            lines,
+            UNREADY.proposals(subject, pdb, unready),
+            frozenset(["unready"] if is_own else []),
+        )
+    if needed < min(expected, sum(map(replicas_of, owners_of(state, pods).values()))):
+        return cause  # the PDB is sound, and the missing pods are the trouble
+    return cause + Cause([], CLOSED.proposals(subject, pdb))
 
 
 def why_not_evicted(subject: Subject) -> Cause:
@@ -130,3 +84,19 @@ def why_not_evicted(subject: Subject) -> Cause:
     if len(covering) > 1:
         return _overlap(subject, covering)
     return _exhausted(subject, covering[0]) if covering else Cause()
+
+
+def why_idle(state: ClusterState, pdb: Obj) -> Cause:
+    """For a PDB that covers no pod. Empty unless a workload without one has nearly its selector."""
+    workloads = (w for w in state.workloads if namespace_of(w.owner) == namespace_of(pdb))
+    bare = (w for w in workloads if template_of(w.owner) and not state.pdbs_of(*w.pods))
+    subjects = [Subject.of_template(state, each) for each in bare]
+    by_labels = {selector_text(each.selector): each for each in subjects}
+    meant = next((each for each in subjects if each.ref.name == name_of(pdb)), None)
+    meant = meant or by_labels.get(
+        near(selector_text(pdb["spec"].get("selector")), by_labels) or ""
+    )
+    if not meant:
+        return Cause()
+    line = f"The pods of {meant.ref} have {selector_text(meant.selector)}."
+    return Cause([line], IDLE.proposals(pdb, meant))

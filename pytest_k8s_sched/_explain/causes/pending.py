@@ -1,22 +1,25 @@
 """Why a pod has no node: our model proposes, and the scheduler confirms."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 from itertools import islice, product
 from operator import add
 
 from ..._model.messages import brief, is_unschedulable, unexplained
-from ..._model.pods import describe
-from ..._model.podspec import pinned_node
+from ..._model.pods import describe, node_of
+from ..._model.podspec import pinned_node, template_of
 from ..._objects import Obj, condition, dig, plural, some
+from .. import levers
+from ..conflicts import Analysis, Conflict, analyse, eligibility, left_by, relaxed
 from ..filters import resources
 from ..filters.base import Filter
+from ..filters.pod_affinity import PodAffinity, matches
 from ..filters.taints import NodeUnavailable, TaintToleration
 from ..live import Prober
-from ..proposals import COPIES, Cause, Cost, Proposal, propose, ranked
+from ..proposals import Cause, Cost, Proposal, Ref, ranked
 from ..subject import Subject
-from ..words import capital, listed, near, verb
-from .conflicts import Analysis, Conflict, analyse, left_by, relaxed
+from ..words import capital, listed, verb
 
 
 def _which(rejected: Sequence[str], left: Sequence[str], nodes: Sequence[str], tail: str) -> str:
@@ -58,11 +61,18 @@ def _sentences(conflict: Conflict, tail: str) -> Iterator[str]:
 def _cures(conflict: Conflict) -> list[Proposal]:
     # At the same cost, what helps on the nearest node comes first.
     filters = sorted(conflict.filters, key=lambda each: each not in conflict.blamed)
-    cures = (p for d in filters if (nodes := conflict.alone(d)) for p in d.cures(nodes))
-    if any(each.names_nodes for each in filters):
-        cures = (p for p in cures if all(edit.path != COPIES for edit in p.edits))
-    # And doing without the pods comes last.
-    return ranked(sorted(cures, key=lambda p: any(e.path[1:] == ("replicas",) for e in p.edits)))
+    return ranked(p for f in filters if (n := conflict.alone(f)) for p in levers.against(f, n))
+
+
+def _for_all(conflicts: Sequence[Conflict]) -> list[Proposal]:
+    """Proposals that have a cure for each of the conflicts."""
+    options = [cures for conflict in conflicts if (cures := _cures(conflict))]
+    if len(options) < 2:
+        return options[0] if options else []
+    by_hand = [cures[:1] for cures in options if all(each.is_advice for each in cures)]
+    options = by_hand or [[each for each in cures if not each.is_advice][:3] for cures in options]
+    combined = (reduce(add, each) for each in islice(product(*options), 20))
+    return ranked(sorted(combined, key=lambda each: len(each.edits)))  # one may serve them all
 
 
 def cause_of_conflicts(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
@@ -71,15 +81,40 @@ def cause_of_conflicts(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
     for index, conflict in enumerate(conflicts):
         if new := [each for each in _sentences(conflict, tail) if each not in lines]:
             lines += [f"Besides that: {new[0]}", *new[1:]] if index else new
-    options = [cures for conflict in conflicts if (cures := _cures(conflict))]
-    if len(options) > 1:  # each conflict needs its own cure
-        by_hand = [cures[:1] for cures in options if not any(each.edits for each in cures)]
-        options = by_hand or [[each for each in cures if each.edits][:3] for cures in options]
-    combined = [reduce(add, each) for each in islice(product(*options), 20) if each]
-    if len(options) > 1:  # one change may serve them all
-        combined.sort(key=lambda each: len(each.edits))
-    blames = (repr([(type(f).__name__, f.key) for f in each.filters]) for each in conflicts)
-    return Cause(lines, ranked(combined), frozenset(blames))
+    rules = ([f for f in c.filters if not isinstance(f, NodeUnavailable)] for c in conflicts)
+    blames = (repr([(type(f).__name__, f.key) for f in each]) for each in rules)
+    return Cause(lines, _for_all(conflicts), frozenset(blames))
+
+
+def _on_any_count(subject: Subject, found: Analysis) -> list[Proposal]:
+    """The proposals that do not depend on which filters are to blame, such as more nodes."""
+    mended = _for_all(found.unmatched)[:1]
+    if not mended or mended[0].cost > Cost.SETTING:
+        return levers.nodes.NO_PLACE.proposals(subject)
+    others = levers.nodes.NO_PLACE.proposals(found.subject) if found.unfit else []
+    return [mended[0] + each for each in others]
+
+
+def _partners(found: Analysis, seen: frozenset[Ref]) -> Cause:
+    """Why the pods that its affinity waits for are not there."""
+    subject, cause = found.subject, Cause()
+    rules = (f for each in found.unfit for f in each.blamed if isinstance(f, PodAffinity))
+    for rule, workload in product(rules, subject.state.workloads):
+        if not template_of(workload.owner) or Ref.to(workload.owner) in seen:
+            continue
+        waiting = [pod for pod in workload.active if not node_of(pod)]
+        other = Subject.of_template(subject.state, workload)
+        if not all(matches(subject.state, term, subject.pod, other.pod) for term in rule.terms):
+            continue
+        if waiting:
+            why = obstacles(Subject(subject.state, workload, waiting[0]), seen)
+        elif other.ref.kind == "DaemonSet":
+            why = cause_of_conflicts(eligibility(other.among(found.candidates)).unmatched)
+        else:
+            continue
+        if why:
+            cause += Cause([f"It waits for {other.ref}, which is not there:"]) + why
+    return cause
 
 
 def _outside(found: Analysis) -> Cause:
@@ -89,18 +124,24 @@ def _outside(found: Analysis) -> Cause:
         nodes = left_by(others, found.nodes)
         if not nodes or isinstance(rule, resources.ResourceOffered):
             continue
-        line, cures = f"{listed(nodes)} would take it, but for {rule.name}", [*rule.cures(nodes)]
+        line, cures = (
+            f"{listed(nodes)} would take it, but for {rule.name}",
+            levers.against(rule, nodes),
+        )
         if typos := [each for each in cures if each.cost == Cost.TYPO]:
             return Cause([f"{line}: {next(rule.why(nodes))}."], typos)
         # A workload that fits nowhere else may have been meant for those nodes.
         if isinstance(rule, TaintToleration) and not found.subject.running:
-            return Cause([f"{line}."], [propose(Cost.RESIZE, *each.edits) for each in cures])
+            return Cause([f"{line}."], [replace(p, cost=Cost.TRADE_OFF) for p in cures])
     return Cause()
 
 
-def _described(found: Analysis) -> Cause:
+def _described(subject: Subject, found: Analysis, seen: frozenset[Ref] = frozenset()) -> Cause:
+    if not found.conflicts:
+        return Cause()
     narrowed = len(found.candidates) < len(found.nodes) and not found.unmatched
     cause = cause_of_conflicts(found.conflicts, " that it may use" if narrowed else "")
+    cause += Cause([], _on_any_count(subject, found)) + _partners(found, seen | {subject.ref})
     if not found.unfit or not narrowed:
         return cause
     required = [
@@ -112,11 +153,14 @@ def _described(found: Analysis) -> Cause:
     return cause if pinned_node(found.subject.pod) else cause + _outside(found)
 
 
-def obstacles(subject: Subject) -> Cause:
-    """What keeps a pod like that off every node, by our model. Empty if we see a node for it."""
+def obstacles(subject: Subject, seen: frozenset[Ref] = frozenset()) -> Cause:
+    """What keeps a pod like that off every node, by our model. Empty if we see a node for it.
+
+    `seen` are the workloads that wait for this one, and are explained already.
+    """
     if not subject.state.nodes:
         return Cause(["The cluster has no nodes."])
-    return _described(analyse(subject))
+    return _described(subject, analyse(subject), seen)
 
 
 def _proof(found: Analysis, prober: Prober) -> Cause:
@@ -162,13 +206,11 @@ def _held_back(subject: Subject, served: Sequence[str]) -> Cause:
     pod, name = subject.pod, subject.spec.get("schedulerName", "")
     if gates := [each["name"] for each in subject.spec.get("schedulingGates") or ()]:
         line = f"Its schedulingGates hold it back, until whoever set {listed(gates)} removes that."
-        return Cause([line], [propose(Cost.DELETE, subject.edit("schedulingGates", to=None))])
+        return Cause([line], levers.startup.GATED.proposals(subject))
     if condition(pod, "PodScheduled") or name in served or dig(pod, "status", "nominatedNodeName"):
         return Cause([f"{describe(pod)}."])
     line = f"No scheduler has answered to its schedulerName {name}. We know of {listed(served)}."
-    meant = near(name, served)
-    edit = subject.edit("schedulerName", to=meant or served[0])
-    return Cause([line], [propose(Cost.TYPO if meant else Cost.DELETE, edit)])
+    return Cause([line], levers.startup.NO_SCHEDULER.proposals(subject, served))
 
 
 def why_pending(subject: Subject, prober: Prober) -> Cause:
@@ -183,4 +225,4 @@ def why_pending(subject: Subject, prober: Prober) -> Cause:
         return _quoted(some(unknown, 3), prober)
     if not (found := analyse(subject)).conflicts:
         return _quoted(brief(message).rstrip(".,"), prober)
-    return _described(found) + _proof(found, prober)
+    return _described(subject, found) + _proof(found, prober)

@@ -8,7 +8,8 @@ from ..._model.pods import node_of
 from ..._model.podspec import priority_of
 from ..._model.state import ClusterState
 from ..._objects import Obj, controller_of, name_of, plural, uid_of
-from ..proposals import Cause, Cost, propose
+from ..levers.disruptions import PREEMPTED
+from ..proposals import Cause
 from ..subject import Subject
 from ..words import listed
 from .pdb import pdb_text
@@ -60,11 +61,7 @@ def why_preempted(victim: Subject, victims: Sequence[Obj], preemptor: Obj | None
     newcomer = Subject(before, replace(workload, pods=pods), unbound)
     if lacked := obstacles(newcomer):
         cause += Cause([f"{name_of(preemptor)} had no other place."]) + lacked
-    if name := preemptor["spec"].get("priorityClassName"):
-        remark = f"Then {newcomer.ref} must find room elsewhere."
-        edit = victim.edit("priorityClassName", to=name)
-        cause += Cause([], [propose(Cost.WEAKEN, edit, remark=remark)])
-    return cause
+    return cause + Cause([], PREEMPTED.proposals(victim, newcomer))
 
 
 def _alive(pod: Obj) -> Obj:

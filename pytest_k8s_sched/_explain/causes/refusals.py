@@ -12,23 +12,26 @@ from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, dig, grouped, name_of, namespace_of
 from .. import amounts
 from ..amounts import exact, shown
-from ..proposals import Cause, Cost, Edit, Proposal, Ref, propose, ranked
+from ..levers import admission
+from ..levers.admission import resource_of
+from ..proposals import Cause, Path, Proposal, Ref
 from ..subject import Subject
 from ..words import capital, listed, near, nearest
 
-_ENFORCE = "pod-security.kubernetes.io/enforce"
-_MODEST = {"cpu": "100m", "memory": "128Mi", "ephemeral-storage": "1Gi"}
 
-
-def _resource(key: str) -> str:
-    return key.removeprefix("requests.").removeprefix("limits.")
+def unit_typos(subject: Subject) -> Cause:
+    """Quantities whose unit is probably not the one that was meant."""
+    lines = list(dict.fromkeys(amounts.typos(subject).values()))
+    return Cause(lines, admission.QUANTITIES.proposals(subject))
 
 
 def _spenders(subject: Subject, key: str) -> str:
     state = subject.state
 
     def spent(pod: Obj) -> int:
-        return 1 if key.endswith("pods") else pod_requests(pod, state.minor).get(_resource(key), 0)
+        return (
+            1 if key.endswith("pods") else pod_requests(pod, state.minor).get(resource_of(key), 0)
+        )
 
     pods = (p for p in state.pods if namespace_of(p) == subject.namespace and not is_finished(p))
     groups = grouped(pods, lambda pod: str(Ref.to(state.workload_of(pod).owner)))
@@ -40,49 +43,25 @@ def _spenders(subject: Subject, key: str) -> str:
 def _over_quota(subject: Subject, match: re.Match[str]) -> Cause:
     name, *figures = match.groups()
     asked, used, hard = (
-        {k: amount(_resource(k), v) for k, _, v in (p.partition("=") for p in text.split(","))}
+        {k: amount(resource_of(k), v) for k, _, v in (p.partition("=") for p in text.split(","))}
         for text in figures
     )
-    have = len(subject.workload.active)
-    missing = max((subject.replicas or 1) - have, 1)
-    lines, raised, lowered = [], [], []
-    for key, more in asked.items():
-        lines.append(
-            f"ResourceQuota {name} allows {shown(key, hard[key])} {key}. {shown(key, used[key])} is "
-            f"in use{_spenders(subject, key)}, and one more pod would make {shown(key, used[key] + more)}."
-        )
-        quota = Ref("ResourceQuota", subject.namespace, name)
-        raised.append(Edit(quota, ("spec", "hard", key), exact(key, used[key] + missing * more)))
-        each = (hard[key] - used[key] + have * more) // (have + missing)
-        lowered.append(
-            not key.startswith("limits.") and amounts.lowered(subject, _resource(key), each)
-        )
-    cures = [propose(Cost.RESIZE, *raised)]
-    if all(lowered):
-        edits = (edit for edits in lowered for edit in edits or ())
-        cures.append(propose(Cost.RESIZE, *edits, remark="Only if the pods can do with that much."))
-    if 0 < have < (subject.replicas or 0):
-        cures.append(propose(Cost.WEAKEN, subject.scaled(have), remark="That is as many as fit."))
-    return Cause(lines, cures) + amounts.typos(subject)
+    lines = [
+        f"ResourceQuota {name} allows {shown(key, hard[key])} {key}. {shown(key, used[key])} is "
+        f"in use{_spenders(subject, key)}, and one more pod would make {shown(key, used[key] + more)}."
+        for key, more in asked.items()
+    ]
+    excess = [admission.Excess(name, key, asked[key], used[key], hard[key]) for key in asked]
+    return Cause(lines, admission.OVER_QUOTA.proposals(subject, excess)) + unit_typos(subject)
 
 
 def _unspecified(subject: Subject, match: re.Match[str]) -> Cause:
     keys = [part.split()[0] for part in re.split(r"; |,(?=\w+\.)", match[2])]
-    edits = []
-    for path, _, container in containers_of(subject.template):
-        given = container.get("resources") or {}
-        for key in keys:
-            side, resource = "limits" if key.startswith("limits.") else "requests", _resource(key)
-            if not dig(given, side, resource) and not dig(given, "limits", resource):
-                value = dig(given, "requests", resource) or _MODEST.get(resource, 1)
-                edits.append(subject.edit(*path, "resources", side, resource, to=value))
     line = (
         f"ResourceQuota {match[1]} counts {listed(keys, 4)}, so each container must set that, and "
         f"no LimitRange gives a default. Missing: {match[2]}."
     )
-    return Cause(
-        [line], [propose(Cost.SETTING, *edits, remark="Choose values that suit the program.")]
-    )
+    return Cause([line], admission.UNSPECIFIED.proposals(subject, keys))
 
 
 def _ranges(subject: Subject, field: str, resource: str) -> Iterator[tuple[Obj, int, Obj]]:
@@ -94,15 +73,15 @@ def _ranges(subject: Subject, field: str, resource: str) -> Iterator[tuple[Obj, 
 
 def _out_of_range(subject: Subject, match: re.Match[str]) -> Cause:
     end, resource, per, bound, side, value = match.groups()
-    field, limit, edits, names = end[:3], amount(resource, bound), [], []
-    for path, _, container in containers_of(subject.template):
-        for part in ("requests", "limits"):
-            own = dig(container, "resources", part, resource)
-            if own and (amount(resource, own) - limit) * (1 if field == "max" else -1) > 0:
-                edits.append(
-                    subject.edit(*path, "resources", part, resource, to=exact(resource, limit))
-                )
-                names.append(container["name"])
+    field, limit = end[:3], amount(resource, bound)
+    beyond: dict[Path, str] = {
+        (*path, "resources", part, resource): container["name"]
+        for path, _, container in containers_of(subject.template)
+        for part in ("requests", "limits")
+        if (own := dig(container, "resources", part, resource))
+        if (amount(resource, own) - limit) * (1 if field == "max" else -1) > 0
+    }
+    names = list(beyond.values())
     found = [r for r in _ranges(subject, field, resource) if r[2]["type"] == per]
     who = f"container {listed(dict.fromkeys(names))}" if names and per != "Pod" else "the pod"
     line = (
@@ -110,9 +89,10 @@ def _out_of_range(subject: Subject, match: re.Match[str]) -> Cause:
         f"each {per}, and {who} has a {side} of {shown(resource, amount(resource, value))}."
     )
     given = exact(resource, amount(resource, value))
-    wider = [Edit(Ref.to(r), ("spec", "limits", i, field, resource), given) for r, i, _ in found]
-    cures = [propose(Cost.RESIZE, *edits), propose(Cost.WEAKEN, *wider)]
-    return Cause([line], cures) + amounts.typos(subject)
+    ranges = [(Ref.to(each), ("spec", "limits", i, field, resource)) for each, i, _ in found]
+    cures = admission.OUT_OF_RANGE.proposals(subject, list(beyond), exact(resource, limit))
+    cures += admission.NARROW_RANGE.proposals(ranges, given)
+    return Cause([line], cures) + unit_typos(subject)
 
 
 def _unset(subject: Subject, match: re.Match[str]) -> Cause:
@@ -130,12 +110,13 @@ def _unset(subject: Subject, match: re.Match[str]) -> Cause:
         f"LimitRange {names} sets a {end} of {bound} {resource} for each {per}, so that needs a {side}, "
         f"and container {listed(each['name'] for _, each in bare)} has none."
     )
-    edits = (subject.edit(*path, "resources", f"{side}s", resource, to=value) for path, _ in bare)
-    return Cause([line], [propose(Cost.SETTING, *edits)])
+    paths = [(*path, "resources", f"{side}s", resource) for path, _ in bare]
+    return Cause([line], admission.UNSET.proposals(subject, paths, value))
 
 
 def _ratio(subject: Subject, match: re.Match[str]) -> Cause:
-    resource, allowed, lines, edits = match[1], amount("cpu", match[2]) / 1000, [], []
+    resource, allowed, lines = match[1], amount("cpu", match[2]) / 1000, []
+    cures: list[Proposal] = []
     names = listed(name_of(r[0]) for r in _ranges(subject, "maxLimitRequestRatio", resource))
     for path, _, container in containers_of(subject.template):
         low, high = (dig(container, "resources", side, resource) for side in ("requests", "limits"))
@@ -144,11 +125,12 @@ def _ratio(subject: Subject, match: re.Match[str]) -> Cause:
                 f"Container {container['name']} requests {low}, and has a limit of {high}."
             )
             value = exact(resource, int(allowed * amount(resource, low)))
-            edits.append(subject.edit(*path, "resources", "limits", resource, to=value))
+            field = (*path, "resources", "limits", resource)
+            cures += admission.OUT_OF_RANGE.proposals(subject, [field], value)
     first = (
         f"LimitRange {names} allows a {resource} limit of at most {allowed:g} times the request."
     )
-    return Cause([first, *lines], ranked([propose(Cost.RESIZE, *edits)]))
+    return Cause([first, *lines], [sum(cures, Proposal())] if cures else [])
 
 
 def _default_limit(subject: Subject, match: re.Match[str]) -> Cause:
@@ -162,53 +144,14 @@ def _default_limit(subject: Subject, match: re.Match[str]) -> Cause:
         f"{found[2]['default'][resource]}, which is below the request."
     )
     value = exact(resource, amount(resource, request))
-    edit = subject.edit(field, index, "resources", "limits", resource, to=value)
-    return Cause([line], [propose(Cost.SETTING, edit)])
-
-
-def _hardened(subject: Subject, faults: str) -> Iterator[Edit]:
-    for hint, field, value in (
-        ("runAsNonRoot", "runAsNonRoot", True),
-        ("seccompProfile", "seccompProfile", {"type": "RuntimeDefault"}),
-    ):
-        if hint in faults:
-            yield subject.edit("securityContext", field, to=value)
-    for path, _, _ in containers_of(subject.template):
-        if "allowPrivilegeEscalation" in faults:
-            yield subject.edit(*path, "securityContext", "allowPrivilegeEscalation", to=False)
-        if "capabilities.drop" in faults:
-            yield subject.edit(*path, "securityContext", "capabilities", "drop", to=["ALL"])
-
-
-def _unprivileged(subject: Subject) -> Iterator[Edit]:
-    for field in ("hostNetwork", "hostPID", "hostIPC"):
-        if subject.written.get(field):
-            yield subject.edit(field, to=None)
-    for path, _, container in containers_of(subject.template):
-        if dig(container, "securityContext", "privileged"):
-            yield subject.edit(*path, "securityContext", "privileged", to=None)
-        for index, port in enumerate(container.get("ports") or ()):
-            if port.get("hostPort"):
-                yield subject.edit(*path, "ports", index, "hostPort", to=None)
+    path = (field, index, "resources", "limits", resource)
+    return Cause([line], admission.UNSET.proposals(subject, [path], value))
 
 
 def _pod_security(subject: Subject, match: re.Match[str]) -> Cause:
     level, faults = match.groups()
-    line = (
-        f"Namespace {subject.namespace} has the label {_ENFORCE}: {level}, which forbids: {faults}"
-    )
-    hardened, given_up = list(_hardened(subject, faults)), list(_unprivileged(subject))
-    cures: list[Proposal] = []
-    if given_up:
-        remark = "Only if the program can do without the host."
-        cures.append(propose(Cost.WEAKEN, *given_up, *hardened, remark=remark))
-    elif hardened:
-        cures.append(propose(Cost.SETTING, *hardened, remark="The image must run as a plain user."))
-    label = Edit(
-        Ref("Namespace", "", subject.namespace), ("metadata", "labels", _ENFORCE), "privileged"
-    )
-    cures.append(propose(Cost.DELETE, label, remark="That lifts the rule for the whole namespace."))
-    return Cause([line.rstrip(".") + "."], cures)
+    line = f"Namespace {subject.namespace} has the label {admission.ENFORCE}: {level}, which forbids: {faults}"
+    return Cause([line.rstrip(".") + "."], admission.POD_SECURITY.proposals(subject, faults))
 
 
 def _missing(kind: str, field: str) -> Callable[[Subject, re.Match[str]], Cause]:
@@ -216,10 +159,10 @@ def _missing(kind: str, field: str) -> Callable[[Subject, re.Match[str]], Cause]
         home = subject.namespace if kind == "ServiceAccount" else ""
         meant = near(match[1], subject.state.named(kind, home))
         line = f"Its {field} is {match[1]}, and there is no such {kind}{nearest(meant)}."
-        cures = [propose(Cost.TYPO, subject.edit(field, to=meant))] if meant else []
-        cures.append(propose(Cost.SETTING, remark=f"Create the {kind} {match[1]}."))
-        cures.append(propose(Cost.DELETE, subject.edit(field, to=None)))
-        return Cause([line], cures)
+        name = admission.Name(
+            subject.ref, [subject.edit(field, to=None).path], kind, match[1], meant
+        )
+        return Cause([line], admission.NO_SUCH_NAME.proposals(name))
 
     return explain
 

@@ -50,7 +50,7 @@ def why_waiting(subject: Subject, prober: Prober) -> Cause:
     state, old = subject.state, set(map(uid_of, old_pods(subject.workload)))
     without = state.with_pods(each for each in state.pods if uid_of(each) not in old)
     in_the_way = bool(old) and not obstacles(subject.on(without))
-    rollout = why_rollout_waits(subject.workload, subject.pod, old_in_the_way=in_the_way)
+    rollout = why_rollout_waits(subject, subject.pod, old_in_the_way=in_the_way)
     opening = Cause(["The new pod has no node."] if old else [])
     return opening + _in_rollout(why_pending(subject, prober), rollout)
 
@@ -58,8 +58,9 @@ def why_waiting(subject: Subject, prober: Prober) -> Cause:
 def why_not_created(state: ClusterState, workload: WorkloadState, message: str) -> Cause:
     """Why the API server refuses its pods with that message, and why no old pod makes room."""
     over_quota = bool(QUOTA_EXCEEDED.search(message))
-    rollout = why_rollout_waits(workload, None, old_in_the_way=over_quota)
-    return _in_rollout(why_refused(Subject.of_template(state, workload), message), rollout)
+    subject = Subject.of_template(state, workload)
+    rollout = why_rollout_waits(subject, None, old_in_the_way=over_quota)
+    return _in_rollout(why_refused(subject, message), rollout)
 
 
 def why_stuck(state: ClusterState, workload: WorkloadState, prober: Prober) -> Cause:
@@ -78,9 +79,13 @@ def why_stuck(state: ClusterState, workload: WorkloadState, prober: Prober) -> C
 
 def why_blocked(subject: Subject, prober: Prober) -> Cause:
     """Why the pod does not leave a node that is drained."""
-    kept = why_not_evicted(subject)
-    if kept and (stuck := why_stuck(subject.state, subject.workload, prober)):
-        kept += Cause(["It waits for a pod that does not come."]) + stuck
+    state, kept = subject.state, why_not_evicted(subject)
+    covered = (pod for pdb in state.pdbs_of(subject.pod) for pod in state.covered_by(pdb))
+    workloads = {uid_of(w.owner): w for w in map(state.workload_of, (subject.pod, *covered))}
+    for workload in workloads.values() if kept else ():
+        if stuck := why_stuck(state, workload, prober):
+            whose = "" if workload is subject.workload else f" of {Ref.to(workload.owner)}"
+            return kept + Cause([f"It waits for a pod{whose} that does not come."]) + stuck
     return kept
 
 

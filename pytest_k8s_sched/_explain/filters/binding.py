@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from ..._model.feasibility import admits
 from ..._model.labels import (
-    HOSTNAME,
     LEGACY_REGION,
     LEGACY_ZONE,
     REGION,
@@ -33,12 +32,6 @@ def reaches(volume: Obj, node: Obj) -> bool:
     """Whether the volume can be used on the node."""
     zoned = all(domain_of(node, k) in (None, *values) for k, values in _zones(volume).items())
     return zoned and admits(_terms(volume), node)
-
-
-def is_local(volume: Obj) -> bool:
-    """Whether the volume is tied to nodes by their names."""
-    rules = (rule for term in _terms(volume) for part in term.values() for rule in part or ())
-    return any(rule["key"] in (HOSTNAME, "metadata.name") for rule in rules)
 
 
 def terms_text(terms: list[Obj]) -> str:

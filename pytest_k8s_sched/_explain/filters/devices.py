@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..._model.feasibility import admits
 from ..._model.messages import Reason, mentions
 from ..._objects import Obj, dig, name_of, plural, some
-from ..proposals import Cost, Edit, Path, Proposal, Ref, propose
+from ..proposals import Path
 from ..subject import Subject
 from ..words import listed, near, nearest, verb
 from .base import Filter
@@ -36,11 +36,11 @@ class DeviceRequest(Filter):
 
     def __init__(self, subject: Subject, request: Obj, source: Obj, path: Path) -> None:
         super().__init__(subject)
-        state, self._source, self._path = self.state, source, path
-        self._class, self._count = request["deviceClassName"], request.get("count") or 1
-        self.noun = f"its claim for {plural(self._count, 'device')} of class {self._class}"
-        self.key = self._class
-        self._kind = state.named("DeviceClass").get(self._class)
+        state, self.source, self.path = self.state, source, path
+        self.class_name, self.count = request["deviceClassName"], request.get("count") or 1
+        self.noun = f"its claim for {plural(self.count, 'device')} of class {self.class_name}"
+        self.key = self.class_name
+        self._kind = state.named("DeviceClass").get(self.class_name)
         selectors = (*(dig(self._kind, "spec", "selectors") or ()), *request.get("selectors", ()))
         rules = [dig(each, "cel", "expression") or "" for each in selectors]
         drivers = {match[1] for rule in rules if (match := _DRIVER.search(rule))}
@@ -61,7 +61,7 @@ class DeviceRequest(Filter):
                 for name in [spec["nodeName"]] if spec.get("nodeName") else state.nodes:
                     if name in state.nodes and admits(terms, state.nodes[name]):
                         self._devices[name] += found
-        self.rejected = {name for name in state.nodes if len(self._free(name)) < self._count}
+        self.rejected = {name for name in state.nodes if len(self.free(name)) < self.count}
         # Only the scheduler evaluates CEL. If it turns down nodes that have enough devices, the
         # selector is to blame, unless a taint or a constraint that we do not model could be.
         if self._rules and mentions(state.message_for(subject.pod), Reason.NO_DEVICES):
@@ -70,24 +70,25 @@ class DeviceRequest(Filter):
             if not (tainted or constrained or state.named("DeviceTaintRule")):
                 self.rejected = set(state.nodes)
 
-    def _free(self, node: str) -> list[Obj]:
+    def free(self, node: str) -> list[Obj]:
+        """The node's devices of that class that no claim holds."""
         return [device for device, holder in self._devices[node] if not holder]
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        best = max(nodes, key=lambda node: (len(self._free(node)), len(self._devices[node])))
-        free, having = self._free(best), [n for n, found in self._devices.items() if found]
+        best = max(nodes, key=lambda node: (len(self.free(node)), len(self._devices[node])))
+        spare, having = self.free(best), [n for n, found in self._devices.items() if found]
         if not self._kind:
-            meant = near(self._class, self.state.named("DeviceClass"))
+            meant = near(self.class_name, self.state.named("DeviceClass"))
             yield "there is no such DeviceClass" + nearest(meant)
         elif not having:
             yield "no ResourceSlice offers such a device"
         elif not self._devices[best]:
             yield f"only {listed(having)} {verb(having, 'has', 'have')} such devices"
-        elif len(free) >= self._count:
+        elif len(spare) >= self.count:
             yield f"too few free devices meet the selector {some(self._rules, 2, ' and ')}"
-            attributes = (free[0].get("basic") or free[0]).get("attributes") or {}
+            attributes = (spare[0].get("basic") or spare[0]).get("attributes") or {}
             texts = some(f"{key}={next(iter(value.values()))}" for key, value in attributes.items())
-            yield f"On {best}, {free[0]['name']} is free and has {texts or 'no attributes'}."
+            yield f"On {best}, {spare[0]['name']} is free and has {texts or 'no attributes'}."
         else:
             users = {
                 user["name"]
@@ -95,17 +96,8 @@ class DeviceRequest(Filter):
                 for user in dig(claim, "status", "reservedFor") or ()
             }
             held = f", and {listed(sorted(users))} {verb([*users], 'holds', 'hold')} the rest"
-            most = f"the most that one has free is {len(free)} of {len(self._devices[best])}"
+            most = f"the most that one has free is {len(spare)} of {len(self._devices[best])}"
             yield f"{most}, on {best}{held if users else ''}"
-
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        target, most = Ref.to(self._source), max(len(self._free(node)) for node in nodes)
-        if not self._kind and (meant := near(self._class, self.state.named("DeviceClass"))):
-            yield propose(Cost.TYPO, Edit(target, (*self._path, "deviceClassName"), meant))
-        if 0 < most < self._count:
-            yield propose(Cost.RESIZE, Edit(target, (*self._path, "count"), most))
-        yield from self.fewer_replicas()
-        yield propose(Cost.WEAKEN, remark=f"Add a node with devices of class {self._class}.")
 
 
 def claims(subject: Subject) -> Iterator[Filter]:

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from ..._model.labels import meets, selector_text
 from ..._model.podspec import REQUIRED, node_terms
 from ..._objects import Obj, dig, grouped, labels_of, some
-from ..proposals import Cost, Path, Proposal, propose
+from ..proposals import Path
 from ..subject import Subject
 from ..words import near, nearest, quoted
 from .base import Filter
 
-_REQUIRED = ("affinity", "nodeAffinity", REQUIRED)
+NODE_AFFINITY = ("affinity", "nodeAffinity", REQUIRED)
 
 
 def rule_text(rule: Obj) -> str:
@@ -30,17 +30,17 @@ class NodeLabel(Filter):
     def __init__(self, subject: Subject, rule: Obj, path: Path) -> None:
         super().__init__(subject)
         self.rule, self.path, self.key = rule, path, rule["key"]
-        self._plain, self._by_name = path[0] == "nodeSelector", "matchFields" in path
-        self.noun = f"its {'nodeSelector' if self._plain else 'node affinity'} {rule_text(rule)}"
-        self._own = not self._plain or self.key in (subject.written.get("nodeSelector") or {})
-        if not self._own and (runtime := subject.spec.get("runtimeClassName")):
+        self.plain, self.by_name = path[0] == "nodeSelector", "matchFields" in path
+        self.noun = f"its {'nodeSelector' if self.plain else 'node affinity'} {rule_text(rule)}"
+        self.own = not self.plain or self.key in (subject.written.get("nodeSelector") or {})
+        if not self.own and (runtime := subject.spec.get("runtimeClassName")):
             self.detail = f" (from RuntimeClass {runtime})"
-        if self._by_name and rule["operator"] == "In":
-            self.noun, self._own = f"its pin to {rule['values'][0]}", False
+        if self.by_name and rule["operator"] == "In":
+            self.noun, self.own = f"its pin to {rule['values'][0]}", False
         self.rejected = {name for name in self.state.nodes if not meets(rule, self._labels(name))}
 
     def _labels(self, node: str) -> dict[str, str]:
-        return {self.key: node} if self._by_name else labels_of(self.state.nodes[node])
+        return {self.key: node} if self.by_name else labels_of(self.state.nodes[node])
 
     def _having(self, nodes: Sequence[str]) -> dict[str, list[str]]:
         having = (node for node in nodes if self.key in self._labels(node))
@@ -54,7 +54,7 @@ class NodeLabel(Filter):
         return near(self.key, same_value) or near(self.key, (key for key, _ in pairs)) or only
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        if self._by_name and len(self.rejected) == len(self.state.nodes):
+        if self.by_name and len(self.rejected) == len(self.state.nodes):
             yield "there is no such node" + nearest(near(self.rule["values"][0], nodes))
         elif having := self._having(nodes):
             close = near(some(self.rule.get("values") or ()), having)
@@ -67,21 +67,10 @@ class NodeLabel(Filter):
         else:
             yield f"none has the label {self.key}"
 
-    def _rewritten(self, key: str, value: str | None) -> Proposal:
-        subject = self.subject
-        if self._plain:
-            gone = [subject.edit(*self.path, to=None)] if key != self.key else []
-            value = self.rule["values"][0] if value is None else value
-            return propose(Cost.TYPO, *gone, subject.edit("nodeSelector", key, to=value))
-        edits = [subject.edit(*self.path, "key", to=key)] if key != self.key else []
-        if value is not None:
-            edits.append(subject.edit(*self.path, "values", to=[value]))
-        return propose(Cost.TYPO, *edits)
-
-    def _meant(self) -> tuple[str, str | None] | None:
+    def meant(self) -> tuple[str, str | None] | None:
         """The key, and the value if another, of a label that no node has by a typo."""
         nodes, wanted = list(self.state.nodes), self.rule.get("values") or []
-        if self._by_name or len(self.rejected) < len(nodes):
+        if self.by_name or len(self.rejected) < len(nodes):
             return None
         key = self.key if self._having(nodes) else self._meant_key(nodes)
         if not key or self.rule["operator"] not in ("In", "Exists"):
@@ -94,30 +83,15 @@ class NodeLabel(Filter):
         flag = len(values) == 1 and {*values, *wanted} <= {"", "true", "yes"}
         return (key, close or values[0]) if close or flag else None
 
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        wanted, subject = self.rule.get("values") or [], self.subject
-        if self._own and (meant := self._meant()):
-            yield self._rewritten(*meant)
-        elif self._own and self.rule["operator"] == "In":
-            for value in self.state.domains(self.key, nodes)[:2]:
-                yield propose(Cost.WEAKEN, *self._rewritten(self.key, value).edits)
-        if self.rule["operator"] == "In" and not self._by_name:
-            remark = f"Give a node the label {self.key}={wanted[0]}, or add one that has it."
-            yield propose(Cost.RESIZE, remark=remark)
-        if self._own:
-            terms = node_terms(subject.template) or [{}]
-            alone = not self._plain and len(terms[0].get("matchExpressions") or ()) < 2
-            yield propose(Cost.DELETE, subject.edit(*(_REQUIRED if alone else self.path), to=None))
-
     def relax(self, spec: Obj) -> None:
         mended = []
-        if meant := self._meant():
+        if meant := self.meant():
             values = {} if meant[1] is None else {"values": [meant[1]]}
             mended.append(self.rule | {"key": meant[0]} | values)
-        if self._plain:
+        if self.plain:
             spec["nodeSelector"].pop(self.key, None)
             spec["nodeSelector"] |= {each["key"]: each["values"][0] for each in mended}
-        elif terms := dig(spec, *_REQUIRED, "nodeSelectorTerms"):
+        elif terms := dig(spec, *NODE_AFFINITY, "nodeSelectorTerms"):
             term = terms[self.path[-3]]
             rules = term[self.path[-2]]
             rules[:] = [new for old in rules for new in (mended if old == self.rule else [old])]
@@ -138,20 +112,16 @@ class NodeAffinityTerms(Filter):
     def _fails(self, term: list[NodeLabel], nodes: Sequence[str]) -> list[NodeLabel]:
         return min(([each for each in term if node in each.rejected] for node in nodes), key=len)
 
-    def _blamed(self, nodes: Sequence[str]) -> Iterator[tuple[NodeLabel, list[str]]]:
+    def blamed(self, nodes: Sequence[str]) -> Iterator[tuple[NodeLabel, list[str]]]:
+        """For each term, the expression that fails, and on which nodes."""
         for term in self._terms:
             label = self._fails(term, nodes)[0]
             yield label, [node for node in nodes if node in label.rejected]
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         yield "no term holds"
-        for label, failing in list(self._blamed(nodes))[:3]:
+        for label, failing in list(self.blamed(nodes))[:3]:
             yield f"One wants {rule_text(label.rule)}, and {next(label.why(failing))}."
-
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        for label, failing in self._blamed(nodes):
-            yield from (each for each in label.cures(failing) if each.cost < Cost.DELETE)
-        yield propose(Cost.DELETE, self.subject.edit(*_REQUIRED, to=None))
 
     def relax(self, spec: Obj) -> None:
         spec["affinity"]["nodeAffinity"].pop(REQUIRED, None)
@@ -164,7 +134,7 @@ def labels(subject: Subject) -> Iterator[Filter]:
         yield NodeLabel(subject, rule, ("nodeSelector", key))
     terms = [
         [
-            NodeLabel(subject, rule, (*_REQUIRED, "nodeSelectorTerms", i, part, j))
+            NodeLabel(subject, rule, (*NODE_AFFINITY, "nodeSelectorTerms", i, part, j))
             for part in ("matchExpressions", "matchFields")
             for j, rule in enumerate(term.get(part) or ())
         ]

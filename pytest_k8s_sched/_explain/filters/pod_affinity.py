@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from ..._model.labels import HOSTNAME, selector_text, selects
 from ..._model.pods import node_of
-from ..._model.podspec import PREFERRED, REQUIRED, required_terms
+from ..._model.podspec import REQUIRED, required_terms
 from ..._model.state import ClusterState
-from ..._objects import Obj, dig, labels_of, name_of, namespace_of, plural, some, uid_of
-from ..proposals import APPEND, Cost, Path, Proposal, propose
+from ..._objects import Obj, labels_of, name_of, namespace_of, plural, some, uid_of
+from ..proposals import Edit, Path
 from ..subject import Subject
 from ..words import listed, near, nearest, verb
 from .base import Filter
@@ -22,7 +22,8 @@ def _reaches(state: ClusterState, term: Obj, holder: Obj, namespace: str) -> boo
     return namespace in named or selects(selector, labels)
 
 
-def _matches(state: ClusterState, term: Obj, holder: Obj, other: Obj) -> bool:
+def matches(state: ClusterState, term: Obj, holder: Obj, other: Obj) -> bool:
+    """Whether a term of the pod `holder` selects the other pod."""
     chosen = selects(term.get("labelSelector"), labels_of(other))
     return chosen and _reaches(state, term, holder, namespace_of(other))
 
@@ -30,19 +31,6 @@ def _matches(state: ClusterState, term: Obj, holder: Obj, other: Obj) -> bool:
 def _to_whom(term: Obj) -> str:
     selector = term.get("labelSelector")
     return f"{selector_text(selector) if selector != {} else 'any pod'} over {term['topologyKey']}"
-
-
-def _softened(holder: Subject, kind: str, index: int) -> Iterator[Proposal]:
-    terms = required_terms(holder.template, kind)
-    if index < len(terms):
-        path: Path = ("affinity", kind, REQUIRED, index)[: 4 if len(terms) > 1 else 3]
-        wish = {"weight": 100, "podAffinityTerm": terms[index]}
-        yield propose(
-            Cost.WEAKEN,
-            holder.edit(*path, to=None),
-            holder.edit("affinity", kind, PREFERRED, APPEND, to=wish),
-            remark="The rule becomes a preference.",
-        )
 
 
 class AntiAffinity(Filter):
@@ -53,30 +41,32 @@ class AntiAffinity(Filter):
 
     def __init__(self, subject: Subject, holder: Subject, index: int, rivals: list[Obj]) -> None:
         super().__init__(subject)
-        self._holder, self._index, self._rivals = holder, index, rivals
+        self.holder, self.index, self._rivals = holder, index, rivals
         term = required_terms(holder.pod, "podAntiAffinity")[index]
-        self._term, self.key = term, term["topologyKey"]
+        self.term, self.key = term, term["topologyKey"]
         own = holder.ref == subject.ref
         self.noun = "its anti-affinity" if own else f"the anti-affinity of {holder.ref}"
         self.detail = f" to {_to_whom(term)}"
         held = set(self.state.domains(self.key, (pod["spec"]["nodeName"] for pod in rivals)))
         self.rejected = {n for n in self.state.nodes if self.state.domain(n, self.key) in held}
 
-    def _in_the_way(self, nodes: Sequence[str]) -> list[Obj]:
+    def in_the_way(self, nodes: Sequence[str]) -> list[Obj]:
+        """The pods that close these nodes."""
         domains = set(self.state.domains(self.key, nodes))
         return [p for p in self._rivals if self.state.domain(node_of(p), self.key) in domains]
 
     def label(self, node: str) -> str:
-        return f"pod anti-affinity with {name_of(self._in_the_way([node])[-1])} over {self.key}"
+        return f"pod anti-affinity with {name_of(self.in_the_way([node])[-1])} over {self.key}"
 
-    def _are_own(self, pods: list[Obj]) -> bool:
+    def are_own(self, pods: list[Obj]) -> bool:
+        """Whether these are all pods of the subject's workload."""
         return set(map(uid_of, pods)) <= set(map(uid_of, self.subject.workload.pods))
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        subject, pods = self.subject, self._in_the_way(nodes)
-        domains, own = self.state.domains(self.key, nodes), self._are_own(pods)
+        subject, pods = self.subject, self.in_the_way(nodes)
+        domains, own = self.state.domains(self.key, nodes), self.are_own(pods)
         who = "an old pod" if own and subject.is_rolling else "a replica" if own else "such a pod"
-        who = who if self._holder.ref == subject.ref else "a pod with that rule"
+        who = who if self.holder.ref == subject.ref else "a pod with that rule"
         on_node = self.key == HOSTNAME
         where = verb(nodes, "it", "each") if on_node else verb(domains, "its domain", "each domain")
         yield f"{where} holds {who} ({self.locations(pods)})"
@@ -84,27 +74,6 @@ class AntiAffinity(Filter):
             unit = "node" if on_node else "domain"
             usable = plural(len(domains), unit)
             yield f"{subject.replicas} replicas need as many {unit}s, and here it has {usable}."
-
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        holder, pods = self._holder, self._in_the_way(nodes)
-        path = ("affinity", "podAntiAffinity", REQUIRED, self._index)
-        written = dig(self._term, "labelSelector", "matchLabels") or {}
-        if strangers := [pod for pod in pods if not self._are_own([pod])]:
-            # A selector that was meant for the workload's own pods, and reaches further.
-            own = holder.own_labels
-            is_own = selects(self._term.get("labelSelector"), labels_of(holder.pod))
-            others = strangers if holder.ref == self.subject.ref else [self.subject.pod]
-            if is_own and not any(own.items() <= labels_of(pod).items() for pod in others):
-                edit = holder.edit(*path, "labelSelector", "matchLabels", to=written | own)
-                remark = "The rule then keeps only its own pods apart."
-                yield propose(Cost.SETTING, edit, remark=remark)
-        if self.key == HOSTNAME:
-            yield from self.more_nodes(nodes[0], 1)
-        else:
-            edit = holder.edit(*path, "topologyKey", to=HOSTNAME)
-            yield propose(Cost.WEAKEN, edit, remark="The pods then avoid only each other's nodes.")
-        yield from _softened(holder, "podAntiAffinity", self._index)
-        yield from self.fewer_replicas()
 
 
 class PodAffinity(Filter):
@@ -114,11 +83,11 @@ class PodAffinity(Filter):
 
     def __init__(self, subject: Subject, terms: list[Obj]) -> None:
         super().__init__(subject)
-        state, pod, self._terms = self.state, subject.pod, terms
+        state, pod, self.terms = self.state, subject.pod, terms
         self.noun, self.detail = "its pod affinity", f" to {listed(map(_to_whom, terms))}"
 
         def is_partner(other: Obj) -> bool:
-            return all(_matches(state, term, pod, other) for term in terms)
+            return all(matches(state, term, pod, other) for term in terms)
 
         self._partners = list(filter(is_partner, state.placed))
         first = not self._partners and is_partner(pod)
@@ -128,19 +97,20 @@ class PodAffinity(Filter):
             self.rejected |= {n for n in state.nodes if state.domain(n, key) not in domains}
 
     def label(self, node: str) -> str:
-        return f"pod affinity finds no partner over {some(t['topologyKey'] for t in self._terms)}"
+        return f"pod affinity finds no partner over {some(t['topologyKey'] for t in self.terms)}"
 
-    def _typos(self) -> Iterator[tuple[str, Proposal | None]]:
+    def typos(self) -> Iterator[tuple[str, Edit | None]]:
+        """Why a term finds no partner, with the correction if it looks like a typo."""
         state, subject = self.state, self.subject
-        for index, term in enumerate(self._terms):
+        for index, term in enumerate(self.terms):
             path, key = ("affinity", "podAffinity", REQUIRED, index), term["topologyKey"]
             alike = [p for p in state.pods if selects(term.get("labelSelector"), labels_of(p))]
-            reached = [p for p in alike if _matches(state, term, subject.pod, p)]
+            reached = [p for p in alike if matches(state, term, subject.pod, p)]
             if not state.domains(key, state.nodes):
                 meant = meant_key(state, key)
                 edit = subject.edit(*path, "topologyKey", to=meant)
                 text = f"no node has the label {key}" + nearest(meant)
-                yield text, propose(Cost.TYPO, edit) if meant else None
+                yield text, edit if meant else None
             elif reached and not any(map(node_of, reached)):
                 yield f"its partner {self.pod_name(reached[0])} has no node either", None
             elif alike and not reached:
@@ -148,11 +118,11 @@ class PodAffinity(Filter):
                 looks = some(term.get("namespaces") or [subject.namespace])
                 edit = subject.edit(*path, "namespaces", to=homes)
                 text = f"such pods run in namespace {some(homes)}"
-                yield f"{text}, and the term looks only in {looks}", propose(Cost.TYPO, edit)
+                yield f"{text}, and the term looks only in {looks}", edit
             elif not alike:
                 yield self._misspelt(term, (*path, "labelSelector"))
 
-    def _misspelt(self, term: Obj, path: Path) -> tuple[str, Proposal | None]:
+    def _misspelt(self, term: Obj, path: Path) -> tuple[str, Edit | None]:
         state, subject, selector = self.state, self.subject, term.get("labelSelector") or {}
         there = [p for p in state.pods if _reaches(state, term, subject.pod, namespace_of(p))]
         labels = (selector.get("matchLabels") or {}).items()
@@ -163,22 +133,17 @@ class PodAffinity(Filter):
         for rest, (key, value) in wanted.items():
             values = {labels_of(pod)[key] for pod in there if key in labels_of(pod)}
             if value not in values and (meant := near(value, values)):
-                cure = propose(Cost.TYPO, subject.edit(*path, *rest, to=meant))
+                cure = subject.edit(*path, *rest, to=meant)
                 return f"no pod has those labels. The nearest is {key}={meant}", cure
         return "no pod has those labels", None
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        if typo := next(self._typos(), None):
+        if typo := next(self.typos(), None):
             yield typo[0]
         elif self._partners:
             yield f"its partners are elsewhere ({self.locations(self._partners)})"
         else:
             yield "one pod must match all the terms, and none does"
-
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        yield from (proposal for _, proposal in self._typos() if proposal)
-        for index in range(len(self._terms)):
-            yield from _softened(self.subject, "podAffinity", index)
 
 
 def affinities(subject: Subject) -> Iterator[Filter]:
@@ -191,12 +156,12 @@ def anti_affinities(subject: Subject) -> Iterator[Filter]:
     """A filter for each anti-affinity term of its own, and each of other pods that matches it."""
     state, pod = subject.state, subject.pod
     for index, term in enumerate(required_terms(pod, "podAntiAffinity")):
-        shunned = [other for other in state.placed if _matches(state, term, pod, other)]
+        shunned = [other for other in state.placed if matches(state, term, pod, other)]
         yield AntiAffinity(subject, subject, index, shunned)
     theirs: dict[tuple[str, int], list[Obj]] = {}
     for other in state.placed:
         for index, term in enumerate(required_terms(other, "podAntiAffinity")):
-            if _matches(state, term, other, pod):
+            if matches(state, term, other, pod):
                 theirs.setdefault((uid_of(state.workload_of(other).owner), index), []).append(other)
     own = required_terms(pod, "podAntiAffinity")
     for (_, index), holders in theirs.items():

@@ -1,12 +1,10 @@
 """Ports on the node itself."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
 
 from ..._model.pods import node_of
 from ..._model.podspec import HostPort, host_ports
 from ..._objects import Obj, grouped, name_of, some, uid_of
-from ..proposals import Cost, Proposal, propose
 from ..subject import Subject
 from ..words import listed, verb
 from .base import Filter
@@ -23,40 +21,21 @@ class HostPorts(Filter):
 
     def __init__(self, subject: Subject, ports: list[HostPort]) -> None:
         super().__init__(subject)
-        self._ports, self._holders = ports, _holders(subject, ports[0])
+        self._ports, self.holders = ports, _holders(subject, ports[0])
         self.key = [port.number for port in ports]
         numbers = listed(f"{number}/{protocol}" for number, protocol, *_ in ports)
         self.noun = f"its hostPort {numbers}"
-        self.rejected = {pod["spec"]["nodeName"] for pod in self._holders}
+        self.rejected = {pod["spec"]["nodeName"] for pod in self.holders}
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        holders = self.locations(pod for pod in self._holders if node_of(pod) in nodes)
+        holders = self.locations(pod for pod in self.holders if node_of(pod) in nodes)
         yield f"{verb(self._ports, 'it is', 'they are')} taken by {holders}"
         if self.subject.spec.get("hostNetwork"):
             yield "With hostNetwork: true, each containerPort is a hostPort."
 
     def label(self, node: str) -> str:
-        holders = some(name_of(pod) for pod in self._holders if node_of(pod) == node)
+        holders = some(name_of(pod) for pod in self.holders if node_of(pod) == node)
         return f"its hostPort is taken by {holders}"
-
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        subject, own = self.subject, set(map(uid_of, self.subject.workload.pods))
-        ports = [port for port in host_ports(subject.template) if port.number in self.key]
-        on_host = subject.spec.get("hostNetwork")
-        if any(uid_of(pod) not in own for pod in self._holders):
-            used = {p.number for pod in (*self.state.placed, subject.pod) for p in host_ports(pod)}
-            edits = []
-            for port in ports:
-                used.add(free := next(n for n in count(port.number) if n not in used))
-                fields = ("hostPort", "containerPort") if on_host else ("hostPort",)
-                edits += [subject.edit(*port.path, f, to=free) for f in fields if f in port.entry]
-            yield propose(Cost.SETTING, *edits, remark="Its clients must use the new port.")
-        else:
-            yield from self.more_nodes(nodes[0], 1)
-            yield from self.fewer_replicas()
-        edits = [subject.edit(*p.path, "hostPort", to=None) for p in ports if "hostPort" in p.entry]
-        edits += [subject.edit("hostNetwork", to=None)] if on_host else []
-        yield propose(Cost.DELETE, *edits, remark="Reach the pods through a Service instead.")
 
     def add_to_probe(self, spec: Obj) -> None:
         spec["containers"][0].setdefault("ports", []).extend(

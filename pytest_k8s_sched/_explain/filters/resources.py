@@ -4,14 +4,14 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from ..._model.feasibility import exclusion
-from ..._model.pods import is_tied_to_node, node_of
+from ..._model.pods import node_of
 from ..._model.podspec import containers_of, pinned_node, priority_of
 from ..._model.resources.quantity import is_extended, quantity
 from ..._model.resources.requests import pod_requests
-from ..._objects import Obj, controller_of, dig, grouped, is_terminating, plural, some
+from ..._objects import Obj, dig, grouped, is_terminating, plural, some
 from .. import amounts
 from ..amounts import shown
-from ..proposals import Cost, Proposal, Ref, propose
+from ..proposals import Ref
 from ..subject import Subject
 from ..words import listed, near, verb
 from . import ports
@@ -30,35 +30,23 @@ class ResourceOffered(Filter):
         self.noun = f"its request for {resource}"
         self.rejected = {name for name in used if not used[name].allocatable.get(resource)}
         offered = {r for each in used.values() for r, value in each.allocatable.items() if value}
-        self._others = sorted(r for r in offered if _is_special(r) and r != resource)
-        self._meant = None if resource in offered else near(resource, self._others)
+        self._others = sorted(r for r in offered if is_special(r) and r != resource)
+        self.meant = None if resource in offered else near(resource, self._others)
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         if having := sorted(self.state.nodes.keys() - self.rejected):
             yield f"only {listed(having)} {verb(having, 'offers', 'offer')} it"
         elif self._others:
-            yield f"no node offers it. The nearest on offer is {self._meant or some(self._others)}"
+            yield f"no node offers it. The nearest on offer is {self.meant or some(self._others)}"
         else:
             source = "device plugin" if is_extended(self.resource) else "kernel setting"
             yield f"no node offers it, so the {source} or the nodes that have it are missing"
 
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        edits = [
-            self.subject.edit(*share.path, side, name, to=value)
-            for share in amounts.shares(self.subject, self.resource)
-            for side in ("requests", "limits")
-            if share.path and self._meant and (old := dig(share.written, side, self.resource))
-            for name, value in ((self.resource, None), (self._meant, old))
-        ]
-        if edits:
-            yield propose(Cost.TYPO, *edits)
-        yield propose(Cost.RESIZE, remark=f"Add a node that offers {self.resource}.")
-
     def relax(self, spec: Obj) -> None:
         for holder in (spec, *(each.spec for each in containers_of({"spec": spec}))):
             requests = dig(holder, "resources", "requests") or {}
-            if (value := requests.pop(self.resource, None)) and self._meant:
-                requests[self._meant] = value
+            if (value := requests.pop(self.resource, None)) and self.meant:
+                requests[self.meant] = value
 
 
 class ResourceFit(Filter):
@@ -76,7 +64,8 @@ class ResourceFit(Filter):
     def _free(self, node: str) -> int:
         return max(0, self.state.usage[node].free(self.resource))
 
-    def _size(self, node: str) -> int:
+    def size(self, node: str) -> int:
+        """What the node has of the resource when it is empty."""
         return self.state.usage[node].allocatable.get(self.resource, 0)
 
     def _held(self, pod: Obj) -> int:
@@ -87,6 +76,11 @@ class ResourceFit(Filter):
 
     def gap(self, node: str) -> float:
         return 1 - self._free(node) / self.wanted
+
+    def is_fragmented(self, nodes: Sequence[str]) -> bool:
+        """Whether the missing pods would fit, if only the free room were in larger pieces."""
+        enough = sum(map(self._free, nodes)) >= self.wanted * self.subject.missing
+        return enough and max(map(self.size, nodes)) >= self.wanted
 
     def _holders(self, node: str) -> str:
         def title(pod: Obj) -> str:
@@ -101,29 +95,29 @@ class ResourceFit(Filter):
         return listed(f"{name} holds {shown(self.resource, -value)}" for value, name in held)
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        def size(value: int) -> str:
+        def text(value: int) -> str:
             return shown(self.resource, value)
 
-        best, largest = max(nodes, key=self._free), max(nodes, key=self._size)
+        best, largest = max(nodes, key=self._free), max(nodes, key=self.size)
         free, total = self._free(best), sum(map(self._free, nodes))
-        if self._size(largest) < self.wanted:
+        if self.size(largest) < self.wanted:
             which = f"the largest, {largest}," if len(nodes) > 1 else "it"
-            yield f"{which} has only {size(self._size(largest))} allocatable, even when empty"
+            yield f"{which} has only {text(self.size(largest))} allocatable, even when empty"
         else:
-            most = f"the most that one has free is {size(free)}, on {best}"
-            most = most if len(nodes) > 1 else f"it has {size(free)} free"
+            most = f"the most that one has free is {text(free)}, on {best}"
+            most = most if len(nodes) > 1 else f"it has {text(free)} free"
             holders = self._holders(best)
-            yield f"{most}, where {holders} of its {size(self._size(best))}" if holders else most
+            yield f"{most}, where {holders} of its {text(self.size(best))}" if holders else most
             if total >= self.wanted:
-                yield f"Together they have {size(total)} free, so the room is fragmented."
+                yield f"Together they have {text(total)} free, so the room is fragmented."
                 if (missing := self.subject.missing) * self.wanted > total:
-                    yield f"But its {missing} missing pods need {size(missing * self.wanted)}."
+                    yield f"But its {missing} missing pods need {text(missing * self.wanted)}."
             elif len(nodes) > 1 and total:
-                yield f"Together they have only {size(total)} free."
+                yield f"Together they have only {text(total)} free."
             yield from self._priorities(nodes)
         if self._source:
             yield self._source
-        yield from amounts.typos(self.subject, self.resource).lines
+        yield from dict.fromkeys(amounts.typos(self.subject, self.resource).values())
 
     def _priorities(self, nodes: Sequence[str]) -> Iterator[str]:
         spec = self.subject.spec
@@ -139,7 +133,7 @@ class ResourceFit(Filter):
         elif name and not lower:
             yield f"It displaces nobody: no pod there has a priority below its {own} ({name})."
 
-    def _fitting(self, nodes: Sequence[str]) -> int:
+    def fitting(self, nodes: Sequence[str]) -> int:
         """The largest request at which all its pods have room."""
         subject = self.subject
         if subject.ref.kind == "DaemonSet":
@@ -156,49 +150,9 @@ class ResourceFit(Filter):
 
         return bisect_left(range(1, self.wanted), True, key=too_large)
 
-    def _moves(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        """Pods that could leave the emptiest node for the gaps on the others."""
-        best = max(nodes, key=self._free)
-        gaps = {node: self._free(node) for node in nodes if node != best}
-        lacking, moved = self.wanted - self._free(best), []
-        for pod in sorted(self.state.pods_by_node[best], key=self._held, reverse=True):
-            size = self._held(pod)
-            target = next((node for node, gap in gaps.items() if gap >= size), None)
-            if lacking > 0 and size and target and controller_of(pod) and not is_tied_to_node(pod):
-                gaps[target] -= size
-                lacking -= size
-                moved.append(self.pod_name(pod))
-        if lacking <= 0 and sum(map(self._free, nodes)) >= self.wanted * self.subject.missing:
-            yield from self.higher_priority()
-            remark = (
-                f"Move {listed(moved)} from {best} to the gaps on other nodes. The scheduler's "
-                "MostAllocated scoring keeps such gaps from forming."
-            )
-            yield propose(Cost.SETTING, remark=remark)
-
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        yield from amounts.typos(self.subject, self.resource).proposals
-        yield from self._moves(nodes)
-        if self.subject.ref.kind == "DaemonSet" and self._size(nodes[0]) >= self.wanted:
-            yield from self.higher_priority()
-        fitting = self._fitting(nodes)
-        for target in (fitting, fitting * 3 // 4, fitting // 2):
-            if edits := amounts.lowered(self.subject, self.resource, target):
-                cost = Cost.RESIZE if target * 2 >= self.wanted else Cost.WEAKEN
-                yield propose(cost, *edits, remark="Only if the pods can do with that much.")
-        roomy = [node for node in nodes if self._size(node) >= self.wanted]
-        if roomy:
-            yield from self.more_nodes(roomy[0], self._size(roomy[0]) // self.wanted)
-        else:
-            size = f"{shown(self.resource, self.wanted)} {self.resource}"
-            usual = any(self._size(node) >= self.wanted for node in self.state.nodes)
-            remark = f"Add a node like {nodes[0]}, with at least {size} allocatable."
-            yield propose(Cost.RESIZE if usual else Cost.WEAKEN, remark=remark)
-        yield from self.fewer_replicas()
-
     def add_to_probe(self, spec: Obj) -> None:
         resources = spec["containers"][0]["resources"]
-        for side in ("requests", "limits") if _is_special(self.resource) else ("requests",):
+        for side in ("requests", "limits") if is_special(self.resource) else ("requests",):
             resources.setdefault(side, {})[self.resource] = quantity(self.resource, self.wanted)
         if self.resource.startswith("hugepages-"):  # the server refuses them on their own
             resources["requests"].setdefault("memory", "0")
@@ -222,20 +176,13 @@ class PodLimit(Filter):
         limit = used.allocatable.get("pods", 0)
         yield f"{nodes[0]} runs {plural(used.pods, 'pod')}, and its allocatable pods is {limit}"
 
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        if self.subject.ref.kind == "DaemonSet":
-            yield from self.higher_priority()
-        yield propose(Cost.SETTING, remark="Raise the kubelet's maxPods, if the network allows.")
-        limit = self.state.usage[nodes[0]].allocatable.get("pods", 0)
-        yield from self.more_nodes(nodes[0], max(limit, 1))
-        yield from self.fewer_replicas()
 
-
-def _is_special(resource: str) -> bool:
+def is_special(resource: str) -> bool:
+    """Whether only some nodes have the resource."""
     return is_extended(resource) or resource.startswith("hugepages-")
 
 
-def _requests(subject: Subject) -> dict[str, int]:
+def requests_of(subject: Subject) -> dict[str, int]:
     """Those that a node's allocatable must cover. A DeviceClass can serve one with devices instead."""
     wanted = pod_requests(subject.pod, subject.state.minor)
     if any("/" in resource for resource in wanted):
@@ -247,11 +194,11 @@ def _requests(subject: Subject) -> dict[str, int]:
 
 def offers(subject: Subject) -> Iterator[Filter]:
     """A filter for each requested resource that only some nodes have."""
-    return (ResourceOffered(subject, each) for each in _requests(subject) if _is_special(each))
+    return (ResourceOffered(subject, each) for each in requests_of(subject) if is_special(each))
 
 
 def fit(subject: Subject) -> Iterator[Filter]:
     """The filters on what other pods leave of a node: ports, pod slots and each resource."""
     yield from ports.requested(subject)
     yield PodLimit(subject)
-    yield from (ResourceFit(subject, *each) for each in _requests(subject).items())
+    yield from (ResourceFit(subject, *each) for each in requests_of(subject).items())

@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from ..._model.feasibility import taint_text, taints_of, untolerated_taints
+from ..._model.feasibility import mismatch, taint_text, taints_of, untolerated_taints
 from ..._model.feasibility import tolerations_for as tolerating
-from ..._model.labels import ZONE
+from ..._model.labels import CONTROL_PLANE
 from ..._objects import Obj, grouped
-from ..proposals import APPEND, Cost, Edit, Proposal, Ref, propose, value_text
+from ..proposals import value_text
 from ..subject import Subject
 from ..words import listed, near, verb
 from .base import Filter
 
 _MAX_VALUES = 8
+_OLD_ROLE = "node-role.kubernetes.io/master"  # what the control plane's taint was until 1.24
 # Taints that tell of a node's state, and that nobody should tolerate to get a place.
-_STATES = {
+STATES = {
     "unreachable": "unreachable",
     "not-ready": "not Ready",
     "out-of-service": "out of service",
@@ -24,7 +25,7 @@ _STATES = {
     "pid-pressure": "under PID pressure",
     "network-unavailable": "without a network",
 }
-_STATES = {f"node.kubernetes.io/{key}": text for key, text in _STATES.items()}
+STATES = {f"node.kubernetes.io/{key}": text for key, text in STATES.items()}
 
 
 class TaintToleration(Filter):
@@ -46,27 +47,30 @@ class TaintToleration(Filter):
         return {
             each["key"]: (index, each)
             for index, each in enumerate(self.subject.written.get("tolerations") or ())
-            if each.get("key") and each["key"] not in _STATES
+            if each.get("key") and each["key"] not in STATES
             if not any(tolerating({"spec": {"tolerations": [each]}}, taint) for taint in taints)
         }
 
     @cached_property
-    def _near(self) -> tuple[int, Obj] | None:
-        """A toleration that was probably meant for it."""
+    def near_miss(self) -> tuple[int, Obj] | None:
+        """A toleration that was probably meant for it, with its index."""
         idle = self._idle
-        return idle.get(self.taint["key"]) or idle.get(near(self.taint["key"], idle) or "")
+        key = self.taint["key"]
+        meant = _OLD_ROLE if key == CONTROL_PLANE else near(key, idle)
+        return idle.get(key) or idle.get(meant or "")
 
-    def _toleration(self) -> Obj:
+    def toleration(self) -> Obj:
+        """The toleration that would serve."""
         taint = self.taint
         match = {"value": taint["value"]} if taint.get("value") else {"operator": "Exists"}
         return {"key": taint["key"], **match, "effect": taint["effect"]}
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        if not self._near:
+        if not self.near_miss:
             idle = f", only for {listed(self._idle)}, which no node has" if self._idle else ""
             yield f"it has no toleration for that{idle}"
             return
-        own = self._near[1]
+        own = self.near_miss[1]
         differing = [
             part
             for part in ("key", "value", "effect")
@@ -76,15 +80,11 @@ class TaintToleration(Filter):
         ]
         yield f"its toleration {value_text(own)} has another {listed(differing)}"
 
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        step, cost = (self._near[0], Cost.TYPO) if self._near else (APPEND, Cost.SETTING)
-        yield propose(cost, self.subject.edit("tolerations", step, to=self._toleration()))
-
     def gap(self, node: str) -> float:
-        return 0.1 if self._near else 0.5
+        return 0.1 if self.near_miss else 0.5
 
     def relax(self, spec: Obj) -> None:
-        spec["tolerations"] = [*(spec.get("tolerations") or ()), self._toleration()]
+        spec["tolerations"] = [*(spec.get("tolerations") or ()), self.toleration()]
 
 
 class NodeUnavailable(Filter):
@@ -95,32 +95,20 @@ class NodeUnavailable(Filter):
 
     def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
         super().__init__(subject)
-        order = list(_STATES)
+        order = list(STATES)
         found = sorted(found, key=lambda each: -order.index(each[1]["key"]))
-        self._states = {node: _STATES[taint["key"]] for node, taint in found}
+        self._states = {node: STATES[taint["key"]] for node, taint in found}
         self.rejected = set(self._states)
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         groups = grouped(nodes, self._states.__getitem__).items()
         yield ", and ".join(f"{listed(n)} {verb(n, 'is', 'are')} {state}" for state, n in groups)
 
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        cordoned = [node for node in nodes if self._states[node] == "cordoned"]
-        if not self.state.in_trial:
-            edits = (Edit(Ref("Node", "", n), ("spec", "unschedulable"), None) for n in cordoned)
-            remark = "" if cordoned else f"Bring {listed(nodes)} back."
-            yield propose(Cost.RESIZE, *edits, remark=remark)
-        elif cordoned:
-            yield from self.more_nodes(cordoned[0], 1)
-        else:
-            zones = listed(self.state.domains(ZONE, nodes))
-            yield propose(Cost.WEAKEN, remark=f"Have a node like {nodes[0]} outside zone {zones}.")
-
     def gap(self, node: str) -> float:
         return 2  # the last thing to blame
 
     def relax(self, spec: Obj) -> None:
-        states = ({"key": key, "operator": "Exists"} for key in _STATES)
+        states = ({"key": key, "operator": "Exists"} for key in STATES)
         spec["tolerations"] = [*(spec.get("tolerations") or ()), *states]
 
 
@@ -129,9 +117,9 @@ def _repelling(subject: Subject) -> list[tuple[str, Obj]]:
     return [(name, taint) for name, n in nodes for taint in untolerated_taints(n, subject.pod)]
 
 
-def untolerated(subject: Subject) -> Iterator[Filter]:
+def untolerated(subject: Subject) -> Iterator[TaintToleration]:
     """A filter for each such taint that does not tell of a node's state."""
-    own = (each for each in _repelling(subject) if each[1]["key"] not in _STATES)
+    own = (each for each in _repelling(subject) if each[1]["key"] not in STATES)
     for alike in grouped(own, lambda each: (each[1]["key"], each[1]["effect"])).values():
         values = grouped(alike, lambda each: each[1].get("value"))
         # An autoscaler's mark has another value on each node.
@@ -141,8 +129,16 @@ def untolerated(subject: Subject) -> Iterator[Filter]:
         )
 
 
+def near_misses(subject: Subject) -> dict[TaintToleration, list[str]]:
+    """The taints that a toleration just misses, each with the nodes that the pod is meant for."""
+    rules = (each for each in untolerated(subject) if each.near_miss)
+    nodes, pod = subject.state.nodes, subject.pod
+    found = {r: sorted(n for n in r.rejected if not mismatch(nodes[n], pod)) for r in rules}
+    return {rule: names for rule, names in found.items() if names}
+
+
 def states(subject: Subject) -> Iterator[Filter]:
     """The one filter for all the taints that do."""
     yield NodeUnavailable(
-        subject, [each for each in _repelling(subject) if each[1]["key"] in _STATES]
+        subject, [each for each in _repelling(subject) if each[1]["key"] in STATES]
     )

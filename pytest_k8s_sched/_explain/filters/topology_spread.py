@@ -1,15 +1,14 @@
 """Hard topology spread constraints."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from ..._model.feasibility import mismatch, repels
-from ..._model.labels import TEMPLATE_HASH, selector_text, selects
+from ..._model.labels import selector_text, selects
 from ..._model.podspec import constraints_of, spec_to_resubmit
-from ..._model.spread import constraint_counts, is_hard, selected
+from ..._model.spread import constraint_counts, is_hard
 from ..._model.state import ClusterState
 from ..._objects import Obj, labels_of, plural, some
-from ..proposals import Cost, Proposal, propose
+from ..proposals import Edit
 from ..subject import Subject
 from ..words import listed, near, nearest, verb
 from .base import Filter
@@ -30,12 +29,12 @@ class TopologySpread(Filter):
     def __init__(self, subject: Subject, index: int) -> None:
         super().__init__(subject)
         state, pod = self.state, subject.pod
-        self._index, self.rule = index, constraints_of(pod)[index]
+        self.index, self.rule = index, constraints_of(pod)[index]
         self.key, self._skew = self.rule["topologyKey"], self.rule["maxSkew"]
         self.noun, self.detail = f"its spread constraint on {self.key}", f" (maxSkew {self._skew})"
         self.counts = constraint_counts(self.rule, pod, state.placed, state.nodes.values())
-        self._too_few = len(self.counts) < (self.rule.get("minDomains") or 1)
-        self._floor = 0 if self._too_few else min(self.counts.values())
+        self.too_few = len(self.counts) < (self.rule.get("minDomains") or 1)
+        self._floor = 0 if self.too_few else min(self.counts.values())
         own = selects(self.rule.get("labelSelector"), labels_of(pod))
         for name in state.nodes:
             domain = state.domain(name, self.key)
@@ -47,9 +46,9 @@ class TopologySpread(Filter):
             return f"lacks the topology label {self.key}"
         return f"{self.key}={domain} would exceed maxSkew {self._skew}"
 
-    def _edit(self, field: str, value: object, cost: Cost, remark: str = "") -> Proposal:
-        edit = self.subject.edit("topologySpreadConstraints", self._index, field, to=value)
-        return propose(cost, edit, remark=remark)
+    def edit(self, field: str, value: object) -> Edit:
+        """A change to the constraint."""
+        return self.subject.edit("topologySpreadConstraints", self.index, field, to=value)
 
     def dead_domains(self) -> str:
         """A sentence on the emptiest domains, if they hold the others back and take no pod."""
@@ -60,7 +59,7 @@ class TopologySpread(Filter):
             if self.counts.get(domain) == self._floor and not mismatch(node, pod):
                 why = repels(node, pod)
                 reasons.setdefault(domain, []).append(why and f"{name} ({why})")
-        if self._too_few or not (dead := [str(f[0]) for f in reasons.values() if all(f)]):
+        if self.too_few or not (dead := [str(f[0]) for f in reasons.values() if all(f)]):
             return ""
         return f"{listed(dead)} cannot take it, but still {verb(dead, 'counts', 'count')}."
 
@@ -72,7 +71,7 @@ class TopologySpread(Filter):
         ordered = sorted(self.counts.items(), key=lambda each: (each[1], each[0]))
         counts = some((f"{domain}={number}" for domain, number in ordered), 6)
         whom = selector_text(self.rule.get("labelSelector"))
-        if self._too_few:
+        if self.too_few:
             yield (
                 f"minDomains is {self.rule['minDomains']} and there are only "
                 f"{plural(len(self.counts), 'domain')}, so each may hold no more than "
@@ -86,32 +85,8 @@ class TopologySpread(Filter):
         if bare:
             yield f"{listed(bare)} {verb(bare, 'lacks', 'lack')} that label."
 
-    def cures(self, nodes: Sequence[str]) -> Iterator[Proposal]:
-        subject = self.subject
-        if meant := meant_key(self.state, self.key):
-            yield self._edit("topologyKey", meant, Cost.TYPO)
-        if self._too_few and self.counts:
-            yield self._edit("minDomains", len(self.counts), Cost.SETTING)
-        elif self.dead_domains():
-            yield self._edit("nodeTaintsPolicy", "Honor", Cost.SETTING)
-        if self.rule.get("nodeAffinityPolicy") == "Ignore":
-            yield self._edit("nodeAffinityPolicy", "Honor", Cost.SETTING)
-        if subject.is_rolling and TEMPLATE_HASH not in (self.rule.get("matchLabelKeys") or ()):
-            yield self._edit("matchLabelKeys", [TEMPLATE_HASH], Cost.SETTING)
-        counted = selected(self.rule, subject.pod, self.state.placed)
-        own = subject.own_labels
-        if own and any(not selects({"matchLabels": own}, labels_of(pod)) for pod in counted):
-            remark = "It then counts only its own pods."
-            yield self._edit("labelSelector", {"matchLabels": own}, Cost.SETTING, remark)
-        remark = "The constraint becomes a preference."
-        if self.counts:
-            domains = len(self.state.domains(self.key, nodes)) or 1
-            wider = self._skew + math.ceil(subject.missing / domains)
-            yield self._edit("maxSkew", wider, Cost.WEAKEN)
-        yield self._edit("whenUnsatisfiable", "ScheduleAnyway", Cost.WEAKEN, remark)
-
     def add_to_probe(self, spec: Obj) -> None:
-        rule = spec_to_resubmit(self.subject.pod)["topologySpreadConstraints"][self._index]
+        rule = spec_to_resubmit(self.subject.pod)["topologySpreadConstraints"][self.index]
         spec.setdefault("topologySpreadConstraints", []).append(rule)
 
 

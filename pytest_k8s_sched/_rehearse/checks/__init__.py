@@ -18,6 +18,7 @@ from ..problems import (
 from .availability import check_availability, check_drain
 from .disruption import Disruption
 from .excuses import excuse_for
+from .hazards import check_hazards
 from .pods import check_minimum, check_pods, running, serving
 from .preemption import check_preemptions, is_placeholder
 from .readiness import Effect, Owners, is_movable
@@ -41,6 +42,7 @@ def check_placement(state: ClusterState, preempted: Sequence[Obj] = ()) -> list[
         too_few = list(check_minimum(state, workload))
         found += list(check_pods(state, workload)) or too_few
         found += check_spread(state, workload)
+    found += check_hazards(state)
     return _without_placeholders([*found, *check_preemptions(state, preempted)], state, preempted)
 
 

@@ -20,6 +20,7 @@ from ..problems import (
     TooFewReady,
 )
 from .disruption import Disruption
+from .hazards import tolerates_cordon
 from .pods import min_available, running
 from .readiness import Effect, Owners, is_movable
 
@@ -119,5 +120,10 @@ def check_drain(after: ClusterState, disruption: Disruption) -> Iterator[Finding
         yield Finding(EvictionRefused(pods[0], pdbs, overlap, pods=len(pods)), name)
     for workload in (w for w in after.workloads if not w.nodes.isdisjoint(disruption.cordoned)):
         back = len(running(workload)) - len(running(workload, disruption.cordoned))
-        if back and is_movable(workload) and label_of(workload.owner) not in blocked:
+        if (
+            back
+            and not tolerates_cordon(workload)
+            and is_movable(workload)
+            and label_of(workload.owner) not in blocked
+        ):
             yield Finding(Returns(pods=back), label_of(workload.owner), warning=True)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..._explain.causes.conflicts import eligibility, left_by
+from ..._explain.conflicts import eligibility, left_by
 from ..._explain.filters import pod_affinity, ports, taints, topology_spread, volumes
 from ..._explain.subject import Subject
 from ..._model import pdb

@@ -1,31 +1,37 @@
 """The cause of each type of problem, with proposals for its cure. It needs the twin as it shows it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from ..._documents.sources import Document
-from ..._explain.causes import kubelet, spread
+from ..._explain.causes import hazards, kubelet, spread
+from ..._explain.causes.availability import why_drains_outrun, why_rollout_takes, why_together
+from ..._explain.causes.loop import why_loops
+from ..._explain.causes.pdb import why_idle
 from ..._explain.causes.preemption import why_preempted
 from ..._explain.causes.refusals import why_refused
-from ..._explain.causes.rollout import why_job_failed
+from ..._explain.causes.rollout import why_job_failed, why_unready_blocks
 from ..._explain.causes.workload import guarded, why_blocked, why_not_created, why_waiting
 from ..._explain.diagnosis import diagnose
 from ..._explain.evidence import Evidence
+from ..._explain.levers import admission, disruptions, nodes, scaling, spreading, startup, updates
 from ..._explain.live import Prober, preempted_by
-from ..._explain.proposals import Cause, Cost, Edit, Path, Ref, propose, ranked
+from ..._explain.proposals import Cause, Path, Ref
 from ..._explain.subject import Subject
 from ..._model.controllers import WorkloadState
+from ..._model.pods import workload_of
 from ..._model.podspec import constraints_of, template_of
 from ..._model.state import ClusterState
-from ..._objects import Obj, uid_of
+from ..._objects import Obj, namespace_of, uid_of
 from ..._sync.view import View
 from .. import problems as p
 from ..findings import Finding, label_of
 from ..growth.causes import with_growth
 from ..input.finished_runs import is_finished_run
-from ..output import wording
+
+_MAX_LOOPS = 3  # workloads that are explained
 
 
 def _references(data: Any, name: str, path: Path = ()) -> Iterator[Path]:
@@ -53,7 +59,10 @@ class Causes:
 
     def added_to(self, finding: Finding) -> Finding:
         """The finding with its own cause."""
-        return replace(finding, why=guarded(self._cause_of, finding))
+        why = guarded(self._cause_of, finding)
+        if finding.trial.kind == "upgrade" and any(each.nodes for each in why.proposals):
+            why += Cause([], nodes.NO_PLACE_IN_UPGRADE.proposals())
+        return replace(finding, why=why)
 
     @cached_property
     def _workloads(self) -> dict[str, WorkloadState]:
@@ -75,19 +84,57 @@ class Causes:
     def _missing(self, problem: p.Missing, label: str) -> Cause:
         if not problem.name or problem.what == "Namespace":
             return Cause()
-        cures = [propose(Cost.SETTING, remark=wording.add_missing(problem))]
-        if problem.nearest and (source := self._sources.get(label)):
-            paths = _references(source.data, problem.name)
-            edits = (Edit(Ref.of_label(label), path, problem.nearest) for path in paths)
-            cures.append(propose(Cost.TYPO, *edits))
-        return Cause([], ranked(cures))
+        source = self._sources.get(label)
+        paths = list(_references(source.data, problem.name)) if source else []
+        name = admission.Name(
+            Ref.of_label(label), paths, problem.what, problem.name, problem.nearest
+        )
+        return Cause([], admission.NO_SUCH_NAME.proposals(name))
+
+    def _loop(self, problem: p.PolicyLoop) -> Cause:
+        evidence, cause = Evidence.of(self._view, rehearsed=True), Cause()
+        pods = {f"{namespace_of(pod)}/{workload_of(pod)}": pod for pod in self._state.placed}
+        for name in [each for each in problem.workloads if each in pods][:_MAX_LOOPS]:
+            subject = Subject.of(self._state, pods[name])
+            cause += why_loops(evidence, subject, problem.evicted[name], problem.policy)
+        return cause
+
+    def _preempted(self, workload: WorkloadState, victims: Sequence[Obj]) -> Cause:
+        last = self._preemptors.get(uid_of(victims[-1]))
+        own = [pod for pod in victims if self._preemptors.get(uid_of(pod)) is last]
+        return why_preempted(Subject(self._state, workload, own[0]), own, last)
+
+    def _too_few(self, subject: Subject, problem: p.TooFewReady) -> Cause:
+        needed, blames = problem.needed, problem.by if problem.key else problem.place or problem.by
+        match problem.by:
+            case "place":
+                cause = why_together(subject, problem.key, problem.place, problem.pods, needed)
+            case "drains":
+                cause = why_drains_outrun(subject, needed)
+            case "rollout":
+                cause = why_rollout_takes(subject, needed)
+            case "preemption":
+                cause = self._preempted(subject.workload, problem.victims)
+            case "replicas":
+                cause = Cause([], spreading.TOO_FEW.proposals(subject, needed))
+        return replace(cause, blames=frozenset([blames]))
 
     def _cause_of(self, finding: Finding) -> Cause:
         problem, state = finding.problem, self._state
-        if isinstance(problem, p.Missing):
-            return self._missing(problem, finding.workload)
-        if remark := wording.cure_by_hand(problem):
-            return Cause([], [propose(Cost.SETTING, remark=remark)])
+        match problem:
+            case p.Missing():
+                return self._missing(problem, finding.workload)
+            case p.PolicyLoop():
+                return self._loop(problem)
+            case p.PdbMatchesNothing():
+                pdbs = (each for each in state.pdbs if label_of(each) == finding.workload)
+                return next((why_idle(state, each) for each in pdbs), Cause())
+            case p.KeepsNode(reason=reason):
+                return Cause([], scaling.KEEPS_NODE.proposals(reason))
+            case p.PodLost():
+                return Cause([], disruptions.NO_CONTROLLER.proposals())
+            case p.Stranded("they stay Terminating"):
+                return Cause([], disruptions.STAYS_TERMINATING.proposals())
         if not (workload := self._workload(finding.workload)):
             return Cause()
         template = Subject.of_template(state, workload)
@@ -106,13 +153,26 @@ class Causes:
             case p.EvictionRefused(pod):
                 return why_blocked(Subject(state, workload, pod), self._prober)
             case p.Preempted(victims):
-                last = self._preemptors.get(uid_of(victims[-1]))
-                own = [pod for pod in victims if self._preemptors.get(uid_of(pod)) is last]
-                return why_preempted(Subject(state, workload, own[0]), own, last)
+                return self._preempted(workload, victims)
+            case p.ControllerStuck():
+                return why_unready_blocks(template)
             case p.JobFailed():
-                return why_job_failed(workload.owner)
-            case p.Outage(key, place):
-                return spread.why_together(template, key, place)
+                return why_job_failed(template)
+            case p.TooFewReady():
+                return self._too_few(template, problem)
+            case p.Stranded("they tolerate it"):
+                return hazards.why_stranded(template)
+            case p.ToleratesCordon():
+                return hazards.why_returns(template)
+            case p.DaemonKeptOff():
+                return hazards.why_kept_off(template)
+            case p.OtherPlatform(key, own):
+                cures = startup.OTHER_PLATFORM.proposals(template, key, own)
+                return Cause([], cures, frozenset([key]))
+            case p.Returns() if template.written.get("nodeName"):
+                return Cause([], startup.NODE_NAME.proposals(template))
+            case p.NodeNameSkipsBinding():
+                return Cause([], startup.NEVER_BOUND.proposals(template))
             case p.Skew(pod, index):
                 found = diagnose(Evidence.of(self._view, rehearsed=True), workload.pods)
                 history = Cause([line for text in found for line in text.splitlines()])
@@ -125,6 +185,5 @@ class Causes:
             case p.NoNode():
                 return spread.why_no_node(template)
             case p.Paused(suspended):
-                edit = Edit(template.ref, ("spec", "suspend" if suspended else "paused"), None)
-                return Cause([], [propose(Cost.SETTING, edit)])
+                return Cause([], updates.PAUSED.proposals(template, suspended))
         return Cause()

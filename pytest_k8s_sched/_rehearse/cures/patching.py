@@ -1,26 +1,30 @@
-"""A proposal, as changes to copies of the user's documents. Their files are never written."""
+"""A proposal, as changes to copies of the user's input. Their files are never written."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._documents.sources import Document
-from ..._explain.proposals import APPEND, COPIES, Edit, Path, Proposal, Ref
+from ..._explain.proposals import APPEND, COMMAND, POLICY, SCHEDULER, Edit, Path, Proposal, Ref
 from ..._kube import kinds
 from ..._model.exported import creatable, is_exported
-from ..._model.labels import HOSTNAME, POOL
-from ..._objects import Obj, dig, labels_of, name_of, namespace_of
+from ..._objects import Obj, dig, grouped, name_of, namespace_of
 from ..._providers.embedded.node_specs import Workers
+from ..._providers.scheduler_config import DEFAULT_PROFILE
 from ..findings import Cure
 from ..input.inventory import Inventory
-from ..load import Setup
+from ..output import wording
+from ..run import Plan
+from ..trials.draining import Upgrade
 from .lines import Lines
+from .nodes import NodePlan
+
+_FIXED = ("podManagementPolicy",)  # it is changed by creating the object again, over its pods
 
 
 class Unpatchable(Exception):
-    """What it would change is not in the input."""
+    """A proposal cannot be tried: it is advice, or what it would change is not in the input."""
 
 
 def _pointer(path: Path) -> str:
@@ -66,7 +70,9 @@ class Patched:
     """The input with a proposal applied, and that change in words and as a JSON Patch."""
 
     documents: list[Document]
-    setup: Setup
+    plan: Plan
+    scheduler: Obj  # its configuration
+    nodes: NodePlan
     lines: list[str] = field(default_factory=list)
     patch: list[Obj] = field(default_factory=list)
 
@@ -74,13 +80,68 @@ class Patched:
         """The change, as a finding shows it."""
         return Cure("\n".join(self.lines), self.patch, tried)
 
+    def on_top(self, proposal: Proposal) -> Proposal:
+        """A proposal that was made for this input, as one for the input that the user gave."""
+        return replace(proposal, nodes=tuple(map(self.nodes.on_top, proposal.nodes)))
+
+
+def _in_profile(config: Obj, edit: Edit) -> Iterator[Edit]:
+    """From a plugin and its arguments to their place in a scheduler's configuration or a policy."""
+    plugin, *path = edit.path
+    key, default = (
+        ("name", "") if edit.target.kind == POLICY else ("schedulerName", DEFAULT_PROFILE)
+    )
+    profiles = config.get("profiles") or []
+    names = [each.get(key) or default for each in profiles]
+    if edit.target.name not in names:
+        if profiles:
+            raise Unpatchable
+        yield replace(edit, path=("profiles", APPEND), value={key: edit.target.name})
+        yield from _in_profile(config, edit)  # which has that profile by now
+        return
+    profile = profiles[index := names.index(edit.target.name)]
+    root, plugins = (
+        ("profiles", index),
+        [each["name"] for each in profile.get("pluginConfig") or ()],
+    )
+    if plugin not in plugins:
+        entry = {"name": plugin}
+        change(entry, ("args", *path), edit.value)
+        yield replace(edit, path=(*root, "pluginConfig", APPEND), value=entry)
+    elif path:
+        yield replace(edit, path=(*root, "pluginConfig", plugins.index(plugin), "args", *path))
+    else:
+        yield replace(edit, path=(*root, "pluginConfig", plugins.index(plugin)))
+        for point, lists in profile["plugins"].items():
+            if plugin in (enabled := lists.get("enabled") or []):
+                yield replace(
+                    edit, path=(*root, "plugins", point, "enabled", enabled.index(plugin))
+                )
+
+
+def _with_flag(plan: Plan, flag: object, value: Any) -> Plan:
+    setup = plan.setup
+    if flag == "--surge":
+        trials = [
+            replace(each, surge=each.surge or value) if isinstance(each, Upgrade) else each
+            for each in plan.trials
+        ]
+        return replace(plan, trials=trials) if trials != list(plan.trials) else plan
+    if flag == "--zones":
+        return replace(plan, setup=replace(setup, zones=value.split(",")))
+    name = "count" if flag == "--nodes" else str(flag).lstrip("-")
+    workers = replace(setup.workers or Workers(), **{name: value})
+    return replace(plan, setup=replace(setup, workers=workers))
+
 
 class Patcher:
-    """Applies proposals to copies of the documents, in the objects that the user wrote."""
+    """Applies proposals to copies of the input, in the objects that the user wrote."""
 
-    def __init__(self, documents: Sequence[Document], inventory: Inventory, setup: Setup) -> None:
-        self._documents, self._sources, self._setup = documents, inventory.sources, setup
-        self._inventory, self._lines = inventory, Lines()
+    def __init__(
+        self, documents: Sequence[Document], inventory: Inventory, plan: Plan, scheduler: Obj
+    ) -> None:
+        self._documents, self._sources, self._plan = documents, inventory.sources, plan
+        self._inventory, self._scheduler, self._lines = inventory, scheduler, Lines()
 
     def _autoscaler(self, target: Ref) -> Iterator[tuple[Ref, Obj]]:
         for label, source in self._sources.items():
@@ -101,7 +162,7 @@ class Patcher:
             low, high = (
                 ("minReplicaCount", "maxReplicaCount") if keda else ("minReplicas", "maxReplicas")
             )
-            spec, at_most = found[1]["spec"], self._setup.hpa == "max"
+            spec, at_most = found[1]["spec"], self._plan.setup.hpa == "max"
             if not at_most or (spec.get(low) or 1) > edit.value:
                 yield Edit(ref, ("spec", low), edit.value)
             if at_most or (spec.get(high) or edit.value) < edit.value:
@@ -115,28 +176,21 @@ class Patcher:
         else:
             yield edit
 
-    def _more_nodes(self, edit: Edit, patched: Patched) -> None:
-        name, setup = edit.target.name, patched.setup
-        if not (source := self._sources.get(edit.target.label)):
-            size = setup.workers or Workers()
-            if self._inventory.of(kinds.NODE):
-                raise Unpatchable
-            patched.setup = replace(setup, workers=replace(size, count=size.count + edit.value))
-            return
-        for _ in range(edit.value):
-            new = f"{name[:50]}-new-{len(patched.patch)}"
-            labels = labels_of(source.data) | {HOSTNAME: new}
-            labels.pop(POOL, None)
-            sizes = {key: dig(source.data, "status", key) for key in ("capacity", "allocatable")}
-            node = {
-                **kinds.NODE.header,
-                "metadata": {"name": new, "labels": labels},
-                "spec": {"taints": dig(source.data, "spec", "taints") or []},
-                "status": {key: value for key, value in sizes.items() if value},
-            }
-            patched.documents.append(Document(deepcopy(node), "<cure>"))
-            patched.patch.append(_entry(Ref.to(node), None, None, op="add", path="", value=node))
-        patched.lines.append(str(edit))
+    def _configure(self, edit: Edit, patched: Patched) -> None:
+        config = patched.scheduler
+        if edit.target.kind == POLICY and patched.plan.descheduler:
+            program, config = deepcopy(patched.plan.descheduler)
+            patched.plan = replace(patched.plan, descheduler=(program, config))
+        for each in _in_profile(config, edit):
+            if operation := change(config, each.path, each.value):
+                patched.lines.append(f"{edit.target.kind}: {each}")
+                patched.patch.append(_entry(edit.target, None, None, **operation))
+
+    def _flag(self, edit: Edit, patched: Patched) -> None:
+        if (plan := _with_flag(patched.plan, edit.path[0], edit.value)) != patched.plan:
+            patched.plan = plan
+            patched.lines.append(wording.flag(str(edit.path[0]), edit.value))
+            patched.patch.append({"flag": edit.path[0], "value": edit.value})
 
     def _field(self, edit: Edit, patched: Patched, about: Ref | None) -> None:
         documents, target = patched.documents, edit.target
@@ -147,7 +201,7 @@ class Patcher:
             return
         if not (source := self._sources.get(target.label)):
             raise Unpatchable
-        index = self._copy_of(source, documents)
+        index = self._copy_of(source, documents, in_place=edit.path[-1:] == _FIXED)
         if not edit.path:
             del documents[index]
             operation: Obj | None = {"op": "remove", "path": ""}
@@ -159,7 +213,7 @@ class Patcher:
             patched.lines.append(edit.text(about) + place)
             patched.patch.append(_entry(target, source.file, line, **operation))
 
-    def _copy_of(self, source: Document, documents: list[Document]) -> int:
+    def _copy_of(self, source: Document, documents: list[Document], *, in_place: bool) -> int:
         """The index of a copy that may be changed."""
 
         def identity(document: Document) -> tuple[str, ...]:
@@ -173,7 +227,7 @@ class Patcher:
             return index
         if kinds.POD.matches(source.data) and is_exported(source.data):
             raise Unpatchable
-        if kinds.makes_pods(source.data) and is_exported(source.data):
+        if kinds.makes_pods(source.data) and is_exported(source.data) and not in_place:
             # It runs already, so the change is applied on top, and rolls out.
             documents.append(Document(deepcopy(creatable(source.data)), source.origin))
             return len(documents) - 1
@@ -181,27 +235,41 @@ class Patcher:
         return index
 
     def patched(self, proposal: Proposal, about: Ref | None) -> Patched:
-        """Raises Unpatchable if it changes nothing that the input has."""
-        result = Patched(list(self._documents), self._setup)
-        grown: Counter[str] = Counter()
-        for edit in (each for given in proposal.edits for each in self._rooted(given)):
-            pool = f"pool/{edit.target.name.rpartition('-')[0]}"
-            if edit.path != COPIES:
-                self._field(edit, result, about)
-            elif pool in self._sources:
-                grown[pool] += edit.value
-            else:
-                self._more_nodes(edit, result)
-        for pool, more in grown.items():
-            count = (self._sources[pool].data["spec"].get("count") or 0) + more
-            self._field(Edit(Ref.of_label(pool), ("spec", "count"), count), result, None)
-        if (size := result.setup.workers) and size != self._setup.workers:
-            result.lines.append(f"have {size.count} nodes (--nodes {size.count})")
-            result.patch.append({"flag": "--nodes", "value": size.count})
-        if not result.patch:
+        """The input with the proposal applied, as far as it is not so already."""
+        if proposal.is_advice:
             raise Unpatchable
-        result.lines += filter(None, [proposal.remark])
+        nodes = NodePlan(proposal.nodes, self._inventory, self._plan.setup)
+        result = Patched(list(self._documents), self._plan, deepcopy(self._scheduler), nodes)
+        for edit in (*proposal.edits, *nodes.edits):
+            if edit.target.kind == COMMAND:
+                self._flag(edit, result)
+            elif edit.target.kind in (SCHEDULER, POLICY):
+                self._configure(edit, result)
+            else:
+                for each in self._rooted(edit):
+                    self._field(each, result, about)
+        for copies in grouped(nodes.copies, lambda pair: id(pair[0])).values():
+            result.lines.append(str(replace(copies[0][0], count=len(copies))))
+            for _, node in copies:
+                result.documents.append(Document(deepcopy(node), "<cure>"))
+                result.patch.append(_entry(Ref.to(node), None, None, op="add", path="", value=node))
+        result.lines += proposal.price()
         return result
+
+    def changes(self, proposal: Proposal) -> bool:
+        """Whether the proposal can be tried, and would change anything."""
+        try:
+            return bool(self.patched(proposal, None).patch)
+        except Unpatchable:
+            return False
+
+    def within(self, part: Proposal, whole: Proposal) -> Proposal:
+        """One of several cures, with the values and the number of nodes that all of them need."""
+        group = NodePlan((), self._inventory, self._plan.setup).group_of
+        edits = (next((e for e in whole.edits if e.overrides(own)), own) for own in part.edits)
+        groups = set(map(group, part.nodes))
+        nodes = (new for new in whole.nodes if group(new) in groups)
+        return replace(part, edits=tuple(edits), nodes=tuple(nodes))
 
 
 def _entry(target: Ref, file: str | None, line: int | None, **operation: object) -> Obj:

@@ -1,6 +1,6 @@
 """Why no pool adds a node for a Pending pod."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..._explain.amounts import exact, shown
@@ -8,7 +8,8 @@ from ..._explain.causes.pending import obstacles
 from ..._explain.causes.workload import guarded
 from ..._explain.filters import node_affinity
 from ..._explain.filters.node_affinity import NodeLabel
-from ..._explain.proposals import COPIES, Cause, Cost, Edit, Proposal, path_text, propose
+from ..._explain.levers.scaling import AT_LIMIT
+from ..._explain.proposals import Cause, Cost, Proposal, path_text
 from ..._explain.subject import Subject
 from ..._explain.words import listed
 from ..._model.feasibility import exclusion, taint_text, untolerated_taints
@@ -74,7 +75,7 @@ def _limit(planner: Planner, offers: Sequence[Offer]) -> str:
     )
 
 
-def _raised(subject: Subject, supply: Supply, pool: GrowingPool) -> Iterator[Proposal]:
+def _raised(subject: Subject, supply: Supply, pool: GrowingPool) -> list[Proposal]:
     """The limits at which the pool takes all the pods that wait, and those behind this one."""
     state, pod = subject.state, subject.pod
     pods = waiting_pods(state)
@@ -84,8 +85,7 @@ def _raised(subject: Subject, supply: Supply, pool: GrowingPool) -> Iterator[Pro
     planner.plan(pods)
     total = planner.totals[pool]
     names = [name for name in pool.exceeded(total) if name in pool.limits]
-    edits = (Edit(pool.ref, pool.path_of(name), exact(name, total[name])) for name in names)
-    yield propose(Cost.RESIZE, *edits)
+    return AT_LIMIT.proposals(pool.ref, {pool.path_of(n): exact(n, total[n]) for n in names})
 
 
 def _why_not(subject: Subject, planner: Planner, pool: GrowingPool) -> Cause:
@@ -119,7 +119,7 @@ def _why_not(subject: Subject, planner: Planner, pool: GrowingPool) -> Cause:
     if any(map(planner.is_allowed, fitting)):
         return Cause([f"{pool} offered a new node, and the scheduler left it empty."])
     blames = frozenset([f"the limit of {pool}"])
-    return Cause([_limit(planner, fitting)], list(_raised(subject, supply, pool)), blames)
+    return Cause([_limit(planner, fitting)], _raised(subject, supply, pool), blames)
 
 
 def _why_no_growth(supply: Supply, subject: Subject) -> Cause:
@@ -146,9 +146,9 @@ def with_growth(cause: Cause, growth: Cause) -> Cause:
     """The cause of a Pending pod on the nodes that exist, with why no pool adds one."""
     if not growth.blames:
         return cause + growth
-    kept = (p for p in cause.proposals if all(edit.path != COPIES for edit in p.edits))
+    kept = (p for p in cause.proposals if not p.nodes)
     return (
         replace(cause, proposals=[])
         + growth
-        + Cause([], [p for p in kept if p.cost >= Cost.RESIZE])
+        + Cause([], [p for p in kept if p.cost >= Cost.CAPACITY])
     )

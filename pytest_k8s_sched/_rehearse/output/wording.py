@@ -3,19 +3,18 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ..._explain.proposals import Proposal
 from ..._model.controllers import SCALABLE
 from ..._model.labels import MIN_AVAILABLE, selector_text
 from ..._model.pods import describe, node_of, rejection_of, start_failure_of, volume_wait_of
 from ..._model.podspec import constraints_of
-from ..._model.scale_down import DO_NOT_DISRUPT, SAFE_TO_EVICT, SAFE_VOLUMES
+from ..._model.scale_down import DO_NOT_DISRUPT, SAFE_TO_EVICT
 from ..._model.spread import is_hard
 from ..._objects import plural, some
 from ..._providers.embedded.pools import MAX_NODES
 from .. import problems as p
 
 if TYPE_CHECKING:
-    from ..findings import Finding, Step
+    from ..findings import Cure, Finding, Step
 
 STEPS = {
     "placement": "placement",
@@ -63,18 +62,11 @@ _STRANDED = {
     "they stay Terminating": "left Terminating. A StatefulSet replaces a pod only once its Node is "
     "deleted or tainted node.kubernetes.io/out-of-service",
 }
-_IF_IT_MAY_MOVE = "If the pods may be moved, remove the annotation."
 _HOLDS = {
-    "do-not-disrupt": (f"the annotation {DO_NOT_DISRUPT}", _IF_IT_MAY_MOVE),
-    "safe-to-evict": (f'the annotation {SAFE_TO_EVICT}: "false"', _IF_IT_MAY_MOVE),
-    "local storage": (
-        "its local storage (an emptyDir or a hostPath)",
-        f"If that data may be lost, name the volumes in the pod's annotation {SAFE_VOLUMES}.",
-    ),
-    "no controller": (
-        "having no controller",
-        f'If the pod may be lost, give it the annotation {SAFE_TO_EVICT}: "true".',
-    ),
+    "do-not-disrupt": f"the annotation {DO_NOT_DISRUPT}",
+    "safe-to-evict": f'the annotation {SAFE_TO_EVICT}: "false"',
+    "local storage": "its local storage (an emptyDir or a hostPath)",
+    "no controller": "having no controller",
 }
 _EXCUSES = {
     "within its PDB": "stays within its PodDisruptionBudget, with {}",
@@ -108,18 +100,6 @@ def placed_anew(nodes: Iterable[str]) -> str:
         "the pods of the nodes left out were placed anew. To drain those nodes within "
         f"PodDisruptionBudgets, run check with --remove-nodes {','.join(nodes)}"
     )
-
-
-def search_stopped(*, tries: int = 0, each: int = 0, seconds: float = 0) -> str:
-    """The note on the bound that ended the search for cures. With none, a wait timed out."""
-    bounds = {
-        f"{tries} tries": tries,
-        f"{each} tries for one finding": each,
-        f"{seconds:g} s": seconds,
-    }
-    bound = next(filter(bounds.get, bounds), "a time-out")
-    note = f"the search for cures stopped at {bound}, so some may be untried"
-    return f"{note} (see --cure-time)" if seconds else note
 
 
 def after(step: "Step", sentence: str) -> str:
@@ -276,9 +256,15 @@ def _other(problem: p.Problem) -> str:
         case p.RestartTakesAll():
             return "has no Ready pod, because its update strategy takes all at once"
         case p.Returns():
-            return "comes back to the drained node, by its tolerations or its nodeName"
+            return "comes back to the drained node, by its nodeName"
         case p.KeepsNode(reason=reason):
-            return f"would keep a node autoscaler from removing its node, by {_HOLDS[reason][0]}"
+            return f"would keep a node autoscaler from removing its node, by {_HOLDS[reason]}"
+        case p.ToleratesCordon():
+            return "tolerates a cordon, so a pod that a drain evicts may come back to its node"
+        case p.OtherPlatform(key, _, others):
+            return f"has no selector for {key}, so it may land on a node with {some(others)}"
+        case p.DaemonKeptOff(nodes):
+            return f"has no pod on {some(nodes)}"
         case p.PolicyLoop(passes, workloads):
             return f"the policy loops: after {passes} passes it still evicts {some(workloads)}"
         case p.DoubtfulThreshold(remark):
@@ -361,27 +347,41 @@ def message(finding: "Finding") -> str:
     return f"{text.rstrip('.')}. The rollout cannot finish." if stalls else text
 
 
-def add_missing(problem: p.Missing) -> str:
-    """The cure for a name that points at nothing."""
-    return f"Add the {problem.what} {problem.name}, or name one that exists."
+def flag(name: str, value: object) -> str:
+    """The line of a cure that changes the command, because the input does not say it."""
+    meaning = {
+        "--nodes": "have {} nodes",
+        "--zones": "have nodes in the zones {}",
+        "--surge": "upgrade with a surge of {}",
+    }.get(name, f"have larger nodes, with {{}} {name.lstrip('-')}")
+    return f"{meaning.format(value)} ({name} {value})"
 
 
-def cure_by_hand(problem: p.Problem) -> str:
-    """The cure for a problem that needs no cause, and that no edit of the input mends."""
-    match problem:
-        case p.PodLost():
-            return "Make it a Deployment, a StatefulSet or a Job, so that something replaces it."
-        case p.KeepsNode(reason=reason):
-            return _HOLDS[reason][1]
-        case p.NodeNameSkipsBinding():
-            return "Replace nodeName by a nodeSelector on kubernetes.io/hostname."
-        case p.PolicyLoop():
-            return "The scheduler puts the pods back. Give it the same aim as the policy, or drop the strategy."
-        case p.Stranded("they stay Terminating"):
-            return "Have something delete the Nodes that are gone for good, or taint them out-of-service."
-    return ""
+def either(cure: str, other: "Cure") -> str:
+    """A cure that was tried, and another way."""
+    title = "Or, also tried:" if other.tried else "Or, by hand:"
+    return "\n".join([cure, title, *(f"  {line}" for line in other.text.splitlines())])
 
 
-def or_untried(cure: str, gentler: Sequence[Proposal]) -> str:
-    """A cure that was tried, and the first of some less drastic ones that have to be made by hand."""
-    return f"{cure}\nOr, untried: {gentler[0].remark}" if gentler else cure
+def together(left: Sequence["Finding"]) -> str:
+    """The note on the try of all cures at once, after which these still fail the check."""
+    names = some(dict.fromkeys(each.workload or each.kind for each in left))
+    outcome = f"still fails, for {names}" if left else "passes"
+    return f"with the tried cures applied together, the check {outcome}"
+
+
+def search_stopped(tries: int) -> str:
+    """The note on a search for cures that has used up its tries."""
+    return (
+        f"the search for cures stopped at {tries} tries. Apply those that it found, and check again"
+    )
+
+
+def search_timed_out(seconds: float) -> str:
+    """The note on a search for cures that has used up its time."""
+    return f"the search for cures stopped at {seconds:g} s (see --cure-time)"
+
+
+def not_enough(left: "Finding") -> str:
+    """Why a cure has further changes, after its first."""
+    return f"The first change alone leaves this: {sentence(left, quoting=False)}."

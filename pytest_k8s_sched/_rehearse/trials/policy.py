@@ -48,7 +48,11 @@ def run_policy(scope: Scope, program: Path, policy: Obj) -> tuple[Obj, list[Find
     # PodLifeTime is meant to evict pods again once they are old.
     if last := [each for each in runs[-1].evictions if not age or each.strategy != "PodLifeTime"]:
         names = sorted({f"{each.namespace}/{each.workload}" for each in last})
-        found.append(Finding(PolicyLoop(len(runs), names, pods=len(last))))
+        sources: dict[str, dict[str, list[str]]] = {}
+        for e in (*runs[-2].evictions, *last):  # two strategies may take turns
+            nodes = sources.setdefault(f"{e.namespace}/{e.workload}", {}).setdefault(e.strategy, [])
+            nodes[:] = sorted({*nodes, e.node})
+        found.append(Finding(PolicyLoop(len(runs), names, sources, policy, pods=len(last))))
     evicted = Counter(f"{each.namespace}/{each.workload}" for run in runs for each in run.evictions)
     return {
         "settles": not last,

@@ -5,12 +5,12 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from ..._model.labels import is_control_plane
-from ..._model.podspec import priority_of
-from ..filters import devices, node_affinity, pod_affinity, resources, topology_spread, volumes
-from ..filters.base import Filter
-from ..filters.taints import states, untolerated
-from ..subject import Subject
+from .._model.labels import is_control_plane
+from .._model.podspec import priority_of
+from .filters import devices, node_affinity, pod_affinity, resources, topology_spread, volumes
+from .filters.base import Filter
+from .filters.taints import states, untolerated
+from .subject import Subject
 
 _EXHAUSTIVE = 16  # filters, up to which all pairs and triples are tried
 _MAX_ROUNDS = 12

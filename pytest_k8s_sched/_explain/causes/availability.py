@@ -1,0 +1,84 @@
+"""Why a workload had too few Ready pods at some moment."""
+
+import math
+from collections.abc import Iterator
+
+from ..._model.health import seconds_until_ready
+from ..._model.labels import HOSTNAME, ZONE
+from ..._model.podspec import claims_of
+from ..._objects import dig, plural
+from ..conflicts import eligibility
+from ..filters.binding import place_of
+from ..levers import spreading, updates
+from ..levers.pdb import TOO_LAX
+from ..proposals import Cause
+from ..subject import Subject
+from ..words import listed, portion
+from .pdb import pdb_text
+
+
+def _volume_ties(subject: Subject) -> Iterator[str]:
+    state = subject.state
+    for name in claims_of(subject.pod):
+        claim = state.named("PersistentVolumeClaim", subject.namespace).get(name)
+        volume = state.named("PersistentVolume").get(dig(claim, "spec", "volumeName"))
+        if volume and place_of(volume):
+            yield f"Its PVC {name} ties all its pods to {place_of(volume)}."
+
+
+def _why_not_held(subject: Subject, needed: int) -> Cause:
+    line = "No PodDisruptionBudget covers its pods, so a drain does not wait for a replacement."
+    if pdbs := subject.state.pdbs_of(subject.pod):
+        line = f"{pdb_text(pdbs[0])} lets that many go at once."
+    cures = TOO_LAX.proposals(subject)
+    if spares := spreading.TOO_FEW.proposals(subject, needed + 1):  # a drain takes one at least
+        cures = [*spares, *(spare + cure for spare in spares for cure in cures)]
+    return Cause([line], cures)
+
+
+def why_together(subject: Subject, key: str, place: str, lost: int, needed: int) -> Cause:
+    """For `lost` pods in one zone, on a drained node, or on the nodes of a label selector."""
+    wanted = subject.replicas or lost
+    who = "All its pods" if lost >= wanted else f"{lost} of its pods"
+    if key not in (ZONE, HOSTNAME):
+        line = f"{who} ran on nodes with {place}."
+        return Cause([line], spreading.ONE_SORT.proposals(subject, place))
+    unit, found = "zone" if key == ZONE else "node", eligibility(subject)
+    cause = Cause([f"{who} ran {'in zone' if key == ZONE else 'on'} {place}."])
+    if key == HOSTNAME:
+        cause += _why_not_held(subject, needed)
+    if ties := list(_volume_ties(subject)):
+        return cause + Cause(ties, spreading.ONE_VOLUME.proposals())
+    domains = len(subject.state.domains(key, found.candidates))
+    if domains > 1 and lost > math.ceil(wanted / domains):
+        line = f"No hard rule spreads them over {unit}s."
+        return cause + Cause([line], spreading.UNEVEN.proposals(subject, key))
+    cures = spreading.FEW_DOMAINS.proposals(subject, key, found, needed)
+    if domains > 1:
+        line = f"However {plural(wanted, 'pod')} are spread over {domains} {unit}s, one has {lost}."
+        return cause + Cause([line], cures)
+    limits = [each for each in found.static if each.rejected & {*found.nodes}]
+    because = f", by {listed(each.name for each in limits)}" if limits else ""
+    return cause + Cause([f"That is the only {unit} that they may use{because}."], cures)
+
+
+def why_drains_outrun(subject: Subject, needed: int) -> Cause:
+    """For one drain after another."""
+    seconds = seconds_until_ready(subject.pod)
+    takes = f", and a new pod takes {seconds:g} s to be Ready" if seconds else ""
+    line = f"The next node is drained as soon as one is empty{takes}."
+    return Cause([line]) + _why_not_held(subject, needed)
+
+
+def why_rollout_takes(subject: Subject, needed: int) -> Cause:
+    """For its own rollout."""
+    spec, wanted = subject.workload.owner["spec"], subject.replicas or len(subject.workload.active)
+    strategy = spec.get("strategy") or spec.get("updateStrategy") or {}
+    lines = ["Its strategy is Recreate, which stops all old pods before it starts a new one."]
+    if strategy.get("type") != "Recreate":
+        limit = dig(strategy, "rollingUpdate", "maxUnavailable")
+        text = portion(1 if limit is None else limit, wanted, up=subject.ref.kind == "DaemonSet")
+        lines = [f"Its maxUnavailable is {text}."]
+    if subject.state.pdbs_of(subject.pod):
+        lines.append("A rollout does not heed a PodDisruptionBudget.")
+    return Cause(lines, updates.TAKES_TOO_MANY.proposals(subject, wanted, needed))

@@ -1,0 +1,34 @@
+"""Why a workload that runs is at risk, or is not everywhere that it should be."""
+
+from ..._model.feasibility import CORDON, tolerations_for
+from ..._model.nodes import UNREACHABLE
+from .. import levers
+from ..filters.taints import near_misses
+from ..levers.disruptions import TOLERATES
+from ..proposals import Cause, value_text
+from ..subject import Subject
+from ..words import capital
+
+
+def why_returns(subject: Subject) -> Cause:
+    """For pods that tolerate a cordon."""
+    toleration = value_text(tolerations_for(subject.pod, CORDON)[0])
+    line = f"Its toleration {toleration} covers {CORDON['key']}, the taint of a cordoned node."
+    return Cause([line], TOLERATES.proposals(subject, CORDON))
+
+
+def why_stranded(subject: Subject) -> Cause:
+    """For pods that are never evicted from a silent node."""
+    if not (found := tolerations_for(subject.pod, UNREACHABLE)):
+        return Cause()
+    line = f"Its toleration {value_text(found[0])} covers {UNREACHABLE['key']}."
+    return Cause([line], TOLERATES.proposals(subject, UNREACHABLE))
+
+
+def why_kept_off(subject: Subject) -> Cause:
+    """For a DaemonSet with a toleration that nearly matches a taint."""
+    cause = Cause()
+    for rule, nodes in near_misses(subject).items():
+        line = f"{capital(rule.name)} keeps it off: {next(rule.why(nodes))}."
+        cause += Cause([line], levers.against(rule, nodes))
+    return cause

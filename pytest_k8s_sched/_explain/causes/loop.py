@@ -1,0 +1,124 @@
+"""Why a descheduler policy never settles: what a strategy wants, and what the scheduler does."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from ..._model.feasibility import admits, feasible_nodes, taints_of, tolerations_for
+from ..._model.labels import is_control_plane
+from ..._model.pods import node_of
+from ..._model.podspec import PREFERRED, constraints_of
+from ..._model.spread import constraint_counts, skew_of
+from ..._objects import Obj, dig, plural, uid_of
+from ..evidence import Evidence
+from ..levers.policy import AFFINITY, DUPLICATES, HIGH, LOOP, LOW, TAINTS, TOPOLOGY, Loop
+from ..proposals import Cause
+from ..subject import Subject
+from ..words import listed
+from .pending import obstacles
+
+
+def _aim(loop: Loop, sources: Sequence[str]) -> tuple[str, list[str], str]:
+    """What the strategy wants, the nodes on which the pod would satisfy it, and its topology."""
+    subject, key, left = loop.subject, loop.key, listed(sources)
+    state, pod = subject.state, subject.pod
+    usable = feasible_nodes([pod], state.nodes.values())
+    others = [n for n in state.nodes if n not in sources and not is_control_plane(state.nodes[n])]
+
+    def load(node: str) -> float:
+        return sum(map(state.usage[node].fraction, ("cpu", "memory")))
+
+    if loop.strategy == DUPLICATES:
+        counts = Counter(map(node_of, subject.running))
+        most = math.ceil(counts.total() / max(len(usable), 1))
+        aim = f"at most {plural(most, 'pod')} of {subject.ref} on each of {len(usable)} nodes"
+        return aim, [node for node in usable if counts[node] < most], key
+    if loop.strategy == HIGH:
+        fuller = [node for node in others if load(node) > load(node_of(pod) or "")]
+        return f"to empty {left}, because that is below its thresholds", fuller or others, key
+    if loop.strategy == LOW and others:
+        least = min(others, key=load)
+        return f"to move {subject.ref} from the overused {left} to {least}", [least], key
+    if loop.strategy == TOPOLOGY and (rules := constraints_of(pod)):
+        tallies = {
+            rule["topologyKey"]: constraint_counts(rule, pod, state.placed, state.nodes.values())
+            for rule in rules
+        }
+        key, tally = max(tallies.items(), key=lambda each: skew_of(each[1]))
+        emptiest = min(tally, key=tally.__getitem__)
+        nodes = [node for node in state.nodes if state.domain(node, key) == emptiest]
+        return f"more pods of {subject.ref} at {key}={emptiest}", nodes, key
+    if loop.strategy == AFFINITY:
+        wishes = dig(pod, "spec", "affinity", "nodeAffinity", PREFERRED) or ()
+        nodes = [n for n in others if admits([w["preference"] for w in wishes], state.nodes[n])]
+        return f"{subject.ref} on the nodes that its node affinity prefers", nodes, key
+    if loop.strategy == TAINTS:
+        nodes = [
+            n for n in others if all(tolerations_for(pod, t) for t in taints_of(state.nodes[n]))
+        ]
+        return f"{subject.ref} off {left}, whose taint it does not tolerate", nodes, key
+    return f"pods like those of {subject.ref} gone, and each replacement is like them", [], key
+
+
+def _lead(evidence: Evidence, pod: Obj, targets: Sequence[str]) -> tuple[str, dict[str, int]]:
+    """The best of these nodes, and the plugins by which the pod's own outscored it, by how much."""
+    scoring = evidence.scoring(pod)
+    scores = scoring.plugins if scoring else {}
+    if not (rivals := [node for node in targets if node in scores]):
+        return "", {}
+    best = max(rivals, key=lambda node: sum(scores[node].values()))
+    lead = {p: score - scores[best].get(p, 0) for p, score in scores[node_of(pod) or ""].items()}
+    return best, {p: lead[p] for p in sorted(lead, key=lambda p: -lead[p]) if lead[p] > 0}
+
+
+def _why_back(evidence: Evidence, loop: Loop, sources: Sequence[str]) -> Cause:
+    subject, home = loop.subject, node_of(loop.subject.pod)
+    aim, targets, key = _aim(loop, sources)
+    targets = [node for node in targets if node != home]
+    cause, winner = Cause([f"{loop.strategy} wants {aim}."]), ""
+    if targets and (full := obstacles(subject.among(targets))):
+        line = f"The scheduler puts the pod on {home}, because {listed(targets)} cannot take it."
+        cause += (
+            Cause([line]) + full + Cause([f"That and the aim of {loop.strategy} cannot both hold."])
+        )
+    elif targets:
+        best, lead = _lead(evidence, subject.pod, targets)
+        winner = next(iter(lead), "a tie")
+        gains = listed(f"{plugin} (+{gain})" for plugin, gain in lead.items())
+        how = f", which outscores {best} by {gains}" if lead else ", which scores no worse"
+        lines = [
+            f"{listed(targets)} could take {subject.ref}, but the scheduler puts it on {home}{how}."
+        ]
+        if loop.strategy == HIGH:
+            lines.append("The strategy needs MostAllocated scoring, which prefers full nodes.")
+        elif lead:
+            lines.append(f"The scores of {winner} and the aim of {loop.strategy} cannot both hold.")
+        cause += Cause(lines)
+    elsewhere = subject.among(node for node in subject.state.nodes if node != home)
+    loop = replace(loop, key=key, winner=winner, fits_elsewhere=not obstacles(elsewhere))
+    blames = frozenset([f"{loop.strategy} {subject.ref}"])
+    return Cause([], LOOP.proposals(loop)) + replace(cause, blames=blames)
+
+
+def _settings(policy: Obj, strategy: str) -> Iterator[tuple[str, Obj]]:
+    for profile in policy.get("profiles") or ():
+        for each in profile.get("pluginConfig") or ():
+            if each["name"] == strategy:
+                yield profile.get("name", ""), each.get("args") or {}
+
+
+def why_loops(
+    evidence: Evidence, subject: Subject, evicted: Mapping[str, Sequence[str]], policy: Obj
+) -> Cause:
+    """Why the workload is evicted again and again, from these nodes by each of these strategies."""
+    if placed := [past for p in subject.running if (past := evidence.histories.get(uid_of(p)))]:
+        subject = replace(subject, pod=max(placed, key=lambda past: past.bound or 0).pod)
+    cause = Cause()
+    for strategy, sources in evicted.items():
+        rivals = [other for other in evicted if other != strategy]
+        loop = Loop(subject, strategy, *next(_settings(policy, strategy)), rivals)
+        cause += _why_back(evidence, loop, sources)
+    if len(evicted) > 1:
+        cause += Cause([f"{listed(evicted)} evict the same pods, and undo each other's work."])
+    return cause
