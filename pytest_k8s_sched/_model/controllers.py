@@ -4,10 +4,12 @@ Pods are counted directly, because a controller's status trails them.
 """
 
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from .._errors import InputError
 from .._objects import (
     Obj,
     annotations_of,
@@ -23,8 +25,9 @@ from .._objects import (
     uid_of,
 )
 from .feasibility import exclusion, mismatch
-from .labels import ASKED_REPLICAS, REVISION_HASH, TEMPLATE_HASH, selects
+from .labels import ASKED_REPLICAS, MIN_AVAILABLE, REVISION_HASH, TEMPLATE_HASH, selects
 from .pods import is_active, is_ready, node_of, phase_of
+from .podspec import template_of
 
 SCALABLE = ("Deployment", "ReplicaSet", "ReplicationController", "StatefulSet")
 ROLLING = ("Deployment", "StatefulSet", "DaemonSet")
@@ -90,6 +93,16 @@ def replicas_of(owner: Obj) -> int:
 def asked_replicas(owner: Obj) -> int:
     """The replicas that the user asked for. A twin tries no more than its nodes could hold."""
     return int(annotations_of(owner).get(ASKED_REPLICAS) or replicas_of(owner))
+
+
+def min_available(owner: Obj) -> int:
+    """The fewest Ready pods that its annotation allows. Raises InputError if that is no number."""
+    if owner["kind"] == "Pod":  # which may only have it from its template
+        return 0
+    notes = annotations_of(template_of(owner) or {}) | annotations_of(owner)
+    if not re.fullmatch(r" *[0-9]{1,9} *", text := str(notes.get(MIN_AVAILABLE, 0))):
+        raise InputError(f'{MIN_AVAILABLE} takes a number of pods, such as "2", not {text!r}')
+    return int(text)
 
 
 def size_of(workload: WorkloadState) -> int:

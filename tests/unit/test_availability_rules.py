@@ -5,12 +5,14 @@ from e2e.specs import pod_affinity, spread
 from hypothesis import given
 from hypothesis import strategies as st
 from states import bare, pdb, state, terminating, worker, workload
-from support import pod_spec
+from support import owner, pod_spec
 
 from pytest_k8s_sched import HOSTNAME, ZONE, InputError
+from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._rehearse.checks import check_disruption, check_placement
 from pytest_k8s_sched._rehearse.checks.disruption import Disruption
 from pytest_k8s_sched._rehearse.checks.readiness import PodChange, effects
+from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.trials.policy import _min_pod_age
 
 LOST_ZONE = Disruption(ZONE, "a", silent={"a1"})
@@ -99,12 +101,17 @@ def test_a_daemon_is_missed_with_its_node_only_if_its_annotation_says_so():
     assert brief(dip(annotated(agent, "3"), 1, Disruption())) == ["degraded"]
 
 
-def test_the_annotation_holds_without_a_trial_too_and_must_be_a_number():
+def test_the_annotation_holds_without_a_trial_too():
     assert brief(check_placement(state(*annotated(workload("web", "a1"), "2")))) == ["degraded"]
     assert brief(check_placement(state(*annotated(workload("web", None), "1")))) == ["pending"]
-    for text in ("two", "-1", "50%", "", "²"):
-        with pytest.raises(InputError, match=r"replicaset/web: .* takes a number of pods"):
-            check_placement(state(*annotated(workload("web", None), text)))
+
+
+@pytest.mark.parametrize("text", ["two", "-1", "50%", "", "²"])
+def test_the_annotation_must_be_a_number_also_on_the_pod_template(text):
+    web = owner("Deployment", "web", 2)
+    web["spec"]["template"]["metadata"]["annotations"] = {MINIMUM: text}
+    with pytest.raises(InputError, match="takes a number of pods"):
+        describe(read(web))
 
 
 def left_pending(*nodes, disruption=DRAIN, guard=(), **rules):

@@ -39,8 +39,7 @@ def check_placement(state: ClusterState, preempted: Sequence[Obj] = ()) -> list[
     """What is wrong with the workloads as they stand, and with the preemptions that led there."""
     found: list[Finding] = []
     for workload in sorted(state.workloads, key=lambda each: label_of(each.owner)):
-        too_few = list(check_minimum(state, workload))
-        found += list(check_pods(state, workload)) or too_few
+        found += list(check_pods(state, workload)) or check_minimum(state, workload)
         found += check_spread(state, workload)
     found += check_hazards(state)
     return _without_placeholders([*found, *check_preemptions(state, preempted)], state, preempted)

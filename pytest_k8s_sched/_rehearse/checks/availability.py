@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ..._model import pdb
-from ..._model.controllers import WorkloadState, has_failed, scaled
+from ..._model.controllers import WorkloadState, has_failed, min_available, scaled
 from ..._model.pods import node_of
 from ..._model.state import ClusterState
 from ..._objects import Obj, dig, grouped, name_of, uid_of
@@ -21,7 +21,7 @@ from ..problems import (
 )
 from .disruption import Disruption
 from .hazards import tolerates_cordon
-from .pods import min_available, running
+from .pods import running
 from .readiness import Effect, Owners, is_movable
 
 

@@ -1,12 +1,17 @@
 """Which of a workload's pods do not run, and at which stage they stop."""
 
-import re
 from collections.abc import Iterator, Set
 from dataclasses import replace
 
-from ..._errors import InputError
-from ..._model.controllers import WorkloadState, asked_replicas, replicas_of, shortfall, wanted_pods
-from ..._model.labels import KEEP_STATUS, MIN_AVAILABLE
+from ..._model.controllers import (
+    WorkloadState,
+    asked_replicas,
+    min_available,
+    replicas_of,
+    shortfall,
+    wanted_pods,
+)
+from ..._model.labels import KEEP_STATUS
 from ..._model.messages import brief, is_gated
 from ..._model.nodes import can_evict
 from ..._model.pods import (
@@ -60,16 +65,6 @@ def wanted_of(state: ClusterState, workload: WorkloadState) -> int:
         return 1
     nodes = list(state.nodes.values()) if owner["kind"] == "DaemonSet" else ()
     return wanted_pods(workload, nodes) + asked_replicas(owner) - replicas_of(owner)
-
-
-def min_available(owner: Obj) -> int:
-    """The fewest Ready pods that its annotation allows. Raises InputError if that is no number."""
-    text = annotations_of(owner).get(MIN_AVAILABLE, "0")
-    if not re.fullmatch(r"\s*[0-9]{1,9}\s*", str(text)):
-        raise InputError(
-            f'{label_of(owner)}: {MIN_AVAILABLE} takes a number of pods, such as "2", not {text!r}'
-        )
-    return int(text)
 
 
 def _stranded(state: ClusterState, workload: WorkloadState, silent: Set[str]) -> Stranded | None:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from ..._model.controllers import WorkloadState
+from ..._model.controllers import WorkloadState, min_available
 from ..._model.pods import is_tied_to_node
 from ..._model.state import ClusterState
 from ..._objects import Obj, controller_of, uid_of
 from ..findings import label_of
 from .disruption import Disruption
-from .pods import min_available, serving, wanted_of
+from .pods import serving, wanted_of
 
 
 class PodChange(NamedTuple):

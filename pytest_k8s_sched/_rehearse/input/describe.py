@@ -7,7 +7,7 @@ from ..._documents.shapes import checked
 from ..._documents.sources import Document
 from ..._errors import InputError
 from ..._kube import kinds
-from ..._model.controllers import adopts
+from ..._model.controllers import adopts, min_available
 from ..._model.exported import is_exported
 from ..._model.pods import node_of
 from ..._objects import (
@@ -145,6 +145,7 @@ class _Sorter:
         _identify(document, index, None if kind and not kind.namespaced else self._namespace)
         if document.has_variables:
             return draft.leave(Gap.UNKNOWN_VARIABLES, label_of(obj))
+        min_available(obj)  # so that a typo in it shows now, with its file and line
         if not made and (not is_exported(obj) or label_of(obj) not in draft.sources):
             draft.sources[label_of(obj)] = source
         if not kind:

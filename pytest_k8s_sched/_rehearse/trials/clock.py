@@ -23,7 +23,7 @@ _GOAL = "the twin to settle"
 
 
 class TrialClock:
-    """Lets time pass on a twin. `owners` limits a call to these workloads."""
+    """Lets time pass on a twin. With `owners`, a call does not wait for PDBs to count the pods."""
 
     def __init__(self, scope: Scope, settle: Settler) -> None:
         self._view, self._settle = scope.view, settle
@@ -49,34 +49,34 @@ class TrialClock:
             clock.start_seconds = None
             self._prober.tick()  # for the pods that a time-out has left starting
 
-    def _unready(self, owners: Collection[Obj] | None) -> Iterator[Obj]:
+    def _unready(self) -> Iterator[Obj]:
         """Pods whose readiness is yet to be reported. The caller holds the cache's lock."""
-        slow = (each for each in self._settle.workloads(owners) if not each.is_fully_available)
+        slow = (each for each in self._settle.workloads() if not each.is_fully_available)
         pods = (pod for workload in slow for pod in workload.pods if self._prober.follows(pod))
         return (pod for pod in pods if is_attended(self._view, pod))
 
-    def _next_due(self, owners: Collection[Obj] | None) -> float:
+    def _next_due(self) -> float:
         with self._view.cache.lock:
-            times = map(self._prober.ready_at, self._unready(owners))
+            times = map(self._prober.ready_at, self._unready())
             return min((due for due in times if due is not None), default=math.inf)
 
-    def _move_to(self, due: float, owners: Collection[Obj] | None) -> None:
+    def _move_to(self, due: float) -> None:
         view = self._view
         with view.cache.lock:
             view.history.move_clock(due)
         self._prober.tick()
         view.expect(
             "the kubelets",
-            lambda: first_of(map(describe, filter(self._prober.owes, self._unready(owners)))),
+            lambda: first_of(map(describe, filter(self._prober.owes, self._unready()))),
         )
 
     def step(self, owners: Collection[Obj] | None = None, end: float = math.inf) -> bool:
         """From rest to rest, go to the next thing that is due, or to `end`. False if there is none."""
         grower = self._settle.grower
         new_nodes = grower.due() if grower else math.inf
-        due = min(self._next_due(owners), new_nodes, end)
+        due = min(self._next_due(), new_nodes, end)
         if moves := self.now < due < math.inf:
-            self._move_to(due, owners)
+            self._move_to(due)
             self._settle(_GOAL, owners)
             if grower and due == new_nodes:
                 grower.grow(self._settle, due)
