@@ -25,11 +25,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="drain these nodes and delete them; names with commas",
     )
     add(
+        "--seed",
+        type=int,
+        metavar="N",
+        help="let the scheduler's ties and the order of workloads fall at random, by this seed "
+        "(default: the unlucky way, and the input's order)",
+    )
+    add(
         "--repeat",
         dest="runs",
         type=int,
         metavar="N",
-        help="run N times with the workloads in varied order, and give each finding's rate",
+        help="run N times with further seeds, and give each finding's rate and a seed that shows it",
     )
     add(
         "--baseline",

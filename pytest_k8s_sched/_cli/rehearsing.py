@@ -168,10 +168,13 @@ class Invocation:
         sizes = {"count": options.workers, "cpu": options.cpu, "memory": options.memory}
         self._size = Workers(**{name: value for name, value in sizes.items() if value is not None})
         zones = _zones("3" if options.zones is None else options.zones)
+        if (seed := getattr(options, "seed", None)) is not None and not 0 <= seed < 10**18:
+            raise InputError(f"--seed takes a number from 0 up, of at most 18 digits, not {seed}")
         setup = Setup(
             self._size,
             zones,
             options.hpa,
+            ties="worst" if seed is None else seed,
             has_workers=any(sizes.values()),
             skips_invalid=skips_invalid,
         )

@@ -112,9 +112,10 @@ class Cluster:
 
     @property
     def scheduler_log(self) -> Path:
-        """The file with the scheduler's log. Elsewhere than on the embedded cluster, a copy."""
+        """The file with the scheduler's log. On a real cluster, or with `ties`, it is a copy."""
         file, view = self._scope.provider.folder / "kube-scheduler.log", self._scope.view
-        if not self._scope.provider.components:
+        if not (components := self._scope.provider.components) or components.ties is not None:
+            file = file.with_name("kube-scheduler-copy.log")
             file.write_text("".join(f"{line}\n" for line in view.read_log()), encoding="utf-8")
         return file
 

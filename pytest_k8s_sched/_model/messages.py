@@ -124,6 +124,12 @@ def nodes_rejected(message: str, reason: Reason) -> int:
     return sum(count for count, _, given in _parts(message) if given is reason)
 
 
+def insufficient(message: str) -> list[str]:
+    """The resources of which a scheduler message says that some node has too little."""
+    lacking = (words for _, words, reason in _parts(message) if reason is Reason.RESOURCES)
+    return [words.rpartition(" ")[2] for words in lacking]
+
+
 def nodes_tried(message: str) -> int | None:
     """How many nodes the scheduler knew, if its message says."""
     return int(found[1]) if (found := _HEAD.search(message)) else None

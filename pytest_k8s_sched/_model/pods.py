@@ -49,7 +49,7 @@ def is_probe(pod: Obj) -> bool:
 
 def is_held(pod: Obj) -> bool:
     """Whether it is a twin's pod that waits for its turn at the scheduler."""
-    return HELD in labels_of(pod) and not node_of(pod)
+    return HELD in labels_of(pod)
 
 
 def is_tied_to_node(pod: Obj) -> bool:

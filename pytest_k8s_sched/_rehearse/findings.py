@@ -52,6 +52,7 @@ class Novelty:
     state: Literal["new", "worse", "known"]
     pods_before: int | None = None  # it affected fewer pods
     placed_before: int | None = None  # more of the workload's pods had a node
+    moved_from: str | None = None  # it is known because that workload was short of the same room
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class Finding:
     line: int | None = None
     why: Cause = field(default_factory=Cause)
     cure: Cure | None = None
+    by_chance: bool = False  # where the scheduler's ties fall otherwise, it does not happen
+    seed: int | None = None  # one with which `--repeat` saw it
     rate: float | None = None  # the share of the runs of `--repeat` that showed it
     novelty: Novelty | None = None
 

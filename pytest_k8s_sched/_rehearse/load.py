@@ -22,6 +22,7 @@ from .loading import manifests
 from .loading.admission import enforce_policies, validate_as_written
 from .loading.existing import restore_existing
 from .loading.settler import Settler
+from .loading.volumes import order_equal_volumes
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ def load(
     nodes = nodes_of(inventory, setup, view.version, size)
     draft = adapted(inventory, nodes, view.version, size, scope.provider.profiles)
     scope.take_no_time()
+    order_equal_volumes(draft)
     start_dispatcher(scope).start(setup.ties)
     for pod in (document.data for document in draft.of(kinds.POD)):
         if can_be_held(pod, scope.provider.profiles):  # a restored one passes no webhook

@@ -38,6 +38,7 @@ class Unschedulable(Shortage):
     kind = "pending"
     pod: Obj
     message: str
+    lacks: Mapping[str, int] = field(default_factory=dict)  # its requests for what has run out
 
 
 class Gated(Unschedulable):

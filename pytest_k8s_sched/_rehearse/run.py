@@ -223,6 +223,8 @@ class RehearsalRun:
         if names := sorted({name for gain in guesses for name in gain.workloads}):
             untried = {**self.result.inventory.untried, Gap.GUESSED_NODES: names}
             self.result.inventory = replace(self.result.inventory, untried=untried)
+        for url in sorted(self._scope.components("a twin").hooks().failed_extenders):
+            self.result.untried.append((wording.NO_SCORES, url.rpartition("@")[2]))
         return self.result
 
 

@@ -7,14 +7,14 @@ is over, so no controller makes a move in the middle of it.
 """
 
 import random
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from .._kube import kinds
 from .._kube.kinds import POD
 from .._model.controllers import WorkloadState
 from .._model.labels import HELD, KEEP_STATUS
-from .._model.messages import Reason, mentions, scheduler_message
+from .._model.messages import Reason, is_provisional, mentions, scheduler_message
 from .._model.pods import describe, is_active, is_held, node_of
 from .._model.podspec import pinned_node, priority_of
 from .._model.rollouts import ordinal_of
@@ -32,7 +32,7 @@ from .._providers.base import Components
 from .._providers.embedded.intake import can_be_held
 from .._tuning import Ties
 from .claims import await_claims
-from .settling import await_budgets, is_restless, likeness
+from .settling import await_budgets, first_of, is_restless, likeness
 from .view import View
 
 _COST = "controller.kubernetes.io/pod-deletion-cost"
@@ -53,7 +53,9 @@ def _released(pod: Obj) -> Obj:
     if not is_held(pod):
         return pod
     labels = {key: value for key, value in labels_of(pod).items() if key != HELD}
-    return _with_metadata(pod, labels=labels) | {"status": pod["status"] | {"conditions": None}}
+    pod = _with_metadata(pod, labels=labels)
+    # A binding that was under way can overtake the label.
+    return pod if node_of(pod) else pod | {"status": pod["status"] | {"conditions": None}}
 
 
 def _identity(obj: Obj) -> tuple[str, str, str]:
@@ -88,7 +90,8 @@ class Dispatcher:
         view = self._view
         self._hooks.intake.is_active, self._hooks.ties.preemptors = True, set()
         view.sync()
-        view.api.each(self._hold, [pod for pod in view.pods() if not node_of(pod)])
+        waiting = (pod for pod in view.pods() if not node_of(pod))
+        view.api.each(self._hold, (p for p in waiting if not dig(p, "status", "nominatedNodeName")))
 
     def stop(self) -> None:
         """Leave new pods to the scheduler from now on."""
@@ -121,7 +124,7 @@ class Dispatcher:
                     self.await_claims()
                     self._await_scheduler()
                     now = self._turn(goal, now)
-                candidates = self._hooks.ties.vetoed.get(uid_of(pod))
+                candidates = self._hooks.ties.victims.get(uid_of(pod))
                 if now and candidates:
                     now = self._preempt(goal, now, candidates)
                 if now and node_of(now):
@@ -155,15 +158,17 @@ class Dispatcher:
     def _turn(self, goal: str, pod: Obj) -> Obj | None:
         """Show the scheduler the pod. Returns it with the decision, unless it has gone."""
         view, now = self._view, None
-        self._hooks.ties.vetoed.clear()
+        self._hooks.ties.victims.clear()
         self._rewrite(pod, _released)
 
         def undecided() -> str | None:
             nonlocal now
-            now = view.cache[POD].get(name_of(pod), namespace_of(pod))
-            if not now or uid_of(now) != uid_of(pod) or not is_active(now):
+            now = self._current(pod)
+            if not now or not is_active(now):
                 now = None
-            elif not node_of(now) and is_restless(view, now):
+            elif not node_of(now) and (
+                not (text := scheduler_message(now)) or is_provisional(text)
+            ):
                 return describe(now)
             return None
 
@@ -172,20 +177,23 @@ class Dispatcher:
             self._turns[uid_of(pod)] = len(self._turns) + 1
         elif now:
             view.verified[uid_of(pod)] = view.changes.room, ""
-            self._hold(now)
+            if not dig(
+                now, "status", "nominatedNodeName"
+            ):  # which keeps room only while it is seen
+                self._hold(now)
         return now
 
-    def _hold(self, pod: Obj) -> None:
-        def change(now: Obj) -> Obj:
-            keeps_room = dig(now, "status", "nominatedNodeName")  # only while the scheduler sees it
-            can = can_be_held(now, self._view.provider.profiles) and not keeps_room
-            return held(now) if can else now
+    def _current(self, pod: Obj) -> Obj | None:
+        now = self._view.cache[POD].get(name_of(pod), namespace_of(pod))
+        return now if now and uid_of(now) == uid_of(pod) else None
 
-        self._rewrite(pod, change)
+    def _hold(self, pod: Obj) -> None:
+        profiles = self._view.provider.profiles
+        self._rewrite(pod, lambda now: held(now) if can_be_held(now, profiles) else now)
 
     def _rewrite(self, pod: Obj, change: Callable[[Obj], Obj]) -> bool:
         """Change the pod in etcd, which costs less than a request. Returns whether it differed."""
-        api, now = self._view.api, self._view.cache[POD].get(name_of(pod), namespace_of(pod))
+        api, now = self._view.api, self._current(pod)
         while now and uid_of(now) == uid_of(pod) and (changed := change(now)) != now:
             if self._components.store.replace(changed):
                 return True
@@ -199,10 +207,34 @@ class Dispatcher:
         started = dig(pod, "status", "startTime") if KEEP_STATUS in annotations_of(pod) else None
         return self._turns.get(uid_of(pod), 0), not started, started or "", full_name(pod)
 
-    def _preempt(self, goal: str, pod: Obj, nodes: Set[str]) -> Obj | None:
+    def _preempt(self, goal: str, pod: Obj, nodes: Collection[str]) -> Obj | None:
+        """Give the pod a turn in which it may preempt, and another once its victims have gone."""
+        view, ties = self._view, self._hooks.ties
+        self._order_start_times(pod, nodes)
+        await_budgets(view)
+        self._await_scheduler()
+        ties.preemptors = {uid_of(pod)}
+        try:
+            now = self._turn(goal, pod)
+        finally:
+            ties.preemptors = set()
+        if not now or node_of(now) or not (node := dig(now, "status", "nominatedNodeName")):
+            return now
+        victims = ties.victims.get(uid_of(pod), {}).get(node, [])
+        self._hold(now)  # the scheduler's own next try could come too early, or minutes late
+
+        def staying() -> str | None:
+            left = filter(None, map(self._current, victims))
+            return first_of(describe(p) for p in left if is_active(p) or is_restless(view, p))
+
+        view.cache.wait(goal, staying)
+        self._await_scheduler()
+        return self._turn(goal, now)
+
+    def _order_start_times(self, pod: Obj, nodes: Collection[str]) -> None:
         """The scheduler takes the victims that started last, but knows only whole seconds.
 
-        So the pods that it could take are first given different start times, in their true order.
+        So the pods that it could take for this one get different start times, in their true order.
         """
         lower = (p for p in self._view.pods() if priority_of(p) < priority_of(pod))
         started = (p for p in lower if node_of(p) in nodes and dig(p, "status", "startTime"))
@@ -212,13 +244,6 @@ class Dispatcher:
             later = min(own, later - timedelta(seconds=1)) if later else own
             if later != own:
                 self._set_start(each, f"{later:%Y-%m-%dT%H:%M:%SZ}")
-        await_budgets(self._view)
-        self._await_scheduler()
-        self._hooks.ties.preemptors = {uid_of(pod)}
-        try:
-            return self._turn(goal, pod)
-        finally:
-            self._hooks.ties.preemptors = set()
 
     def _set_start(self, pod: Obj, time: str) -> None:
         self._rewrite(pod, lambda now: now | {"status": now["status"] | {"startTime": time}})

@@ -23,7 +23,7 @@ class Hooks:
     def __init__(self, connection: Connection, intake: Intake, url: str, log: Path) -> None:
         folder = log.parent
         self.ties, self.intake = TieBreaker(connection), intake
-        self.failed_extenders: dict[str, str] = {}  # the user's, each with its error
+        self.failed_extenders: set[str] = set()  # the addresses of the user's that gave an error
         self.is_registered = False  # the API server calls the intake
         self._api, self._cache, self.url = connection.api, connection.cache, url
         self._registration = registration(f"{url}/admit", (folder / "ca.crt").read_bytes())
@@ -53,7 +53,7 @@ class Hooks:
             if extender == self.url:
                 self._error = self._error or error.replace(self.url, "")
             else:
-                self.failed_extenders.setdefault(extender, error)
+                self.failed_extenders.add(extender)
         if self._error:
             raise SchedError(f"The scheduler's ties could not be decided: {self._error}")
 

@@ -75,9 +75,8 @@ class TieBreaker:
         self._placements: dict[str, _Placement] = {}
         self._families: defaultdict[object, set[str]] = defaultdict(set)  # the UIDs in each
         self._load: Counter[str] = Counter()
-        # If set, only these pods may preempt. For each other, `vetoed` gets the candidate nodes.
-        self.preemptors: set[str] | None = None
-        self.vetoed: dict[str, set[str]] = {}
+        self.preemptors: set[str] | None = None  # if set, only the pods with these UIDs may preempt
+        self.victims: dict[str, dict[str, list[Obj]]] = {}  # then, those of each pod on each node
         self.start("worst")
         with self._cache.lock:
             self._cache[POD].listeners.append(self._pod_changed)
@@ -108,10 +107,10 @@ class TieBreaker:
     def preempt(self, arguments: Obj) -> Obj:
         """Of candidate nodes whose victims are alike, keep one. The scheduler judges the rest."""
         pod, victims = arguments["Pod"], arguments["NodeNameToVictims"]
-        is_under_way = dig(pod, "status", "nominatedNodeName")
-        if self.preemptors is not None and uid_of(pod) not in self.preemptors and not is_under_way:
-            self.vetoed[uid_of(pod)] = set(victims)
-            return {"NodeNameToMetaVictims": {}}
+        if self.preemptors is not None:
+            self.victims[uid_of(pod)] = {node: each["Pods"] for node, each in victims.items()}
+            if uid_of(pod) not in self.preemptors and not dig(pod, "status", "nominatedNodeName"):
+                return {"NodeNameToMetaVictims": {}}
 
         def price(node: str) -> object:
             pods = victims[node]["Pods"]

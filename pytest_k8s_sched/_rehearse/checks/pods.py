@@ -12,7 +12,7 @@ from ..._model.controllers import (
     wanted_pods,
 )
 from ..._model.labels import KEEP_STATUS
-from ..._model.messages import brief, is_gated
+from ..._model.messages import brief, insufficient, is_gated
 from ..._model.nodes import can_evict
 from ..._model.pods import (
     is_active,
@@ -25,6 +25,7 @@ from ..._model.pods import (
     rejection_of,
     start_failure_of,
 )
+from ..._model.resources.requests import pod_requests
 from ..._model.state import ClusterState
 from ..._objects import Obj, annotations_of, grouped, name_of, uid_of
 from ..findings import Finding, label_of
@@ -89,7 +90,9 @@ def _shortages(
     waiting = [pod for pod in workload.active if not node_of(pod)]
     for message, pods in grouped(waiting, lambda pod: brief(state.message_for(pod))).items():
         problem = Gated if is_gated(message) else Unschedulable
-        yield problem(newest(pods), message, pods=len(pods) + behind, uncreated=behind)
+        requests = pod_requests(pod := newest(pods), state.minor) | {"pods": 1}
+        lacks = {resource: requests.get(resource, 0) for resource in insufficient(message)}
+        yield problem(pod, message, lacks, pods=len(pods) + behind, uncreated=behind)
         behind = 0
     # A pod that a kubelet turned away matters only if no other has taken its place.
     final = workload.owner["kind"] in ("Pod", "Job") and not started

@@ -15,6 +15,7 @@ from ..._explain.proposals import COMMAND, POLICY, SCHEDULER, Cost, Proposal, Re
 from ..._model.state import ClusterState
 from ..._objects import Obj, grouped
 from ..findings import PLACEMENT, Cure, Finding, Step
+from ..gate.luck import mark_luck
 from ..input.describe import describe
 from ..input.inventory import Inventory
 from ..output import wording
@@ -271,6 +272,7 @@ class Search:
             return observer(step, state, found) if observer else found
 
         result = self.rehearsal.run(inventory, self.plan, explain)
+        mark_luck(self.rehearsal, inventory, self.plan, result, strict=self.strict)
         self.cure(result)
         return result
 

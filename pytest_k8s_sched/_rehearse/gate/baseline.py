@@ -8,9 +8,10 @@ from ..._documents.sources import read
 from ..._errors import InputError
 from ..._objects import Obj, dig
 from ..capacity.usage import changes
-from ..findings import PLACEMENT, POLICY, Finding, Key, Novelty
-from ..problems import Shortage
+from ..findings import PLACEMENT, POLICY, Finding, Key, Novelty, Step
+from ..problems import Shortage, Unschedulable
 from ..result import Result
+from .shortages import Short, Shortages
 
 VERSION = 1  # of what `--json` prints
 # Results that do not give a trial's kind start its name with these words.
@@ -93,6 +94,17 @@ def _placed(workloads: Iterable[Obj]) -> dict[str, int]:
     return {row["workload"]: sum(row["nodes"].values()) for row in workloads}
 
 
+def _stored_short(finding: Obj) -> Short:
+    step = Step(finding["trial"], finding["after"])
+    lacks = {resource: int(amount) for resource, amount in finding["lacks"].items()}
+    return Short(finding["workload"], step, int(finding["pods"]), lacks)
+
+
+def _short(finding: Finding) -> Short:
+    lacks = finding.problem.lacks if isinstance(finding.problem, Unschedulable) else {}
+    return Short(finding.workload, finding.trial, finding.pods, lacks)
+
+
 class Baseline:
     """An earlier result, as `--json` of any release printed it."""
 
@@ -107,6 +119,8 @@ class Baseline:
             for warning, findings in ((False, found), (True, found + warned))
         }
         self._gaps = set(dig(result, "coverage", "gaps") or ())
+        shorts = (_stored_short(each) for each in found + warned if each.get("lacks"))
+        self._shortages = Shortages(shorts, self._capacity)
         trials = result.get("trials") or ()
         self._tried = {each.get("kind") or _trial_kind(each["trial"]) for each in trials}
         self._tried |= {PLACEMENT.kind, POLICY.kind} if result.get("policy") else {PLACEMENT.kind}
@@ -155,10 +169,16 @@ class Baseline:
             w: _worst((f.key, f.pods) for f in result.reported if f.warning == w)
             for w in self._worst
         }
-        result.reported = [
-            replace(f, novelty=self._novelty(f, now[f.warning][f.key] or 0, placed))
-            for f in result.reported
-        ]
+        shortages = Shortages(map(_short, result.reported), result.capacity)
+
+        def novelty(finding: Finding) -> Novelty:
+            own = self._novelty(finding, now[finding.warning][finding.key] or 0, placed)
+            if own.state == "known" or not _short(finding).lacks:
+                return own
+            other = shortages.moved_from(self._shortages, finding.trial.kind)
+            return Novelty("known", moved_from=other) if other else own
+
+        result.reported = [replace(each, novelty=novelty(each)) for each in result.reported]
         present: dict[str, list[Finding]] = {"new": [], "worse": [], "known": []}
         for finding in {f.key: f for f in sorted(result.findings, key=lambda f: f.pods)}.values():
             assert finding.novelty

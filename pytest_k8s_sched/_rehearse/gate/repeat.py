@@ -1,4 +1,4 @@
-"""The same rehearsal with its workloads in other orders, to tell luck from fate."""
+"""The same rehearsal with further seeds, to see what else chance can bring."""
 
 from collections import Counter
 from dataclasses import replace
@@ -14,20 +14,30 @@ from ..run import Plan, Rehearsal
 def repeat(
     rehearsal: Rehearsal, inventory: Inventory, plan: Plan, first: Result, runs: int
 ) -> None:
-    """Add to the first result what only further runs show, and give each finding its rate."""
-    scope, seen = rehearsal.scope, Counter({(each.key, each.warning) for each in first.reported})
+    """Add to the first result what only further runs show, and give each finding rate and seed."""
+    scope, ties = rehearsal.scope, plan.setup.ties
+    seen = Counter({(each.key, each.warning) for each in first.reported})
+    start = ties if isinstance(ties, int) else 0
+    seeds = dict.fromkeys(seen, start) if isinstance(ties, int) else {}  # the first to show each
 
     def explain_new(step: Step, state: ClusterState, found: list[Finding]) -> list[Finding]:
         causes = Causes(scope.view, state, inventory.sources)
         return [f if (f.key, f.warning) in seen else causes.added_to(f) for f in found]
 
-    for seed in range(1, runs):
-        scope.settings.say(f"run {seed + 1} of {runs}")
-        shuffled = replace(plan, setup=replace(plan.setup, ties=seed))
-        other = rehearsal.run(inventory, shuffled, explain_new)
+    for seed in range(start + 1, start + runs):
+        scope.settings.say(f"run {seed - start + 1} of {runs}, with seed {seed}")
+        seeded = replace(plan, setup=replace(plan.setup, ties=seed))
+        other = rehearsal.run(inventory, seeded, explain_new)
         first.reported += [each for each in other.reported if (each.key, each.warning) not in seen]
-        seen.update({(each.key, each.warning) for each in other.reported})
+        shown = {(each.key, each.warning) for each in other.reported}
+        seen.update(shown)
+        seeds = dict.fromkeys(shown, seed) | seeds
         first.timed_out |= other.timed_out
         first.untried += other.untried
-    first.reported = [replace(f, rate=seen[f.key, f.warning] / runs) for f in first.reported]
-    first.runs = runs
+
+    def rated(finding: Finding) -> Finding:
+        count, seed = seen[key := (finding.key, finding.warning)], seeds.get(key)
+        by_chance = finding.by_chance or count < runs
+        return replace(finding, rate=count / runs, seed=seed, by_chance=by_chance)
+
+    first.reported, first.runs = list(map(rated, first.reported)), runs

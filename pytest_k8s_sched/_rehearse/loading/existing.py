@@ -28,6 +28,7 @@ from ..._objects import (
 )
 from ..._providers.embedded.node import pod_status
 from ..._session.checkpoint import erase, restore
+from ..._session.order import start_dispatcher
 from ..._session.scope import Scope
 from ..._sync.readiness import await_in_force, await_priority_class
 from ..input.adaptation import ENFORCE
@@ -234,7 +235,15 @@ class _Restorer:
         objects = self._prepared(kind for kind in LOADED.values() if kind not in separate)
         counting = self._prepared(_COUNTING)
         self._learn_revisions(list(filter(kinds.STATEFUL_SET.matches, objects)))
+        unbound = [o for o in objects if kinds.CLAIM.matches(o) and not o["spec"].get("volumeName")]
+        unbound = [claim for claim in unbound if not claim["metadata"]["ownerReferences"]]
+        objects = [obj for obj in objects if obj not in unbound]
         with scope.session.cutover().restoring([*objects, *self._prepared_pods()]):
+            if unbound:  # or the provisioner could come before a volume that stands ready
+                await_in_force(scope.view, list(filter(kinds.VOLUME.matches, objects)))
+                for claim in unbound:
+                    restore(scope, [claim])
+                start_dispatcher(scope).await_claims()
             restore(scope, counting)
             claims = (obj for obj in objects if kinds.CLAIM.matches(obj))
             bound = (claim for claim in claims if claim["spec"].get("volumeName"))

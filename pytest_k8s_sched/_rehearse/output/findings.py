@@ -98,10 +98,15 @@ class Entry:
             yield f"Likewise in {plural(len(others), 'other trial')}: {some(others, 3, '; ')}."
         if finding.accepted:
             yield "Accepted by its annotation."
+        if all(each.by_chance for each in self.members if each.warning == finding.warning):
+            yield "This rests on chance: it does not happen if the scheduler's ties fall otherwise."
         if finding.rate is not None:
-            yield f"In {finding.rate:.0%} of the runs."
+            replay = "without --seed" if finding.seed is None else f"with --seed {finding.seed}"
+            yield f"In {finding.rate:.0%} of the runs, such as the one {replay}."
         if finding.novelty and finding.novelty.state == "worse":
             yield f"Worse than in the baseline: {growth(finding)}."
+        elif finding.novelty and finding.novelty.moved_from:
+            yield f"In the baseline, {finding.novelty.moved_from} was short of that room instead."
         elif finding.novelty and finding.novelty.state == "known":
             yield "Also in the baseline."
 

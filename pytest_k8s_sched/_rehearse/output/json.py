@@ -6,6 +6,7 @@ from ..._objects import Obj
 from ..checks.readiness import Effect
 from ..findings import Finding
 from ..gate.baseline import VERSION, Comparison
+from ..problems import Unschedulable
 from ..result import Result
 from .findings import notes, unchecked
 from .growth import growth_json
@@ -17,6 +18,9 @@ def finding_json(finding: Finding) -> Obj:
     found = {name: getattr(finding, name) for name in names}
     found |= {"trial": finding.trial.kind, "cure": finding.cure and asdict(finding.cure)}
     optional: Obj = {"rate": finding.rate, **(asdict(finding.novelty) if finding.novelty else {})}
+    if isinstance(finding.problem, Unschedulable) and finding.problem.lacks:
+        optional["lacks"] = finding.problem.lacks
+    optional |= {"by_chance": finding.by_chance or None, "seed": finding.seed}
     optional["baseline"] = optional.pop("state", None)
     return found | {name: value for name, value in optional.items() if value is not None}
 

@@ -52,6 +52,7 @@ NO_SURGE = "the upgrade drains each node before its successor exists. --surge 1 
 
 # What was not checked
 TIMED_OUT = "what did not come to rest in time (see --timeout)"
+NO_SCORES = "the scores of scheduler extenders that gave an error"
 NO_ZONE = "the loss of nodes that have no zone"
 NOT_UPGRADED = "the upgrade of control-plane nodes and of unready ones"
 NOT_RESTARTED = "a restart of workloads that are paused, or updated OnDelete"

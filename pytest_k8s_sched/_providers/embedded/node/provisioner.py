@@ -3,7 +3,6 @@
 Nothing is watched until the first claim turns up.
 """
 
-import itertools
 import re
 import threading
 from functools import partial
@@ -22,6 +21,7 @@ from .worker_pool import WorkerPool
 
 _NOWHERE = "none.k8s-sched.io"
 _WANTED = "volume.beta.kubernetes.io/storage-provisioner"
+_MEMBER = re.compile(r"([^-]*)-(\d+)$")
 _DRIVER_NAME = re.compile(r"[a-z0-9][-a-z0-9.]{0,62}")
 
 
@@ -33,7 +33,6 @@ class Provisioner(Companion):
         self._on_claim = on_claim
         self._claims: Informer | None = None
         self._starting = threading.Lock()
-        self._turns = itertools.count()
 
     def start(self) -> None:
         """If it served claims before, it does so again at once."""
@@ -41,6 +40,7 @@ class Provisioner(Companion):
         self._made: dict[str, Obj] = {}  # each volume that exists, by its claim's UID
         self._former: dict[str, Obj] = {}  # by name: an inner scope's end can bring a claim back
         self._unserved: dict[str, Obj] = {}  # claims that lack their class or a node
+        self._turns: dict[tuple[str, str], int] = {}  # see _turn_of
         self._busy: dict[str, threading.Lock] = {}
         self._follow(self._cache[POD], self._pod_changed)
         self._follow(self._cache[NODE], self._retry)
@@ -77,8 +77,18 @@ class Provisioner(Companion):
             self._unserved.pop(uid_of(old), None)
             self._pool.submit(partial(self._remove, uid_of(old)))
         if claim and dig(claim, "status", "phase") != "Bound" and not is_terminating(claim):
+            self._turn_of(claim)
             self._busy.setdefault(uid_of(claim), threading.Lock())
             self._pool.submit(partial(self._provide, claim))
+
+    def _turn_of(self, claim: Obj) -> int:
+        """Claims take the zones in turn, in the order of their creation.
+
+        As with real provisioners, those of a StatefulSet go by the ordinal of their pod.
+        """
+        member = _MEMBER.search(name_of(claim))
+        stem, ordinal = member.groups() if member else (name_of(claim), 0)
+        return self._turns.setdefault((namespace_of(claim), stem), len(self._turns)) + int(ordinal)
 
     def _volume(self, claim: Obj) -> Obj | None:
         spec, notes = claim["spec"], annotations_of(claim)
@@ -103,7 +113,7 @@ class Provisioner(Companion):
             return None
         self._unserved.pop(uid_of(claim), None)
         name, driver = f"pvc-{uid_of(claim)}", storage_class["provisioner"]
-        terms = places[next(self._turns) % len(places)]
+        terms = places[self._turn_of(claim) % len(places)]
         return {
             **VOLUME.header,
             "metadata": {"name": name, "annotations": {storage_classes.PROVISIONED: "true"}},
