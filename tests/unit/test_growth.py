@@ -224,7 +224,7 @@ def test_a_plan_overfills_no_node_and_keeps_every_limit(seed):
             f"asks for {CAPACITY}=on-demand, and its nodes have {CAPACITY}=spot",
         ),
         (pool("main", 0, max=5), waiting(**spread("rack")), "its spread constraint on rack"),
-        (pool("main", 0, max=5), waiting(priority=-11), "priority below -10"),
+        (pool("main", 0, max=5), waiting(priority=-11), "no priority below -10"),
     ],
 )
 def test_the_cause_says_why_a_pool_does_not_help(given, pods, words):
@@ -243,6 +243,16 @@ def test_the_proposed_limit_serves_all_that_wait():
 
     assert [(e.target.label, e.path, e.value) for e in proposal.edits] == [
         ("pool/main", ("spec", "max"), 4)
+    ]
+
+
+def test_a_pool_without_nodes_that_is_too_small_gets_larger_ones():
+    cluster, supply = twin(pool("main", 0, cpu=4, max=2), *waiting(cpu="6"))
+
+    first, *_ = with_pools(supply, cluster, check_placement(cluster)[0]).why.proposals
+
+    assert [(e.target.label, e.path, e.value) for e in first.edits] == [
+        ("pool/main", ("spec", "cpu"), "8")
     ]
 
 

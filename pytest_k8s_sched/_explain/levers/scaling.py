@@ -4,15 +4,28 @@ from collections.abc import Mapping
 
 from ..._model.scale_down import SAFE_TO_EVICT, SAFE_VOLUMES, Hold
 from ..proposals import Cost, Edit, Path, Ref
+from .nodes import larger
 from .table import Changes, Fault
 
 AT_LIMIT = Fault[[Ref, Mapping[Path, str | int]]]()  # the pool, and the limits that would do
+TOO_SMALL = Fault[[Ref, str, int]]()  # the pool, a resource, and how much of it a node needs
 KEEPS_NODE = Fault[[Hold]]()
 
 
 @AT_LIMIT.lever(Cost.CAPACITY, "The pool may then grow further, and nodes cost money.")
 def _raise_limit(pool: Ref, limits: Mapping[Path, str | int]) -> Changes:
     yield from (Edit(pool, path, value) for path, value in limits.items())
+
+
+@TOO_SMALL.lever(Cost.CAPACITY, "Larger nodes cost more.")
+def _larger_nodes(pool: Ref, resource: str, needed: int) -> Changes:
+    if not (size := larger(resource, needed)):
+        return
+    if pool.kind == "Pool":
+        path = (resource,) if resource in ("cpu", "memory") else ("resources", resource)
+        yield Edit(pool, ("spec", *path), size)
+    elif pool.kind == "NodePool":
+        yield f"Let the requirements of {pool} allow a node with {size} {resource}."
 
 
 @KEEPS_NODE.lever(Cost.SETTING)

@@ -140,8 +140,8 @@ class Causes:
         template = Subject.of_template(state, workload)
         match problem:
             case p.Unschedulable(pod):
-                cause = why_waiting(Subject(state, workload, pod), self._prober)
-                return with_growth(cause, finding.why)
+                subject = Subject(state, workload, pod)
+                return with_growth(subject, why_waiting(subject, self._prober), finding.why)
             case p.PodsRefused(message):
                 return why_not_created(state, workload, message)
             case p.ObjectRefused(message):

@@ -8,16 +8,17 @@ from ..._explain.causes.pending import obstacles
 from ..._explain.causes.workload import guarded
 from ..._explain.filters import node_affinity
 from ..._explain.filters.node_affinity import NodeLabel
-from ..._explain.levers.scaling import AT_LIMIT
-from ..._explain.proposals import Cause, Cost, Proposal, path_text
+from ..._explain.levers.scaling import AT_LIMIT, TOO_SMALL
+from ..._explain.proposals import Cause, Proposal, path_text
 from ..._explain.subject import Subject
 from ..._explain.words import listed
-from ..._model.feasibility import exclusion, taint_text, untolerated_taints
+from ..._model.feasibility import exclusion, mismatch, taint_text, untolerated_taints
 from ..._model.state import ClusterState
-from ..._objects import labels_of, plural, uid_of
+from ..._objects import grouped, labels_of, plural, uid_of
 from ..findings import Finding
 from ..problems import Unschedulable
 from .grower import waiting_pods, waits_for_node
+from .karpenter import NODE_POOL
 from .planner import Planner, Supply, named, needs_of
 from .pools import EXPENDABLE_BELOW, MAX_SIZE, NODES, GrowingPool, Offer
 
@@ -31,6 +32,17 @@ def _among(subject: Subject, offer: Offer) -> Subject:
     return subject.on(replace(subject.state, nodes={name: named(offer.node, name)}))
 
 
+def _no_help(pool: GrowingPool, clause: str) -> Cause:
+    return Cause([f"A new node of {pool} would not help: {clause}."])
+
+
+def _own_changes(subject: Subject, offer: Offer) -> Cause:
+    """The changes to the workload with which its pod would fit that node."""
+    cures = obstacles(_among(subject, offer)).proposals
+    own = (p for p in cures if p.edits and all(e.target == subject.ref for e in p.edits))
+    return Cause([], [each for each in own if not each.nodes])
+
+
 def _unsuited(subject: Subject, offer: Offer) -> str:
     if rule := next((f for f in node_affinity.labels(_among(subject, offer)) if f.rejected), None):
         if not isinstance(rule, NodeLabel):
@@ -42,18 +54,25 @@ def _unsuited(subject: Subject, offer: Offer) -> str:
     return f"the pod does not tolerate the taint {taints}"
 
 
-def _too_small(subject: Subject, planner: Planner, offers: Sequence[Offer]) -> str:
-    for resource, wanted in needs_of(subject.pod, subject.state.minor).items():
+def _too_small(subject: Subject, planner: Planner, offers: Sequence[Offer]) -> Cause:
+    pool, needs = offers[0].pool, needs_of(subject.pod, subject.state.minor)
+    for resource, wanted in needs.items():
         best = max(offers, key=lambda offer: planner.room(offer)[resource])
-        if (room := planner.room(best)[resource]) < wanted:
-            asks = f"the pod requests {shown(resource, wanted)} {resource}"
-            if not best.capacity[resource]:
-                return f"{asks}, and its nodes have none"
-            which = "its largest node" if best.pool.karpenter else "a node"
-            daemons = planner.supply.taken_by_daemons(best)[resource]
-            after = f" after {shown(resource, daemons)} for DaemonSets" if daemons else ""
-            return f"{asks}, and {which} has {shown(resource, room)} allocatable{after}"
-    return "no size of node has room for all that the pod requests"
+        if (room := planner.room(best)[resource]) >= wanted:
+            continue
+        asks = f"the pod requests {shown(resource, wanted)} {resource}"
+        if not best.capacity[resource]:
+            return _no_help(pool, f"{asks}, and its nodes have none")
+        which = "its largest node" if pool.karpenter else "a node"
+        daemons = planner.supply.taken_by_daemons(best)[resource]
+        after = f" after {shown(resource, daemons)} for DaemonSets" if daemons else ""
+        cause = _no_help(
+            pool, f"{asks}, and {which} has {shown(resource, room)} allocatable{after}"
+        )
+        if pool.karpenter or not planner.totals[pool]:  # or its nodes have led to that cure
+            cause += Cause([], TOO_SMALL.proposals(pool.ref, resource, wanted + daemons))
+        return cause if planner.totals[pool] else cause + _own_changes(subject, best)
+    return _no_help(pool, "no size of node has room for all that the pod requests")
 
 
 def _limit(planner: Planner, offers: Sequence[Offer]) -> str:
@@ -80,7 +99,9 @@ def _raised(subject: Subject, supply: Supply, pool: GrowingPool) -> list[Proposa
     state, pod = subject.state, subject.pod
     pods = waiting_pods(state)
     own = set(map(uid_of, subject.workload.active)) & set(map(uid_of, pods))
-    pods += [pod] * min(subject.missing - len(own), _MAX_UNCREATED)
+    if (uncreated := subject.missing - len(own)) > _MAX_UNCREATED:
+        return []
+    pods += [pod] * uncreated
     planner = Planner(state, supply, unlimited=pool)
     planner.plan(pods)
     total = planner.totals[pool]
@@ -88,50 +109,48 @@ def _raised(subject: Subject, supply: Supply, pool: GrowingPool) -> list[Proposa
     return AT_LIMIT.proposals(pool.ref, {pool.path_of(n): exact(n, total[n]) for n in names})
 
 
-def _why_not(subject: Subject, planner: Planner, pool: GrowingPool) -> Cause:
-    """Each step narrows the pool's offers, and the one that leaves none is the cause."""
-    pod, supply = subject.pod, planner.supply
-
-    def because(clause: str, like: Offer | None = None) -> Cause:
-        cures = obstacles(_among(subject, like)).proposals if like else ()
-        own = [p for p in cures if p.edits and all(e.target == subject.ref for e in p.edits)]
-        return Cause([f"A new node of {pool} would not help: {clause}."], own)
-
-    if not pool.serves(pod):
-        return Cause([f"{pool} does not grow for a pod of priority below {EXPENDABLE_BELOW}."])
-    if not (offers := [o for o in supply.offers(pod, subject.state.minor) if o.pool is pool]):
-        return because("no node meets all of its requirements")
-    if not (suited := [each for each in offers if not exclusion(each.node, pod)]):
-        largest = max(offers, key=lambda each: each.capacity["cpu"])
-        return because(_unsuited(subject, largest), largest)
+def _why_not(subject: Subject, planner: Planner, offers: Sequence[Offer]) -> Cause:
+    """For offers whose labels and taints suit the pod. The step that leaves none is the cause."""
+    pod, supply, pool = subject.pod, planner.supply, offers[0].pool
     needs = needs_of(pod, subject.state.minor)
-    if not (roomy := [each for each in suited if planner.holds(each, needs)]):
-        return because(_too_small(subject, planner, suited))
+    if not (roomy := [each for each in offers if planner.holds(each, needs)]):
+        return _too_small(subject, planner, offers)
     if not (left := [each for each in roomy if not supply.is_lost(each.node)]):
-        return Cause([f"{pool} has no node for it, other than such as were lost."])
+        return Cause([f"{pool} could only add a node like those that were lost."])
     places = {f"({each.place})": each for each in left}
     filters = planner.objections(pod, places)
     objections = {name: [f.noun for f in filters if name in f.rejected] for name in places}
     if not (fitting := [each for each in left if not objections[f"({each.place})"]]):
         fewest = min(objections.values(), key=len)
-        nouns = listed(dict.fromkeys(fewest))
-        return because(f"wherever it can be, the pod is kept off it by {nouns}")
+        cause = _no_help(pool, f"wherever it is, the pod is kept off it by {listed(fewest)}")
+        return cause if planner.totals[pool] else cause + _own_changes(subject, left[0])
     if any(map(planner.is_allowed, fitting)):
         return Cause([f"{pool} offered a new node, and the scheduler left it empty."])
-    blames = frozenset([f"the limit of {pool}"])
-    return Cause([_limit(planner, fitting)], _raised(subject, supply, pool), blames)
+    return Cause([_limit(planner, fitting)], _raised(subject, supply, pool))
 
 
 def _why_no_growth(supply: Supply, subject: Subject) -> Cause:
-    """A line for each pool. If one is at its limit, raising that is the only cure proposed."""
-    planner = Planner(subject.state, supply)
-    pools = sorted(supply.pools, key=lambda pool: -pool.weight)
-    causes = [_why_not(subject, planner, pool) for pool in pools]
-    if limited := [each for each in causes if each.blames]:
-        causes = limited + [replace(each, proposals=[]) for each in causes if not each.blames]
-    if rest := len(causes[_MAX_POOLS:]):
-        causes[_MAX_POOLS:] = [Cause([f"Nor can {plural(rest, 'other pool')} take it."])]
-    return sum(causes, Cause())
+    """A line for each pool. Those that are meant for the pod come first, and alone give cures."""
+    pod, planner = subject.pod, Planner(subject.state, supply)
+    offers = grouped(supply.offers(pod, subject.state.minor), lambda offer: offer.pool)
+    meant, others = [], []
+    for pool in sorted(supply.pools, key=lambda pool: -pool.weight):
+        if not pool.serves(pod):
+            others.append(_no_help(pool, f"it grows for no priority below {EXPENDABLE_BELOW}"))
+        elif pool not in offers:
+            others.append(_no_help(pool, "no node meets all of its requirements"))
+        elif suited := [each for each in offers[pool] if not exclusion(each.node, pod)]:
+            meant.append(_why_not(subject, planner, suited) + Cause(blames=frozenset([str(pool)])))
+        else:
+            largest = max(offers[pool], key=lambda each: each.capacity["cpu"])
+            others.append(_no_help(pool, _unsuited(subject, largest)))
+            others[-1] += _own_changes(subject, largest)
+    meant.sort(key=lambda each: not each.proposals)
+    whole = sum([*meant, *(Cause(each.lines) if meant else each for each in others)], Cause())
+    if rest := len(whole.lines[_MAX_POOLS:]):
+        lines = [*whole.lines[:_MAX_POOLS], f"Nor can {plural(rest, 'other pool')} take it."]
+        return replace(whole, lines=lines)
+    return whole
 
 
 def with_pools(supply: Supply, state: ClusterState, finding: Finding) -> Finding:
@@ -142,13 +161,15 @@ def with_pools(supply: Supply, state: ClusterState, finding: Finding) -> Finding
     return replace(finding, why=guarded(_why_no_growth, supply, subject))
 
 
-def with_growth(cause: Cause, growth: Cause) -> Cause:
+def with_growth(subject: Subject, cause: Cause, growth: Cause) -> Cause:
     """The cause of a Pending pod on the nodes that exist, with why no pool adds one."""
-    if not growth.blames:
-        return cause + growth
-    kept = (p for p in cause.proposals if not p.nodes)
-    return (
-        replace(cause, proposals=[])
-        + growth
-        + Cause([], [p for p in kept if p.cost >= Cost.CAPACITY])
+    nodes = subject.state.nodes.values()
+    if growth and (not nodes or (growth.blames and all(mismatch(n, subject.pod) for n in nodes))):
+        return growth  # the pod was never meant for a node that exists
+    # Nobody adds a node to a NodePool by hand.
+    kept = (
+        each
+        for each in cause.proposals
+        if not growth or all(NODE_POOL not in labels_of(new.like) for new in each.nodes)
     )
+    return replace(cause, proposals=[]) + growth + Cause([], list(kept))
