@@ -21,7 +21,7 @@ from .checks.preemption import is_placeholder
 from .checks.readiness import effects, undisturbed
 from .findings import PLACEMENT, POLICY, Finding, Key, Step, label_of
 from .gate.accept import accepts
-from .growth.causes import with_pools
+from .growth.causes import is_dormant, with_pools
 from .growth.grower import Grower
 from .growth.keeping import check_kept
 from .growth.pools import Basis
@@ -113,6 +113,7 @@ class RehearsalRun:
         found = [self._with_source(replace(each, trial=step)) for each in found]
         if grower := self.grower:
             self.result.gains += grower.take_gains(step)
+            found = [each for each in found if not is_dormant(grower.supply, state, each)]
             found = [with_pools(grower.supply, state, each) for each in found]
         self.result.reported += self._observer(step, state, found) if self._observer else found
 

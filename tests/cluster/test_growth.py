@@ -60,10 +60,13 @@ def test_a_pool_stops_at_its_max_and_a_higher_one_is_the_cure(cli):
 
 
 def test_a_node_that_the_scheduler_leaves_empty_is_not_kept(check):
-    result = check(pool("main", 1, max=5), app("web", 1, 1, **spread("web", "rack")))
+    agent = owner("DaemonSet", "agent", None, "shop")
 
-    assert (result["nodes"], result["growth"]) == (1, [])
+    result = check(pool("main", 0, max=5), agent, app("web", 1, 1, **spread("web", "rack")))
+
+    assert (result["nodes"], result["growth"]) == (0, [])
     assert ("web", "pending") in kinds_of(result["findings"])
+    assert not result["warnings"]  # the DaemonSet would run on the first node that comes
 
 
 def test_a_lost_zone_gives_no_nodes_and_the_others_take_time(check):

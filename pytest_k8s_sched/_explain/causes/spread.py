@@ -50,4 +50,4 @@ def why_unknown_key(subject: Subject, index: int) -> Cause:
 
 def why_no_node(subject: Subject) -> Cause:
     """For a DaemonSet that has no pod."""
-    return cause_of_conflicts(eligibility(subject).unmatched)
+    return cause_of_conflicts(eligibility(subject).unmatched if subject.state.nodes else [])

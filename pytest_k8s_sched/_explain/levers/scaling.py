@@ -19,12 +19,14 @@ def _raise_limit(pool: Ref, limits: Mapping[Path, str | int]) -> Changes:
 
 @TOO_SMALL.lever(Cost.CAPACITY, "Larger nodes cost more.")
 def _larger_nodes(pool: Ref, resource: str, needed: int) -> Changes:
-    if not (size := larger(resource, needed)):
-        return
-    if pool.kind == "Pool":
+    if pool.kind == "Pool" and (size := larger(resource, needed)):
         path = (resource,) if resource in ("cpu", "memory") else ("resources", resource)
         yield Edit(pool, ("spec", *path), size)
-    elif pool.kind == "NodePool":
+
+
+@TOO_SMALL.lever(Cost.CAPACITY)
+def _wider_requirements(pool: Ref, resource: str, needed: int) -> Changes:
+    if pool.kind == "NodePool" and (size := larger(resource, needed)):
         yield f"Let the requirements of {pool} allow a node with {size} {resource}."
 
 

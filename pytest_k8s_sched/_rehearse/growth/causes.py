@@ -15,8 +15,8 @@ from ..._explain.words import listed
 from ..._model.feasibility import exclusion, mismatch, taint_text, untolerated_taints
 from ..._model.state import ClusterState
 from ..._objects import grouped, labels_of, plural, uid_of
-from ..findings import Finding
-from ..problems import Unschedulable
+from ..findings import Finding, label_of
+from ..problems import NoNode, Unschedulable
 from .grower import waiting_pods, waits_for_node
 from .karpenter import NODE_POOL
 from .planner import Planner, Supply, named, needs_of
@@ -151,6 +151,15 @@ def _why_no_growth(supply: Supply, subject: Subject) -> Cause:
         lines = [*whole.lines[:_MAX_POOLS], f"Nor can {plural(rest, 'other pool')} take it."]
         return replace(whole, lines=lines)
     return whole
+
+
+def is_dormant(supply: Supply, state: ClusterState, finding: Finding) -> bool:
+    """Whether it is about a DaemonSet that has no node only until a pool grows."""
+    if not isinstance(finding.problem, NoNode):
+        return False
+    owners = (each for each in state.workloads if label_of(each.owner) == finding.workload)
+    pods = (Subject.of_template(state, each).pod for each in owners)
+    return any(not exclusion(o.node, pod) for pod in pods for o in supply.offers(pod, state.minor))
 
 
 def with_pools(supply: Supply, state: ClusterState, finding: Finding) -> Finding:
