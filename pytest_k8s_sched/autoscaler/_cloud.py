@@ -15,7 +15,7 @@ _SERVICE = "clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider"
 
 
 @dataclass(frozen=True)
-class NodeGroup:
+class CloudGroup:
     """The nodes of one pool in one zone."""
 
     name: str
@@ -28,7 +28,7 @@ class NodeGroup:
 class Cloud:
     """The provider's calls. Each loop of the autoscaler begins with Refresh, where it is held."""
 
-    def __init__(self, groups: Sequence[NodeGroup]) -> None:
+    def __init__(self, groups: Sequence[CloudGroup]) -> None:
         self.orders: dict[str, int] = {}  # the number of nodes that it has asked for, by group
         self.held = threading.Semaphore(0)  # released whenever a loop is about to begin
         self._admitted = threading.Semaphore(0)
@@ -46,7 +46,7 @@ class Cloud:
         self._admitted.acquire()
         return b""
 
-    def _described(self, group: NodeGroup, spare: int = 0) -> bytes:
+    def _described(self, group: CloudGroup, spare: int = 0) -> bytes:
         least, most = group.size - spare, group.size + group.room
         return field(1, field(1, group.name) + field(2, least) + field(3, most))
 

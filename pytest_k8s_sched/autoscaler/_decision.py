@@ -15,7 +15,7 @@ from .._model.labels import ZONE, domain_of
 from .._model.pods import is_active, is_tied_to_node, node_of
 from .._objects import Obj, controller_of, dig, full_name, grouped, holds, name_of, plural, some
 from .._session.scope import Scope
-from ._cloud import Cloud, NodeGroup
+from ._cloud import Cloud, CloudGroup
 from ._log import HALTED, Kept, Loop, Obstacle
 from ._program import running
 from ._protobuf import Message
@@ -65,13 +65,13 @@ def _is_ready(node: Obj) -> bool:
     return holds(node, "Ready") and not troubled
 
 
-def _groups(scope: Scope, pool: ManagedPool) -> Iterator[NodeGroup]:
+def _groups(scope: Scope, pool: ManagedPool) -> Iterator[CloudGroup]:
     templates = {pool.group_of(each): _as_protobuf(scope, each) for each in pool.templates}
     members = grouped(pool.nodes, pool.group_of)
     for name in sorted(templates.keys() | members.keys()):
         nodes, template = members.get(name, []), templates.get(name, b"")
         size, room = sum(map(_is_ready, nodes)), pool.room if template else 0
-        yield NodeGroup(name, list(map(name_of, nodes)), size, room, template)
+        yield CloudGroup(name, list(map(name_of, nodes)), size, room, template)
 
 
 def _ordered(pool: ManagedPool, orders: Mapping[str, int]) -> list[Obj]:

@@ -10,7 +10,7 @@ from pytest_k8s_sched import SchedError
 from pytest_k8s_sched._binaries import autoscaler
 from pytest_k8s_sched._binaries.released import Absent
 from pytest_k8s_sched._settings import Settings
-from pytest_k8s_sched.autoscaler._cloud import Cloud, NodeGroup
+from pytest_k8s_sched.autoscaler._cloud import Cloud, CloudGroup
 from pytest_k8s_sched.autoscaler._decision import _judged
 from pytest_k8s_sched.autoscaler._log import Loop, Obstacle
 from pytest_k8s_sched.autoscaler._protobuf import Message, field
@@ -33,7 +33,7 @@ def test_a_message_is_read_as_it_was_written(fields):
 
 def test_the_cloud_offers_only_candidates_and_notes_orders():
     grpc = pytest.importorskip("grpc")
-    cloud = Cloud([NodeGroup("web/a", ["web-0", "web-1"], size=2, room=3, template=b"node")])
+    cloud = Cloud([CloudGroup("web/a", ["web-0", "web-1"], size=2, room=3, template=b"node")])
     no_proxy = [("grpc.enable_http_proxy", 0)]
     with cloud.serving() as address, grpc.insecure_channel(address, no_proxy) as channel:
 
