@@ -25,6 +25,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="drain these nodes and delete them; names with commas",
     )
     add(
+        "--scale-down",
+        action="store_true",
+        help="ask the real cluster-autoscaler which nodes it would give back, and why not the others",
+    )
+    shared.add_settings(parser, "autoscaler", "autoscaler_image")
+    add(
         "--seed",
         type=int,
         metavar="N",

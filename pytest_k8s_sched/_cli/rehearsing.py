@@ -151,6 +151,7 @@ class Invocation:
     """A command's options, read and checked before any control plane starts."""
 
     def __init__(self, options: argparse.Namespace, *, skips_invalid: bool = False) -> None:
+        from .._binaries import autoscaler
         from .._binaries.descheduler import locate
         from .._providers.embedded.node_specs import Workers
         from .._rehearse.input.versions import on_own_version
@@ -191,6 +192,8 @@ class Invocation:
             trial.validate([each.data for each in nodes_of(self.inventory, setup, "", self._size)])
         self.settings = on_own_version(settings, self.inventory)
         self.plan = Plan(setup, None, trials)
+        if flags.scale_down:
+            autoscaler.locate(self.settings)
         if policy:
             self.plan = replace(self.plan, descheduler=(locate(self.settings), policy))
 

@@ -11,7 +11,17 @@ SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 SAFE_VOLUMES = f"{SAFE_TO_EVICT}-local-volumes"
 _DURATION = re.compile(r"([\d.]+(ms|s|m|h))+")
 
-Hold = Literal["do-not-disrupt", "safe-to-evict", "local storage", "no controller"]
+EXPENDABLE_BELOW = -10  # for cluster-autoscaler, a pod of lower priority gets and keeps no node
+_KNOWN_CONTROLLERS = ("ReplicaSet", "ReplicationController", "StatefulSet", "Job")
+
+Hold = Literal[
+    "do-not-disrupt", "safe-to-evict", "local storage", "no controller", "PDB", "kube-system"
+]
+
+
+def is_safe_to_evict(pod: Obj) -> bool:
+    """Whether its annotation tells cluster-autoscaler to evict it, whatever else speaks against that."""
+    return annotations_of(pod).get(SAFE_TO_EVICT) == "true"
 
 
 def local_volumes(pod: Obj) -> list[str]:
@@ -35,11 +45,10 @@ def hold_on_karpenter(pod: Obj) -> Hold | None:
 
 def hold_on_cluster_autoscaler(pod: Obj) -> Hold | None:
     """Why cluster-autoscaler would keep the pod's node, with its default flags."""
-    value = annotations_of(pod).get(SAFE_TO_EVICT)
-    if not is_active(pod) or is_tied_to_node(pod) or value == "true":
+    if not is_active(pod) or is_tied_to_node(pod) or is_safe_to_evict(pod):
         return None
-    if value == "false":
+    if annotations_of(pod).get(SAFE_TO_EVICT) == "false":
         return "safe-to-evict"
-    if not controller_of(pod):
+    if controller_of(pod).get("kind") not in _KNOWN_CONTROLLERS:
         return "no controller"
     return "local storage" if local_volumes(pod) else None

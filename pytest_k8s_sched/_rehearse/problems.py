@@ -215,6 +215,16 @@ class KeepsNode(Problem):
     kind = "keeps-node"
     pod: Obj
     reason: Hold
+    nodes: Sequence[str] = ()  # those that the real cluster-autoscaler has kept for it
+
+
+@dataclass(frozen=True)
+class AutoscalerLoop(Problem):
+    """cluster-autoscaler keeps removing nodes, and their pods or the policy bring new ones."""
+
+    kind = "loop"
+    removed: Sequence[str]
+    with_policy: bool
 
 
 # Hazards, which hold wherever the pods happened to land
@@ -257,6 +267,8 @@ class PolicyLoop(Problem):
     # The nodes that the last passes evicted from, by workload and strategy.
     evicted: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     policy: Obj = field(default_factory=dict)
+    # The nodes that cluster-autoscaler has removed, if the policy had settled before that.
+    removed: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

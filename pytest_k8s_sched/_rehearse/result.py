@@ -11,6 +11,7 @@ from .findings import Finding, Step, label_of
 from .input.inventory import Inventory
 
 if TYPE_CHECKING:
+    from ..autoscaler._log import Kept
     from .gate.baseline import Comparison
     from .growth.grower import Gain
 
@@ -28,6 +29,16 @@ class StepResult:
 
 
 @dataclass
+class Shrinking:
+    """What cluster-autoscaler did with the nodes."""
+
+    removed: list[str] = field(default_factory=list)
+    kept: "dict[str, Kept]" = field(default_factory=dict)
+    unmanaged: list[str] = field(default_factory=list)
+    loops: bool = False  # it was stopped, because the nodes that it removed kept coming back
+
+
+@dataclass
 class Result:
     """The outcome of a rehearsal."""
 
@@ -38,6 +49,7 @@ class Result:
     capacity: Obj = field(default_factory=dict)  # once it has settled, before any trial
     at_rest: dict[str, Effect] = field(default_factory=dict)  # the Ready pods of each, likewise
     policy: Obj | None = None
+    shrinking: Shrinking | None = None  # with `--scale-down`
     steps: list[StepResult] = field(default_factory=list)
     gains: list["Gain"] = field(default_factory=list)  # the nodes that pools added
     reported: list[Finding] = field(default_factory=list)  # findings and warnings

@@ -77,6 +77,7 @@ class RehearsalRun:
         self._settle.grower = grower
         self._start: Checkpoint | None = None  # set while a trial's changes can be reverted
         self._placeholders: list[Obj] = []  # those that were preempted before any trial
+        self._descheduler: tuple[Path, Obj] | None = None
         self.result = Result(inventory, scope.view.version)
 
     @property
@@ -146,6 +147,7 @@ class RehearsalRun:
     def deschedule(self, program: Path, policy: Obj) -> None:
         """Run the policy until it settles. What it mends is no longer a finding."""
         result, known = self.result, {each.key for each in check_placement(self._state())}
+        self._descheduler = program, policy
         outcome, found = run_policy(self._scope, program, policy)
         self._settle.grow()
         placeholders = list(filter(is_placeholder, self._preempted(0)))
@@ -190,7 +192,7 @@ class RehearsalRun:
         start, state = Checkpoint(self._scope), self._state()
         clock = TrialClock(self._scope, self._settle)
         self._placeholders = list(filter(is_placeholder, self._preempted(0)))
-        context = Context(self._scope, self._settle, clock, state, self.result)
+        context = Context(self._scope, self._settle, clock, state, self.result, self._descheduler)
         known = check_placement(state)
         for trial in trials if self.grower else ():  # only now are its nodes known
             trial.validate(list(state.nodes.values()))
@@ -200,6 +202,8 @@ class RehearsalRun:
             try:
                 with clock.running(in_waves=trial.goes_in_waves(state)):
                     self._try(trial, context, known)
+                if found := list(trial.follow_up(context)):
+                    self._report(Step(trial.kind, trial.target), self._state(), found)
             except WaitTimeout as error:
                 self._ran_out(f"{trial.name} ({error})")
 

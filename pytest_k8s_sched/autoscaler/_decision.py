@@ -12,15 +12,28 @@ from pathlib import Path
 from .._errors import SchedError
 from .._kube.kinds import NODE
 from .._model.labels import ZONE, domain_of
-from .._model.pods import is_active, is_tied_to_node, node_of
-from .._objects import Obj, controller_of, dig, full_name, grouped, holds, name_of, plural, some
+from .._model.pods import is_active, is_tied_to_node, node_of, workload_of
+from .._model.scale_down import EXPENDABLE_BELOW
+from .._objects import (
+    Obj,
+    controller_of,
+    dig,
+    full_name,
+    grouped,
+    holds,
+    labels_of,
+    name_of,
+    plural,
+    some,
+)
 from .._session.scope import Scope
+from .._sync.view import View
 from ._cloud import Cloud, CloudGroup
 from ._log import HALTED, Kept, Loop, Obstacle
 from ._program import running
 from ._protobuf import Message
 
-_EXPENDABLE_BELOW = -10  # the program's default
+REFUSED = Kept(Obstacle.PDB, "its drain failed, because a PodDisruptionBudget refuses an eviction")
 # Another candidate that it removes in its simulation may have used up what this one needs.
 _SHARED = (Obstacle.NO_ROOM, Obstacle.PDB)
 
@@ -50,9 +63,25 @@ class Decision:
     unhelped: Mapping[str, str] = field(default_factory=dict)
 
 
+class Repeats:
+    """Tells when a cluster keeps coming back to one placement, whatever its nodes are called."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._seen = Counter[object]()
+
+    def is_loop(self) -> bool:
+        """Count the present placement. Twice may be chance, and three times is a loop."""
+        nodes = grouped(filter(is_active, self._view.pods()), node_of).values()
+        shares = sorted(sorted(map(workload_of, pods)) for pods in nodes)
+        placement = len(self._view.nodes()), *map(tuple, shares)
+        self._seen[placement] += 1
+        return self._seen[placement] >= 3
+
+
 def _as_protobuf(scope: Scope, node: Obj) -> bytes:
     """The API server encodes it in a dry run. Its reply wraps the object in field 2."""
-    metadata = node["metadata"] | {"name": "", "generateName": "k8s-sched-template-"}
+    metadata = {"generateName": "k8s-sched-template-", "labels": labels_of(node)}
     accept = {"Accept": "application/vnd.kubernetes.protobuf"}
     body, query = node | {"metadata": metadata}, {"dryRun": "All"}
     reply = scope.api.transport.open("POST", NODE.path(), body, query, accept).data
@@ -66,12 +95,14 @@ def _is_ready(node: Obj) -> bool:
 
 
 def _groups(scope: Scope, pool: ManagedPool) -> Iterator[CloudGroup]:
-    templates = {pool.group_of(each): _as_protobuf(scope, each) for each in pool.templates}
+    templates = {pool.group_of(each): each for each in pool.templates}
     members = grouped(pool.nodes, pool.group_of)
     for name in sorted(templates.keys() | members.keys()):
-        nodes, template = members.get(name, []), templates.get(name, b"")
-        size, room = sum(map(_is_ready, nodes)), pool.room if template else 0
-        yield CloudGroup(name, list(map(name_of, nodes)), size, room, template)
+        nodes, room = members.get(name, []), pool.room if name in templates else 0
+        template = _as_protobuf(scope, templates.get(name) or nodes[0])
+        yield CloudGroup(
+            name, list(map(name_of, nodes)), sum(map(_is_ready, nodes)), room, template
+        )
 
 
 def _ordered(pool: ManagedPool, orders: Mapping[str, int]) -> list[Obj]:
@@ -123,8 +154,8 @@ def _why_unhelped(
         return "it has scheduling gates"
     if is_tied_to_node(pod):
         return "the autoscaler adds no node for a DaemonSet"
-    if (priority := dig(pod, "spec", "priority") or 0) < _EXPENDABLE_BELOW:
-        return f"it is expendable: its priority {priority} is below {_EXPENDABLE_BELOW}"
+    if (priority := dig(pod, "spec", "priority") or 0) < EXPENDABLE_BELOW:
+        return f"it is expendable: its priority {priority} is below {EXPENDABLE_BELOW}"
     if name_of(pod) in loop.delayed:
         return "it is younger than its annotation pod-scale-up-delay asks for"
     owner = controller_of(pod)

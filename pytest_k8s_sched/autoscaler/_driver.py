@@ -4,7 +4,6 @@ Its own drains keep real time, with pauses of 5 and 10 s. Ours use the same Evic
 simulated clock, and the test's end can undo them.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -14,16 +13,14 @@ from .._actions.drain import come_to_rest, drain, skip_until_evictable
 from .._actions.pools import add_copies, free_names, remove_nodes
 from .._errors import DrainBlocked, EvictionLoop, InputError
 from .._model.labels import POOL
-from .._model.pods import is_active, is_tied_to_node, node_of, workload_of
+from .._model.pods import is_active, is_tied_to_node, node_of
 from .._objects import Obj, full_name, grouped, labels_of, name_of, some
 from .._providers.embedded.node_specs import template
 from .._session.scope import Scope
-from .._sync.view import View
-from ._decision import Decision, ManagedPool, decide
-from ._log import Kept, Obstacle
+from ._decision import REFUSED, Decision, ManagedPool, Repeats, decide
+from ._log import Kept
 
 _GOAL = "the autoscaler to finish"
-REFUSED = Kept(Obstacle.PDB, "its drain failed, because a PodDisruptionBudget refuses an eviction")
 
 
 @dataclass
@@ -34,22 +31,6 @@ class Scaling:
     removed: list[str] = field(default_factory=list)
     kept: dict[str, str] = field(default_factory=dict)  # node name to why it stays
     unhelped: dict[str, str] = field(default_factory=dict)  # Pending pod to why it gets no node
-
-
-class Repeats:
-    """Tells when a cluster keeps coming back to one placement, whatever its nodes are called."""
-
-    def __init__(self, view: View) -> None:
-        self._view = view
-        self._seen = Counter[object]()
-
-    def is_loop(self) -> bool:
-        """Count the present placement. Twice may be chance, and three times is a loop."""
-        nodes = grouped(filter(is_active, self._view.pods()), node_of).values()
-        shares = sorted(sorted(map(workload_of, pods)) for pods in nodes)
-        placement = len(self._view.nodes()), *map(tuple, shares)
-        self._seen[placement] += 1
-        return self._seen[placement] >= 3
 
 
 class Autoscaler:

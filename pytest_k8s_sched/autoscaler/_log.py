@@ -25,6 +25,11 @@ class Kept:
     text: str
     pod: str = ""
 
+    @property
+    def is_for_pods(self) -> bool:
+        """Whether it would have gone on to look for room elsewhere, but for certain pods."""
+        return self.obstacle in (Obstacle.PDB, Obstacle.POD)
+
 
 _PREFIX = "cluster-autoscaler.kubernetes.io"
 _BLOCKED = r"[Nn]ode (?P<node>\S+) cannot be removed: "

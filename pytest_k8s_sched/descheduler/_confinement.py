@@ -10,7 +10,7 @@ from .._errors import SchedError
 from .._kube import kinds, kubeconfig
 from .._kube.api import Api
 from .._kube.transport import Transport, retrying
-from .._objects import Obj, namespace_of, some
+from .._objects import Obj, namespace_of, some, suffix
 from .._session.scope import Scope
 
 _READ = {
@@ -33,7 +33,7 @@ class Confinement:
     """A service account that may read the cluster, and evict only the test's pods."""
 
     def __init__(self, scope: Scope) -> None:
-        self._scope, self._name = scope, f"k8s-sched-descheduler-{scope.mark}"
+        self._scope, self._name = scope, f"k8s-sched-descheduler-{suffix(8)}"
         self._granted: set[str] = set()
         self._file: Path | None = None
 

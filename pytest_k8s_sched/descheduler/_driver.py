@@ -192,12 +192,8 @@ def _replacements_held(scope: Scope) -> Iterator[None]:
         return
 
     def leaving() -> str | None:
-        pods = (
-            p
-            for p in scope.view.own_pods()
-            if not finalizers_of(p) and not is_parked(scope.view, p)
-        )
-        return first_of(describe(pod) for pod in pods if is_terminating(pod))
+        pods = (p for p in scope.view.own_pods() if is_terminating(p) and not finalizers_of(p))
+        return first_of(describe(pod) for pod in pods if not is_parked(scope.view, pod))
 
     with components.controllers_paused():
         yield

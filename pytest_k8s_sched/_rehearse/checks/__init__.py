@@ -22,6 +22,7 @@ from .hazards import check_hazards
 from .pods import check_minimum, check_pods, running, serving
 from .preemption import check_preemptions, is_placeholder
 from .readiness import Effect, Owners, is_movable
+from .scale_down import check_held_nodes
 from .spread import check_spread
 
 
@@ -93,7 +94,7 @@ def check_disruption(
     known: Sequence[Finding] = (),
 ) -> list[Finding]:
     """What a disruption has cost. A `known` finding, from before any trial, counts only if it grew."""
-    found = list(check_drain(after, disruption))
+    found = [*check_drain(after, disruption), *check_held_nodes(after, disruption.held)]
     if not disruption.goes_on:
         found += _on_the_way(before, after, disruption, effects)
     preempted = {each.workload for each in found if isinstance(each.problem, Preempted)}

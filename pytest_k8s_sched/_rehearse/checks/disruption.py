@@ -23,5 +23,6 @@ class Disruption:
     # Further steps follow before all pods are Ready. The last step answers for all their moments.
     goes_on: bool = False
     blocked: Sequence[Obj] = ()  # the pods that a drain could not evict
+    held: Set[str] = frozenset()  # the nodes that cluster-autoscaler keeps for certain pods
     forced: Sequence[Obj] = ()  # such pods of earlier steps, which were then deleted all the same
     preempted: Sequence[Obj] = ()  # as they were last seen

@@ -13,6 +13,7 @@ from ..._explain.proposals import Cause, Proposal, path_text
 from ..._explain.subject import Subject
 from ..._explain.words import listed
 from ..._model.feasibility import exclusion, mismatch, taint_text, untolerated_taints
+from ..._model.scale_down import EXPENDABLE_BELOW
 from ..._model.state import ClusterState
 from ..._objects import grouped, labels_of, plural, uid_of
 from ..findings import Finding, label_of
@@ -20,7 +21,7 @@ from ..problems import NoNode, Unschedulable
 from .grower import waiting_pods, waits_for_node
 from .karpenter import NODE_POOL
 from .planner import Planner, Supply, named, needs_of
-from .pools import EXPENDABLE_BELOW, MAX_SIZE, NODES, GrowingPool, Offer
+from .pools import MAX_SIZE, NODES, GrowingPool, Offer
 
 _MAX_POOLS = 4
 _MAX_UNCREATED = 1000

@@ -117,6 +117,10 @@ class Grower:
         """When the next new node would be Ready, if ever. Ask at rest, before the clock moves."""
         return min((due for due, _ in self._plan()), default=math.inf)
 
+    def is_expecting(self) -> bool:
+        """Whether a new node is on its way."""
+        return bool(self._plan())
+
     def grow(self, rest: Rest, until: float = math.inf) -> None:
         """Add the nodes that are due by then, and return at rest."""
         while nodes := [node for due, node in self._plan() if due <= until]:

@@ -12,6 +12,7 @@ from ..._model.feasibility import is_cordoned, taints_of
 from ..._model.labels import ZONE, domain_of
 from ..._model.podspec import priority_of
 from ..._model.resources.quantity import amounts, quantity
+from ..._model.scale_down import EXPENDABLE_BELOW
 from ..._objects import Obj, annotations_of, grouped, holds, name_of
 from ..._providers.embedded import node_specs
 from ..._providers.embedded.pools import Pool
@@ -20,7 +21,6 @@ from ..input.pools import pool_of
 NODES = "nodes"  # among a pool's limits, the one on its number of nodes
 NODE_SECONDS = 120  # from when a pod finds no room until a new node is Ready
 MAX_SIZE = 1000  # the nodes of a pool that has no such limit
-EXPENDABLE_BELOW = -10  # cluster-autoscaler adds no node for a pod of lower priority
 _GROUP = "k8s-sched.io/node-group"  # on a copy, whose name may be too short for all of its group's
 # These tell of one node's state, so a new node does not have them.
 _PASSING_TAINTS = (

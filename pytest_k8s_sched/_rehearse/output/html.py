@@ -18,6 +18,7 @@ from .closing import extent, verdict
 from .findings import Entry, entries, notes, unchecked
 from .grid import Cell, grid
 from .growth import growth_lines
+from .scale_down import scale_down_lines
 
 _MAX_CALM_ROWS = 40
 _MAX_COLUMNS = 30  # beyond which trials with nothing to tell are left out
@@ -113,7 +114,7 @@ def _overview(result: Result, pictures: Sequence[Obj], strict: bool) -> Obj:
         "warnings": articles[findings:],
         "policy": ((result.policy or {}).get("cause") or "").splitlines(),
         "unchecked": list(unchecked(result).values()),
-        "notes": [*growth_lines(result), *notes(result)],
+        "notes": [*growth_lines(result), *scale_down_lines(result, verbose=True), *notes(result)],
     }
 
 

@@ -10,6 +10,7 @@ from ..problems import Unschedulable
 from ..result import Result
 from .findings import notes, unchecked
 from .growth import growth_json
+from .scale_down import scale_down_json
 
 
 def finding_json(finding: Finding) -> Obj:
@@ -76,6 +77,7 @@ def result_json(result: Result) -> Obj:
         "coverage": {"checked": checked, "workloads": given, "gaps": result.gaps()},
         "workloads": result.workloads,
         "policy": result.policy,
+        "scale_down": scale_down_json(result),
         "trials": [
             {"trial": s.step.name, "kind": s.step.kind, "workloads": list(map(_effect, s.effects))}
             for s in result.steps

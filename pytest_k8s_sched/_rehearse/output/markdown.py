@@ -15,11 +15,12 @@ from .findings import Entry, entries, key_text, notes, unchecked
 from .grid import grid
 from .growth import growth_lines
 from .json import baseline_notes
+from .scale_down import scale_down_lines
 from .tables import changes_text, usage_text
 from .text import WIDTH, tally
 
-# With eight sections, this keeps it under the 65,536 characters of a GitHub comment.
-_MAX_SECTION = 7000
+# With ten sections, this keeps it under the 65,536 characters of a GitHub comment.
+_MAX_SECTION = 6000
 _MAX_FENCE = 20
 _MAX_ROWS = 15
 _MARKS = {"fine": "✓ {}", "warning": "⚠ {}", "finding": "**✗ {}**"}
@@ -71,6 +72,8 @@ def _parts(result: Result, strict: bool) -> Iterator[str]:
         yield _fenced(failed, "\n\n")
     if growth := list(growth_lines(result)):
         yield f"**Growth**\n\n{_fenced(growth)}"
+    if shrinking := list(scale_down_lines(result)):
+        yield f"**Scale-down**\n\n{_fenced(shrinking)}"
     if left := unchecked(result):
         yield f"**Not checked**\n\n{_fenced(left.values())}"
     if comparison and comparison.gone:

@@ -14,6 +14,7 @@ from .closing import extent, verdict
 from .findings import Entry, brief_notes, entries, key_text, notes, unchecked, wrapped
 from .growth import growth_lines
 from .json import baseline_notes
+from .scale_down import scale_down_lines
 from .tables import changes_text, usage_text
 from .wording import duration
 
@@ -117,6 +118,7 @@ def _brief(result: Result, strict: bool, verbose: bool, width: int) -> Iterator[
     if result.policy:
         yield block(_policy(result.policy))
     yield block(growth_lines(result))
+    yield block(scale_down_lines(result, verbose=verbose))
     if result.comparison:
         yield block(_comparison(result.comparison, known))
     yield block(f"Note: {note}" for note in (notes if verbose else brief_notes)(result))

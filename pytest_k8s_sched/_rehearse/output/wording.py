@@ -23,6 +23,7 @@ STEPS = {
     "drain": "draining {}",
     "lose": "losing the nodes with {}",
     "remove": "removing {}",
+    "scale-down": "a scale-down",
     "upgrade": "replacing {}",
     "restart": "a rolling restart",
 }
@@ -48,11 +49,15 @@ SILENT_ZONE = (
 NODES_GONE = (
     "nodes that --lose takes are gone at once, without a drain, and their Nodes are deleted"
 )
+ALL_POOLS_SHRINK = (
+    "no pool of the input has a min or max, so --scale-down lets each shrink to one node"
+)
 NO_SURGE = "the upgrade drains each node before its successor exists. --surge 1 adds that first"
 
 # What was not checked
 TIMED_OUT = "what did not come to rest in time (see --timeout)"
 NO_SCORES = "the scores of scheduler extenders that gave an error"
+KARPENTER_SCALE_DOWN = "which nodes Karpenter would give back, in the NodePools"
 NO_ZONE = "the loss of nodes that have no zone"
 NOT_UPGRADED = "the upgrade of control-plane nodes and of unready ones"
 NOT_RESTARTED = "a restart of workloads that are paused, or updated OnDelete"
@@ -63,11 +68,13 @@ _STRANDED = {
     "they stay Terminating": "left Terminating. A StatefulSet replaces a pod only once its Node is "
     "deleted or tainted node.kubernetes.io/out-of-service",
 }
-_HOLDS = {
+HOLDS = {
     "do-not-disrupt": f"the annotation {DO_NOT_DISRUPT}",
     "safe-to-evict": f'the annotation {SAFE_TO_EVICT}: "false"',
     "local storage": "its local storage (an emptyDir or a hostPath)",
-    "no controller": "having no controller",
+    "no controller": "having no controller of a kind that the autoscaler knows",
+    "PDB": "a PodDisruptionBudget that allows no disruption",
+    "kube-system": "running in kube-system without a PodDisruptionBudget",
 }
 _EXCUSES = {
     "within its PDB": "stays within its PodDisruptionBudget, with {}",
@@ -259,13 +266,21 @@ def _other(problem: p.Problem) -> str:
         case p.Returns():
             return "comes back to the drained node, by its nodeName"
         case p.KeepsNode(reason=reason):
-            return f"would keep a node autoscaler from removing its node, by {_HOLDS[reason]}"
+            return f"would keep a node autoscaler from removing its node, by {HOLDS[reason]}"
         case p.ToleratesCordon():
             return "tolerates a cordon, so a pod that a drain evicts may come back to its node"
         case p.OtherPlatform(key, _, others):
             return f"has no selector for {key}, so it may land on a node with {some(others)}"
         case p.DaemonKeptOff(nodes):
             return f"has no pod on {some(nodes)}"
+        case p.AutoscalerLoop(removed, with_policy):
+            who = "the policy's evictions" if with_policy else "their pods"
+            return f"the autoscaler loops: it keeps removing nodes ({some(removed)}), and {who} bring new ones"
+        case p.PolicyLoop(passes, workloads, removed=removed) if removed:
+            return (
+                f"the policy and the autoscaler work against each other: once that has removed "
+                f"{some(removed)}, the policy still evicts {some(workloads)} after {passes} passes"
+            )
         case p.PolicyLoop(passes, workloads):
             return f"the policy loops: after {passes} passes it still evicts {some(workloads)}"
         case p.DoubtfulThreshold(remark):

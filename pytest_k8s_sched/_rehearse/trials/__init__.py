@@ -8,6 +8,7 @@ from .base import Trial
 from .draining import DrainNode, RemoveNodes, Upgrade
 from .losing import LoseNodes, LoseZone
 from .restart import Restart
+from .scale_down import ScaleDown
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Flags:
     lose_zones: bool = False
     drain_nodes: bool = False
     restart: bool = False
+    scale_down: bool = False
     upgrade: bool = False
     surge: int | None = None
     lose: str | Sequence[str] | None = None
@@ -36,6 +38,8 @@ class Flags:
             texts = [given] if isinstance(given, str) else [getattr(n, "name", n) for n in given]
             names = " ".join(map(str, texts)).replace(",", " ").split()
             found.append(RemoveNodes(",".join(dict.fromkeys(names))))
+        if self.scale_down:
+            found.append(ScaleDown())
         if self.upgrade:
             found.append(Upgrade(surge=self.surge or 0))
         if self.restart:

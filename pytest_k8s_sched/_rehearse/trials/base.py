@@ -1,15 +1,16 @@
 """What every trial is."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import ClassVar
 
 from ..._model.state import ClusterState
 from ..._objects import Obj
 from ..._session.scope import Scope
 from ..checks.disruption import Disruption
-from ..findings import Step
+from ..findings import Finding, Step
 from ..loading.settler import Settler
 from ..result import Result
 from .clock import TrialClock
@@ -26,6 +27,7 @@ class Context:
     clock: TrialClock
     start: ClusterState  # at the checkpoint
     result: Result  # for notes, and for what a trial leaves untried
+    descheduler: tuple[Path, Obj] | None  # the program and the policy that ran before the trials
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class Trial:
     def disrupt(self, context: Context) -> Disruption:
         """The action of its only step. The twin need not have settled when it returns."""
         raise NotImplementedError
+
+    def follow_up(self, context: Context) -> Iterable[Finding]:
+        """What goes wrong once the trial is over and judged. Pods then take no time."""
+        return ()
 
     def retired(self, start: ClusterState) -> Sequence[str]:
         """The nodes that it takes out of service for good, as a node autoscaler might."""

@@ -19,10 +19,10 @@ from .base import Context, Steps, Trial
 from .nodes import Successors, delete_nodes
 
 # From one node's drain to the next, which does not wait for the replacements to be Ready.
-_PAUSE_SECONDS = 10
+PAUSE_SECONDS = 10
 
 
-def _drain(context: Context, node: str) -> Sequence[Obj]:
+def drain_node(context: Context, node: str) -> Sequence[Obj]:
     """Returns the pods that PodDisruptionBudgets hold there for good."""
     freshen_budgets(context.scope)
     return evict_all(context.scope, node, context.settle, context.clock.step)
@@ -44,7 +44,7 @@ class DrainNode(Trial):
         ]
 
     def disrupt(self, context: Context) -> Disruption:
-        blocked = _drain(context, self.target)
+        blocked = drain_node(context, self.target)
         return Disruption(HOSTNAME, self.target, cordoned={self.target}, blocked=blocked)
 
     def nodes_needed(self, full: int, zones: int) -> int:
@@ -69,8 +69,8 @@ class RemoveNodes(Trial):
         context.scope.write.edit_nodes(dict.fromkeys(names, cordon), f"cordoned {some(names)}")
         blocked: list[Obj] = []
         for name in names:
-            context.clock.wait(_PAUSE_SECONDS)
-            blocked += (held := _drain(context, name))
+            context.clock.wait(PAUSE_SECONDS)
+            blocked += (held := drain_node(context, name))
             if not held:
                 delete_nodes(context.scope, {name})
         whole = Disruption(HOSTNAME, " or ".join(names), permanent=True, blocked=blocked)
@@ -103,13 +103,13 @@ class Upgrade(Trial):
         forced: list[Obj] = []
 
         def drain(name: str) -> Disruption:
-            forced.extend(blocked := _drain(context, name))
+            forced.extend(blocked := drain_node(context, name))
             return Disruption(HOSTNAME, name, goes_on=True, blocked=blocked)
 
         for _, pool in sorted(grouped(workers, lambda name: pool_of(nodes[name])).items()):
             for index, name in enumerate(pool):
                 successors.add(pool[index : index + self.surge])
-                context.clock.wait(_PAUSE_SECONDS)
+                context.clock.wait(PAUSE_SECONDS)
                 yield Step(self.kind, name), partial(drain, name)
                 delete_nodes(context.scope, {name})
                 successors.add([name])
