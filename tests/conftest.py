@@ -7,7 +7,7 @@ import pytest
 from hypothesis import settings
 from platformdirs import user_cache_path
 
-from pytest_k8s_sched._binaries.descheduler import locate
+from pytest_k8s_sched._binaries import autoscaler, descheduler
 from pytest_k8s_sched._cli import main
 from pytest_k8s_sched._errors import SchedError
 from pytest_k8s_sched._settings import Settings, parsed
@@ -60,11 +60,20 @@ def run(pytester, warm):
     return run
 
 
-@pytest.fixture
-def real_descheduler(pytestconfig):
+def _located(program, required):
     try:
-        return locate(Settings())
+        return program.locate(Settings())
     except SchedError as error:
-        if pytestconfig.getoption("sched_require_descheduler"):
+        if required:
             raise
         pytest.skip(str(error))
+
+
+@pytest.fixture
+def real_descheduler(pytestconfig):
+    return _located(descheduler, pytestconfig.getoption("sched_require_descheduler"))
+
+
+@pytest.fixture
+def real_autoscaler(pytestconfig):
+    return _located(autoscaler, pytestconfig.getoption("sched_require_autoscaler"))

@@ -22,7 +22,14 @@ FAULTS = {}
 # the input and no fault of a workload.
 UNCURED = {
     *(p.PodLost, p.OnlyReplicaAway, p.RestartTakesAll, p.Gated, p.GatesLifted, p.KeepsNode),
-    *(p.DoubtfulThreshold, p.Invalid, p.UnknownFields, p.VersionMismatch, p.Duplicate),
+    *(
+        p.AutoscalerLoop,
+        p.DoubtfulThreshold,
+        p.Invalid,
+        p.UnknownFields,
+        p.VersionMismatch,
+        p.Duplicate,
+    ),
     *(
         p.WrongCount,
         p.NoEffect,

@@ -5,22 +5,9 @@ import pytest
 import yaml
 from commands import app, cli, guard, node_pool, pool, rehearsal  # noqa: F401
 
-from pytest_k8s_sched import SchedError
-from pytest_k8s_sched._binaries.autoscaler import locate
-from pytest_k8s_sched._settings import Settings
-
 PREFIX = "cluster-autoscaler.kubernetes.io"
 ASK = ("check", "--scale-down", "--json", "--cure-time=0")
-
-
-@pytest.fixture(autouse=True)
-def _real_autoscaler(pytestconfig):
-    try:
-        locate(Settings())
-    except SchedError as error:
-        if pytestconfig.getoption("sched_require_autoscaler"):
-            raise
-        pytest.skip(str(error))
+pytestmark = pytest.mark.usefixtures("real_autoscaler")
 
 
 def annotated(workload, **annotations):

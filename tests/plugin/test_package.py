@@ -78,6 +78,8 @@ def test_the_console_examples_give_their_findings(request, session):
     typed, *shown = session.splitlines()
     if "--policy" in typed:
         request.getfixturevalue("real_descheduler")
+    if "--scale-down" in typed:
+        request.getfixturevalue("real_autoscaler")
 
     words = shlex.split(typed.removeprefix("$ k8s-sched "))
     done = command(*words, "--warm", "--cure-time=200", cwd=ROOT / "docs" / "examples")

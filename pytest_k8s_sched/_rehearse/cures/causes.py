@@ -13,10 +13,11 @@ from ..._explain.causes.pdb import why_idle
 from ..._explain.causes.preemption import why_preempted
 from ..._explain.causes.refusals import why_refused
 from ..._explain.causes.rollout import why_job_failed, why_unready_blocks
+from ..._explain.causes.scale_down import why_keeps_node
 from ..._explain.causes.workload import guarded, why_blocked, why_not_created, why_waiting
 from ..._explain.diagnosis import diagnose
 from ..._explain.evidence import Evidence
-from ..._explain.levers import admission, disruptions, nodes, scaling, spreading, startup, updates
+from ..._explain.levers import admission, disruptions, nodes, spreading, startup, updates
 from ..._explain.live import Prober, preempted_by
 from ..._explain.proposals import Cause, Path, Ref
 from ..._explain.subject import Subject
@@ -129,8 +130,6 @@ class Causes:
             case p.PdbMatchesNothing():
                 pdbs = (each for each in state.pdbs if label_of(each) == finding.workload)
                 return next((why_idle(state, each) for each in pdbs), Cause())
-            case p.KeepsNode(reason=reason):
-                return Cause([], scaling.KEEPS_NODE.proposals(reason))
             case p.PodLost():
                 return Cause([], disruptions.NO_CONTROLLER.proposals())
             case p.Stranded("they stay Terminating"):
@@ -152,6 +151,8 @@ class Causes:
                 return kubelet.why_not_started(Subject(state, workload, pod))
             case p.EvictionRefused(pod):
                 return why_blocked(Subject(state, workload, pod), self._prober)
+            case p.KeepsNode(pod, reason):
+                return why_keeps_node(Subject(state, workload, pod), reason)
             case p.Preempted(victims):
                 return self._preempted(workload, victims)
             case p.ControllerStuck():

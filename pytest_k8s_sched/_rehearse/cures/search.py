@@ -19,7 +19,7 @@ from ..gate.luck import mark_luck
 from ..input.describe import describe
 from ..input.inventory import Inventory
 from ..output import wording
-from ..problems import Missing
+from ..problems import KeepsNode, Missing
 from ..result import Result
 from ..run import Observer, Plan, Rehearsal
 from ..trials.base import Trial
@@ -326,6 +326,8 @@ class Search:
             # A warning is not worth giving something up for, unless it fails the check.
             fails = alike[0].fails(strict=self.strict)
             case = cases[identity] = _Case(alike, Cost.LAST_RESORT if fails else Cost.CAPACITY)
+            if isinstance(alike[0].problem, KeepsNode):  # a protection is its very cause
+                case.dearest = Cost.TRADE_OFF
             if any(each.is_advice for each in case.proposals):  # which is better than giving up
                 case.dearest = min(case.dearest, Cost.TRADE_OFF)
             if self.seconds > 0 and not (self.excused(alike[0]) or alike[0].accepted):

@@ -17,12 +17,12 @@ def _reasons(result: Result, shrinking: Shrinking, *, brief: bool) -> dict[str, 
     for each in result.reported:
         if isinstance(problem := each.problem, KeepsNode):
             for name in problem.nodes:
-                hold = f"{each.workload}, by {wording.HOLDS[problem.reason]}"
+                hold = f"{each.workload} holds it by {wording.HOLDS[problem.reason]}"
                 holders.setdefault(name, []).append(hold)
     reasons = dict.fromkeys(shrinking.unmanaged, "its pool has no min or max")
     for name, kept in shrinking.kept.items():
         if name in holders:
-            reasons[name] = f"it is held by {some(holders[name], 3, '; ')}"
+            reasons[name] = some(holders[name], 3, "; ")
         elif brief and kept.obstacle is Obstacle.BUSY:  # one line for all, whatever their figures
             reasons[name] = "its pods request more than half of it"
         else:
