@@ -41,6 +41,7 @@ class Document:
     origin: str
     snapshot: Snapshot | None = None
     release: str = ""  # names what is deployed together with it: its chart, folder or file
+    argo: bool = False  # Helm does not deploy it, so only Argo CD would run its hooks
     repeated: Sequence[tuple[str, int]] = ()  # keys that it gives twice, with the later line
     has_variables: bool = False  # Flux would fill them in, with values that the input lacks
 
@@ -103,7 +104,7 @@ def read_stream(stream: IO[bytes], name: str) -> Iterator[Document]:
         release = template.partition("/")[0] if template else name
         for item in _items(Document(data, f"{name}:{line}", release=release)):
             origin = f"{name}:{parser.line_of(item.data, line)}"
-            if template and name.startswith("<"):
+            if template and name.startswith(("<", "/dev/")):
                 origin = template
             yield replace(item, origin=origin, repeated=repeated)
             repeated = []

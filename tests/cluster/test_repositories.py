@@ -42,7 +42,7 @@ def test_invalid_objects_do_not_cost_the_others_their_results(cli):
     }
     assert done.data["coverage"] == {"checked": 1, "workloads": 3, "gaps": []}
     assert re.search(r"input.yaml:1: .*spec.replicas.*\n.*input.yaml:\d+: .*dnsPolicy", done.err)
-    assert cli("headroom", refused, app("web", 1, 1)).code == 2
+    assert cli("headroom", "--workload=web", refused, app("web", 1, 1)).code == 2
 
 
 def policy(name, group, resource, expression, **binding):

@@ -52,8 +52,8 @@ def _target(draft: Draft, autoscaler: Obj, field: str) -> Obj | None:
         return obj if kinds.makes_pods(obj) and not kinds.POD.matches(obj) else None
     if autoscaler["kind"] == _VPA:
         return None
-    if kind not in kinds.CONTROLLER_NAMES:
-        draft.leave(Gap.CUSTOM_AUTOSCALER, label_of(autoscaler))
+    if kind not in kinds.CONTROLLER_NAMES or Gap.NOT_RENDERED in draft.untried:
+        draft.leave(Gap.IDLE_AUTOSCALER, label_of(autoscaler))
     elif label not in draft.sources:
         sure = kind in draft.complete_kinds and not is_exported(autoscaler)
         problem = Missing(kind, name, certain=sure)

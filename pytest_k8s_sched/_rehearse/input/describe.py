@@ -18,7 +18,6 @@ from ..._objects import (
     is_terminating,
     labels_of,
     namespace_of,
-    some,
 )
 from ..findings import Finding, label_of
 from ..growth.reading import add_growing, describes_growth
@@ -174,8 +173,10 @@ def _require_something(draft: Draft) -> None:
     if not any(map(kinds.makes_pods, draft.everything())):
         draft.require_valid()
     if not draft.documents() and not draft.pools and not draft.growing:
-        names = [*draft.skipped, *(n for each in draft.untried.values() for n in each)]
-        found = f", only {some(names)}" if names else ""
+        names = [*(n for each in draft.untried.values() for n in each), *draft.skipped]
+        found = f", only {', '.join(names)}" if names else ""
+        if Gap.NOT_RENDERED in draft.untried:
+            found += ". Render those with Flux's or Argo CD's own tools, and pipe the result in"
         raise InputError(
             f"The input holds nothing that bears on scheduling and can be tried{found}."
         )

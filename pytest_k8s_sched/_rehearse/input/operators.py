@@ -18,6 +18,7 @@ from ..._model.podspec import (
     containers_of,
     node_terms,
     required_terms,
+    template_of,
     with_default_requests,
 )
 from ..._model.resources.quantity import amounts
@@ -25,7 +26,7 @@ from ..._objects import Obj, annotations_of, dig, labels_of, name_of, namespace_
 from ..findings import label_of
 from .catalog import group_of, is_built_in
 from .inventory import Draft, Key, key_of, owner_key
-from .remarks import Note
+from .remarks import Gap, Note
 from .templates import fill, require_known_directives
 
 _HEADER = {"apiVersion": "k8s-sched.io/v1", "kind": "Operator"}
@@ -102,6 +103,7 @@ def made_by_operator(draft: Draft, document: Document, known: Declarations) -> I
             template = obj["spec"]["template"]
             template["metadata"]["annotations"] = annotations_of(template) | {OPERATED: "true"}
             draft.declared.add(label_of(obj))
+        if template_of(obj):
             draft.sources[label_of(obj)] = draft.sources[label]
         draft.fields[label_of(obj)] = {
             path: (label, at) if at else None for path, at in sources.items()
@@ -135,7 +137,7 @@ def replace_running(draft: Draft, resource: Obj, made: Sequence[Document]) -> li
 
     Pods of the resource that run already stay if they are as it says. Otherwise they are removed.
     """
-    workloads = [each for each in made if kinds.makes_pods(each.data)]
+    workloads = [each for each in made if each.data["kind"] in kinds.CONTROLLER_NAMES]
     near = (each.data for each in draft.of(kinds.POD))
     pods = [(p, _owners(draft, p)) for p in near if namespace_of(p) == namespace_of(resource)]
     changed = []
@@ -152,6 +154,7 @@ def replace_running(draft: Draft, resource: Obj, made: Sequence[Document]) -> li
         count = len(active) if obj["spec"].get("replicas") is None else replicas_of(obj)
         same = all(_needs(pod) == _needs(obj["spec"]["template"]) for pod in active)
         if active and same and len(active) == count:
+            draft.leave(Gap.RUNS_ALREADY, label_of(obj))
             continue
         changed.append(workload)
         draft.note(Note.STAND_INS, [label_of(obj)])

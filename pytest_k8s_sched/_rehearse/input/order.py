@@ -67,7 +67,7 @@ def _arrange(draft: Draft, release: Sequence[Document], hooks: Collection[int]) 
     """`hooks` are the ids of the documents that do not stay."""
     keys = [key_of(each.data) for each in release]
     upgrade = any(key in draft.existing and key in draft.manifests for key in keys)
-    argo = any(_is_argos(each.data) for each in release)
+    argo = any(each.argo or _is_argos(each.data) for each in release)
     timed = [(turn, each) for each in release for turn in _turns(each, upgrade=upgrade, argo=argo)]
     timed.sort(key=lambda pair: (pair[0], name_of(pair[1].data)))
     runs = []

@@ -35,7 +35,7 @@ class Gap(Enum):
     VALIDATION = auto()
     POLICIES_ON_OPERATORS = auto()
     VPA = auto()
-    CUSTOM_AUTOSCALER = auto()
+    IDLE_AUTOSCALER = auto()
     OPERATOR_VOLUMES = auto()
     SCHEDULER_CONFIG = auto()
     DESCHEDULER_POLICY = auto()
@@ -54,6 +54,7 @@ class Gap(Enum):
     CONFIG_MAPS_AND_SECRETS = auto()
     STUCK_TERMINATING = auto()
     UNSEEN_CHANGES = auto()
+    RUNS_ALREADY = auto()
 
     @property
     def is_workload(self) -> bool:

@@ -32,7 +32,7 @@ _GAPS = {
     Gap.VALIDATION: "the pods that these webhooks and policies would refuse",
     Gap.POLICIES_ON_OPERATORS: "what admission policies would say to the pods of",
     Gap.VPA: "the requests that these autoscalers would set from usage",
-    Gap.CUSTOM_AUTOSCALER: "autoscalers of custom resources",
+    Gap.IDLE_AUTOSCALER: "autoscalers whose workload was not tried",
     Gap.OPERATOR_VOLUMES: "the volumes that an operator would claim for",
     Gap.SCHEDULER_CONFIG: "a KubeSchedulerConfiguration, which counts only when given with "
     "--scheduler-config",
@@ -49,6 +49,7 @@ _GAPS = {
     Gap.READINESS_GATES: "the readiness gates of",
     Gap.CONFIG_MAPS_AND_SECRETS: "whether these exist, which pods need to start",
     Gap.STUCK_TERMINATING: "a drain's wait for these pods, which are stuck Terminating",
+    Gap.RUNS_ALREADY: "other changes to these custom resources, whose running pods were kept",
     Gap.UNSEEN_CHANGES: "rollouts for changes that a snapshot cannot show, as to the environment "
     "(see --restart)",
 }
@@ -58,8 +59,8 @@ def input_notes(inventory: Inventory) -> Iterator[str]:
     """Where the twin differs from its input."""
     for note, names in inventory.notes.items():
         yield f"{_NOTES[note]}: {some(names)}"
-    if inventory.skipped:
-        listed = ", ".join(f"{count} {kind}" for kind, count in sorted(inventory.skipped.items()))
+    counts = sorted(inventory.skipped.items())
+    if listed := ", ".join(f"{count} {kind}" for kind, count in counts if count > 0):
         yield f"skipped, as they have no bearing on scheduling: {listed}"
 
 

@@ -313,7 +313,7 @@ def _other(problem: p.Problem) -> str:
                 "WaitForFirstConsumer, and nodeName bypasses the scheduler, which it waits for"
             )
         case p.Invalid(text):
-            return f"would not be accepted as it is: {text}"
+            return f"invalid: {text}"
         case p.UnknownFields(names, dropped):
             fate = "drops" if dropped else "would refuse"
             return f"has fields that this Kubernetes does not know, and {fate}: {some(names)}"

@@ -164,6 +164,7 @@ class Rendering:
             documents += found
         for each in filter(_is_object, documents):
             each.data["metadata"]["namespace"] = namespace_of(each.data) or namespace
+            each.argo = True
         self._cluster = cluster
         return documents
 

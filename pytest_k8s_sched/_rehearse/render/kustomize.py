@@ -107,6 +107,6 @@ def build(
     output = tools.run("kustomize", "build", wrapper, *flags, about=folder)
     origins = _Origins(wrapper)
     return [
-        replace(each, origin=origins.of(each.data, folder), release=str(wrapper))
+        replace(each, origin=origins.of(each.data, folder), release=str(wrapper), argo=True)
         for each in read_stream(BytesIO(output), f"the build of {folder}")
     ]

@@ -42,7 +42,8 @@ def _require_one_environment(tree: Path, parts: Sequence[Rendering]) -> None:
             clashing |= {part.start for _, part in pairs}
     if clashing:
         names = sorted({str(each if each.is_dir() else each.parent) for each in clashing})
-        rest = [str(part.start) for part in parts if part.start not in clashing and part.documents]
+        others = (part.start for part in parts if part.start not in clashing and part.documents)
+        rest = {str(p if p.is_dir() or p.parent == tree else p.parent): None for p in others}
         beside = f"\nName with it what you need of the rest: {some(rest, 10)}" if rest else ""
         listed = "".join(f"\n  {name}" for name in names)
         raise InputError(
