@@ -156,8 +156,9 @@ class Patcher:
 
     def _rooted(self, edit: Edit) -> Iterator[Edit]:
         """From the object on the twin to the one that the user wrote."""
-        kind, path = edit.target.kind.lower(), edit.path
-        if path == ("spec", "replicas") and (found := next(self._autoscaler(edit.target), None)):
+        if edit.path == ("spec", "replicas") and (
+            found := next(self._autoscaler(edit.target), None)
+        ):
             ref, keda = found[0], found[1]["kind"] == "ScaledObject"
             low, high = (
                 ("minReplicaCount", "maxReplicaCount") if keda else ("minReplicas", "maxReplicas")
@@ -168,13 +169,19 @@ class Patcher:
             if at_most or (spec.get(high) or edit.value) < edit.value:
                 yield Edit(ref, ("spec", high), edit.value)
             if (dig(self._sources[edit.target.label].data, "spec", "replicas") or 0) > edit.value:
-                yield edit
-        elif kind == "cronjob" and path[:2] == ("spec", "template"):
-            yield replace(edit, path=("spec", "jobTemplate", *path))
-        elif kind == "rollout" and path[:3] == ("spec", "strategy", "rollingUpdate"):
-            yield replace(edit, path=("spec", "strategy", "canary", *path[3:]))
+                yield self._as_written(edit)
         else:
-            yield edit
+            yield self._as_written(edit)
+
+    def _as_written(self, edit: Edit) -> Edit:
+        """A stand-in's field may have another place in its custom resource, or none."""
+        if found := self._inventory.written_at(edit.target.label, edit.path):
+            target = edit.target if found[0] == edit.target.label else Ref.of_label(found[0])
+            return replace(edit, target=target, path=found[1])
+        source = self._sources.get(edit.target.label)
+        if not source or not change(deepcopy(source.data), edit.path, None):
+            raise Unpatchable
+        return edit  # it names a field of the custom resource itself
 
     def _configure(self, edit: Edit, patched: Patched) -> None:
         config = patched.scheduler
@@ -209,7 +216,8 @@ class Patcher:
             operation = change(documents[index].data, edit.path, edit.value)
         if operation:
             line = self._lines.of(source, edit.path)
-            place = f"  # {source.file}:{line}" if source.file else ""
+            where = f"{source.file}:{line}" if line else source.file
+            place = f"  # {where}" if where else ""
             patched.lines.append(edit.text(about) + place)
             patched.patch.append(_entry(target, source.file, line, **operation))
 

@@ -141,7 +141,8 @@ def validate_as_written(scope: Scope, given: Inventory, draft: Draft) -> None:
         if obj != altered.get(key_of(obj), obj):
             is_valid(scope, draft, document)
     for obj in (document.data for document in given.replaced):
-        if is_exported(obj) or not is_built_in(obj):
+        idle = label_of(obj) in given.untried.get(Gap.IDLE_AUTOSCALER, ())
+        if idle or is_exported(obj) or not is_built_in(obj):
             continue
         if error := _objection(scope, obj, scope.view.helpers):
             names = unknown_fields(str(error))

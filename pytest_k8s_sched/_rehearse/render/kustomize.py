@@ -1,6 +1,7 @@
 """Building kustomizations, so that each object knows its source file."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +17,8 @@ from ..._objects import Obj, annotations_of, dig, name_of
 from .tools import Tools, as_typed
 
 _ORIGIN = "config.kubernetes.io/origin"
+# Before its real complaint, kustomize says of each folder on the way that it is no file.
+_DETOURS = re.compile(r"accumulating resources: .*recursed accumulation of path '[^']*': ")
 # What these hold may happen to be the name of a folder.
 _NO_PATHS = ("metadata", "namespace", "images", "labels", "commonLabels", "replicas", "namePrefix")
 
@@ -104,7 +107,10 @@ def build(
     reached = included(*parts["resources"], *components)
     if any(dig(kustomization_in(each), "helmCharts") for each in reached):
         flags += ["--enable-helm", f"--helm-command={tools.locate('helm')}"]
-    output = tools.run("kustomize", "build", wrapper, *flags, about=folder)
+    try:
+        output = tools.run("kustomize", "build", wrapper, *flags, about=folder)
+    except InputError as error:
+        raise InputError(_DETOURS.sub("", str(error))) from None
     origins = _Origins(wrapper)
     return [
         replace(each, origin=origins.of(each.data, folder), release=str(wrapper), argo=True)
