@@ -105,6 +105,30 @@ def test_operators_pods_are_placed_and_a_drain_only_warns(cli):
     assert done.data["coverage"] == {"checked": 5, "workloads": 5, "gaps": []}
 
 
+def test_a_cure_changes_each_custom_resources_own_field(cli):
+    high = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "value": 1}
+    high["metadata"] = {"name": "high"}
+    typos = {
+        "priorityClassName": "hihg",
+        "affinity": {"nodeSelector": {"kubernetes.io/os": "linx"}},
+    }
+
+    done = cli(
+        *("check", "--json", high),
+        obj(
+            "postgresql.cnpg.io/v1", "Cluster", "pg", instances=1, storage={"size": "1Gi"}, **typos
+        ),
+        obj("monitoring.coreos.com/v1", "Alertmanager", "main", priorityClassName="hihg"),
+    )
+
+    cures = [each["cure"] for each in (*done.data["findings"], *done.data["warnings"])]
+    assert [(edit["object"], edit["path"]) for cure in cures for edit in cure["patch"]] == [
+        ("shop/cluster/pg", "/spec/affinity/nodeSelector/kubernetes.io~1os"),
+        ("shop/cluster/pg", "/spec/priorityClassName"),
+        ("shop/alertmanager/main", "/spec/priorityClassName"),
+    ]
+
+
 def test_a_routed_canary_needs_room_for_twice_its_pods(cli):
     def rollout(name, replicas):
         spec = app(name, replicas, 3)["spec"] | {"strategy": {"canary": {"trafficRouting": {}}}}

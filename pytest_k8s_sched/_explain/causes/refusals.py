@@ -160,7 +160,7 @@ def _missing(kind: str, field: str) -> Callable[[Subject, re.Match[str]], Cause]
         meant = near(match[1], subject.state.named(kind, home))
         line = f"Its {field} is {match[1]}, and there is no such {kind}{nearest(meant)}."
         name = admission.Name(
-            subject.ref, [subject.edit(field, to=None).path], kind, match[1], meant
+            [(subject.ref, subject.edit(field, to=None).path)], kind, match[1], meant
         )
         return Cause([line], admission.NO_SUCH_NAME.proposals(name))
 

@@ -27,10 +27,9 @@ class Excess(NamedTuple):
 
 
 class Name(NamedTuple):
-    """Fields of an object that name something of that kind, which does not exist."""
+    """Fields that name something of that kind, which does not exist."""
 
-    holder: Ref
-    paths: Sequence[Path]
+    fields: Sequence[tuple[Ref, Path]]
     kind: str
     name: str
     meant: str | None
@@ -154,7 +153,7 @@ def _privileged_namespace(subject: Subject, faults: str) -> Changes:
 
 @NO_SUCH_NAME.lever(Cost.TYPO)
 def _misspelt_name(name: Name) -> Changes:
-    yield from (Edit(name.holder, path, name.meant) for path in name.paths if name.meant)
+    yield from (Edit(ref, path, name.meant) for ref, path in name.fields if name.meant)
 
 
 @NO_SUCH_NAME.lever(Cost.SETTING)

@@ -85,11 +85,13 @@ class Causes:
     def _missing(self, problem: p.Missing, label: str) -> Cause:
         if not problem.name or problem.what == "Namespace":
             return Cause()
-        source = self._sources.get(label)
-        paths = list(_references(source.data, problem.name)) if source else []
-        name = admission.Name(
-            Ref.of_label(label), paths, problem.what, problem.name, problem.nearest
-        )
+        fields = [
+            (Ref.of_label(each), path)
+            for each in (label, *problem.others)
+            if each in self._sources
+            for path in _references(self._sources[each].data, problem.name)
+        ]
+        name = admission.Name(fields, problem.what, problem.name, problem.nearest)
         return Cause([], admission.NO_SUCH_NAME.proposals(name))
 
     def _loop(self, problem: p.PolicyLoop) -> Cause:

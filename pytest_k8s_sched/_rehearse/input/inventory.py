@@ -66,7 +66,7 @@ class Turn:
     argo: bool = field(default=False, compare=False)
 
 
-class Run(NamedTuple):
+class RunOnce(NamedTuple):
     """Jobs and pods that must fit together, and then end."""
 
     turn: Turn
@@ -77,7 +77,7 @@ class Phase(NamedTuple):
     """Objects that are applied together. The next phase starts once they are at rest."""
 
     documents: Sequence[Document]
-    ends: bool = False  # they are a `Run`
+    ends: bool = False  # they are a `RunOnce`
     scales: bool = False  # it is the last one of the sync, after which autoscalers act
 
 
@@ -87,7 +87,7 @@ class Inventory:
 
     existing: Mapping[Key, Document]  # restored as they were
     manifests: Mapping[Key, Document]  # then applied, as kubectl would
-    runs: Sequence[Run]  # hooks, and one run of each CronJob
+    runs: Sequence[RunOnce]  # hooks, and one run of each CronJob
     turns: Mapping[Key, Turn]  # of the objects of releases that have hooks or sync waves
     policies: Sequence[Sequence[Document]]  # each admission policy, its parameters and bindings
     ranges: Mapping[Key, tuple[int, int]]  # of the autoscalers, by the workload that they scale
@@ -175,7 +175,7 @@ class Draft(Inventory):
 
     existing: dict[Key, Document] = field(default_factory=dict)
     manifests: dict[Key, Document] = field(default_factory=dict)
-    runs: list[Run] = field(default_factory=list)
+    runs: list[RunOnce] = field(default_factory=list)
     turns: dict[Key, Turn] = field(default_factory=dict)
     policies: list[list[Document]] = field(default_factory=list)
     ranges: dict[Key, tuple[int, int]] = field(default_factory=dict)
@@ -203,7 +203,7 @@ class Draft(Inventory):
             (part.extend if isinstance(part, list) else part.update)(getattr(inventory, each.name))
         for keyed in (draft.existing, draft.manifests):
             keyed.update({key: copy_of(document) for key, document in keyed.items()})
-        draft.runs[:] = [Run(turn, list(map(copy_of, group))) for turn, group in draft.runs]
+        draft.runs[:] = [RunOnce(turn, list(map(copy_of, group))) for turn, group in draft.runs]
         return draft
 
     def frozen(self) -> Inventory:
@@ -237,7 +237,7 @@ class Draft(Inventory):
         """Do not apply the object."""
         self.manifests.pop(key := key_of(obj), None)
         for index, (turn, group) in enumerate(self.runs):
-            self.runs[index] = Run(turn, [each for each in group if key_of(each.data) != key])
+            self.runs[index] = RunOnce(turn, [each for each in group if key_of(each.data) != key])
 
     @contextmanager
     def rejecting(self, document: Document) -> Iterator[None]:

@@ -6,7 +6,7 @@ from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._objects import Obj, annotations_of, dig, grouped, name_of
 from ..findings import label_of
-from .inventory import Draft, Run, Stage, Turn, key_of
+from .inventory import Draft, RunOnce, Stage, Turn, key_of
 from .remarks import Gap
 
 _ARGO_HOOK, _WAVE = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"
@@ -82,7 +82,7 @@ def _arrange(draft: Draft, release: Sequence[Document], hooks: Collection[int]) 
             draft.turns.setdefault(key, turn)
     # Argo CD starts a whole wave at once, and Helm one hook after another.
     for group in grouped(runs, lambda run: run[0] if argo else id(run)).values():
-        draft.runs.append(Run(group[0][0], [document for _, document in group]))
+        draft.runs.append(RunOnce(group[0][0], [document for _, document in group]))
 
 
 def arrange(draft: Draft, hooks: Sequence[Document]) -> None:

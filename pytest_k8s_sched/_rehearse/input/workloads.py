@@ -15,7 +15,7 @@ from ..._model.podspec import template_of
 from ..._objects import Obj, annotations_of, dig, grouped, name_of, namespace_of, title_of
 from ..findings import label_of
 from .catalog import group_of, is_built_in
-from .inventory import Draft, Field, Run, Stage, Turn, key_of
+from .inventory import Draft, Field, RunOnce, Stage, Turn, key_of
 from .operators import complete
 from .remarks import Gap
 
@@ -137,4 +137,4 @@ def arrange_runs(draft: Draft, cron_jobs: Sequence[Document]) -> None:
     newest = {key_of(each.data): each for each in cron_jobs}
     for group in grouped(newest.values(), lambda d: str(dig(d.data, "spec", "schedule"))).values():
         if jobs := [job for each in group if (job := _run(draft, each))]:
-            draft.runs.append(Run(Turn(Stage.SCHEDULED), jobs))
+            draft.runs.append(RunOnce(Turn(Stage.SCHEDULED), jobs))
