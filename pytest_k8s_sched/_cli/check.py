@@ -85,9 +85,8 @@ def _writing(path: Path) -> Iterator[None]:
 
 def _require_outputs(options: argparse.Namespace) -> None:
     """Before the work, and so that a typo overwrites no input."""
-    used = {
-        Path(file).resolve() for file in (*options.files, options.baseline, options.policy) if file
-    }
+    inputs = (*options.files, *(options.values or ()), options.baseline, options.policy)
+    used = {Path(file).resolve() for file in inputs if file}
     for path in filter(None, (options.junitxml, options.markdown)):
         with _writing(path):
             if path.is_dir() or path.resolve() in used:

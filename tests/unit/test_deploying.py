@@ -110,6 +110,14 @@ def test_a_hook_can_use_what_another_file_brings(tmp_path):
     assert not loaded(file, job("j", {HELM: "pre-install"}, serviceAccountName="sa")).findings
 
 
+def test_a_release_that_comes_with_its_workloads_is_rendered():
+    releases = [obj("helm.toolkit.fluxcd.io/v2", "HelmRelease", name) for name in ("shop", "other")]
+    marks = {"app.kubernetes.io/instance": "shop", "app.kubernetes.io/managed-by": "Helm"}
+    (web := app("web"))["metadata"]["labels"] = marks
+
+    assert loaded(*releases, web).untried == {Gap.NOT_RENDERED: ("default/helmrelease/other",)}
+
+
 def test_one_missing_name_is_one_warning():
     (warning,) = loaded(*(app(name, priorityClassName="high") for name in "abc")).findings
 

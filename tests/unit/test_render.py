@@ -107,6 +107,7 @@ def test_a_tree_gives_all_its_parts_and_names_what_is_left_out():
         {
             "plain/db.yaml": owner("StatefulSet", "db", 3),
             "mkdocs.yml": {"site_name": "docs"},
+            "tsconfig.json": '// strict\n{"strict": true,\n"files": []}',
             "deploy/prod/forgotten.yaml": owner("Deployment", "forgotten", 1),
             "broken/kustomization.yaml": {"resources": ["absent.yaml"]},
         }
@@ -121,7 +122,7 @@ def test_a_tree_gives_all_its_parts_and_names_what_is_left_out():
         "default/shop-shop",
     }
     assert inventory.untried == {Gap.NOT_INCLUDED: ["deploy/prod/forgotten.yaml"]}
-    assert inventory.notes == {Note.NO_MANIFESTS: ["mkdocs.yml"]}
+    assert inventory.notes == {Note.NO_MANIFESTS: ["mkdocs.yml", "tsconfig.json"]}
     with pytest.raises(InputError, match=r"^broken: kustomize fails: .*absent\.yaml"):
         inventory.require_valid()
 

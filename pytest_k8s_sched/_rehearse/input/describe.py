@@ -17,6 +17,7 @@ from ..._objects import (
     grouped,
     is_terminating,
     labels_of,
+    name_of,
     namespace_of,
 )
 from ..findings import Finding, label_of
@@ -28,6 +29,7 @@ from .inventory import Draft, Inventory, copy_of, key_of, owner_key
 from .remarks import Gap
 
 _EARLY_DEVICES = ("resource.k8s.io/v1alpha", "resource.k8s.io/v1beta")
+_RELEASE_LABELS = ("app.kubernetes.io/instance", "helm.toolkit.fluxcd.io/name")
 
 
 def _loaded_as(document: Document) -> kinds.Kind | None:
@@ -169,6 +171,26 @@ class _Sorter:
                     self.add(each, 0, made=True)
 
 
+def _is_helms(obj: Obj) -> bool:
+    return kinds.makes_pods(obj) and labels_of(obj).get("app.kubernetes.io/managed-by") == "Helm"
+
+
+def _credit_rendered_releases(draft: Draft) -> None:
+    """A renderer may print a HelmRelease along with its workloads, which carry its name."""
+    by_helm = (each.data for each in draft.applied() if _is_helms(each.data))
+    rendered = {
+        (namespace_of(o), labels_of(o).get(key)) for o in by_helm for key in _RELEASE_LABELS
+    }
+    left = list(draft.untried.pop(Gap.NOT_RENDERED, ()))
+    for obj in (each.data for key, each in draft.unloaded.items() if key[0] == "HelmRelease"):
+        home = dig(obj, "spec", "targetNamespace") or namespace_of(obj)
+        name = dig(obj, "spec", "releaseName") or name_of(obj)
+        if (str(home), str(name)) in rendered:
+            left = [label for label in left if label != label_of(obj)]
+    if left:
+        draft.untried[Gap.NOT_RENDERED] = tuple(left)
+
+
 def _require_something(draft: Draft) -> None:
     if not any(map(kinds.makes_pods, draft.everything())):
         draft.require_valid()
@@ -206,6 +228,7 @@ def describe(documents: Iterable[Document], namespace: str = "default") -> Inven
     _choose_sides(draft)
     order.arrange(draft, sorter.hooks)
     workloads.arrange_runs(draft, [d for d in draft.replaced if workloads.is_cron_job(d.data)])
+    _credit_rendered_releases(draft)
     finished_runs.leave_finished_runs(draft)
     autoscalers.apply_autoscalers(
         draft, [each for each in draft.replaced if autoscalers.is_autoscaler(each.data)]

@@ -41,7 +41,7 @@ def _require_one_environment(tree: Path, parts: Sequence[Rendering]) -> None:
         if len(pairs) > 1 and any(part.followed or part.start.is_dir() for _, part in pairs):
             clashing |= {part.start for _, part in pairs}
     if clashing:
-        names = sorted({str(each if each.is_dir() else each.parent) for each in clashing})
+        names = sorted(map(str, clashing))
         others = (part.start for part in parts if part.start not in clashing and part.documents)
         rest = {str(p if p.is_dir() or p.parent == tree else p.parent): None for p in others}
         beside = f"\nName with it what you need of the rest: {some(rest, 10)}" if rest else ""
@@ -82,7 +82,9 @@ class Repository:
         try:
             part = self._render(tools, path)
         except InputError as error:
-            return Rendering(tools, path, errors=[error])
+            if path.suffix != ".json" or not path.is_file() or b"kind" in path.read_bytes():
+                return Rendering(tools, path, errors=[error])
+            part = Rendering(tools, path)  # another tool's settings, with comments in them
         if path.is_file():
             if not part.followed and not any(is_manifest(each.data) for each in part.documents):
                 self._no_manifests.append(str(path))
