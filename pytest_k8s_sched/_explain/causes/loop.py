@@ -9,6 +9,7 @@ from ..._model.feasibility import admits, feasible_nodes, taints_of, tolerations
 from ..._model.labels import is_control_plane
 from ..._model.pods import node_of
 from ..._model.podspec import PREFERRED, constraints_of
+from ..._model.resources.requests import pod_requests
 from ..._model.spread import constraint_counts, skew_of
 from ..._objects import Obj, dig, plural, uid_of
 from ..evidence import Evidence
@@ -72,6 +73,20 @@ def _lead(evidence: Evidence, pod: Obj, targets: Sequence[str]) -> tuple[str, di
     return best, {p: lead[p] for p in sorted(lead, key=lambda p: -lead[p]) if lead[p] > 0}
 
 
+def _overloads(loop: Loop, node: str) -> str:
+    """A sentence if the pod would take that node above the strategy's targetThresholds too."""
+    state, limits = loop.subject.state, loop.arguments.get("targetThresholds") or {}
+    used, requests = state.usage[node], pod_requests(loop.subject.pod, state.minor)
+    for resource in () if loop.arguments.get("useDeviationThresholds") else limits:
+        share = requests.get(resource, 0) / (used.allocatable.get(resource) or 1)
+        if (percent := 100 * (used.fraction(resource) + share)) > limits[resource]:
+            return (
+                f"With the pod, {node} has {percent:.0f}% of its {resource} requested, which is "
+                f"above targetThresholds too ({limits[resource]}%). So no place satisfies the strategy."
+            )
+    return ""
+
+
 def _why_back(evidence: Evidence, loop: Loop, sources: Sequence[str]) -> Cause:
     subject, home = loop.subject, node_of(loop.subject.pod)
     aim, targets, key = _aim(loop, sources)
@@ -82,6 +97,8 @@ def _why_back(evidence: Evidence, loop: Loop, sources: Sequence[str]) -> Cause:
         cause += (
             Cause([line]) + full + Cause([f"That and the aim of {loop.strategy} cannot both hold."])
         )
+    elif targets and (line := _overloads(loop, targets[0])):
+        cause += Cause([line])
     elif targets:
         best, lead = _lead(evidence, subject.pod, targets)
         winner = next(iter(lead), "a tie")

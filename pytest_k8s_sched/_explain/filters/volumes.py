@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..._model.feasibility import admits, exclusion
 from ..._model.labels import SELECTED_NODE, STAND_IN
+from ..._model.nodes import is_open
 from ..._model.podspec import claims_by_volume, claims_of
 from ..._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of
 from ..proposals import Edit, Ref
@@ -159,8 +160,23 @@ class VolumeBinding(Filter):
             self._why += f". The nearest volume, {best}, {mismatch_text(flaws)}"
             self.nearest = best, flaws
 
+    @property
+    def early_class(self) -> Obj | None:
+        """The StorageClass, if it made the volume before the pod had a node, out of its reach."""
+        name = dig(self.claim, "spec", "storageClassName")
+        kind = self.state.named("StorageClass").get(name) if self.volume else None
+        if not kind or kind["provisioner"] == STATIC or kind["volumeBindingMode"] == LATE_BINDING:
+            return None
+        reached = (node for name, node in self.state.nodes.items() if name not in self.rejected)
+        return kind if any(map(is_open, reached)) else None
+
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         yield self._why
+        if kind := self.early_class:
+            yield (
+                f"StorageClass {name_of(kind)} has volumeBindingMode: Immediate, so it makes a "
+                "volume without regard to where the pod may run."
+            )
 
     def add_to_probe(self, spec: Obj) -> None:
         volume = {"persistentVolumeClaim": {"claimName": self.claim_name}}

@@ -1,9 +1,7 @@
 """Levers for a pod that a PersistentVolumeClaim (PVC) keeps off a node."""
 
-from ..._model.nodes import is_open
-from ..._objects import dig
 from ..filters.binding import place_of
-from ..filters.volumes import LATE_BINDING, STATIC, VolumeBinding
+from ..filters.volumes import LATE_BINDING, VolumeBinding
 from ..proposals import Cost, Edit, Ref
 from .table import Changes, Nodes, rejected_by
 
@@ -48,16 +46,16 @@ def _add_volume(rule: VolumeBinding, nodes: Nodes) -> Changes:
         yield f"Add a PersistentVolume that suits PVC {rule.claim_name}, where the pod may run."
 
 
-@CLAIM.lever(Cost.TRADE_OFF, "The PVC is made anew where the pod runs, so copy its data first.")
-def _late_binding(rule: VolumeBinding, nodes: Nodes) -> Changes:
-    state = rule.state
-    kind = state.named("StorageClass").get(dig(rule.claim, "spec", "storageClassName"), {})
-    is_early = (
-        kind and kind["provisioner"] != STATIC and kind.get("volumeBindingMode") != LATE_BINDING
-    )
-    reached = (node for name, node in state.nodes.items() if name not in rule.rejected)
-    if rule.volume and is_early and any(map(is_open, reached)):
+@CLAIM.lever(Cost.SETTING, "That holds only for new PVCs, and the class must be created anew.")
+def _volume_binding_mode(rule: VolumeBinding, nodes: Nodes) -> Changes:
+    if kind := rule.early_class:
         yield Edit(Ref.to(kind), ("volumeBindingMode",), LATE_BINDING)
+
+
+@CLAIM.lever(Cost.TRADE_OFF, "The PVC is made anew where the pod runs, so copy its data first.")
+def _new_volume(rule: VolumeBinding, nodes: Nodes) -> Changes:
+    if rule.early_class:
+        yield from _volume_binding_mode(rule, nodes)
         yield Edit(Ref.to(rule.claim), ("spec", "volumeName"), None)
         yield Edit(Ref.to(rule.volume), (), None)
 
