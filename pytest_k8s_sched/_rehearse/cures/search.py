@@ -101,6 +101,8 @@ class _Case:
             if (moved and each.edits != proposal.edits) or each.levers <= proposal.levers
         )
         if _trouble(by) != _trouble(self.first):
+            if self.dearest <= Cost.CAPACITY and by.workload != self.first.workload:
+                return  # a warning is not worth changing other workloads for
             proposal = replace(proposal, remarks=(*proposal.remarks, wording.not_enough(by)))
         longer = [both for each in further if (both := proposal + each) != proposal][:2]
         self.extended += bool(longer)
@@ -181,6 +183,8 @@ class _Tries:
             return left
         if not self._is_harm(finding):
             return []
+        if any(case.queue[0].nodes for case in batch):  # new nodes are everybody's
+            return list(batch)
         own = [case for case in (*batch, *self._cured) if case.first.workload == finding.workload]
         return own[:1] or list(batch or self._cured[-1:])
 
@@ -188,8 +192,11 @@ class _Tries:
         tried = {case: case.queue[0] for case in batch}
         patched = self.patcher.patched(sum(tried.values(), self.total), None)
         waiting = [case for case in self.open if case not in tried]
-        kinds = [case.first.trial.kind for case in (*batch, *waiting)]
-        # Trials that showed a finding come first. The others run only if this may be the last try.
+        # The trials that showed these findings come first, with those of the findings that the same
+        # levers might cure. The others run only if this may be the last try.
+        levers = frozenset().union(*(each.levers for each in tried.values()))
+        alike = [case for case in waiting if any(each.levers & levers for each in case.queue)]
+        kinds = [case.first.trial.kind for case in (*batch, *alike)]
         trials = sorted(patched.plan.trials, key=lambda each: each.kind not in kinds)
         trials = [each for each in trials if each.kind in kinds or not (batch and waiting)]
         faults: dict[_Case, Finding | None] = {}
