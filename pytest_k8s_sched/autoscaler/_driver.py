@@ -56,7 +56,7 @@ class Autoscaler:
                     decision = decide(self._scope, self._program, list(self._pools()), spared)
                     if decision.add and result.removed and repeats.is_loop():
                         raise EvictionLoop(
-                            "The autoscaler keeps removing a node whose pods then need a new one. "
+                            "The autoscaler keeps adding nodes that it then removes. "
                             f"It has added {some(result.added)}, and removed {some(result.removed)}."
                         )
                     if decision.add:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support import script
 
-from pytest_k8s_sched import Autoscaler, InputError, SchedError, WaitTimeout
+from pytest_k8s_sched import Autoscaler, EvictionLoop, InputError, SchedError, WaitTimeout
 
 pytest.importorskip("grpc")
 
@@ -99,6 +99,19 @@ def test_each_pod_that_gets_no_node_has_its_reason(cluster, namespace, autoscale
     assert run.added == []
     assert run.unhelped.keys() == expected.keys()
     assert [name for name, word in expected.items() if word not in run.unhelped[name]] == []
+
+
+@pytest.mark.pool("general", 0, cpu=4, max=1)
+def test_a_node_that_never_helps_is_a_loop(cluster, namespace, autoscaler):
+    """The autoscaler does not see what a LimitRange adds to a DaemonSet's pods."""
+    limits = [{"type": "Container", "defaultRequest": {"cpu": "2"}}]
+    header = {"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "defaults"}}
+    namespace.apply(header | {"spec": {"limits": limits}})
+    namespace.daemon_set("agent", priority_class_name=cluster.priority_class("daemon", 1000))
+    namespace.deployment("web", requests={"cpu": 3})
+
+    with pytest.raises(EvictionLoop, match="keeps adding nodes that it then removes"):
+        autoscaler.run()
 
 
 @pytest.mark.pool("general", 1, cpu=4, max=2)

@@ -88,6 +88,21 @@ def test_a_policy_that_settles_only_before_the_scale_down_is_a_loop(
     assert done.data["scale_down"]["removed"][0] in loop["message"]
 
 
+def test_a_node_that_the_scheduler_needs_again_each_time_is_a_loop(cli, rehearsal, request):
+    rule = {"key": "k8s-sched.io/pool", "operator": "In", "values": ["general"]}
+    required = {"nodeSelectorTerms": [{"matchExpressions": [rule]}]}
+    added = {"addedAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": required}}
+    plugins = [{"name": "NodeAffinity", "args": added}]
+    rehearsal.reset()
+    request.addfinalizer(lambda: rehearsal.scope.swap_scheduler({}))
+    rehearsal.scope.swap_scheduler({"profiles": [{"pluginConfig": plugins}]})
+
+    done = cli(*ASK, pool("general", 1, max=2), pool("fixed", 1), app("web", 1, 1))
+
+    assert [each["kind"] for each in done.data["findings"]] == ["loop"]
+    assert "Raise the pool's min" in done.data["findings"][0]["cure"]["text"]
+
+
 def test_karpenters_nodes_are_not_checked_and_unbounded_pools_are_an_assumption(cli):
     done = cli(*ASK, pool("plain", 2, cpu=1), node_pool("default"), app("web", 1, 3))
 

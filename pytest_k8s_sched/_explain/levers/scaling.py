@@ -12,6 +12,7 @@ from .table import Changes, Fault
 AT_LIMIT = Fault[[Ref, Mapping[Path, str | int]]]()  # the pool, and the limits that would do
 TOO_SMALL = Fault[[Ref, str, int]]()  # the pool, a resource, and how much of it a node needs
 KEEPS_NODE = Fault[[Subject, Hold]]()
+COMES_BACK = Fault[[]]()  # each node that the autoscaler removes is needed again
 
 
 @AT_LIMIT.lever(Cost.CAPACITY, "The pool may then grow further, and nodes cost money.")
@@ -54,3 +55,8 @@ def _no_annotation(subject: Subject, reason: Hold) -> Changes:
 def _controller(subject: Subject, reason: Hold) -> Changes:
     if reason == "no controller":
         yield f'If something replaces the pod, or it may be lost, annotate it {SAFE_TO_EVICT}: "true".'
+
+
+@COMES_BACK.lever(Cost.CAPACITY)
+def _raise_minimum() -> Changes:
+    yield "Raise the pool's min, so that the autoscaler keeps the node."

@@ -13,7 +13,7 @@ from ..._explain.causes.pdb import why_idle
 from ..._explain.causes.preemption import why_preempted
 from ..._explain.causes.refusals import why_refused
 from ..._explain.causes.rollout import why_job_failed, why_unready_blocks
-from ..._explain.causes.scale_down import why_keeps_node
+from ..._explain.causes.scale_down import why_comes_back, why_keeps_node
 from ..._explain.causes.workload import guarded, why_blocked, why_not_created, why_waiting
 from ..._explain.diagnosis import diagnose
 from ..._explain.evidence import Evidence
@@ -132,6 +132,8 @@ class Causes:
             case p.PdbMatchesNothing():
                 pdbs = (each for each in state.pdbs if label_of(each) == finding.workload)
                 return next((why_idle(state, each) for each in pdbs), Cause())
+            case p.AutoscalerLoop(with_policy=with_policy):
+                return why_comes_back(with_policy=with_policy)
             case p.PodLost():
                 return Cause([], disruptions.NO_CONTROLLER.proposals())
             case p.Stranded("they stay Terminating"):

@@ -13,16 +13,17 @@ _MAX_NAMES = 10
 
 def _reasons(result: Result, shrinking: Shrinking, *, brief: bool) -> dict[str, str]:
     """For each node that stays, why. A node that pods hold names all of them."""
-    holders: dict[str, list[str]] = {}
+    holders: dict[str, dict[str, list[str]]] = {}  # the workloads, by node and by what holds it
     for each in result.reported:
         if isinstance(problem := each.problem, KeepsNode):
             for name in problem.nodes:
-                hold = f"{each.workload} holds it by {wording.HOLDS[problem.reason]}"
-                holders.setdefault(name, []).append(hold)
+                hold = wording.HOLDS[problem.reason]
+                holders.setdefault(name, {}).setdefault(hold, []).append(each.workload)
     reasons = dict.fromkeys(shrinking.unmanaged, "its pool has no min or max")
     for name, kept in shrinking.kept.items():
         if name in holders:
-            reasons[name] = some(holders[name], 3, "; ")
+            holds = (f"by {hold}: {some(names, 3)}" for hold, names in holders[name].items())
+            reasons[name] = f"a pod holds it {'; and '.join(holds)}"
         elif brief and kept.obstacle is Obstacle.BUSY:  # one line for all, whatever their figures
             reasons[name] = "its pods request more than half of it"
         else:
