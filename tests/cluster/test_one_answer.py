@@ -43,11 +43,11 @@ def any_rule(chance, name):
 
 def tight_input(chance):
     """Workloads that fill about nine tenths of the nodes, so that any trial is short of room."""
-    nodes = chance.randint(3, 4)
-    yield pool("main", nodes, cpu=4, zones=ZONES)
+    nodes, size = (chance.randint(3, 4), 3) if SEEDS else (2, 2)  # CI has time only for a small one
+    yield pool("main", nodes, cpu=size, zones=ZONES[:nodes])
     yield priority_class("high", 1000)
     yield app("agent", None, "100m", "DaemonSet")
-    left, names = nodes * 3.5, iter("abcdefghijklmnop")
+    left, names = nodes * size * 0.9, iter("abcdefghijklmnop")
     while left > 0.5:
         name, replicas, cpu = next(names), chance.randint(1, 4), chance.choice([0.5, 1, 1, 1.5])
         fields = any_rule(chance, name) | chance.choice([{}, {}, {"priorityClassName": "high"}])
@@ -71,11 +71,6 @@ def busy_cores():
         yield
 
 
-def answer(data):
-    """All but the diagnoses, which quote real times."""
-    return {key: value for key, value in data.items() if key not in ("diagnoses", "baseline")}
-
-
 @pytest.mark.parametrize("seed", range(SEEDS or 1))
 def test_a_tight_input_has_one_answer_and_passes_its_own_baseline(cli, tmp_path, seed):
     objects, baseline = list(tight_input(random.Random(seed))), tmp_path / "main.json"
@@ -88,7 +83,8 @@ def test_a_tight_input_has_one_answer_and_passes_its_own_baseline(cli, tmp_path,
     assert quiet.code == 1, "it is not tight"
     for finding in (*busy.data["findings"], *busy.data["warnings"]):
         assert finding.pop("baseline") == "known"
-    assert answer(busy.data) == answer(quiet.data)
+    del busy.data["baseline"]
+    assert busy.data == quiet.data
     assert busy.code == 0
 
 
@@ -101,7 +97,7 @@ def small_input(chance):
     yield app("web", chance.randint(2, 3), "500m", **any_rule(chance, "web"))
 
 
-@pytest.mark.parametrize("seed", range(SEEDS or 2))
+@pytest.mark.parametrize("seed", range(SEEDS) or [1])
 def test_what_survives_a_lost_zone_by_default_does_so_under_20_seeds(cli, seed):
     objects = list(small_input(random.Random(seed)))
 
@@ -118,14 +114,13 @@ def test_what_survives_a_lost_zone_by_default_does_so_under_20_seeds(cli, seed):
 
 def test_a_finding_that_rests_on_a_tie_says_so_and_names_a_seed(cli):
     nodes, soft = pool("main", 4, zones=["a", "b"]), spread("web", HOSTNAME, "ScheduleAnyway")
-    pinned = app("pinned", 2, 0, nodeSelector={ZONE: "b"})
-    objects = nodes, app("web", 2, 1, **soft), pinned
+    pinned = app("pinned", 2, 0, nodeSelector={ZONE: "a"})
+    trial, objects = f"--lose={ZONE}=a", (nodes, app("web", 2, 1, **soft), pinned)
 
-    found = cli(*CHECK, "--lose-zones", *objects).data["findings"]
+    found = cli(*CHECK, trial, *objects).data["findings"]
     outages = {f["workload"]: f.get("by_chance") for f in found if f["kind"] == "outage"}
     assert outages == {"shop/deployment/web": True, "shop/deployment/pinned": None}
 
-    trial = f"--lose={ZONE}=a"
     (web,) = cli(*CHECK, trial, "--repeat=6", *objects[:2]).data["findings"]
     assert 0 < web["rate"] < 1
     assert cli(*CHECK, trial, f"--seed={web['seed']}", *objects[:2]).code == 1

@@ -227,9 +227,17 @@ class Embedded:
         """Suspend the controller manager for the length of a `with` block."""
         return self._plane.paused(CONTROLLERS)
 
-    def starts_deferred(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def starts_deferred(self) -> Iterator[None]:
         """No kubelet starts a pod until the end of a `with` block."""
-        return self._kubelet.starts_deferred()
+        self._kubelet.defer_starts()
+        try:
+            yield
+        finally:
+            with (
+                self.controllers_paused()
+            ):  # so that they write a status once, and not for each pod
+                self._kubelet.start_deferred()
 
     def stopped(self) -> list[str]:
         """The components that somebody else has suspended."""

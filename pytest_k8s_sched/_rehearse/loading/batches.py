@@ -1,6 +1,7 @@
 """Which workloads can be created together, and still be placed as if each had waited for the last."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property
 
 from ..._actions.launch import fix_scale_down
@@ -14,7 +15,7 @@ _CLAIMING = {"persistentVolumeClaim", "ephemeral"}
 
 
 class Batches:
-    """Hears of each workload before it is created, and lets the twin settle between batches.
+    """Hears of each workload before it is created, and lets the twin settle after each batch.
 
     The dispatcher keeps a batch's pods in order. It cannot do that for what a controller takes
     before the scheduler has a say, such as quota, so those workloads are batches of their own.
@@ -23,6 +24,15 @@ class Batches:
     def __init__(self, scope: Scope, settle: Callable[[], None]) -> None:
         self._scope, self._settle = scope, settle
         self._current: object = None
+        self._pause = ExitStack()
+
+    def __enter__(self) -> "Batches":
+        return self
+
+    def __exit__(self, error: object, *_: object) -> None:
+        with self._pause:
+            if not error:
+                self._finish()
 
     @cached_property
     def _with_quota(self) -> set[str]:
@@ -44,14 +54,17 @@ class Batches:
         # A higher priority would go first, and so not have to preempt.
         batch = object() if is_alone else spec.get("priorityClassName") or ""
         if batch != self._current:
-            self.finish()
+            self._finish()
+        if self._current is None and not is_alone and not kinds.POD.matches(workload):
+            # Controllers that find all their work at once write fewer statuses.
+            self._pause.enter_context(scope.components("a twin").controllers_paused())
         self._current = batch
         start_dispatcher(scope).enlist(workload)
         if existing:
             fix_scale_down(scope, [existing])
 
-    def finish(self) -> None:
-        """Return once the workloads so far are at rest."""
+    def _finish(self) -> None:
+        self._pause.close()
         if self._current is not None:
             self._settle()
         self._current = None

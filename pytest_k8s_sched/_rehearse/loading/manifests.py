@@ -133,10 +133,8 @@ class Applier:
         if present := list(filter(None, old)):
             _remove(self.scope, present)
         bodies = [replace(document, data=creatable(document.data)) for document in documents]
-        batches = Batches(self.scope, partial(self.settle, GOAL))
-        made = launch(self.scope, bodies, through=self._send, starting=batches.add)
-        batches.finish()
-        return made
+        with Batches(self.scope, partial(self.settle, GOAL)) as batches:
+            return launch(self.scope, bodies, through=self._send, starting=batches.add)
 
     def _run_once(self, documents: Sequence[Document]) -> None:
         if made := self._launch(documents):

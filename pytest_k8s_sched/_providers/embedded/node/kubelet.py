@@ -5,8 +5,6 @@ Decisions are made under the cache's lock, in the order of the watch. Requests g
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from ipaddress import IPv4Address
@@ -87,21 +85,21 @@ class Kubelet(Companion):
         host, uid = self._hosts.get(node_of(pod) or ""), uid_of(pod)
         return bool(host and uid in host.crowded_out) or self._attachments.is_waiting(uid)
 
-    @contextmanager
-    def starts_deferred(self) -> Iterator[None]:
-        """Admit no pod until the end of the block, and then those that came, in their order."""
-        self._deferred = deferred = dict[str, str]()
-        try:
-            yield
-        finally:
+    def defer_starts(self) -> None:
+        """Admit no pod until `start_deferred`."""
+        self._deferred = {}
+
+    def start_deferred(self) -> None:
+        """Admit the pods that have come meanwhile, in their order, and wait for their statuses."""
+        with self._cache.lock:
+            deferred, self._deferred = self._deferred or {}, None
+        for uid, node in deferred.items():
             with self._cache.lock:
-                self._deferred = None
-            for uid, node in deferred.items():
-                with self._cache.lock:
-                    if pod := self._hosts[node].pods.get(uid):
-                        self._sync(pod)
-                if pod and claims_of(pod):  # the first to ask gets a ReadWriteOnce volume
-                    self._pool.wait()
+                if pod := self._hosts[node].pods.get(uid):
+                    self._sync(pod)
+            if pod and claims_of(pod):  # the first to ask gets a ReadWriteOnce volume
+                self._pool.wait()
+        self._pool.wait()
 
     # On the watches' threads
 
