@@ -49,7 +49,7 @@ def test_warnings_that_say_the_same_are_one_line():
     assert lines == [
         "warning: 3 workloads have one replica, so each is away during a drain or a lost zone: "
         "mail, shop/deployment/db, shop/statefulset/db",
-        "  That takes longest after losing zone a: about 6 minutes.",
+        "  The longest absence is about 6 minutes, after losing zone a.",
         "warning: db, mail: is paused, so its pod template was not tried",
     ]
     assert closing.startswith("No findings, 2 warnings. Checked")

@@ -17,6 +17,7 @@ from . import wording
 from .coverage import input_gaps, input_notes
 
 _MAX_NAMES = 20
+_BY_CHANCE = "This rests on chance: it does not happen if the scheduler's ties fall otherwise."
 _SPEAKERS = {"refused": "The API server", "rejected": "The kubelet"}
 # A new node could take a pod that the scheduler turns down for these.
 _CROWDED = (
@@ -99,7 +100,7 @@ class Entry:
         if finding.accepted:
             yield "Accepted by its annotation."
         if all(each.by_chance for each in self.members if each.warning == finding.warning):
-            yield "This rests on chance: it does not happen if the scheduler's ties fall otherwise."
+            yield _BY_CHANCE
         if finding.rate is not None:
             replay = "without --seed" if finding.seed is None else f"with --seed {finding.seed}"
             yield f"In {finding.rate:.0%} of the runs, such as the one {replay}."
@@ -177,9 +178,11 @@ class Fact(Entry):
         """How long it lasts, and where to find what is left out."""
         longest = max(self.members, key=_seconds_away)
         if (seconds := _seconds_away(longest)) >= 60:
-            yield f"That takes longest after {longest.after}: {wording.duration(seconds)}."
+            yield f"The longest absence is {wording.duration(seconds)}, after {longest.after}."
         if self.finding.accepted:
             yield "Accepted by their annotations."
+        if all(each.by_chance for each in self.members):
+            yield _BY_CHANCE
         if not (self._is_uniform or self.details(verbose=verbose)):
             yield "--verbose gives the cause and the cure of each."
 
