@@ -88,10 +88,8 @@ class Grower:
         """
         site = self.supply.site
         if not site.nodes and any(pool.karpenter for pool in self.supply.pools):
-            node = node_specs.node("karpenter", 0, site.version) | {
-                "spec": {"taints": [_OWN_TAINT]}
-            }
-            add_copies(self._scope, {"karpenter": node})
+            node = node_specs.node("karpenter", 0, site.version)
+            add_copies(self._scope, {"karpenter": node | {"spec": {"taints": [_OWN_TAINT]}}})
 
     def _note_daemons(self, state: ClusterState) -> bool:
         """Whether that was news. A pod shows what admission adds to a template's requests."""
