@@ -24,6 +24,7 @@ _POD_SPEC = {
     "initContainers": [_CONTAINER],
     "volumes": [
         {
+            "name": str,
             "persistentVolumeClaim": {"claimName": str},
             "ephemeral": {"volumeClaimTemplate": {"spec": _CLAIM}},
         }

@@ -92,6 +92,13 @@ def test_only_the_rest_has_no_bearing(other):
     assert (inventory.untried, inventory.skipped) == ({}, {other["kind"]: 1})
 
 
+@pytest.mark.parametrize("rules", [3, [{"resources": True}], [{"resources": [], "apiGroups": 1}]])
+def test_a_webhook_of_the_wrong_shape_matches_nothing(rules):
+    hook = webhook("Mutating", "pods") | {"webhooks": [{"rules": rules}]}
+
+    assert not describe(read([WEB, hook])).untried
+
+
 def test_a_snapshot_whose_count_is_off_gets_a_warning():
     whole = yaml.safe_load((DATA / "snapshot-v1.yaml").read_text())
 

@@ -81,9 +81,11 @@ def _scale(draft: Draft, document: Document, obj: Obj) -> None:
 def _raised(container: Obj, policy: Obj) -> Iterator[str]:
     """Raise its requests to the policy's floor, and give the name of each resource that rose."""
     resources = container["resources"] = container.get("resources") or {}
-    for name in policy.get("controlledResources") or ("cpu", "memory"):
-        floor, limit = dig(policy, "minAllowed", name), dig(resources, "limits", name)
-        request = amount(name, dig(resources, "requests", name) or limit or 0)
+    controlled = policy.get("controlledResources")
+    for name in map(str, controlled) if isinstance(controlled, list) else ("cpu", "memory"):
+        floor = str(dig(policy, "minAllowed", name) or "")
+        limit = str(dig(resources, "limits", name) or "")
+        request = amount(name, str(dig(resources, "requests", name) or limit or 0))
         if not floor or amount(name, floor) <= request:
             continue
         if limit and request and policy.get("controlledValues") != "RequestsOnly":

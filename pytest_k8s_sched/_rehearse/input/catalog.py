@@ -119,16 +119,18 @@ def require_spelling(document: Document, defined: Collection[str]) -> None:
     raise document.error(f"{obj['apiVersion']} has no kind {name}{hint}")
 
 
+def _items(holder: object, key: str) -> list[object]:
+    return found if isinstance(found := dig(holder, key), list) else []
+
+
 def touches_pods(obj: Obj) -> bool:
     """Whether the rules of a webhook or an admission policy match pods or their controllers."""
-    hooks = obj.get("webhooks")
-    lists = [dig(hook, "rules") for hook in hooks] if isinstance(hooks, list) else []
-    lists.append(dig(obj, "spec", "matchConstraints", "resourceRules"))
+    holders = [*_items(obj, "webhooks"), dig(obj, "spec", "matchConstraints")]
     return any(
-        set(map(str, dig(rule, "resources") or ())) & _POD_RESOURCES
-        and set(map(str, dig(rule, "apiGroups") or [""])) & {"", "*", "apps", "batch"}
-        for rules in lists
-        for rule in rules or ()
+        set(map(str, _items(rule, "resources"))) & _POD_RESOURCES
+        and set(map(str, _items(rule, "apiGroups") or [""])) & {"", "*", "apps", "batch"}
+        for holder in holders
+        for rule in _items(holder, "rules") or _items(holder, "resourceRules")
     )
 
 

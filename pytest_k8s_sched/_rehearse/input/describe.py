@@ -146,7 +146,8 @@ class _Sorter:
         _identify(document, index, None if kind and not kind.namespaced else self._namespace)
         if document.has_variables:
             return draft.leave(Gap.UNKNOWN_VARIABLES, label_of(obj))
-        min_available(obj)  # so that a typo in it shows now, with its file and line
+        if kind:
+            min_available(obj)  # so that a typo in it shows now, with its file and line
         if not made and (not is_exported(obj) or label_of(obj) not in draft.sources):
             draft.sources[label_of(obj)] = source
         if not kind:

@@ -130,7 +130,13 @@ items:
             selector: &instances
               matchLabels: {cnpg.io/cluster: $(metadata.name), cnpg.io/podRole: instance}
             template:
-              metadata: $(spec.inheritedMetadata)
+              metadata:
+                $merge: $(spec.inheritedMetadata)
+                labels:
+                  app.kubernetes.io/name: postgresql
+                  app.kubernetes.io/instance: $(metadata.name)
+                  app.kubernetes.io/component: database
+                  app.kubernetes.io/managed-by: cloudnative-pg
               spec:
                 affinity:
                   nodeAffinity: $(spec.affinity.nodeAffinity)

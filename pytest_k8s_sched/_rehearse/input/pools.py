@@ -44,7 +44,7 @@ def is_pool(document: Document) -> bool:
     if group_of(obj) != group_of(HEADER) and not (resembles and obj["kind"] == HEADER["kind"]):
         return False
     if obj["kind"] != HEADER["kind"]:
-        hint = suggestion(obj["kind"], ["Pool", "NodeGroup", "Snapshot"])
+        hint = suggestion(obj["kind"], ["Pool", "NodeGroup", "Operator", "Snapshot"])
         raise document.error(f"{obj['apiVersion']} has no kind {obj['kind']}{hint}")
     if obj["apiVersion"] != HEADER["apiVersion"]:
         raise document.error(f"a Pool needs apiVersion {HEADER['apiVersion']}")
