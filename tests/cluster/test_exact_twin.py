@@ -12,7 +12,7 @@ from commands import rehearsal  # noqa: F401
 from e2e.specs import budget
 from support import DATA, node, owner, pod, pod_spec, stored
 
-from pytest_k8s_sched import HOSTNAME, ZONE, ApiError, SchedError
+from pytest_k8s_sched import HOSTNAME, ZONE, InputError, SchedError
 from pytest_k8s_sched._actions.clock import shifted
 from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._handles.namespace import Namespace
@@ -318,7 +318,7 @@ def test_a_rollout_goes_on_from_where_the_snapshot_caught_it(check, rehearsal):
 
 
 def test_a_manifest_is_validated_as_it_was_written(check):
-    with pytest.raises(ApiError, match="progressDeadlineSeconds"):
+    with pytest.raises(InputError, match="progressDeadlineSeconds"):
         check(owner("Deployment", "web", minReadySeconds=900))
     assert not check(owner("Deployment", "web", minReadySeconds=300)).findings
 
