@@ -247,6 +247,14 @@ class OtherPlatform(Problem):
 
 
 @dataclass(frozen=True)
+class VolumeMayStay(Problem):
+    """A rollout keeps the old pod, whose node holds that ReadWriteOnce PVC, until the new one runs."""
+
+    kind = "cannot-start"
+    claim: str
+
+
+@dataclass(frozen=True)
 class DaemonKeptOff(Problem):
     """A DaemonSet has no pod on these nodes, because its toleration just misses their taint."""
 

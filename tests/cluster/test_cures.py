@@ -54,7 +54,7 @@ def oversized(name, cpu=9, replicas=1):
 @pytest.fixture
 def cure_with(rehearsal, monkeypatch):
     """The findings of a search that has these proposals to try, and no others."""
-    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.search._STEPS", 0)
+    monkeypatch.setattr("pytest_k8s_sched._rehearse.cures.cases._STEPS", 0)
 
     def cure_with(source, proposals):
         documents = list(read(source))

@@ -262,6 +262,18 @@ class World:
         self.spec["nodeName"] = "n0"
         return ["WaitForFirstConsumer"]
 
+    @plants(p.VolumeMayStay)
+    def one_disk(self):
+        self.alone(1, "--restart")
+        size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+        self.add(other("PersistentVolumeClaim", "data", spec=size))
+        self.spec["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+        for each in self.nodes:
+            each["metadata"]["labels"][ZONE] = "a"
+        self.spec["affinity"] = pod_affinity("podAffinity", self.name, HOSTNAME, PREFERRED)
+        self.add(owner("Deployment", "broken", 1, pods=pod_spec(requests={"cpu": 500})))
+        return ["ReadWriteOnce, and the old pod keeps it"]
+
     @plants(p.ControllerStuck)
     def unready_first_pod(self):
         self.victim["kind"], self.victim["metadata"]["uid"] = "StatefulSet", "1"

@@ -32,3 +32,9 @@ def why_kept_off(subject: Subject) -> Cause:
         line = f"{capital(rule.name)} keeps it off: {next(rule.why(nodes))}."
         cause += Cause([line], levers.against(rule, nodes))
     return cause
+
+
+def why_volume_stays(subject: Subject) -> Cause:
+    """For a rolling update with a ReadWriteOnce volume."""
+    line = "The PVC is ReadWriteOnce, and the old pod keeps it until the new one is Ready."
+    return Cause([line], levers.startup.ONE_DISK.proposals(subject, subject.running[0], True))

@@ -13,14 +13,14 @@ from ..._model.resources.requests import pod_requests
 from ..._model.spread import constraint_counts, skew_of
 from ..._objects import Obj, dig, plural, uid_of
 from ..evidence import Evidence
-from ..levers.policy import AFFINITY, DUPLICATES, HIGH, LOOP, LOW, TAINTS, TOPOLOGY, Loop
+from ..levers.policy import AFFINITY, DUPLICATES, HIGH, LOOP, LOW, TAINTS, TOPOLOGY, EvictionCycle
 from ..proposals import Cause
 from ..subject import Subject
 from ..words import listed
 from .pending import obstacles
 
 
-def _aim(loop: Loop, sources: Sequence[str]) -> tuple[str, list[str], str]:
+def _aim(loop: EvictionCycle, sources: Sequence[str]) -> tuple[str, list[str], str]:
     """What the strategy wants, the nodes on which the pod would satisfy it, and its topology."""
     subject, key, left = loop.subject, loop.key, listed(sources)
     state, pod = subject.state, subject.pod
@@ -73,7 +73,7 @@ def _lead(evidence: Evidence, pod: Obj, targets: Sequence[str]) -> tuple[str, di
     return best, {p: lead[p] for p in sorted(lead, key=lambda p: -lead[p]) if lead[p] > 0}
 
 
-def _overloads(loop: Loop, node: str) -> str:
+def _overloads(loop: EvictionCycle, node: str) -> str:
     """A sentence if the pod would take that node above the strategy's targetThresholds too."""
     state, limits = loop.subject.state, loop.arguments.get("targetThresholds") or {}
     used, requests = state.usage[node], pod_requests(loop.subject.pod, state.minor)
@@ -87,7 +87,7 @@ def _overloads(loop: Loop, node: str) -> str:
     return ""
 
 
-def _why_back(evidence: Evidence, loop: Loop, sources: Sequence[str]) -> Cause:
+def _why_back(evidence: Evidence, loop: EvictionCycle, sources: Sequence[str]) -> Cause:
     subject, home = loop.subject, node_of(loop.subject.pod)
     aim, targets, key = _aim(loop, sources)
     targets = [node for node in targets if node != home]
@@ -134,7 +134,7 @@ def why_loops(
     cause = Cause()
     for strategy, sources in evicted.items():
         rivals = [other for other in evicted if other != strategy]
-        loop = Loop(subject, strategy, *next(_settings(policy, strategy)), rivals)
+        loop = EvictionCycle(subject, strategy, *next(_settings(policy, strategy)), rivals)
         cause += _why_back(evidence, loop, sources)
     if len(evicted) > 1:
         cause += Cause([f"{listed(evicted)} evict the same pods, and undo each other's work."])

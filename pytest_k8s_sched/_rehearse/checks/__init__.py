@@ -18,7 +18,7 @@ from ..problems import (
 from .availability import check_availability, check_drain
 from .disruption import Disruption
 from .excuses import excuse_for
-from .hazards import check_hazards
+from .hazards import check_handover, check_hazards
 from .pods import check_minimum, check_pods, running, serving
 from .preemption import check_preemptions, is_placeholder
 from .readiness import Effect, Owners, is_movable
@@ -55,6 +55,8 @@ def _what_is_left(
             for finding in check_spread(after, workload):
                 # Which pods go first is chance, and so is the skew that they leave.
                 yield replace(finding, warning=isinstance(finding.problem, Skew))
+        if label_of(workload.owner) in disruption.restarted:
+            yield from check_handover(after, workload)
         for finding in check_pods(after, workload, disruption.silent):
             if not isinstance(problem := finding.problem, Shortage):
                 continue

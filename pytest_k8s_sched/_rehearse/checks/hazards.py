@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
+from ..._explain.filters.binding import reaches
 from ..._explain.filters.taints import near_misses
 from ..._explain.subject import Subject
-from ..._model.controllers import WorkloadState
+from ..._model.controllers import WorkloadState, replicas_of, scaled
 from ..._model.feasibility import CORDON, feasible_nodes, tolerations_for
-from ..._model.podspec import node_terms, template_of
+from ..._model.podspec import claims_of, node_terms, required_terms, template_of
 from ..._model.state import ClusterState
-from ..._objects import Obj, dig
+from ..._objects import Obj, dig, namespace_of
 from ..findings import Finding, label_of
-from ..problems import DaemonKeptOff, OtherPlatform, Problem, ToleratesCordon
+from ..problems import DaemonKeptOff, OtherPlatform, Problem, ToleratesCordon, VolumeMayStay
 from .readiness import is_movable
 
 _USUAL = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
@@ -53,3 +54,21 @@ def check_hazards(state: ClusterState) -> Iterator[Finding]:
     for workload in state.workloads:
         for problem in _hazards(state, workload, mixed):
             yield Finding(problem, label_of(workload.owner), warning=True)
+
+
+def check_handover(state: ClusterState, workload: WorkloadState) -> Iterator[Finding]:
+    """A warning if its rollout got through only because the new pod landed beside the old one."""
+    owner, template = workload.owner, template_of(workload.owner)
+    limit = dig(owner, "spec", "strategy", "rollingUpdate", "maxUnavailable")
+    if not template or limit is None or not workload.is_fully_available:
+        return
+    if scaled(limit, replicas_of(owner), up=False) or required_terms(template, "podAffinity"):
+        return
+    for name in claims_of(template):
+        spec = dig(state.named("PersistentVolumeClaim", namespace_of(owner)), name, "spec") or {}
+        volume = state.named("PersistentVolume").get(spec.get("volumeName", ""), {})
+        if spec.get("accessModes") == ["ReadWriteOnce"] and volume:
+            reached = (node for node in state.nodes.values() if reaches(volume, node))
+            if len(feasible_nodes([template], reached)) > 1:
+                yield Finding(VolumeMayStay(name), label_of(owner), warning=True)
+                return

@@ -169,6 +169,8 @@ class Causes:
                 return hazards.why_stranded(template)
             case p.ToleratesCordon():
                 return hazards.why_returns(template)
+            case p.VolumeMayStay():
+                return hazards.why_volume_stays(template)
             case p.DaemonKeptOff():
                 return hazards.why_kept_off(template)
             case p.OtherPlatform(key, own):

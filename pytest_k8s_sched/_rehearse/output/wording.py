@@ -53,6 +53,7 @@ ALL_POOLS_SHRINK = (
     "no pool of the input has a min or max, so --scale-down lets each shrink to one node"
 )
 NO_SURGE = "the upgrade drains each node before its successor exists. --surge 1 adds that first"
+SEARCH_TIMED_OUT = "the search for cures ran out of time (see --cure-time and --timeout)"
 
 # What was not checked
 TIMED_OUT = "what did not come to rest in time (see --timeout)"
@@ -271,6 +272,8 @@ def _other(problem: p.Problem) -> str:
             return "tolerates a cordon, so a pod that a drain evicts may come back to its node"
         case p.OtherPlatform(key, _, others):
             return f"has no selector for {key}, so it may land on a node with {some(others)}"
+        case p.VolumeMayStay(claim):
+            return f"its new pod may get another node, and wait there for ever for its PVC {claim}"
         case p.DaemonKeptOff(nodes):
             return f"has no pod on {some(nodes)}"
         case p.AutoscalerLoop(removed, with_policy):
@@ -391,11 +394,6 @@ def search_stopped(tries: int) -> str:
     return (
         f"the search for cures stopped at {tries} tries. Apply those that it found, and check again"
     )
-
-
-def search_timed_out(seconds: float) -> str:
-    """The note on a search for cures that has used up its time."""
-    return f"the search for cures stopped at {seconds:g} s (see --cure-time)"
 
 
 def not_enough(left: "Finding") -> str:
