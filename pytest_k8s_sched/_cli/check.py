@@ -1,4 +1,4 @@
-"""Rehearse manifests, snapshots and a descheduler policy on an embedded cluster."""
+"""Try whether manifests get scheduled and survive disruptions, on a local copy of a cluster."""
 
 import argparse
 import math
@@ -7,71 +7,42 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .._errors import InputError
-from . import rehearsing, shared
+from . import arguments, rehearsing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     parser.epilog = (
-        "Exit code: 0 no finding, 1 findings, 2 bad input, 3 the check could not be run."
+        "A finding is something that would break on a real cluster. The exit code is 0 without "
+        "one, 1 with one, 2 for bad input, and 3 if the check could not be run."
     )
-    add = parser.add_argument
-    rehearsing.add_input(parser)
-    rehearsing.add_trials(parser)
-    add(
-        "--remove-nodes",
-        action="append",
-        metavar="NAMES",
-        help="drain these nodes and delete them; names with commas",
-    )
-    add(
-        "--scale-down",
-        action="store_true",
-        help="ask the real cluster-autoscaler which nodes it would give back, and why not the others",
-    )
-    shared.add_settings(parser, "autoscaler", "autoscaler_image")
-    add(
-        "--seed",
-        type=int,
-        metavar="N",
-        help="let the scheduler's ties and the order of workloads fall at random, by this seed "
-        "(default: the unlucky way, and the input's order)",
-    )
-    add(
-        "--repeat",
-        dest="runs",
-        type=int,
-        metavar="N",
-        help="run N times with further seeds, and give each finding's rate and a seed that shows it",
-    )
-    add(
-        "--baseline",
-        type=Path,
-        metavar="FILE",
-        help="an earlier --json result; only findings that are new or worse fail",
-    )
-    add(
-        "--cure-time",
-        type=float,
-        default=math.inf,
-        metavar="SECONDS",
-        help="stop trying cures on the twin after this long; 0 prints them untried",
-    )
-    add(
-        "--verbose",
-        "-v",
-        action="store_true",
-        help="also print where the pods are, what is free, what each trial did, and all notes",
-    )
-    add(
-        "--junitxml",
-        "--junit-xml",
-        type=Path,
-        metavar="FILE",
-        help="also write the result as JUnit XML",
-    )
-    add("--markdown", type=Path, metavar="FILE", help="also write the result as Markdown")
-    shared.add_settings(parser, "report")
+    arguments.add_input(parser)
+
+    add = (trials := arguments.add_trials(parser)).add_argument
+    text = "drain these nodes and delete them; names with commas"
+    add("--remove-nodes", action="append", metavar="NAMES", help=text)
+    text = "ask the real cluster-autoscaler which nodes it would give back, and why not the others"
+    add("--scale-down", action="store_true", help=text)
+    arguments.add_settings(trials, "autoscaler", "autoscaler_image")
+
+    add = parser.add_argument_group("chance").add_argument
+    text = "break the scheduler's ties and order the workloads at random, by this seed"
+    add("--seed", type=int, metavar="N", help=f"{text} (default: the unlucky way, in their order)")
+    text = "run N times with further seeds, and give each finding's rate and a seed that shows it"
+    add("--repeat", dest="runs", type=int, metavar="N", help=text)
+
+    add = (result := arguments.add_result(parser, strict=True)).add_argument
+    text = "also print where the pods are, what is free, what each trial did, and all notes"
+    add("--verbose", "-v", action="store_true", help=text)
+    text = "an earlier --json result; only findings that are new or worse fail"
+    add("--baseline", type=Path, metavar="FILE", help=text)
+    text = "stop trying changes that would cure the findings after this long; 0 tries none"
+    add("--cure-time", type=float, default=math.inf, metavar="SECONDS", help=text)
+    add("--junitxml", "--junit-xml", type=Path, metavar="FILE", help="also write JUnit XML")
+    add("--markdown", type=Path, metavar="FILE", help="also write Markdown, for a pull request")
+    arguments.add_settings(result, "report")
+
+    arguments.add_control_plane(parser, "timeout", "warm")
 
 
 @contextmanager

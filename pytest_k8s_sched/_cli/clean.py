@@ -4,11 +4,11 @@ import argparse
 
 from .._errors import InputError
 from .._objects import plural
-from . import shared
+from . import arguments, shared
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    shared.add_settings(parser, "kubeconfig", "context")
+    arguments.add_settings(parser, "kubeconfig", "context")
 
 
 def run(options: argparse.Namespace) -> int:

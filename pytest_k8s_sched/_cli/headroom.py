@@ -1,8 +1,8 @@
-"""Find how many more replicas of a workload fit, displacing nobody."""
+"""Find how many more replicas of a workload fit, without preempting any pod."""
 
 import argparse
 
-from . import rehearsing
+from . import arguments, rehearsing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,9 +14,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--workload",
         required=True,
         metavar="NAME",
-        help="such as web, shop/web or shop/deployment/web",
+        help="the workload to scale up, such as web, shop/web or shop/deployment/web",
     )
-    rehearsing.add_input(parser)
+    arguments.add_input(parser)
+    arguments.add_result(parser, strict=False)
+    arguments.add_control_plane(parser, "timeout", "warm")
+    parser.usage = "%(prog)s --workload NAME [OPTION...] FILE..."
 
 
 def run(options: argparse.Namespace) -> int:

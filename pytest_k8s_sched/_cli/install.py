@@ -4,12 +4,12 @@ import argparse
 from dataclasses import replace
 
 from .._binaries import autoscaler, control_plane, descheduler
-from . import shared
+from . import arguments, shared
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    shared.add_settings(parser, "version", "descheduler_version", "descheduler_image")
-    shared.add_settings(parser, "autoscaler_image")
+    arguments.add_settings(parser, "version", "descheduler_version", "descheduler_image")
+    arguments.add_settings(parser, "autoscaler_image")
     parser.add_argument(
         "--descheduler",
         dest="with_descheduler",

@@ -29,82 +29,6 @@ if TYPE_CHECKING:
 _SIZES = {"workers": "--nodes", "cpu": "--cpu", "memory": "--memory", "zones": "--zones"}
 
 
-def add_input(parser: argparse.ArgumentParser) -> None:
-    """Add the arguments that say what to load, and on which nodes."""
-    add = parser.add_argument
-    add(
-        "files",
-        nargs="+",
-        metavar="FILE",
-        help="a manifest, snapshot, kustomization, chart or folder, or - for standard input",
-    )
-    add(
-        "--values",
-        action="append",
-        type=Path,
-        metavar="FILE",
-        help="values for the Helm charts in the input; can be repeated",
-    )
-    add(
-        "--namespace",
-        "-n",
-        default="default",
-        metavar="NAME",
-        help="of the objects that name none (default: default)",
-    )
-    add(
-        "--hpa",
-        choices=("min", "max"),
-        default="min",
-        help="the end of each autoscaler's range to try (default: min)",
-    )
-    add("--json", action="store_true", help="print the result as JSON")
-    add(
-        "--zones",
-        metavar="N|A,B",
-        help="the workers' zones, if the input has no nodes (default: 3)",
-    )
-    shared.add_embedded(parser)
-    parser.set_defaults(**dict.fromkeys(_SIZES))  # to tell whether they were given
-    shared.add_settings(parser, "timeout", "warm")
-
-
-def add_trials(parser: argparse.ArgumentParser) -> None:
-    """Add the flags that choose trials."""
-    add = parser.add_argument
-    add(
-        "--strict",
-        action="store_true",
-        help="also fail on warnings, and on pods that were not checked",
-    )
-    add("--policy", type=Path, metavar="FILE", help="a descheduler policy, run until it settles")
-    add("--lose-zones", action="store_true", help="lose each zone in turn")
-    add(
-        "--lose",
-        action="append",
-        metavar="SELECTOR",
-        help="lose all nodes with these labels at once; can be repeated",
-    )
-    add(
-        "--drain-nodes",
-        action="store_true",
-        help="drain each node in turn, within PodDisruptionBudgets",
-    )
-    add(
-        "--upgrade",
-        action="store_true",
-        help="replace every node in turn, within PodDisruptionBudgets",
-    )
-    add(
-        "--surge",
-        type=int,
-        metavar="N",
-        help="new nodes that an upgrade adds to a pool ahead of its drains (default: 0)",
-    )
-    add("--restart", action="store_true", help="make a rolling restart of every workload")
-    shared.add_settings(parser, "descheduler", "descheduler_image", "descheduler_version")
-
-
 def _zones(text: str) -> list[str]:
     names = (
         list(ascii_lowercase[: int(text)]) if text.isdecimal() else text.replace(" ", "").split(",")
@@ -153,7 +77,6 @@ class Invocation:
     def __init__(self, options: argparse.Namespace, *, skips_invalid: bool = False) -> None:
         from .._binaries import autoscaler
         from .._binaries.descheduler import locate
-        from .._providers.embedded.node_specs import Workers
         from .._rehearse.input.versions import on_own_version
         from .._rehearse.load import Setup, nodes_of
         from .._rehearse.render.repository import Repository
@@ -166,8 +89,7 @@ class Invocation:
             raise InputError(
                 f"--namespace takes lower-case letters, digits and dashes, not {options.namespace!r}"
             )
-        sizes = {"count": options.workers, "cpu": options.cpu, "memory": options.memory}
-        self._size = Workers(**{name: value for name, value in sizes.items() if value is not None})
+        self._size = shared.workers_of(options)
         zones = _zones("3" if options.zones is None else options.zones)
         if (seed := getattr(options, "seed", None)) is not None and not 0 <= seed < 10**18:
             raise InputError(f"--seed takes a number from 0 up, of at most 18 digits, not {seed}")
@@ -176,7 +98,7 @@ class Invocation:
             zones,
             options.hpa,
             ties="worst" if seed is None else seed,
-            has_workers=any(sizes.values()),
+            has_workers=any((options.workers, options.cpu, options.memory)),
             skips_invalid=skips_invalid,
         )
         flags = Flags(

@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import rehearsing
+from . import arguments, rehearsing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,8 +16,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="a Pool document, a NodePool, or a pool of real nodes",
     )
-    rehearsing.add_input(parser)
-    rehearsing.add_trials(parser)
+    arguments.add_input(parser)
+    arguments.add_trials(parser)
+    arguments.add_result(parser, strict=True)
+    arguments.add_control_plane(parser, "timeout", "warm")
+    parser.usage = "%(prog)s --pool NAME [OPTION...] FILE..."
 
 
 def run(options: argparse.Namespace) -> int:

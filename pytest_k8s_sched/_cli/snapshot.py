@@ -6,13 +6,13 @@ from contextlib import nullcontext
 
 from .._errors import InputError
 from .._kube import kubeconfig
-from . import shared
+from . import arguments, shared
 from .files import replacing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    shared.add_settings(parser, "kubeconfig", text="default: as for kubectl")
-    shared.add_settings(parser, "context", text="default: the current one")
+    arguments.add_settings(parser, "kubeconfig", text="default: as for kubectl")
+    arguments.add_settings(parser, "context", text="default: the current one")
     parser.add_argument(
         "-o", "--output", type=shared.absolute, metavar="FILE", help="default: standard output"
     )

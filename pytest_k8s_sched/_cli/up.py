@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .._errors import InputError
 from .._objects import TOKEN_PREFIX
-from . import shared
+from . import arguments, shared
 from .files import replacing
 
 
@@ -19,7 +19,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="written once the cluster is ready, and removed at the end",
     )
-    shared.add_embedded(parser)
+    arguments.add_workers(parser, "the worker nodes")
+    arguments.add_control_plane(parser)
 
 
 def _check_target(file: Path) -> None:
@@ -32,9 +33,8 @@ def _check_target(file: Path) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from .._connect import connected
-    from .._providers.embedded.node_specs import Workers
 
-    size, file = Workers(options.workers, options.cpu, options.memory), options.file
+    size, file = shared.workers_of(options), options.file
     if file:
         _check_target(file)
     with suppress(KeyboardInterrupt), connected(shared.settings_of(options), size) as scope:
