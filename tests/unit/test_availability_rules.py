@@ -136,6 +136,12 @@ def test_a_pod_that_waits_only_for_its_own_domain_is_a_warning_while_most_serve(
     assert left_pending("b1", "c1", **SPREAD) == ["warning: pending"]
 
 
+def test_a_single_replica_may_stay_away_only_if_its_pdb_allows_that():
+    assert left_pending(guard=[pdb("web", 1, maxUnavailable=1)]) == ["warning: pending"]
+    assert left_pending(guard=[pdb("web", 1, minAvailable=1)]) == ["pending"]
+    assert left_pending() == ["pending"]
+
+
 def test_any_other_pod_that_stays_away_is_a_finding():
     strict = [pdb("web", 3, minAvailable=3)]
     assert left_pending("b1", "c1") == ["pending"]  # it lacks room

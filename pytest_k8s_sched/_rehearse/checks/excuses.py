@@ -43,9 +43,9 @@ def excuse_for(
         return "gives way"
     # In the middle of an upgrade, pods that are starting will serve in a moment.
     pods = (running if disruption.goes_on else serving)(workload, silent)
-    if disruption.permanent or not pods:
+    if disruption.permanent:
         return None
-    if pdbs := state.pdbs_of(*pods):
+    if pdbs := state.pdbs_of(*workload.pods):
         left = ((b, [p for p in state.covered_by(b) if node_of(p) not in silent]) for b in pdbs)
         return "within its PDB" if all(pdb.is_met(*each) for each in left) else None
     if 2 * len(pods) <= problem.wanted:
