@@ -89,12 +89,14 @@ def test_a_tight_input_has_one_answer_and_passes_its_own_baseline(cli, tmp_path,
 
 
 def small_input(chance):
-    """One workload, on nodes of which some are partly taken."""
+    """One workload with replicas, on nodes of which some are partly taken."""
     nodes = chance.randint(3, 7)
     yield pool("main", nodes, cpu=4, zones=ZONES[: chance.randint(2, 3)])
     for index in chance.sample(range(nodes), chance.randint(0, 2)):
         yield app(f"tenant-{index}", 1, 1, nodeSelector={HOSTNAME: f"main-{index}"})
-    yield app("web", chance.randint(2, 3), "500m", **any_rule(chance, "web"))
+    rule = chance.choice([spread("web", HOSTNAME, "ScheduleAnyway"), any_rule(chance, "web")])
+    yield app("single", 1, "500m")
+    yield app("web", chance.randint(2, 3), "500m", **rule)
 
 
 @pytest.mark.parametrize("seed", range(SEEDS) or [1])
@@ -151,7 +153,7 @@ def test_claims_get_the_same_static_volumes_and_zones_in_each_run(cli):
     request = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     claims = [{"metadata": {"name": "data"}, "spec": request | {"storageClassName": "disk"}}]
     sets = [
-        owner("StatefulSet", n, 1, "shop", pod_spec(), volumeClaimTemplates=claims) for n in "wxyz"
+        owner("StatefulSet", n, 1, "shop", pod_spec(), volumeClaimTemplates=claims) for n in "pqrs"
     ]
 
     done = cli(*CHECK, pool("main", 3, zones=ZONES), disk, *map(volume, "cba"), *sets)

@@ -23,7 +23,7 @@ def scoring(cluster, namespace, name):
 
 
 def node_of(workload):
-    return workload.wait_running()[0].raw["spec"]["nodeName"]
+    return workload.wait_running()[0].node
 
 
 @pytest.mark.ties("worst")
@@ -33,7 +33,7 @@ def test_replicas_end_up_together_only_where_the_scores_are_equal(nodes, namespa
     spread = namespace.replica_set("spread", 3).wait_running()
 
     assert len(placed) == 1
-    assert len({pod.raw["spec"]["nodeName"] for pod in spread}) == 3
+    assert len({pod.node for pod in spread}) == 3
 
 
 @pytest.mark.ties("worst")

@@ -9,7 +9,7 @@ UNLUCKY = """
     @pytest.mark.workers(6)
     def test_where(nodes, namespace):
         pods = [namespace.pod(f"p{n}").wait_running()[0] for n in range(4)]
-        pytest.fail("placed on " + " ".join(pod.raw["spec"]["nodeName"] for pod in pods))
+        pytest.fail("placed on " + " ".join(pod.node for pod in pods))
 """
 
 

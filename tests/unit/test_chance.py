@@ -17,22 +17,26 @@ NODES = {
 }
 
 
-def first_choice(replicas, load):
-    return by_togetherness(list(NODES.values()), [NODES[name] for name in replicas], load)[-1]
+def ranked(load, *, is_last):
+    return by_togetherness(list(NODES.values()), [], load, is_last=is_last)[::-1]
 
 
 def test_a_first_replica_goes_where_the_next_can_follow():
-    assert first_choice([], {}) == "b1"
-    assert first_choice([], {"b2": 1}) in ("b2", "c1")  # b2 loses on the scheduler's own score
-    assert by_togetherness(list(NODES.values()), [], {"b2": 1})[:2] == ["b1", "a1"]
+    assert ranked({}, is_last=False)[0] == "b1"
+    order = ranked({"b2": 1}, is_last=False)
+    assert order.index("c1") < order.index("b1")
+
+
+def test_a_single_pod_leaves_equal_nodes_of_one_zone_to_the_next_workload():
+    assert ranked({}, is_last=True)[0] == "a1"
 
 
 @given(st.permutations(list(NODES)), st.lists(st.sampled_from(list(NODES)), min_size=1))
 def test_the_zone_with_most_replicas_wins_in_any_order_of_nodes(names, replicas):
     placed = [NODES[name] for name in replicas]
-    order = by_togetherness([NODES[name] for name in names], placed, {})
+    order = by_togetherness([NODES[name] for name in names], placed, {}, is_last=False)
 
-    assert order == by_togetherness(list(NODES.values()), placed, {})
+    assert order == by_togetherness(list(NODES.values()), placed, {}, is_last=False)
     counts = [sum(each[0] == name[0] for each in replicas) for name in order]
     assert counts == sorted(counts)
 

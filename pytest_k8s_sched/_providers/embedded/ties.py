@@ -11,7 +11,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..._kube.connection import Connection
-from ..._kube.kinds import NODE, POD
+from ..._kube.kinds import CONTROLLERS, NODE, POD
+from ..._model.controllers import replicas_of
 from ..._model.labels import ZONE, domain_of
 from ..._model.pods import is_active, is_probe, node_of, workload_of
 from ..._model.podspec import priority_of
@@ -35,12 +36,13 @@ _BINDING_SECONDS = 5  # only a Permit plugin, or a volume that never comes, take
 
 
 def by_togetherness(
-    nodes: Sequence[Obj], replicas: Sequence[Obj], load: Mapping[str, int]
+    nodes: Sequence[Obj], replicas: Sequence[Obj], load: Mapping[str, int], *, is_last: bool
 ) -> list[str]:
     """The names of the nodes, ending with the one that would keep a workload's pods closest.
 
     `replicas` has the node of each pod that the workload has already. Where those do not decide,
     the zone wins that has the most nodes as empty as this one, because the next pods can follow.
+    A workload's last pod leaves such a zone to other workloads.
     """
     zones = Counter(domain_of(node, ZONE) for node in replicas)
     labels = Counter(label for node in replicas for label in labels_of(node).items())
@@ -50,7 +52,7 @@ def by_togetherness(
         for node in members:
             shared = sum(labels[label] for label in labels.keys() & labels_of(node).items())
             peers = bisect_right(loads, load.get(name_of(node), 0))
-            closeness[name_of(node)] = zones[zone], shared, peers
+            closeness[name_of(node)] = zones[zone], shared, -peers if is_last else peers
     return sorted(sorted(closeness, reverse=True), key=closeness.__getitem__)
 
 
@@ -136,8 +138,18 @@ class TieBreaker:
 
         with self._cache.lock:
             self._cache.lock.wait_for(lambda: self._has_caught_up(pod), _BINDING_SECONDS)
-            replicas = (self._placements[uid].node for uid in self._families.get(_family(pod), ()))
-            return by_togetherness(list(map(node, names)), list(map(node, replicas)), self._load)
+            replicas = [
+                node(self._placements[u].node) for u in self._families.get(_family(pod), ())
+            ]
+            is_last = len(replicas) + 1 >= self._wanted(pod)
+            return by_togetherness(list(map(node, names)), replicas, self._load, is_last=is_last)
+
+    def _wanted(self, pod: Obj) -> int:
+        """How many replicas its controller asks for."""
+        reference = controller_of(pod)
+        kinds = (kind for kind in CONTROLLERS if kind.name == reference.get("kind"))
+        owners = (self._cache[kind].get(reference["name"], namespace_of(pod)) for kind in kinds)
+        return max(map(replicas_of, filter(None, owners)), default=1)
 
     def _has_caught_up(self, pod: Obj) -> bool:
         """Whether our watch shows where the previous pod went, which the scheduler does not say."""
