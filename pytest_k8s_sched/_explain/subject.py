@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .._model.controllers import WorkloadState, asked_replicas
-from .._model.pods import node_of
+from .._model.pods import given_labels, node_of
 from .._model.podspec import claims_of, template_of, with_default_requests
 from .._model.state import ClusterState
 from .._objects import Obj, controller_of, dig, labels_of, name_of, namespace_of
@@ -66,7 +66,7 @@ class Subject:
     @property
     def selector(self) -> Obj:
         """A label selector for its pods."""
-        return {"matchLabels": self.own_labels or labels_of(self.pod)}
+        return {"matchLabels": self.own_labels or given_labels(self.pod)}
 
     @property
     def has_state(self) -> bool:

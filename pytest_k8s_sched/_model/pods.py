@@ -52,6 +52,11 @@ def is_held(pod: Obj) -> bool:
     return HELD in labels_of(pod)
 
 
+def given_labels(pod: Obj) -> dict[str, str]:
+    """Its labels, without the one that holds it."""
+    return {key: value for key, value in labels_of(pod).items() if key != HELD}
+
+
 def is_tied_to_node(pod: Obj) -> bool:
     """Whether it is a DaemonSet's or a static pod. Those are not drained, and do not move."""
     return controller_of(pod).get("kind") in ("DaemonSet", "Node") or FIXED in annotations_of(pod)

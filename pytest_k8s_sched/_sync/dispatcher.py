@@ -15,7 +15,7 @@ from .._kube.kinds import POD
 from .._model.controllers import WorkloadState
 from .._model.labels import HELD, KEEP_STATUS
 from .._model.messages import Reason, is_provisional, mentions, scheduler_message
-from .._model.pods import describe, is_active, is_held, node_of
+from .._model.pods import describe, given_labels, is_active, is_held, node_of
 from .._model.podspec import pinned_node, priority_of
 from .._model.rollouts import ordinal_of
 from .._objects import (
@@ -52,8 +52,7 @@ def _released(pod: Obj) -> Obj:
     """Without that label, and without its last verdict, so that the next one shows."""
     if not is_held(pod):
         return pod
-    labels = {key: value for key, value in labels_of(pod).items() if key != HELD}
-    pod = _with_metadata(pod, labels=labels)
+    pod = _with_metadata(pod, labels=given_labels(pod))
     # A binding that was under way can overtake the label.
     return pod if node_of(pod) else pod | {"status": pod["status"] | {"conditions": None}}
 
@@ -164,22 +163,18 @@ class Dispatcher:
         def undecided() -> str | None:
             nonlocal now
             now = self._current(pod)
-            if not now or not is_active(now):
-                now = None
-            elif not node_of(now) and (
-                not (text := scheduler_message(now)) or is_provisional(text)
-            ):
-                return describe(now)
-            return None
+            if not now or node_of(now) or not is_active(now):
+                return None
+            message = scheduler_message(now)
+            return None if message and not is_provisional(message) else describe(now)
 
         view.cache.wait(goal, undecided)
         if now and node_of(now):
             self._turns[uid_of(pod)] = len(self._turns) + 1
         elif now:
             view.verified[uid_of(pod)] = view.changes.room, ""
-            if not dig(
-                now, "status", "nominatedNodeName"
-            ):  # which keeps room only while it is seen
+            # A nomination keeps its room only while the scheduler sees the pod.
+            if not dig(now, "status", "nominatedNodeName"):
                 self._hold(now)
         return now
 
