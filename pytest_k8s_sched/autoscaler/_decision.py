@@ -29,13 +29,15 @@ from .._objects import (
 from .._session.scope import Scope
 from .._sync.view import View
 from ._cloud import Cloud, CloudGroup
-from ._log import HALTED, Kept, Loop, Obstacle
+from ._log import HALTED, KeepReason, Kept, Loop
 from ._program import running
 from ._protobuf import Message
 
-REFUSED = Kept(Obstacle.PDB, "its drain failed, because a PodDisruptionBudget refuses an eviction")
+REFUSED = Kept(
+    KeepReason.PDB, "its drain failed, because a PodDisruptionBudget refuses an eviction"
+)
 # Another candidate that it removes in its simulation may have used up what this one needs.
-_SHARED = (Obstacle.NO_ROOM, Obstacle.PDB)
+_SHARED = (KeepReason.NO_ROOM, KeepReason.PDB)
 
 
 @dataclass(frozen=True)
@@ -196,7 +198,7 @@ def decide(
     pods, kept = scope.view.pods(), dict(spared)
     for pool in (each for each in pools if len(each.nodes) <= each.least):
         text = f"pool {pool.name} is at its min size of {plural(pool.least, 'node')}"
-        kept |= dict.fromkeys(map(name_of, pool.nodes), Kept(Obstacle.MINIMUM, text))
+        kept |= dict.fromkeys(map(name_of, pool.nodes), Kept(KeepReason.MINIMUM, text))
     candidates = {name_of(node) for pool in pools for node in pool.nodes} - kept.keys()
     cloud = Cloud([group for pool in pools for group in _groups(scope, pool)])
     with running(scope, program, cloud) as loop:
@@ -205,7 +207,7 @@ def decide(
             return Decision(add=[(p, each) for p in pools for each in _ordered(p, cloud.orders)])
         kept |= _judged(first, candidates)
         if first.unneeded:
-            open_ones = {n for n in candidates if n not in kept or kept[n].obstacle in _SHARED}
+            open_ones = {n for n in candidates if n not in kept or kept[n].reason in _SHARED}
             if names := _removal(loop, _offers(pools, open_ones, pods), kept):
                 return Decision(remove=names)
     pending = [pod for pod in pods if is_active(pod) and not node_of(pod)]

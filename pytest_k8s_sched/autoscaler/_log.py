@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 
-class Obstacle(Enum):
+class KeepReason(Enum):
     """The kinds of reason for which it keeps a node."""
 
     MINIMUM = auto()  # of its pool
@@ -21,14 +21,14 @@ class Obstacle(Enum):
 class Kept:
     """Why it keeps a node. `pod` is the namespace and name of a pod that its PDB holds."""
 
-    obstacle: Obstacle
+    reason: KeepReason
     text: str
     pod: str = ""
 
     @property
     def is_for_pods(self) -> bool:
         """Whether it would have gone on to look for room elsewhere, but for certain pods."""
-        return self.obstacle in (Obstacle.PDB, Obstacle.POD)
+        return self.reason in (KeepReason.PDB, KeepReason.POD)
 
 
 _PREFIX = "cluster-autoscaler.kubernetes.io"
@@ -37,45 +37,45 @@ _BLOCKED = r"[Nn]ode (?P<node>\S+) cannot be removed: "
 _KEPT = (
     (
         r"Skipping (?P<node>\S+) from delete consideration - the node is marked as no scale down",
-        Obstacle.DISABLED,
+        KeepReason.DISABLED,
         f"it has the annotation {_PREFIX}/scale-down-disabled",
     ),
     (
         r"Node (?P<node>\S+) unremovable: (?P<resource>\S+) requested \((?P<share>\d+(\.\d)?)",
-        Obstacle.BUSY,
+        KeepReason.BUSY,
         "its pods request {share}% of its {resource}, above the utilization threshold of 50%",
     ),
     (
         r"[Nn]ode (?P<node>\S+) is not suitable for removal",
-        Obstacle.NO_ROOM,
+        KeepReason.NO_ROOM,
         "there is no room for its pods on the other nodes",
     ),
     (
         _BLOCKED + r"not enough pod disruption budget to move (?P<pod>\S+)",
-        Obstacle.PDB,
+        KeepReason.PDB,
         "a PodDisruptionBudget allows no disruption of {pod}",
     ),
     (
         _BLOCKED + r"pod annotated as not safe to evict present: (?P<name>\S+)",
-        Obstacle.POD,
+        KeepReason.POD,
         f'{{name}} has the annotation {_PREFIX}/safe-to-evict: "false"',
     ),
     (
         _BLOCKED + r"pod with local storage present: (?P<name>\S+)",
-        Obstacle.POD,
+        KeepReason.POD,
         "{name} has local storage: an emptyDir or hostPath volume",
     ),
     (
         _BLOCKED + r"(?P<name>\S+) is not replicated",
-        Obstacle.POD,
+        KeepReason.POD,
         "{name} has no controller that the autoscaler knows",
     ),
     (
         _BLOCKED + r".* kube-system pod present: (?P<name>\S+)",
-        Obstacle.POD,
+        KeepReason.POD,
         "{name} runs in kube-system, and has no PodDisruptionBudget",
     ),
-    (_BLOCKED + r"(?P<said>.*)", Obstacle.POD, "{said}"),
+    (_BLOCKED + r"(?P<said>.*)", KeepReason.POD, "{said}"),
 )
 _UNNEEDED = r"[Nn]ode (\S+) may be removed"
 # The filter's reasons stand in brackets from 1.33 on.
@@ -85,7 +85,7 @@ _REJECTED = (
 )
 _TOO_NEW = r"Pod (\S+) is \S+ seconds old, too new"
 _HALTED = "Cluster is not ready for autoscaling"
-HALTED = Kept(Obstacle.HALTED, "the autoscaler has stopped, because too many nodes are not Ready")
+HALTED = Kept(KeepReason.HALTED, "the autoscaler has stopped, because too many nodes are not Ready")
 
 
 @dataclass
@@ -110,10 +110,10 @@ class Loop:
             unneeded=set(re.findall(_UNNEEDED, log)),
             delayed=set(re.findall(_TOO_NEW, log)),
         )
-        for pattern, obstacle, text in _KEPT:
+        for pattern, reason, text in _KEPT:
             for found in re.finditer(pattern, log):
                 parts = found.groupdict()
-                kept = Kept(obstacle, text.format_map(parts), parts.get("pod", ""))
+                kept = Kept(reason, text.format_map(parts), parts.get("pod", ""))
                 loop.kept.setdefault(parts["node"], kept)
         for pod, group, why in re.findall(_REJECTED, log, re.MULTILINE):
             loop.rejected.setdefault(pod, {})[group] = why

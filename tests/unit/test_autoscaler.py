@@ -12,7 +12,7 @@ from pytest_k8s_sched._binaries.released import Absent
 from pytest_k8s_sched._settings import Settings
 from pytest_k8s_sched.autoscaler._cloud import Cloud, CloudGroup
 from pytest_k8s_sched.autoscaler._decision import _judged
-from pytest_k8s_sched.autoscaler._log import Loop, Obstacle
+from pytest_k8s_sched.autoscaler._log import KeepReason, Loop
 from pytest_k8s_sched.autoscaler._protobuf import Message, field
 
 SERVICE = "/clusterautoscaler.cloudprovider.v1.externalgrpc.CloudProvider/"
@@ -82,7 +82,7 @@ def test_the_logs_of_old_and_new_releases_are_read(node, rejection):
     assert loop.is_complete
     assert loop.rejected == {"shop/big": {"web/a": "Insufficient cpu"}}
     assert loop.unneeded == {"a"}
-    assert (loop.kept["b"].obstacle, loop.kept["b"].pod) == (Obstacle.PDB, "shop/db-0")
+    assert (loop.kept["b"].reason, loop.kept["b"].pod) == (KeepReason.PDB, "shop/db-0")
     assert loop.kept["c"].text == "a rule {that is new}"
 
 

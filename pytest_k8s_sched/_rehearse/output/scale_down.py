@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..._objects import Obj, grouped, plural, some
-from ...autoscaler._log import Obstacle
+from ...autoscaler._log import KeepReason
 from ..problems import KeepsNode
 from ..result import Result, Shrinking
 from . import wording
@@ -24,7 +24,7 @@ def _reasons(result: Result, shrinking: Shrinking, *, brief: bool) -> dict[str, 
         if name in holders:
             holds = (f"by {hold}: {some(names, 3)}" for hold, names in holders[name].items())
             reasons[name] = f"a pod holds it {'; and '.join(holds)}"
-        elif brief and kept.obstacle is Obstacle.BUSY:  # one line for all, whatever their figures
+        elif brief and kept.reason is KeepReason.BUSY:  # one line for all, whatever their figures
             reasons[name] = "its pods request more than half of it"
         else:
             reasons[name] = kept.text

@@ -22,7 +22,7 @@ from .draining import PAUSE_SECONDS, drain_node
 from .nodes import delete_nodes
 from .policy import run_policy
 
-_TURNS = 4  # of the policy and the autoscaler, after which they count as a loop
+_TURNS = 4  # so many turns of the policy and the autoscaler that save no node are a loop
 
 
 def _groups(context: Context) -> list[NodeGroup]:
@@ -105,7 +105,8 @@ class ScaleDown(Trial):
             return
         removed, loops = list(first.removed), first.loops
         if not loops and context.descheduler and policy and policy["settles"]:
-            for _ in range(_TURNS):
+            sizes = [len(context.scope.view.nodes())]  # after each turn
+            while sizes.index(min(sizes)) >= len(sizes) - _TURNS:
                 passes, found = run_policy(context.scope, *context.descheduler)
                 for problem in (f.problem for f in found if isinstance(f.problem, PolicyLoop)):
                     yield Finding(replace(problem, removed=removed))
@@ -113,6 +114,7 @@ class ScaleDown(Trial):
                     return
                 context.clock.wait()
                 removed += _shrink(context).removed
+                sizes.append(len(context.scope.view.nodes()))
             loops = True
         if loops:
             yield Finding(AutoscalerLoop(removed, with_policy=not first.loops, pods=1))
