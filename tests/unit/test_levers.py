@@ -2,23 +2,28 @@
 
 from types import SimpleNamespace
 
+import jsonpatch
 import pytest
 from e2e.specs import pod_affinity, tolerate
 from hypothesis import given
 from hypothesis import strategies as st
 from states import PROBER, bare, pdb, state, stored, worker, workload
-from support import pod_spec
+from support import owner, pod_spec
 
 from pytest_k8s_sched import HOSTNAME, ZONE
+from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._explain.causes.availability import why_together
 from pytest_k8s_sched._explain.causes.pdb import why_not_evicted
 from pytest_k8s_sched._explain.causes.pending import why_pending
-from pytest_k8s_sched._explain.proposals import Cost, NewNodes
+from pytest_k8s_sched._explain.proposals import Cost, Edit, NewNodes, Proposal, Ref
 from pytest_k8s_sched._explain.subject import Subject
 from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse.checks.hazards import check_hazards
 from pytest_k8s_sched._rehearse.cures.nodes import NodePlan
+from pytest_k8s_sched._rehearse.cures.patching import Patcher
+from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.load import Setup
+from pytest_k8s_sched._rehearse.run import Plan
 
 CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 TEAM = {"key": "team", "value": "ml", "effect": "NoSchedule"}
@@ -142,3 +147,19 @@ def test_the_number_of_nodes_is_the_least_that_serves_every_wish(size, wishes):
     (edit,) = NodePlan(wanted, no_nodes, Setup(Workers(size))).edits
 
     assert (serves(edit.value), serves(edit.value - 1)) == (True, False)
+
+
+def test_the_patches_of_two_cures_do_not_undo_each_other():
+    web, selector = owner("Deployment", "web", 1), ("spec", "template", "spec", "nodeSelector")
+    documents = list(read(web))
+    patcher = Patcher(documents, describe(documents), Plan(), {})
+    first, second = (
+        Proposal(edits=(Edit(Ref("Deployment", "default", "web"), (*selector, key), "x"),))
+        for key in ("os", "arch")
+    )
+
+    for cure in (first, second):
+        patch = patcher.patched(patcher.within(cure, first + second), None).patch
+        web = jsonpatch.apply_patch(web, patch)
+
+    assert web["spec"]["template"]["spec"]["nodeSelector"] == {"os": "x", "arch": "x"}

@@ -6,7 +6,6 @@ from ..._explain.proposals import Cost, Proposal, Ref, ranked
 from ..findings import Finding
 from ..output import wording
 from ..problems import Missing
-from .patching import Patched
 
 _STEPS = 4  # a cure may bring the next trouble to light, whose cure is then added to it
 
@@ -55,7 +54,7 @@ class Case:
 
         return [for_all(p) for p in ranked(self.first.why.proposals) if p.cost <= self.dearest]
 
-    def refute(self, proposal: Proposal, by: Finding | None, patched: Patched) -> None:
+    def refute(self, proposal: Proposal, by: Finding | None) -> None:
         """Drop the proposal. If it got somewhere, queue it with the cure for what it ran into.
 
         One that changed nothing is only ever taken further, so that no cure has an idle edit.
@@ -65,7 +64,7 @@ class Case:
             return
         moved = (trouble_of(by), by.why.blames) != (trouble_of(self.first), self.first.why.blames)
         further = (
-            patched.on_top(each)
+            each
             for each in ranked(by.why.proposals)
             if not each.is_advice and each.cost <= self.dearest
             if (moved and each.edits != proposal.edits) or each.levers <= proposal.levers

@@ -12,7 +12,7 @@ from ..._model.exported import creatable, is_exported
 from ..._objects import Obj, dig, grouped, name_of, namespace_of
 from ..._providers.embedded.node_specs import Workers
 from ..._providers.scheduler_config import DEFAULT_PROFILE
-from ..findings import Cure
+from ..findings import Cure, Finding
 from ..input.inventory import Inventory
 from ..output import wording
 from ..run import Plan
@@ -80,9 +80,13 @@ class Patched:
         """The change, as a finding shows it."""
         return Cure("\n".join(self.lines), self.patch, tried)
 
-    def on_top(self, proposal: Proposal) -> Proposal:
-        """A proposal that was made for this input, as one for the input that the user gave."""
-        return replace(proposal, nodes=tuple(map(self.nodes.on_top, proposal.nodes)))
+    def rebased(self, finding: Finding) -> Finding:
+        """A finding of this input, with its new nodes counted from the input that the user gave."""
+        proposals = [
+            replace(each, nodes=tuple(map(self.nodes.on_top, each.nodes)))
+            for each in finding.why.proposals
+        ]
+        return replace(finding, why=replace(finding.why, proposals=proposals))
 
 
 def _in_profile(config: Obj, edit: Edit) -> Iterator[Edit]:
@@ -271,12 +275,28 @@ class Patcher:
         except Unpatchable:
             return False
 
+    def _places(self, edit: Edit) -> set[tuple[str, str]]:
+        """What the edit alone would write, which is a field's parent if that is missing."""
+        alone = Proposal(edits=(edit,))
+        patch = self.patched(alone, None).patch if self.changes(alone) else []
+        return {(op["object"], op["path"]) for op in patch if op.get("path", "-")[-1:] != APPEND}
+
     def within(self, part: Proposal, whole: Proposal) -> Proposal:
-        """One of several cures, with the values and the number of nodes that all of them need."""
+        """One of several cures, so that it does not undo the others when all are applied.
+
+        It gets the values and the number of nodes that all of them need, and their edits that
+        write to the same place as its own.
+        """
         group = NodePlan((), self._inventory, self._plan.setup).group_of
-        edits = (next((e for e in whole.edits if e.overrides(own)), own) for own in part.edits)
-        groups = set(map(group, part.nodes))
+        groups, targets = set(map(group, part.nodes)), {edit.target for edit in part.edits}
         nodes = (new for new in whole.nodes if group(new) in groups)
+        places = set().union(*map(self._places, part.edits))
+        edits = (
+            edit
+            for edit in whole.edits
+            if any(map(edit.overrides, part.edits))
+            or (edit.target in targets and not places.isdisjoint(self._places(edit)))
+        )
         return replace(part, edits=tuple(edits), nodes=tuple(nodes))
 
 

@@ -20,7 +20,7 @@ from ..run import Rehearsal
 from ..trials.base import Trial
 from .cases import Case, identity_of, trouble_of
 from .causes import Causes
-from .patching import Patched, Patcher
+from .patching import Patched, Patcher, Unpatchable
 
 _SHARED = (SCHEDULER, POLICY, COMMAND, "ResourceQuota", "Node", "Pool", "NodePool")
 
@@ -190,7 +190,12 @@ class Tries:
 
     def _try(self, batch: Sequence[Case]) -> None:
         tried = {case: case.queue[0] for case in batch}
-        patched = self._bench.patcher.patched(sum(tried.values(), self.total), None)
+        try:
+            patched = self._bench.patcher.patched(sum(tried.values(), self.total), None)
+        except Unpatchable:  # one changes what another has removed
+            last = [*self._cured, *batch][-1]
+            self._refute(last, tried.get(last) or last.cure, None)
+            return
         trials = self._trials(tried, patched.plan.trials)
         skipped = {each.kind for each in patched.plan.trials} - {each.kind for each in trials}
         faults: dict[Case, Finding | None] = {}
@@ -218,19 +223,17 @@ class Tries:
             self._width = len(batch) // 2
             return
         for case, finding in faults.items():
-            self._refute(case, tried.get(case) or case.cure, finding, patched)
+            self._refute(case, tried.get(case) or case.cure, finding and patched.rebased(finding))
         if result:
             self._accept({c: p for c, p in tried.items() if c not in faults}, result, skipped)
             self.outcome = None if skipped or faults else result
 
-    def _refute(
-        self, case: Case, proposal: Proposal | None, by: Finding | None, patched: Patched
-    ) -> None:
+    def _refute(self, case: Case, proposal: Proposal | None, by: Finding | None) -> None:
         for other in [each for each in self._cured if each.cure is proposal]:
             other.cure, self.outcome = None, None
             self._cured.remove(other)
         if proposal:
-            case.refute(proposal, by, patched)
+            case.refute(proposal, by)
 
     def _accept(self, cures: dict[Case, Proposal], result: Result, skipped: Set[str]) -> None:
         """Give these cases their cures, and with them the other cases whose findings have gone."""
