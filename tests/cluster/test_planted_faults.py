@@ -301,8 +301,9 @@ class World:
 
     @plants(p.Skew)
     def soft_spread(self):
-        wish = {"matchExpressions": [{"key": ZONE, "operator": "In", "values": ["a"]}]}
-        self.spec["affinity"] = {"nodeAffinity": {PREFERRED: [{"weight": 100, "preference": wish}]}}
+        for each in self.nodes:
+            if each["metadata"]["labels"][ZONE] != "a":
+                each["spec"]["taints"] = [{"key": "spot", "effect": "PreferNoSchedule"}]
         self.spec["topologySpreadConstraints"] = spread(ZONE, {"app": self.name}, "ScheduleAnyway")
         self.scale(4)
         return ["ScheduleAnyway"]
