@@ -54,11 +54,6 @@ def is_broken_by(pdb: Obj, victims: Iterable[Obj]) -> bool:
     return hit > max(0, expected - desired_healthy(pdb, expected))
 
 
-def disruptions_allowed(pdb: Obj) -> int:
-    """How many evictions the API server would grant now."""
-    return dig(pdb, "status", "disruptionsAllowed") or 0
-
-
 def sync_failed(pdb: Obj) -> bool:
     """Whether the controller cannot count its pods, because an owner of theirs has no scale."""
     return condition(pdb, "DisruptionAllowed").get("reason") == "SyncFailed"

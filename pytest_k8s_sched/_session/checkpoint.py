@@ -20,10 +20,10 @@ class Checkpoint:
         self._failed = dict(scope.failed)
         self._journal = list(scope.session.journal.entries)
         with view.cache.lock:
-            # The scheduler does not try a held pod again, so its verdict holds after a revert too.
+            # The scheduler does not try a held pod again, so its message holds after a revert too.
             held = set(map(uid_of, filter(is_held, view.pods())))
-            verdicts = (item for item in view.verified.items() if item[0] in held)
-            self._verdicts = {u: text for u, (step, text) in verdicts if step >= view.changes.room}
+            messages = (item for item in view.verified.items() if item[0] in held)
+            self._messages = {u: text for u, (step, text) in messages if step >= view.changes.room}
             # The story of a pod that has ended goes with the Events that tell it.
             active = (item for item in view.history.pods.items() if item[1].ended is None)
             self._histories = {uid: replace(each) for uid, each in active}
@@ -49,7 +49,7 @@ class Checkpoint:
         if not self._stored.pods:  # the next pods may have the names of the last ones
             view.read_log = scope.provider.scheduler_log()
         view.barrier()
-        view.verified |= {uid: (view.changes.room, text) for uid, text in self._verdicts.items()}
+        view.verified |= {uid: (view.changes.room, text) for uid, text in self._messages.items()}
 
 
 def restore(scope: Scope, objects: Iterable[Obj]) -> None:

@@ -49,7 +49,7 @@ def held(pod: Obj) -> Obj:
 
 
 def _released(pod: Obj) -> Obj:
-    """Without that label, and without its last verdict, so that the next one shows."""
+    """Without that label, and without the scheduler's last message, so that the next one shows."""
     if not is_held(pod):
         return pod
     pod = _with_metadata(pod, labels=given_labels(pod))
@@ -111,7 +111,7 @@ class Dispatcher:
     def dispatch(self, goal: str, pods: Sequence[Obj]) -> None:
         """Give these held pods their turns. A preemption ends the round, because it moves others."""
         view, placed = self._view, list[Obj]()
-        refusals: dict[str, str] = {}  # the verdicts since the last pod got a node, by likeness
+        refusals: dict[str, str] = {}  # the messages since the last pod got a node, by likeness
         with self._components.starts_deferred():
             self._await_scheduler()
             for pod in sorted(pods, key=self._place_in_line):

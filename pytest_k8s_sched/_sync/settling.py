@@ -177,11 +177,11 @@ def settle(
     moving: Callable[[WorkloadState, Obj], bool] | None = None,
     also: Callable[[], str | None] = lambda: None,
 ) -> None:
-    """Return once each pod has a node, or a verdict that still holds.
+    """Return once each pod has a node, or a refusal by the scheduler that still holds.
 
     `moving` says which pods to wait for, if not all that are about to change.
 
-    The scheduler keeps an old verdict on a pod while it backs off. If the cluster has changed
+    The scheduler keeps an old message on a pod while it backs off. If the cluster has changed
     since, a stand-in for the pod gets a fresh one at once. Where the user's code could count a
     stand-in, we wait for the scheduler's own next try. On a twin, the dispatcher shows it the pod.
     """
@@ -231,7 +231,7 @@ def settle(
             try:
                 answer = view.ask(_stand_in(view, pods[0]))
             except ApiError as error:
-                if error.status != 403:  # such as a quota: the old verdict is all that we can have
+                if error.status != 403:  # such as a quota: the old message is all that we can have
                     raise
                 answer = pods[0]
             if node_of(answer) or dig(answer, "status", "nominatedNodeName"):
@@ -264,7 +264,7 @@ def settle(
 
 
 def likeness(pod: Obj) -> str:
-    """Equal for pods that must get the same verdict."""
+    """Equal for pods that must get the same answer."""
     owner = controller_of(pod)
     return str(owner["uid"]) if owner.get("kind", "").startswith("Replica") else uid_of(pod)
 

@@ -56,7 +56,7 @@ def by_togetherness(
     return sorted(sorted(closeness, reverse=True), key=closeness.__getitem__)
 
 
-def _family(pod: Obj) -> object:
+def _workload_key(pod: Obj) -> object:
     """Equal for pods that are replicas of each other."""
     return controller_of(pod).get("uid") or (namespace_of(pod), *sorted(labels_of(pod).items()))
 
@@ -64,7 +64,7 @@ def _family(pod: Obj) -> object:
 class _Placement(NamedTuple):
     """Where an active pod is, and how much of that node it takes."""
 
-    family: object
+    workload: object
     node: str
     load: int  # its shares of CPU and memory, in millionths
 
@@ -75,7 +75,7 @@ class TieBreaker:
     def __init__(self, connection: Connection) -> None:
         self._cache, self._minor = connection.cache, connection.minor
         self._placements: dict[str, _Placement] = {}
-        self._families: defaultdict[object, set[str]] = defaultdict(set)  # the UIDs in each
+        self._replicas: defaultdict[object, set[str]] = defaultdict(set)  # the UIDs in each
         self._load: Counter[str] = Counter()
         self.preemptors: set[str] | None = None  # if set, only the pods with these UIDs may preempt
         self.victims: dict[str, dict[str, list[Obj]]] = {}  # then, those of each pod on each node
@@ -139,7 +139,7 @@ class TieBreaker:
         with self._cache.lock:
             self._cache.lock.wait_for(lambda: self._has_caught_up(pod), _BINDING_SECONDS)
             replicas = [
-                node(self._placements[u].node) for u in self._families.get(_family(pod), ())
+                node(self._placements[u].node) for u in self._replicas.get(_workload_key(pod), ())
             ]
             is_last = len(replicas) + 1 >= self._wanted(pod)
             return by_togetherness(list(map(node, names)), replicas, self._load, is_last=is_last)
@@ -167,13 +167,13 @@ class TieBreaker:
         node = node_of(new) if new and is_active(new) and not is_probe(new) else None
         if not node and (placement := self._placements.pop(uid, None)):
             self._load[placement.node] -= placement.load
-            self._families[placement.family].remove(uid)
-            if not self._families[placement.family]:
-                del self._families[placement.family]
+            self._replicas[placement.workload].remove(uid)
+            if not self._replicas[placement.workload]:
+                del self._replicas[placement.workload]
         elif new and node and uid not in self._placements:
             offered = amounts(dig(self._cache[NODE].get(node), "status", "allocatable"))
             wanted = scored_requests(new, self._minor)
             load = sum(10**6 * wanted.get(r, 0) // (offered.get(r) or 1) for r in ("cpu", "memory"))
-            self._placements[uid] = _Placement(_family(new), node, load)
+            self._placements[uid] = _Placement(_workload_key(new), node, load)
             self._load[node] += load
-            self._families[_family(new)].add(uid)
+            self._replicas[_workload_key(new)].add(uid)

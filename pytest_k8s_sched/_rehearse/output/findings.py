@@ -204,8 +204,8 @@ def problems(findings: Iterable[Finding], *, strict: bool = False) -> list[Entry
     seen: Counter[object] = Counter()
 
     def identity(finding: Finding) -> object:
-        family = TooFewReady if isinstance(finding.problem, TooFewReady) else type(finding.problem)
-        same = family, finding.workload, finding.why.blames, _stalls_rollout(finding)
+        sort = TooFewReady if isinstance(finding.problem, TooFewReady) else type(finding.problem)
+        same = sort, finding.workload, finding.why.blames, _stalls_rollout(finding)
         seen[same, finding.trial] += 1  # two of one trial are two problems
         return same, seen[same, finding.trial]
 

@@ -98,7 +98,7 @@ class Provisioner(Companion):
         if _WANTED not in notes:
             return None
         if spec.get("selector"):
-            # No provisioner serves it. This spares the scheduler ten minutes without a verdict.
+            # No provisioner serves it. This spares the scheduler ten minutes without an answer.
             if notes.get(SELECTED_NODE, _NOWHERE) != _NOWHERE:
                 refusal = {"metadata": {"annotations": {SELECTED_NODE: _NOWHERE}}}
                 unless_gone(lambda: self._api.patch(claim, refusal))
