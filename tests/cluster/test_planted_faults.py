@@ -346,6 +346,15 @@ class World:
         self.policy = Policy(HighNodeUtilization(thresholds={"cpu": 20})).to_dict()
         return ["HighNodeUtilization wants to empty", "NodeResourcesFit", "MostAllocated"]
 
+    @plants(p.Stranded)
+    def quorum_in_two_zones(self):
+        self.alone(3, "--lose-zones")
+        self.victim["kind"] = "StatefulSet"
+        for index, each in enumerate(self.nodes):
+            each["metadata"]["labels"][ZONE] = "ab"[index % 2]
+        self.add(budget(self.name, maxUnavailable=1))
+        return ["over 2 zones, one has 2"]
+
 
 def apply(world, patch):
     """As a user's own tool would. Cures may share a change, which is then made once."""

@@ -15,7 +15,7 @@ from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._explain.causes.availability import why_together
 from pytest_k8s_sched._explain.causes.pdb import why_not_evicted
 from pytest_k8s_sched._explain.causes.pending import why_pending
-from pytest_k8s_sched._explain.proposals import Cost, Edit, NewNodes, Proposal, Ref
+from pytest_k8s_sched._explain.proposals import POLICY, Cost, Edit, NewNodes, Proposal, Ref
 from pytest_k8s_sched._explain.subject import Subject
 from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse.checks.hazards import check_hazards
@@ -24,6 +24,7 @@ from pytest_k8s_sched._rehearse.cures.patching import Patcher
 from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.load import Setup
 from pytest_k8s_sched._rehearse.run import Plan
+from pytest_k8s_sched.descheduler import PodLifeTime, Policy, RemoveDuplicates
 
 CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}
 TEAM = {"key": "team", "value": "ml", "effect": "NoSchedule"}
@@ -163,3 +164,16 @@ def test_the_patches_of_two_cures_do_not_undo_each_other():
         web = jsonpatch.apply_patch(web, patch)
 
     assert web["spec"]["template"]["spec"]["nodeSelector"] == {"os": "x", "arch": "x"}
+
+
+def test_a_strategy_is_dropped_with_its_arguments():
+    documents, kept = list(read(owner("Deployment", "web", 1))), RemoveDuplicates()
+    policy = Policy(PodLifeTime(max_pod_life_time_seconds=9), kept).to_dict()
+    patcher = Patcher(documents, describe(documents), Plan(descheduler=(None, policy)), {})
+
+    drop = Edit(Ref(POLICY, "", "Policy"), ("PodLifeTime",), None)
+    patched = patcher.patched(Proposal(edits=(drop,)), None)
+
+    assert jsonpatch.apply_patch(policy, patched.patch) == patched.plan.descheduler[1]
+    assert "PodLifeTime" not in str(patched.plan.descheduler[1])
+    assert str(patched.plan.descheduler[1]).count("RemoveDuplicates") == 2

@@ -22,6 +22,7 @@ from ..._explain.live import Prober, preempted_by
 from ..._explain.proposals import Cause, Path, Ref
 from ..._explain.subject import Subject
 from ..._model.controllers import WorkloadState
+from ..._model.labels import ZONE
 from ..._model.pods import workload_of
 from ..._model.podspec import constraints_of, template_of
 from ..._model.state import ClusterState
@@ -136,8 +137,6 @@ class Causes:
                 return why_comes_back(with_policy=with_policy)
             case p.PodLost():
                 return Cause([], disruptions.NO_CONTROLLER.proposals())
-            case p.Stranded("they stay Terminating"):
-                return Cause([], disruptions.STAYS_TERMINATING.proposals())
         if not (workload := self._workload(finding.workload)):
             return Cause()
         template = Subject.of_template(state, workload)
@@ -165,6 +164,11 @@ class Causes:
                 return why_job_failed(template)
             case p.TooFewReady():
                 return self._too_few(template, problem)
+            case p.Stranded("they stay Terminating"):
+                cause = Cause([], disruptions.STAYS_TERMINATING.proposals())
+                if problem.pods > 1:  # it might bear the loss of one
+                    cause += why_together(template, ZONE, finding.trial.target, problem.pods, 0)
+                return cause
             case p.Stranded("they tolerate it"):
                 return hazards.why_stranded(template)
             case p.ToleratesCordon():
