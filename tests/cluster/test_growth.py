@@ -191,3 +191,36 @@ def test_karpenter_outlives_the_only_zone_in_which_it_has_made_nodes(check):
 
     assert not result["findings"]
     assert gains(result) == {("main", "placement"): 1, ("main", "losing zone a"): 1}
+
+
+@pytest.mark.parametrize(
+    ("types", "stays_away"), [(["spot", "on-demand"], False), (["spot"], True)]
+)
+def test_a_node_pool_falls_back_to_on_demand_if_it_may(check, types, stays_away):
+    key = "karpenter.sh/capacity-type"
+    picky = app("picky", 1, 0.5, nodeSelector={key: "spot"})
+
+    result = check(
+        f"--lose={key}=spot", node_pool("main", (key, "In", *types)), app("web", 1, 0.5), picky
+    )
+
+    assert ("picky", "pending") in kinds_of(result["findings"])
+    assert (("web", "pending") in kinds_of(result["findings"])) == stays_away
+
+
+def test_a_drain_that_waits_for_a_full_node_pool_names_its_limit(check):
+    objects = app("web", 2, 1.5), guard("web", maxUnavailable=1)
+
+    (finding,) = check("--drain-nodes", node_pool("main", limits={"cpu": 4}), *objects)["findings"]
+
+    assert finding["kind"] == "blocked"
+    assert "limits.cpu is 4" in finding["cause"]
+    assert [op["path"] for op in finding["cure"]["patch"]] == ["/spec/limits/cpu"]
+
+
+def test_headroom_does_not_count_its_own_spare_pods_as_missing(cli):
+    done = cli("headroom", "--workload=web", pool("main", 2, cpu="3500m", max=3), app("web", 1, 1))
+
+    assert "room for 8 more" in done.out
+    assert "fragmented" in done.out
+    assert "missing pods" not in done.out

@@ -104,6 +104,16 @@ def test_a_pdb_names_the_pods_that_it_misses_and_the_others_that_it_overlaps():
     says(why_not_evicted(twice), "db (app=db) and more (app=db) overlap on db-0")
 
 
+@pytest.mark.parametrize(("other", "removed"), [(1, "other"), (3, "web"), (4, "other")])
+def test_of_two_pdbs_for_the_same_pods_the_strictest_that_allows_a_drain_stays(other, removed):
+    web = workload("web", "a1", "a1", "b1", "c1")
+    pdbs = pdb("web", 4, maxUnavailable=2), pdb("web", 4, name="other", minAvailable=other)
+
+    (cure,) = why_not_evicted(subject(web[1], *web, *pdbs)).proposals
+
+    assert [edit.target.name for edit in cure.edits] == [removed]
+
+
 def test_a_pdb_over_one_replica():
     web = workload("web", "a1")
     cause = why_not_evicted(subject(web[1], *web, pdb("web", 1, minAvailable=1)))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ..._model.health import seconds_until_ready
 from ..._model.labels import HOSTNAME, ZONE
 from ..._model.podspec import claims_of
-from ..._objects import dig, plural
+from ..._objects import dig
 from ..conflicts import eligibility
 from ..filters.binding import place_of
 from ..levers import spreading, updates
@@ -54,8 +54,10 @@ def why_together(subject: Subject, key: str, place: str, lost: int, needed: int)
         line = f"No hard rule spreads them over {unit}s."
         return cause + Cause([line], spreading.UNEVEN.proposals(subject, key))
     cures = spreading.FEW_DOMAINS.proposals(subject, key, found, needed)
+    if domains > 1 and wanted == 1:
+        return cause + Cause(["It has only one replica."], cures)
     if domains > 1:
-        line = f"However {plural(wanted, 'pod')} are spread over {domains} {unit}s, one has {lost}."
+        line = f"However {wanted} pods are spread over {domains} {unit}s, one has {lost}."
         return cause + Cause([line], cures)
     limits = [each for each in found.static if each.rejected & {*found.nodes}]
     because = f", by {listed(each.name for each in limits)}" if limits else ""

@@ -25,8 +25,13 @@ def _overlap(subject: Subject, overlapping: list[Obj]) -> Cause:
         f"The PodDisruptionBudgets {listed(names)} overlap on {name_of(subject.pod)}.",
         "The Eviction API refuses a pod under more than one PDB, whatever they allow.",
     ]
-    widest = max(overlapping, key=lambda each: sum(map(is_active, state.covered_by(each))))
-    return Cause(lines, OVERLAP.proposals(subject, widest))
+
+    def laxity(pdb: Obj) -> tuple[int, int]:
+        pods = sum(map(is_active, state.covered_by(pdb)))
+        needed = pdbs.desired_healthy(pdb, pods)
+        return pods, -needed if needed < pods else 1  # one that allows nothing is no use alone
+
+    return Cause(lines, OVERLAP.proposals(subject, max(overlapping, key=laxity)))
 
 
 def _uncountable(state: ClusterState, pdb: Obj) -> Cause:

@@ -19,7 +19,9 @@ _SELECTOR = ("spec", "selector")
 
 CLOSED = Fault[[Subject, Obj]]()  # it allows no eviction even when all its pods are Ready
 UNREADY = Fault[[Subject, Obj, Sequence[Obj]]]()  # these pods use up what it allows
-OVERLAP = Fault[[Subject, Obj]]()  # it is the widest of several that cover the pod
+OVERLAP = Fault[
+    [Subject, Obj]
+]()  # it is the widest, or else the laxest, of several that cover the pod
 UNCOUNTABLE = Fault[[ClusterState, Obj, Sequence[Obj]]]()  # these pods' owners have no replicas
 IDLE = Fault[[Obj, Subject]]()  # it covers no pod, and was probably meant for that workload
 TOO_LAX = Fault[[Subject]]()  # no PDB keeps a drain from taking too many

@@ -104,11 +104,12 @@ def _unpinned(subject: Subject, key: str, found: Analysis, needed: int) -> Chang
             yield from hard_spread(subject, key)
 
 
-@ONE_SORT.lever(Cost.SETTING, WAITS)
+@ONE_SORT.lever(Cost.SETTING)
 def _spread_over_sorts(subject: Subject, selector: str) -> Changes:
     key = selector.partition("=")[0].partition(" ")[0]
     if subject.state.domains(key, subject.state.nodes):
-        yield from hard_spread(subject, key)
+        if edits := list(hard_spread(subject, key)):
+            yield from (*edits, WAITS)
     else:
         yield f"Give the other nodes the label {key} with another value, and spread over that."
 

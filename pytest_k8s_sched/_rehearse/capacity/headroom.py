@@ -125,6 +125,13 @@ def _limit(state: ClusterState) -> Finding | None:
     return next((f for kind in _LIMITS for f in found if isinstance(f.problem, kind)), None)
 
 
+def _one_too_many(workload: WorkloadState, pod: Obj) -> WorkloadState:
+    """As if only that pod had no node. How far the last step went past the limit is no cause."""
+    pods = [*running(workload), pod]
+    owner = workload.owner | {"spec": workload.owner["spec"] | {"replicas": len(pods)}}
+    return replace(workload, owner=owner, pods=pods)
+
+
 def _scale_up(
     scope: Scope, settle: Settler, owner: Obj, most: float
 ) -> tuple[ClusterState, Finding | None]:
@@ -166,6 +173,10 @@ def headroom(rehearsal: Rehearsal, inventory: Inventory, plan: Plan, label: str)
         pools: Counter[str] = Counter()
         for name, node in state.nodes.items():
             pools[pool_of(node)] += added[name]
+        if limit and isinstance(limit.problem, Unschedulable):
+            others = [each for each in whole.workloads if label_of(each.owner) != label]
+            own = _one_too_many(state.workloads[0], limit.problem.pod)
+            whole = replace(whole, workloads=[*others, own])
         causes = Causes(scope.view, whole, inventory.sources)
         return Fit(dict(+pools), limit and causes.added_to(limit))
 

@@ -153,7 +153,8 @@ class Causes:
             case p.CannotStart(pod):
                 return kubelet.why_not_started(Subject(state, workload, pod))
             case p.EvictionRefused(pod):
-                return why_blocked(Subject(state, workload, pod), self._prober)
+                subject = Subject(state, workload, pod)
+                return with_growth(subject, why_blocked(subject, self._prober), finding.why)
             case p.KeepsNode(pod, reason):
                 return why_keeps_node(Subject(state, workload, pod), reason)
             case p.Preempted(victims):

@@ -177,13 +177,16 @@ class Tries:
         return own[:1] or list(batch or self._cured[-1:])
 
     def _trials(self, tried: Mapping[Case, Proposal], given: Sequence[Trial]) -> list[Trial]:
-        """The trials that showed these findings, or others that the same levers might cure.
+        """The trials that showed these findings, or others that the same changes might cure.
 
         If this may be the last try, the rest follow.
         """
         waiting = [case for case in self.unsolved() if case not in tried]
         levers = frozenset().union(*(each.levers for each in tried.values()))
         alike = [case for case in waiting if any(each.levers & levers for each in case.queue)]
+        # Otherwise a later try would take the credit for what these do to their own workloads.
+        changed = {case.about for case in tried}
+        alike += [case for case in self._cases if case.about in changed and not case.cure]
         kinds = {case.first.trial.kind for case in (*tried, *alike)}
         own = [each for each in given if each.kind in kinds]
         return own if tried and waiting else own + [e for e in given if e.kind not in kinds]

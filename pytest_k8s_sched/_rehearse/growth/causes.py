@@ -17,7 +17,7 @@ from ..._model.scale_down import EXPENDABLE_BELOW
 from ..._model.state import ClusterState
 from ..._objects import grouped, labels_of, plural, uid_of
 from ..findings import Finding, label_of
-from ..problems import NoNode, Unschedulable
+from ..problems import EvictionRefused, NoNode, Unschedulable
 from .grower import waiting_pods, waits_for_node
 from .karpenter import NODE_POOL
 from .planner import Planner, Supply, named, needs_of
@@ -164,11 +164,17 @@ def is_dormant(supply: Supply, state: ClusterState, finding: Finding) -> bool:
 
 
 def with_pools(supply: Supply, state: ClusterState, finding: Finding) -> Finding:
-    """The finding with why no pool helps as its cause so far, if it is about Pending pods."""
-    if not isinstance(problem := finding.problem, Unschedulable) or not waits_for_node(problem.pod):
+    """The finding with why no pool helps as its cause so far, if Pending pods are behind it."""
+    match finding.problem:
+        case Unschedulable(pod):
+            pods = [pod]
+        case EvictionRefused(pod):  # its PDB may wait for a replacement
+            pods = [each for pdb in state.pdbs_of(pod) for each in state.covered_by(pdb)]
+        case _:
+            return finding
+    if not (waiting := next(filter(waits_for_node, pods), None)):
         return finding
-    subject = Subject.of(state, problem.pod)
-    return replace(finding, why=guarded(_why_no_growth, supply, subject))
+    return replace(finding, why=guarded(_why_no_growth, supply, Subject.of(state, waiting)))
 
 
 def with_growth(subject: Subject, cause: Cause, growth: Cause) -> Cause:

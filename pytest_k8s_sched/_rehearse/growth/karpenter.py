@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, product
 from typing import ClassVar
 
@@ -17,9 +17,10 @@ from .pools import Basis, GrowingPool, Offer, Site
 from .shapes import shapes, trait_of
 
 NODE_POOL = "karpenter.sh/nodepool"
+_CAPACITY_TYPE = "karpenter.sh/capacity-type"
 # What a node can have of these, the one that Karpenter would choose first.
 _CHOICES = {
-    "karpenter.sh/capacity-type": ("spot", "on-demand", "reserved"),
+    _CAPACITY_TYPE: ("spot", "on-demand", "reserved"),
     "kubernetes.io/arch": ("amd64", "arm64"),
     "kubernetes.io/os": ("linux", "windows"),
 }
@@ -107,6 +108,14 @@ class NodePool(GrowingPool):
 
     def owns(self, node: Obj) -> bool:
         return labels_of(node).get(NODE_POOL) == self.name
+
+    def fallback_for(self, offer: Offer) -> Offer | None:
+        labels, rules = labels_of(offer.node), _by_key(self.requirements).get(_CAPACITY_TYPE, ())
+        if labels.get(_CAPACITY_TYPE) == "on-demand" or not _allows(rules, "on-demand"):
+            return None
+        metadata = offer.node["metadata"] | {"labels": labels | {_CAPACITY_TYPE: "on-demand"}}
+        node = offer.node | {"metadata": metadata}
+        return replace(offer, node=node, place=f"{offer.place} on-demand")
 
     def _values(self, key: str, own: Rules, asked: Rules, site: Site) -> list[str | None]:
         """The values that a node may have for a label: those that the pod asks for, if any is."""

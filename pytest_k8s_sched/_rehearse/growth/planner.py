@@ -51,7 +51,13 @@ class Supply:
             self._offers[key] = [o for pool in self.pools for o in pool.offers(pod, self.site)]
             for offer in self._offers[key]:
                 label_zone(offer.node, self.zone_labels)
-        return [offer for offer in self._offers[key] if offer.pool.serves(pod)]
+        return [self._or_fallback(o, pod) for o in self._offers[key] if o.pool.serves(pod)]
+
+    def _or_fallback(self, offer: Offer, pod: Obj) -> Offer:
+        other = offer.fallback if self.is_lost(offer.node) else None
+        if other and not self.is_lost(other.node) and not exclusion(other.node, pod):
+            return other
+        return offer
 
     def taken_by_daemons(self, offer: Offer) -> Counter[str]:
         """What DaemonSets would request of the node."""

@@ -65,6 +65,11 @@ class Offer:
         """What it counts against the pool's limits."""
         return capacity_of(self.node)
 
+    @cached_property
+    def fallback(self) -> "Offer | None":
+        """What the pool adds instead, if the cloud has no such node."""
+        return self.pool.fallback_for(self)
+
 
 def _zone_of(node: Obj) -> str | None:
     return domain_of(node, ZONE)
@@ -105,6 +110,10 @@ class GrowingPool:
     def offers(self, pod: Obj, site: Site) -> Iterator[Offer]:
         """The nodes that it could add, as close to what the pod asks for as it can make them."""
         raise NotImplementedError
+
+    def fallback_for(self, offer: Offer) -> Offer | None:
+        """What it adds if the cloud has no such node, apart from its other offers."""
+        return None
 
     def serves(self, pod: Obj) -> bool:
         """Whether it grows for a pod of that priority."""
