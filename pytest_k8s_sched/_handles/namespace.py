@@ -44,6 +44,7 @@ from .._sync.evictions import EvictedPod, evictions, no_evictions
 from .._sync.preemptions import Preemption, preemptions
 from .._sync.settling import await_budgets
 from .._waits import objects
+from .._waits.blocks import Block
 from .pod import Pod
 from .workload import Workload
 
@@ -298,7 +299,7 @@ class Namespace:
 
     def no_evictions(self) -> AbstractContextManager[None]:
         """A block that fails if one of its pods is evicted by anything that is done inside."""
-        return no_evictions(self._scope.view, self.name)
+        return Block("no_evictions", no_evictions(self._scope.view, self.name))
 
     def events(self) -> list[dict[str, Any]]:
         """Its `events.k8s.io/v1` Events, oldest first, with those about what a wait has seen."""

@@ -40,6 +40,7 @@ from .._sync.refusals import refusal_of
 from .._sync.rest import is_parked
 from .._waits import workloads
 from .._waits.availability import Availability, always
+from .._waits.blocks import Block
 from .._waits.lineage import Lineage, may_own
 from .._waits.waiting import settled
 from .pod import Pod
@@ -94,7 +95,7 @@ class Workload:
 
     def always(self, min_ready: int) -> AbstractContextManager[Availability]:
         """A block that fails if fewer pods are Ready at any moment. It gives its record."""
-        return always(self._lineage, min_ready)
+        return Block("always", always(self._lineage, min_ready))
 
     # Waiting
 

@@ -195,6 +195,7 @@ POD_SECURITY = re.compile(r'violates PodSecurity "(\w+):\S+": (.+)')
 NO_PRIORITY_CLASS = re.compile(r"no PriorityClass with name (\S+) was found")
 NO_RUNTIME_CLASS = re.compile(r'RuntimeClass "(\S+)" not found')
 NO_SERVICE_ACCOUNT = re.compile(r'serviceaccount "(\S+)" not found')
+BAD_QUANTITY = "quantities must match the regular expression"
 DENIED = re.compile(
     r"""(ValidatingAdmissionPolicy '\S+' with binding '\S+'|admission webhook "\S+")"""
     r" denied (?:the )?request: (.+)"

@@ -140,7 +140,7 @@ class RehearsalRun:
         result.nodes, result.workloads = len(state.nodes), placements(state)
         result.capacity = capacity(state)
         found = [*result.inventory.findings, *check_placement(state, self._preempted(since))]
-        if not (found or tried or result.workloads):
+        if not (found or tried or result.workloads or result.untried):
             found.append(Finding(NothingToTry(), warning=True))
         self._report(PLACEMENT, state, found)
 

@@ -14,6 +14,7 @@ from pytest_k8s_sched._rehearse.capacity.usage import capacity
 from pytest_k8s_sched._rehearse.checks.readiness import Effect
 from pytest_k8s_sched._rehearse.findings import PLACEMENT, Cure, Finding, Step
 from pytest_k8s_sched._rehearse.input.inventory import Draft
+from pytest_k8s_sched._rehearse.input.remarks import Note
 from pytest_k8s_sched._rehearse.output.html import write_report
 from pytest_k8s_sched._rehearse.output.markdown import markdown
 from pytest_k8s_sched._rehearse.output.text import summary
@@ -119,3 +120,17 @@ def test_the_stored_report_of_a_check_of_the_first_release_still_renders_whole()
 
     for text in (finding["workload"], finding["headline"], finding["cure"]["text"], "#finding-1"):
         assert text in page
+
+
+def test_a_custom_resource_keeps_its_kind_in_a_list_of_names():
+    found = [away(name, DRAIN) for name in ("mon/prometheus/k8s", "mon/alertmanager/main", WEB)]
+
+    assert "a drain: alertmanager/main, prometheus/k8s, web\n" in summary(result(*found))
+
+
+def test_a_finding_says_that_an_autoscaler_has_raised_the_requests():
+    red, green = result(pending(1, PLACEMENT)), result()
+    for each in (red, green):
+        each.inventory.note(Note.RAISED_REQUESTS, [WEB])
+
+    assert ["minAllowed" in summary(each) for each in (red, green)] == [True, False]

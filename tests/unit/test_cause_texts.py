@@ -219,3 +219,13 @@ def test_the_wordings_of_each_version_are_understood(words, reason, count):
     assert messages.unexplained(message) == []
     assert messages.mentions(message, reason)
     assert (messages.nodes_rejected(message, reason), messages.nodes_tried(message)) == (count, 3)
+
+
+def test_room_is_not_fragmented_if_no_packing_holds_all_replicas():
+    nodes = [worker(name, **{GPU: "5"}) for name in ("a1", "b1", "c1")]
+    *others, pod = workload("train", "a1", "b1", "c1", None, pods=pod_spec(requests={GPU: "3"}))
+
+    cause = pending(pod, *nodes, *others)
+
+    says(cause, "Even when empty, they hold only 3 pods of that size.")
+    assert "MostAllocated" not in cause.text()

@@ -14,6 +14,7 @@ from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse.input.adaptation import adapted
 from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.input.remarks import Gap
+from pytest_k8s_sched._rehearse.problems import Invalid
 
 HELM, WEIGHT = "helm.sh/hook", "helm.sh/hook-weight"
 ARGO, WAVE = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"
@@ -334,6 +335,7 @@ def test_the_declaration_in_the_docs_works_and_changes_no_input():
     [
         ("group: rabbitmq.com", "group: rabbitmq.com/v1", "without a version"),
         ("makes:", "make:", "no field spec.make"),
+        ("$(spec.replicas)", "$(replicas)", "the path replicas must start with spec"),
         (
             "      kind: StatefulSet",
             "      kind: StatefulSet\n      $iff: a",
@@ -344,3 +346,27 @@ def test_the_declaration_in_the_docs_works_and_changes_no_input():
 def test_a_wrong_declaration_is_bad_input(right, wrong, message):
     with pytest.raises(InputError, match=message):
         loaded(app("web"), DECLARATION.replace(right, wrong))
+
+
+def test_a_field_that_just_misses_one_of_the_declaration_is_a_warning():
+    queue = obj("rabbitmq.com/v1beta1", "RabbitmqCluster", "mq", replica=3, image="x", resources={})
+
+    (found,) = describe(read([queue, postgres(), DECLARATION])).findings
+
+    assert (found.workload, found.warning) == ("default/rabbitmqcluster/mq", True)
+    assert found.problem == Invalid("it sets spec.replica, but its declaration reads spec.replicas")
+
+
+@pytest.mark.parametrize(
+    ("group", "plural", "listed"),
+    [("argoproj.io", "rollouts", True), ("*", "*", True), ("argoproj.io", "applications", False)],
+)
+def test_a_custom_resource_that_a_policy_matches_is_not_checked(group, plural, listed):
+    rules = {"resourceRules": [{"apiGroups": [group], "resources": [plural]}]}
+    version = "admissionregistration.k8s.io/v1"
+    policy = obj(version, "ValidatingAdmissionPolicy", "few", matchConstraints=rules)
+    rollout = obj("argoproj.io/v1alpha1", "Rollout", "web", template={"spec": pod_spec()})
+
+    untried = describe(read([policy, rollout])).untried
+
+    assert ("default/rollout/web" in untried.get(Gap.POLICIES_ON_OPERATORS, ())) == listed

@@ -178,7 +178,7 @@ _RULES = (
     (messages.NO_PRIORITY_CLASS, _missing("PriorityClass", "priorityClassName")),
     (messages.NO_RUNTIME_CLASS, _missing("RuntimeClass", "runtimeClassName")),
     (messages.NO_SERVICE_ACCOUNT, _missing("ServiceAccount", "serviceAccountName")),
-    (messages.DENIED, lambda _, match: Cause([f"{capital(match[1])} refuses the pod: {match[2]}"])),
+    (messages.DENIED, lambda _, match: Cause([f"{capital(match[1])} refuses it: {match[2]}"])),
 )
 
 

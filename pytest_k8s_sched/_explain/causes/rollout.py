@@ -1,8 +1,9 @@
 """Why a controller waits for its stuck pod, or gives up, rather than going on."""
 
 from ..._model.controllers import WorkloadState, outdated_pods, replicas_of, scaled
+from ..._model.labels import KEEPS_OLD_PODS
 from ..._model.pods import describe, is_ready, node_of
-from ..._objects import Obj, dig, name_of, plural
+from ..._objects import Obj, annotations_of, dig, name_of, plural
 from ..levers import disruptions, updates
 from ..proposals import Cause
 from ..subject import Subject
@@ -31,6 +32,8 @@ def why_rollout_waits(subject: Subject, stuck: Obj | None, *, old_in_the_way: bo
     if dig(owner, "spec", "updateStrategy", "rollingUpdate", "maxSurge") not in (None, 0, "0%"):
         line = "With maxSurge, a node's old pod stays until the new one beside it is Ready."
         return Cause([line], cures)
+    if KEEPS_OLD_PODS in annotations_of(owner):
+        return Cause(["Its strategy keeps the old pods until the new ones are Ready."], cures)
     if not (limits := dig(owner, "spec", "strategy", "rollingUpdate")):
         return Cause()
     surge, unavailable = limits["maxSurge"], limits["maxUnavailable"]

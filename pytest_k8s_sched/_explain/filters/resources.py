@@ -80,7 +80,17 @@ class ResourceFit(Filter):
     def is_fragmented(self, nodes: Sequence[str]) -> bool:
         """Whether the missing pods would fit, if only the free room were in larger pieces."""
         enough = sum(map(self._free, nodes)) >= self.wanted * self.subject.missing
-        return enough and max(map(self.size, nodes)) >= self.wanted
+        return enough and not self._outnumbers(nodes)
+
+    def _places(self, nodes: Sequence[str]) -> int:
+        """How many pods of this size the nodes hold when they are empty."""
+        return sum(self.size(node) // self.wanted for node in nodes)
+
+    def _outnumbers(self, nodes: Sequence[str]) -> bool:
+        """Whether the workload has more pods than that, so that no packing helps."""
+        there = (pod for pod in self.subject.running if node_of(pod) in nodes)
+        alike = sum(self._held(pod) == self.wanted for pod in there)
+        return alike + self.subject.missing > self._places(nodes)
 
     def _holders(self, node: str) -> str:
         def title(pod: Obj) -> str:
@@ -108,7 +118,10 @@ class ResourceFit(Filter):
             most = most if len(nodes) > 1 else f"it has {text(free)} free"
             holders = self._holders(best)
             yield f"{most}, where {holders} of its {text(self.size(best))}" if holders else most
-            if total >= self.wanted:
+            if total >= self.wanted and self._outnumbers(nodes):
+                places = plural(self._places(nodes), "pod")
+                yield f"Even when empty, they hold only {places} of that size."
+            elif total >= self.wanted:
                 yield f"Together they have {text(total)} free, so the room is fragmented."
                 if (missing := self.subject.missing) * self.wanted > total:
                     yield f"But its {missing} missing pods need {text(missing * self.wanted)}."

@@ -134,6 +134,17 @@ def touches_pods(obj: Obj) -> bool:
     )
 
 
+def matches_custom(policy: Obj, resource: Obj) -> bool:
+    """Whether a rule of the admission policy matches the custom resource, by its likely plural."""
+    stem = resource["kind"].lower().removesuffix("y")
+    names = {"*", "*/*", *(stem + ending for ending in ("", "s", "es", "ys", "ies"))}
+    return any(
+        set(map(str, _items(rule, "resources"))) & names
+        and set(map(str, _items(rule, "apiGroups"))) & {"*", group_of(resource)}
+        for rule in _items(dig(policy, "spec", "matchConstraints"), "resourceRules")
+    )
+
+
 def secret_of(obj: Obj) -> str | None:
     """The name of the Secret that the object stands for, if any."""
     path = _SECRET_NAMES.get(obj["kind"])

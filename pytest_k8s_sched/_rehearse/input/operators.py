@@ -24,10 +24,11 @@ from ..._model.podspec import (
 from ..._model.resources.quantity import amounts
 from ..._objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of, title_of
 from ..findings import label_of
+from ..problems import Invalid
 from .catalog import group_of, is_built_in
 from .inventory import Draft, Key, key_of, owner_key
 from .remarks import Gap, Note
-from .templates import fill, require_known_directives
+from .templates import fill, near_misses, require_known_names
 
 _HEADER = {"apiVersion": "k8s-sched.io/v1", "kind": "Operator"}
 Declarations = Mapping[tuple[str, str], Sequence[Obj]]  # templates, by group and kind
@@ -51,7 +52,7 @@ def _parsed(document: Document) -> tuple[tuple[str, str], Sequence[Obj]]:
     if not isinstance(makes, list) or not all(dig(each, "kind") for each in makes):
         raise document.error("Operator: spec.makes must be a list of objects, each with its kind")
     try:
-        require_known_directives(makes)
+        require_known_names(makes)
     except InputError as error:
         raise document.error(f"Operator: {error}") from None
     return (group, kind), makes
@@ -85,6 +86,8 @@ def made_by_operator(draft: Draft, document: Document, known: Declarations) -> I
     """The objects that the custom resource's operator would make."""
     resource, label = document.data, label_of(document.data)
     templates = known[group_of(resource), resource["kind"]]
+    for written, read in near_misses(templates, resource):
+        draft.warn(Invalid(f"it sets {written}, but its declaration reads {read}"), resource)
     made = [
         (checked(replace(document, data=obj)), sources)
         for template in templates

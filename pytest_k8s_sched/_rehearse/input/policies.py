@@ -1,10 +1,12 @@
 """Which of the input's admission policies the twin's API server can enforce."""
 
 from ..._documents.sources import Document
+from ..._model.exported import is_exported
 from ..._objects import Obj, dig, name_of
 from ..findings import label_of
-from .catalog import touches_pods
+from .catalog import is_built_in, matches_custom, touches_pods
 from .inventory import Draft
+from .pools import is_pool
 from .remarks import Gap
 
 GAPS = {"ValidatingAdmissionPolicy": Gap.VALIDATION, "MutatingAdmissionPolicy": Gap.MUTATION}
@@ -28,8 +30,20 @@ def _parameters(draft: Draft, binding: Obj) -> list[Document]:
     ]
 
 
+def _name_unjudged(draft: Draft) -> None:
+    """Custom resources never reach the twin, so a policy that matches one cannot judge it."""
+    policies = [each.data for each in draft.unloaded.values() if each.data["kind"] in GAPS]
+    for label, source in draft.sources.items():
+        matched = any(matches_custom(policy, source.data) for policy in policies)
+        if matched and not (
+            is_built_in(source.data) or is_exported(source.data) or is_pool(source)
+        ):
+            draft.leave(Gap.POLICIES_ON_OPERATORS, label)
+
+
 def add_policies(draft: Draft) -> None:
     """Take each policy whose bindings and parameters are in the input, and name the others."""
+    _name_unjudged(draft)
     for document in [each for each in draft.unloaded.values() if is_policy(each.data)]:
         policy, kind = document.data, dig(document.data, "spec", "paramKind", "kind")
         bindings = [

@@ -5,16 +5,18 @@ docs/operators.md describes the notation.
 
 import re
 from collections.abc import Iterator
+from difflib import get_close_matches
 from functools import reduce
 from typing import Any, NamedTuple
 
 from ..._documents.scalars import resolved
 from ..._errors import InputError
 from ..._explain.proposals import Path
-from ..._objects import Obj, suggestion
+from ..._objects import Obj, dig, suggestion
 
 _REFERENCE = re.compile(r"\$\(([^():]+)(?::-([^()]*))?\)")
 _DIRECTIVES = ("$if", "$unless", "$merge", "$each")
+_ROOTS = ("spec", "metadata", "status", "kind", "apiVersion", "item", "index")
 _MAX_COPIES = 100
 
 
@@ -110,14 +112,38 @@ def _plain(value: _Value, path: Path, sources: dict[Path, Path | None]) -> Any:
     return value.data
 
 
-def require_known_directives(template: Any) -> None:
-    """Refuse a misspelt directive, which would otherwise end up in the object."""
-    for key in template if isinstance(template, dict) else ():
+def _paths(template: Any) -> Iterator[str]:
+    """The path of each field that the template reads. It refuses a misspelt directive."""
+    if isinstance(template, str):
+        yield from (each[1] for each in _REFERENCE.finditer(template))
+    for part in template if isinstance(template, list) else ():
+        yield from _paths(part)
+    for key, part in template.items() if isinstance(template, dict) else ():
         if key.startswith("$") and key not in _DIRECTIVES:
             raise InputError(f"there is no directive {key}{suggestion(key, _DIRECTIVES)}")
-    parts = template.values() if isinstance(template, dict) else template
-    for part in parts if isinstance(template, dict | list) else ():
-        require_known_directives(part)
+        if key in ("$if", "$unless"):
+            yield from (str(each).partition("=")[0] for each in _listed(part))
+        else:
+            yield from _paths(part)
+
+
+def require_known_names(template: Any) -> None:
+    """Refuse a misspelt directive, and a path that no custom resource has."""
+    for path in map(str.strip, _paths(template)):
+        if path.partition(".")[0] not in _ROOTS:
+            raise InputError(f"the path {path} must start with spec, metadata, status or item")
+
+
+def near_misses(template: Any, resource: Obj) -> Iterator[tuple[str, str]]:
+    """Each field of the resource that is not read, with an unset one of nearly its name that is."""
+    paths = [tuple(each.strip().split(".")) for each in _paths(template)]
+    read = {path[:size] for path in paths for size in range(2, len(path) + 1)}
+    for *parent, name in sorted(read):
+        fields = dig(resource, *parent)
+        if isinstance(fields, dict) and name not in fields:
+            unread = [key for key in fields if (*parent, key) not in read]
+            for key in get_close_matches(name, unread, n=1, cutoff=0.9):
+                yield ".".join([*parent, key]), ".".join([*parent, name])
 
 
 def fill(template: Obj, resource: Obj) -> Iterator[tuple[Obj, dict[Path, Path | None]]]:

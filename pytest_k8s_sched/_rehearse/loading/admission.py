@@ -12,10 +12,10 @@ from ..._kube import kinds
 from ..._model.controllers import replicas_of
 from ..._model.exported import creatable, is_exported
 from ..._model.labels import OPERATED
-from ..._model.messages import denied_by_policy, unknown_fields
-from ..._model.podspec import template_of
+from ..._model.messages import BAD_QUANTITY, denied_by_policy, unknown_fields
+from ..._model.podspec import containers_of, template_of
 from ..._model.resources.quantity import amounts
-from ..._objects import Obj, annotations_of, namespace_of
+from ..._objects import Obj, annotations_of, dig, namespace_of
 from ..._session.scope import Scope
 from ..._session.writer import MANAGER
 from ..findings import Finding, label_of
@@ -106,6 +106,18 @@ def _objection(scope: Scope, obj: Obj, namespace: str) -> ApiError | InputError 
     return None
 
 
+def _unreadable_quantity(obj: Obj) -> InputError | None:
+    """A request or a limit that is no quantity. The API server does not say which one it means."""
+    for container in containers_of(template) if (template := template_of(obj)) else ():
+        for side in ("requests", "limits"):
+            written = dig(container.spec, "resources", side)
+            try:
+                amounts(written if isinstance(written, dict) else None)
+            except InputError as error:
+                return InputError(f"{side} of container {container.spec.get('name')}: {error}")
+    return None
+
+
 def turn_away(draft: Draft, document: Document, error: Exception) -> None:
     """Leave out an object that the API server does not take, and say why."""
     obj = document.data
@@ -118,6 +130,8 @@ def turn_away(draft: Draft, document: Document, error: Exception) -> None:
         draft.leave(Gap.NO_VALID_WORKLOAD, label_of(obj))
         draft.warn(Invalid(str(error).removeprefix(f"{document.origin}: ")), obj)
         draft.withdraw(obj)
+    elif BAD_QUANTITY in str(error):
+        draft.reject(document, _unreadable_quantity(obj) or error)
     else:
         draft.reject(document, error)
 

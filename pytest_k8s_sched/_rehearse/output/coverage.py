@@ -30,7 +30,7 @@ _GAPS = {
     Gap.SIDECARS: "the sidecars that a webhook would inject into",
     Gap.MUTATION: "what these webhooks and policies would add to pods",
     Gap.VALIDATION: "the pods that these webhooks and policies would refuse",
-    Gap.POLICIES_ON_OPERATORS: "what admission policies would say to the pods of",
+    Gap.POLICIES_ON_OPERATORS: "what admission policies would say about",
     Gap.VPA: "the requests that these autoscalers would set from usage",
     Gap.IDLE_AUTOSCALER: "autoscalers whose workload was not tried",
     Gap.OPERATOR_VOLUMES: "the volumes that an operator would claim for",
@@ -55,10 +55,15 @@ _GAPS = {
 }
 
 
+def input_note(note: Note, names: Sequence[str]) -> str:
+    """One way in which the twin differs from its input."""
+    return f"{_NOTES[note]}: {some(names)}"
+
+
 def input_notes(inventory: Inventory) -> Iterator[str]:
     """Where the twin differs from its input."""
     for note, names in inventory.notes.items():
-        yield f"{_NOTES[note]}: {some(names)}"
+        yield input_note(note, names)
     counts = sorted(inventory.skipped.items())
     if listed := ", ".join(f"{count} {kind}" for kind, count in counts if count > 0):
         yield f"skipped, as they have no bearing on scheduling: {listed}"

@@ -7,16 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._explain.words import listed
+from ..._kube.kinds import CONTROLLER_NAMES
 from ..._model.messages import Reason, mentions
 from ..._objects import grouped, plural, some, suggestion
 from ..findings import Cure, Finding, Key
 from ..gate.accept import ACCEPT, KINDS, unmatched
+from ..input.remarks import Note
 from ..problems import EvictionRefused, OnlyReplicaAway, Shortage, Skew, TooFewReady, Unschedulable
 from ..result import Result
 from . import wording
-from .coverage import input_gaps, input_notes
+from .coverage import input_gaps, input_note, input_notes
 
 _MAX_NAMES = 20
+_PLAIN_KINDS = {"", "pod", "cronjob", *map(str.lower, CONTROLLER_NAMES)}
 _BY_CHANCE = "This rests on chance: it does not happen if the scheduler's ties fall otherwise."
 _SPEAKERS = {"refused": "The API server", "rejected": "The kubelet"}
 # A new node could take a pod that the scheduler turns down for these.
@@ -144,10 +147,9 @@ class Fact(Entry):
         """The fact, and the workloads of which it holds."""
         ordered = sorted((part.finding for part in self.parts), key=lambda each: each.pods)
         worst = {finding.workload: finding for finding in ordered}
-        short = Counter(label.rpartition("/")[2] for label in worst)
+        short = Counter(map(_short_name, worst))
         names = [
-            (name if short[name := label.rpartition("/")[2]] == 1 else label)
-            + wording.figure(finding)
+            (name if short[name := _short_name(label)] == 1 else label) + wording.figure(finding)
             for label, finding in worst.items()
         ]
         names.sort()
@@ -189,6 +191,12 @@ class Fact(Entry):
     def details(self, *, verbose: bool) -> Sequence[Entry]:
         """Its parts, if their causes or cures differ and are asked for."""
         return self.parts if (verbose or self.fails) and not self._is_uniform else ()
+
+
+def _short_name(label: str) -> str:
+    """A custom resource keeps its kind, which often says more than its name: prometheus/k8s."""
+    kind, _, name = label.split("/", 1)[-1].rpartition("/")
+    return name if kind in _PLAIN_KINDS else f"{kind}/{name}"
 
 
 def _seconds_away(finding: Finding) -> int:
@@ -264,7 +272,11 @@ def stale_acceptances(result: Result) -> Iterator[str]:
 
 def brief_notes(result: Result) -> list[str]:
     """The notes that bear on the verdict, and are printed without --verbose too."""
-    return list(dict.fromkeys(result.notes))
+    found = list(result.notes)
+    raised = result.inventory.notes.get(Note.RAISED_REQUESTS, ())
+    if any(each.workload in raised for each in result.reported):  # its numbers are not the file's
+        found.insert(0, input_note(Note.RAISED_REQUESTS, raised))
+    return list(dict.fromkeys(found))
 
 
 def notes(result: Result) -> list[str]:
