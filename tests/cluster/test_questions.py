@@ -52,7 +52,7 @@ def test_acceptance_and_capacity_with_pools_beside_nodes(cli):
     notes = "\n".join(done.data["notes"])
     assert "skew, which these trials no longer find" in notes
     assert "did you mean 'pending'" in notes
-    assert "no node autoscaler" in notes
+    assert "If the cluster has a node autoscaler" in notes
     capacity = done.data["capacity"]
     assert {name: each["free"]["cpu"] for name, each in capacity["pools"].items()} == {
         "main": 1800,
