@@ -311,8 +311,10 @@ class AppliedLater(Problem):
 
     kind = "missing"
     what: str
+    namespace: str
     name: str
     argo: bool
+    ahead: Mapping[str, str | None]  # the annotations with which it would come first
 
 
 @dataclass(frozen=True)

@@ -22,22 +22,8 @@ FAULTS = {}
 # the input and no fault of a workload.
 UNCURED = {
     *(p.PodLost, p.OnlyReplicaAway, p.RestartTakesAll, p.Gated, p.GatesLifted, p.KeepsNode),
-    *(
-        p.AutoscalerLoop,
-        p.DoubtfulThreshold,
-        p.Invalid,
-        p.UnknownFields,
-        p.VersionMismatch,
-        p.Duplicate,
-    ),
-    *(
-        p.WrongCount,
-        p.NoEffect,
-        p.NothingToTry,
-        p.RepeatedKey,
-        p.AppliedLater,
-        p.UndercutsAutoscaler,
-    ),
+    *(p.AutoscalerLoop, p.DoubtfulThreshold, p.Invalid, p.UnknownFields, p.VersionMismatch),
+    *(p.Duplicate, p.WrongCount, p.NoEffect, p.NothingToTry, p.RepeatedKey),
 }
 
 
@@ -298,6 +284,24 @@ class World:
         self.add(other("PriorityClass", "important", "scheduling.k8s.io/v1", value=9))
         self.spec["priorityClassName"], self.flags = "importent", ["--strict"]
         return ["did you mean 'important'"]
+
+    @plants(p.AppliedLater)
+    def early_hook(self):
+        self.add(other("ServiceAccount", "migrate"))
+        self.add(job := owner("Job", "migrate", pods=pod_spec(serviceAccountName="migrate")))
+        job |= {"apiVersion": "batch/v1", "spec": {"template": job["spec"]["template"]}}
+        job["spec"]["template"]["spec"]["restartPolicy"] = "Never"
+        hooks = [{"helm.sh/hook": "pre-install"}, {"argocd.argoproj.io/sync-wave": "-2"}]
+        job["metadata"]["annotations"], self.flags = self.pick.choice(hooks), ["--strict"]
+        return ["needs the ServiceAccount migrate"]
+
+    @plants(p.UndercutsAutoscaler)
+    def undercut(self):
+        self.alone(1, "--strict")
+        target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": self.name}
+        spec = {"scaleTargetRef": target, "minReplicas": 2, "maxReplicas": 4}
+        self.add(other("HorizontalPodAutoscaler", "scale", "autoscaling/v2", spec=spec))
+        return ["below the minimum of 2"]
 
     @plants(p.Skew)
     def soft_spread(self):

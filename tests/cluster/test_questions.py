@@ -127,10 +127,8 @@ def test_an_upgrade_needs_its_surge_and_strands_what_is_tied_to_a_node(cli):
         ("pinned", "pending", "upgrade"),
         ("web", "pending", "restart"),  # and not `pinned`, whose node is back
     }
-    assert [f["after"] for f in tight.data["findings"] if "pinned" in f["workload"]] == [
-        "replacing main-0",
-        "replacing every node",
-    ]
+    for side, after in (("warnings", "replacing main-0"), ("findings", "replacing every node")):
+        assert [f["after"] for f in tight.data[side] if "pinned" in f["workload"]] == [after]
     assert (roomy.code, roomy.data["warnings"], len(roomy.data["trials"])) == (0, [], 3)
 
 

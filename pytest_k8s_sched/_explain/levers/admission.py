@@ -1,6 +1,6 @@
 """Levers for pods that the API server refuses: quotas, LimitRanges, Pod Security and names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..._model.podspec import containers_of
@@ -43,6 +43,7 @@ OUT_OF_RANGE = Fault[[Subject, Sequence[Path], str | int]]()  # these fields pas
 NARROW_RANGE = Fault[[Sequence[tuple[Ref, Path]], str | int]]()  # these bounds refuse that value
 POD_SECURITY = Fault[[Subject, str]]()  # with the API server's list of what is forbidden
 NO_SUCH_NAME = Fault[[Name]]()
+APPLIED_LATER = Fault[[Ref, Mapping[str, str | None]]]()  # these annotations would put it first
 
 
 def resource_of(key: str) -> str:
@@ -159,3 +160,9 @@ def _misspelt_name(name: Name) -> Changes:
 @NO_SUCH_NAME.lever(Cost.SETTING)
 def _create(name: Name) -> Changes:
     yield f"Add the {name.kind} {name.name}, or name one that exists."
+
+
+@APPLIED_LATER.lever(Cost.SETTING, "If that makes it a hook, it stays after an uninstall.")
+def _apply_first(needed: Ref, annotations: Mapping[str, str | None]) -> Changes:
+    for key, value in annotations.items():
+        yield Edit(needed, ("metadata", "annotations", key), value)

@@ -1,13 +1,14 @@
 """Levers for a controller that does not get its pods created or replaced."""
 
 from ..._objects import Obj, dig, name_of
-from ..proposals import Cost
+from ..proposals import Cost, Edit, Ref
 from ..subject import Subject
 from .table import Changes, Fault
 
 OLD_POD_STAYS = Fault[[Subject, bool]]()  # in the new one's way; true if a quota refuses that
 UNREADY = Fault[[Subject, Obj]]()  # the controller waits for that pod
 TAKES_TOO_MANY = Fault[[Subject, int, int]]()  # of that many pods, of which so many must stay
+UNDERCUT = Fault[[Ref]]()  # its replicas are below its autoscaler's minimum
 PAUSED = Fault[[Subject, bool]]()  # true if it is suspended
 
 
@@ -66,3 +67,8 @@ def _pod_management_policy(subject: Subject, pod: Obj) -> Changes:
 @PAUSED.lever(Cost.TRADE_OFF, "It then starts its pods.")
 def _resume(subject: Subject, is_suspended: bool) -> Changes:
     yield subject.set("suspend" if is_suspended else "paused", to=None)
+
+
+@UNDERCUT.lever(Cost.SETTING, "The next apply can set one replica, until the autoscaler acts.")
+def _leave_replicas_out(workload: Ref) -> Changes:
+    yield Edit(workload, ("spec", "replicas"), None)

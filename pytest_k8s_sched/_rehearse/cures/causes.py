@@ -135,6 +135,11 @@ class Causes:
                 return next((why_idle(state, each) for each in pdbs), Cause())
             case p.AutoscalerLoop(with_policy=with_policy):
                 return why_comes_back(with_policy=with_policy)
+            case p.AppliedLater(what, namespace, name, _, ahead):
+                needed = Ref(what, namespace, name)
+                return Cause([], admission.APPLIED_LATER.proposals(needed, ahead))
+            case p.UndercutsAutoscaler():
+                return Cause([], updates.UNDERCUT.proposals(Ref.of_label(finding.workload)))
             case p.PodLost():
                 return Cause([], disruptions.NO_CONTROLLER.proposals())
         if not (workload := self._workload(finding.workload)):

@@ -160,9 +160,8 @@ class Patcher:
 
     def _rooted(self, edit: Edit) -> Iterator[Edit]:
         """From the object on the twin to the one that the user wrote."""
-        if edit.path == ("spec", "replicas") and (
-            found := next(self._autoscaler(edit.target), None)
-        ):
+        is_size = edit.path == ("spec", "replicas") and edit.value is not None
+        if is_size and (found := next(self._autoscaler(edit.target), None)):
             ref, keda = found[0], found[1]["kind"] == "ScaledObject"
             low, high = (
                 ("minReplicaCount", "maxReplicaCount") if keda else ("minReplicas", "maxReplicas")

@@ -140,6 +140,8 @@ class _Sorter:
         if not (kind or custom or workloads.is_cron_job(obj) or autoscalers.is_autoscaler(obj)):
             if not obj["apiVersion"].startswith("admissionregistration."):
                 obj["metadata"]["namespace"] = namespace_of(obj) or self._namespace
+            if obj["apiVersion"] == "v1" and not made:  # a cure may have it applied earlier
+                draft.sources[label_of(obj)] = source
             return _pass_over(draft, document)
         if kind is not kinds.POD:  # of which there are many, and only the metadata changes here
             obj = (document := copy_of(document)).data

@@ -51,6 +51,13 @@ def _turns(document: Document, *, upgrade: bool, argo: bool) -> Iterator[Turn]:
         yield Turn(stage, _wave(document.data), document.release, argo)
 
 
+def ahead_of(obj: Obj, turn: Turn) -> dict[str, str | None]:
+    """The annotations that have another object applied just before this one. None removes one."""
+    notes = annotations_of(obj) if turn.stage is Stage.BEFORE else {}
+    hooks = {key: notes.get(key) for key in (_ARGO_HOOK, _HELM_HOOK)}
+    return hooks | {_WAVE if turn.argo else _WEIGHT: str(turn.wave - 1)}
+
+
 def is_hook(obj: Obj) -> bool:
     """Whether it is a hook that does not stay. Other hooks count as any other object does."""
     events = _events(obj)

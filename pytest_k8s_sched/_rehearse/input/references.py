@@ -28,6 +28,7 @@ from ..findings import Finding, label_of
 from ..problems import AppliedLater, Missing, PdbMatchesNothing
 from .essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS
 from .inventory import Draft, Key, Turn, key_of
+from .order import ahead_of
 from .remarks import Gap, Note
 
 SYSTEM_CLASSES = ("system-node-critical", "system-cluster-critical")
@@ -106,7 +107,7 @@ class _Resolver:
         if other.release == own.release:
             # Under Argo CD, it may be there from an earlier sync, unless a snapshot shows otherwise.
             sure = not own.argo or key[0] in self._draft.complete_kinds
-            problem = AppliedLater(key[0], key[2], own.argo, pods=replicas_of(obj))
+            problem = AppliedLater(*key, own.argo, ahead_of(obj, own), pods=replicas_of(obj))
             self._draft.findings.append(Finding(problem, label_of(obj), warning=not sure))
 
     def _lacks(self, obj: Obj, kind: kinds.Kind, name: str) -> bool:

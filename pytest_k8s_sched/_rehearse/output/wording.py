@@ -292,20 +292,20 @@ def _other(problem: p.Problem) -> str:
             return f"{_missing(problem)}. Likewise: {some(others)}"
         case p.Missing():
             return _missing(problem)
-        case p.AppliedLater(what, name, argo):
-            if argo:
-                return (
-                    f"needs the {what} {name}, which Argo CD applies only after it, so a first "
-                    f"sync never ends. Give the {what} an earlier sync wave or hook"
-                )
+        case p.AppliedLater(what, _, name, argo=True):
+            return (
+                f"needs the {what} {name}, which Argo CD applies only after it, so a first "
+                "sync never ends"
+            )
+        case p.AppliedLater(what, _, name):
             return (
                 f"needs the {what} {name}, which Helm creates only after this hook, so an "
-                f"installation never ends. Make the {what} a pre-install hook of a lower weight"
+                "installation never ends"
             )
         case p.UndercutsAutoscaler(replicas, least, autoscaler):
             return (
                 f"has replicas: {replicas}, so each apply takes it below the minimum of {least} in "
-                f"{autoscaler.partition('/')[2]}. Leave spec.replicas out"
+                f"{autoscaler.partition('/')[2]}"
             )
         case p.RepeatedKey(key):
             hint = " (is a --- missing?)" if key in ("kind", "metadata") else ""
