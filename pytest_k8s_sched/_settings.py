@@ -74,7 +74,7 @@ class Settings:
 
     cluster: str = _option("embedded", str, "|".join(PROVIDERS), "where the cluster comes from")
     version: str = _option(
-        _Default(DEFAULT_VERSION), str, "VERSION", "Kubernetes version, embedded or kind"
+        _Default(DEFAULT_VERSION), str, "VERSION", "the version of Kubernetes to start"
     )
     bin_dir: Path | None = _option(None, Path, "DIR", "your own etcd and control-plane programs")
     kubeconfig: Path | None = _option(None, Path, "FILE", "the existing cluster's kubeconfig")
@@ -135,7 +135,7 @@ class Settings:
         None,
         float,
         "SECONDS",
-        "limit of each wait (default: 30 embedded, else 120; more for many pods)",
+        "limit of each wait (default: 30, or 120 on real nodes; more for many pods)",
     )
     helper_labels: tuple[tuple[str, str], ...] = _option(
         (), _labels, "K=V,...", "labels for our helper pods and namespaces, if admission wants any"

@@ -27,7 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("chance").add_argument
     text = "break the scheduler's ties and order the workloads at random, by this seed"
-    add("--seed", type=int, metavar="N", help=f"{text} (default: the unlucky way, in their order)")
+    default = "ties keep replicas together, and workloads go in their order"
+    add("--seed", type=int, metavar="N", help=f"{text} (default: {default})")
     text = "run N times with further seeds, and give each finding's rate and a seed that shows it"
     add("--repeat", dest="runs", type=int, metavar="N", help=text)
 

@@ -116,7 +116,8 @@ class Cluster:
         file, view = self._scope.provider.folder / "kube-scheduler.log", self._scope.view
         if not (components := self._scope.provider.components) or components.ties is not None:
             file = file.with_name("kube-scheduler-copy.log")
-            file.write_text("".join(f"{line}\n" for line in view.read_log()), encoding="utf-8")
+            lines = (line.removesuffix("\n") + "\n" for line in view.read_log())
+            file.write_text("".join(lines), encoding="utf-8")
         return file
 
     def process(

@@ -55,7 +55,7 @@ SCORE_LINE = re.compile(  # of its log
     r'(?: plugin="(?P<plugin>[^"]+)")? node="(?P<node>[^"]+)" score=(?P<score>-?\d+)'
 )
 EXTENDER_FAILED = re.compile(  # of its log too, with the error and the extender's address
-    rb"""Failed to run extender's priority function.*?error="(.*?)" pod=.*? extender="(.*?)\""""
+    rb"""Failed to run extender's priority function.*? error="(.*?)"(?: pod=.*)? extender="(.*?)\""""
 )
 
 

@@ -57,6 +57,7 @@ class Result:
     assumptions: list[str] = field(default_factory=list)  # notes that only `--verbose` prints
     untried: list[tuple[str, str]] = field(default_factory=list)  # what, and of which object
     known_gaps: Collection[str] = ()  # those of the baseline
+    unsettled: Collection[str] = ()  # the workloads that did not come to rest
     timed_out: bool = False  # something was left unchecked for lack of time
     diagnoses: list[str] = field(default_factory=list)
     runs: int | None = None  # with `--repeat`
@@ -96,6 +97,7 @@ class Result:
         applied = (each.data for each in inventory.applied() if kinds.makes_pods(each.data))
         tried = {row["workload"] for row in self.workloads} | set(map(label_of, applied))
         left = {n for gap, names in inventory.untried.items() if gap.is_workload for n in names}
+        left.update(self.unsettled)
         invalid = {each.workload for each in inventory.invalid()}
         left |= {n for n in invalid if n in tried or _WORKLOADS & {*n.split("/")[-2:-1]}}
         return len(tried - left), len(tried | left)

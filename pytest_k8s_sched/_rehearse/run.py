@@ -222,6 +222,7 @@ class RehearsalRun:
 
     def finish(self) -> Result:
         """The result, which names the workloads that did not settle in time, or ran on a guess."""
+        self.result.unsettled = list(self._settle.given_up)
         for workload, seen in self._settle.given_up.items():
             self._ran_out(f"{workload} ({seen})")
         guesses = (gain for gain in self.result.gains if gain.offer.basis is Basis.GUESS)

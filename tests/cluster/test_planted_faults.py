@@ -357,7 +357,7 @@ class World:
         for index, each in enumerate(self.nodes):
             each["metadata"]["labels"][ZONE] = "ab"[index % 2]
         self.add(budget(self.name, maxUnavailable=1))
-        return ["over 2 zones, one has 2"]
+        return ["over 2 zones puts 2 in one"]
 
 
 def apply(world, patch):

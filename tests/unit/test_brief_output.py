@@ -18,7 +18,13 @@ from pytest_k8s_sched._rehearse.input.remarks import Note
 from pytest_k8s_sched._rehearse.output.html import write_report
 from pytest_k8s_sched._rehearse.output.markdown import markdown
 from pytest_k8s_sched._rehearse.output.text import summary
-from pytest_k8s_sched._rehearse.problems import OnlyReplicaAway, Outage, Paused, Unschedulable
+from pytest_k8s_sched._rehearse.problems import (
+    OnlyReplicaAway,
+    Outage,
+    Paused,
+    TooFewReady,
+    Unschedulable,
+)
 from pytest_k8s_sched._rehearse.result import Result, StepResult
 
 ZONE, DRAIN, RESTART = Step("zone", "a"), Step("drain", "n1"), Step("restart")
@@ -54,6 +60,20 @@ def test_warnings_that_say_the_same_are_one_line():
         "warning: db, mail: is paused, so its pod template was not tried",
     ]
     assert closing.startswith("No findings, 2 warnings. Checked")
+
+
+def test_too_few_ready_pods_are_no_second_finding_beside_the_pods_that_stay_away():
+    too_few = Finding(TooFewReady(pods=2, ready=4, wanted=6, needed=5), WEB, trial=ZONE)
+    accepted = pending(2, ZONE, warning=True, excuse="accepted")
+
+    assert "min-available" not in summary(result(too_few, pending(2, ZONE)))
+    assert "min-available" in summary(result(too_few, accepted))
+
+
+def test_a_workload_that_did_not_come_to_rest_does_not_count_as_checked():
+    rows = [{"workload": WEB}, {"workload": DB}]
+
+    assert replace(result(), workloads=rows, unsettled=[DB]).coverage() == (1, 2)
 
 
 def test_one_problem_is_one_finding_with_its_worst_trial_and_each_cure_that_it_needs():

@@ -57,7 +57,7 @@ def why_together(subject: Subject, key: str, place: str, lost: int, needed: int)
     if domains > 1 and wanted == 1:
         return cause + Cause(["It has only one replica."], cures)
     if domains > 1:
-        line = f"However {wanted} pods are spread over {domains} {unit}s, one has {lost}."
+        line = f"Even the best spread of {wanted} pods over {domains} {unit}s puts {lost} in one."
         return cause + Cause([line], cures)
     limits = [each for each in found.static if each.rejected & {*found.nodes}]
     because = f", by {listed(each.name for each in limits)}" if limits else ""

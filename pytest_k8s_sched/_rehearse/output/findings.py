@@ -207,6 +207,19 @@ def _stalls_rollout(finding: Finding) -> bool:
     return isinstance(finding.problem, Shortage) and finding.problem.stalls_rollout
 
 
+def _without_consequences(findings: Sequence[Finding], *, strict: bool) -> Iterator[Finding]:
+    """Too few Ready pods go without saying, where a finding tells of the pods that stay away."""
+    short = {
+        (each.workload, each.trial)
+        for each in findings
+        if isinstance(each.problem, Shortage) and each.fails(strict=strict)
+    }
+    for each in findings:
+        lasts = type(each.problem) is TooFewReady and each.problem.seconds is None
+        if not (lasts and (each.workload, each.trial) in short):
+            yield each
+
+
 def problems(findings: Iterable[Finding], *, strict: bool = False) -> list[Entry]:
     """One entry for the findings and warnings of all the trials that show one problem."""
     seen: Counter[object] = Counter()
@@ -218,7 +231,7 @@ def problems(findings: Iterable[Finding], *, strict: bool = False) -> list[Entry
         return same, seen[same, finding.trial]
 
     found = []
-    for group in grouped(findings, identity).values():
+    for group in grouped(_without_consequences([*findings], strict=strict), identity).values():
         worst = max(group, key=lambda f: (f.fails(strict=strict), not f.warning, f.pods))
         found.append(Entry(worst, [each for each in group if each is not worst]))
     return found
