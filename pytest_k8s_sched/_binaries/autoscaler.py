@@ -30,6 +30,6 @@ def locate(settings: Settings) -> Path:
         raise Absent(
             "grpcio",
             "cluster-autoscaler talks to its cloud by gRPC. "
-            "Install the extra that brings it: pytest-k8s-sched[autoscaler]",
+            "Install grpcio, or this package with its extra `autoscaler`",
         )
     return _PROGRAM.fetch(found, settings)
