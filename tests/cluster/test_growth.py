@@ -222,5 +222,5 @@ def test_headroom_does_not_count_its_own_spare_pods_as_missing(cli):
     done = cli("headroom", "--workload=web", pool("main", 2, cpu="3500m", max=3), app("web", 1, 1))
 
     assert "room for 8 more" in done.out
-    assert "fragmented" in done.out
+    assert "Even when empty, they hold only 9 pods of that size." in done.out
     assert "missing pods" not in done.out

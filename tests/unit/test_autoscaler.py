@@ -105,5 +105,5 @@ def test_the_image_follows_the_version_of_kubernetes(version, tag, tmp_path, mon
 def test_without_grpcio_the_extra_is_named_before_any_download(monkeypatch):
     monkeypatch.setattr(autoscaler, "find_spec", lambda _: None)
 
-    with pytest.raises(Absent, match=r"no grpcio.*pytest-k8s-sched\[autoscaler\]"):
+    with pytest.raises(Absent, match=r"no grpcio.*its extra `autoscaler`"):
         autoscaler.locate(Settings(autoscaler_image="127.0.0.1:1/none"))
