@@ -37,9 +37,11 @@ def _objects():
 def _with_cures(command):
     start = time.perf_counter()
     done = subprocess.run([*command, *_TRIALS, "--json"], stdout=subprocess.PIPE)
-    seconds, findings = time.perf_counter() - start, json.loads(done.stdout)["findings"]
-    assert findings
-    assert all(each["cure"]["tried"] for each in findings), findings
+    seconds, result = time.perf_counter() - start, json.loads(done.stdout)
+    changes = [each["cure"] for each in result["findings"] if each["cure"]["patch"]]
+    assert changes
+    assert all(cure["tried"] for cure in changes), changes
+    assert not any("search for cures" in note for note in result["notes"]), result["notes"]
     return {"seconds": seconds}
 
 

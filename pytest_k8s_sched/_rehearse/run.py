@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from .._session.checkpoint import Checkpoint
 from .._session.scope import Scope
 from .._sync.refusals import refusal_of
 from .._sync.settling import current_message
+from .._sync.statuses import await_statuses
 from .capacity.usage import capacity, placements
 from .checks import check_disruption, check_placement
 from .checks.preemption import is_placeholder
@@ -189,6 +191,11 @@ class RehearsalRun:
 
     def run_trials(self, trials: Sequence[Trial]) -> None:
         """Run each from a checkpoint of the twin as it stands, and leave it as the last one did."""
+        view = self._scope.view
+        # A status that trails in the checkpoint would be written anew after every revert. That
+        # costs only time, so a controller that cannot write its own is no error.
+        with suppress(WaitTimeout):
+            await_statuses(view, 2 + len(view.own_workloads()) / 50)
         start, state = Checkpoint(self._scope), self._state()
         clock = TrialClock(self._scope, self._settle)
         self._placeholders = list(filter(is_placeholder, self._preempted(0)))

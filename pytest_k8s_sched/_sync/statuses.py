@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from .._kube.transport import PATIENCE
 from .._model.controllers import SCALABLE, WorkloadState
 from .._model.pods import is_active, is_ready
 from .._objects import Obj, condition, dig, is_terminating, title_of
@@ -34,7 +35,7 @@ def _trails(view: View, workload: WorkloadState) -> bool:
     return _is_overdue(view, owner)
 
 
-def await_statuses(view: View) -> None:
+def await_statuses(view: View, patience: float = PATIENCE) -> None:
     """Return once the test's controllers and PDBs have counted their pods."""
 
     def trailing() -> Iterator[str]:
@@ -43,5 +44,5 @@ def await_statuses(view: View) -> None:
             if counts and _trails(view, each):
                 yield f"the status of {title_of(each.owner)} trails its pods"
 
-    view.expect("the controllers", lambda: first_of(trailing()))
+    view.expect("the controllers", lambda: first_of(trailing()), patience)
     await_budgets(view)
