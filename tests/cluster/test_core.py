@@ -128,3 +128,13 @@ def test_deleting_by_uid_spares_a_namesake_and_is_no_error(namespace):
     assert api.delete(path, gracePeriodSeconds=0, preconditions={"uid": "earlier"}) is None
     assert api.get(path)["metadata"]["uid"] == pod.uid
     assert api.delete(path, gracePeriodSeconds=0, preconditions={"uid": pod.uid})
+
+
+def test_a_watch_without_a_resource_version_starts_though_its_kind_is_quiet(cluster, namespace):
+    from kubernetes import client, watch
+
+    namespace.pod("later").wait_running()  # etcd moves on, and no namespace changes
+
+    events = watch.Watch().stream(client.CoreV1Api(cluster.api).list_namespace, timeout_seconds=20)
+
+    assert namespace.name in (event["object"].metadata.name for event in events)

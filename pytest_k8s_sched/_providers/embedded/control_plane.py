@@ -38,6 +38,9 @@ _YEAR = "8760h"
 _MANY_NODES = 200
 # In percent of live memory. The API server holds 75 s of changes, 300 MB in a run of tests.
 _GARBAGE = {"kube-apiserver": "150"}
+# Before it starts a watch that names no resource version, the API server must hear that its cache
+# is current, and it cannot ask etcd 3.4 for that. Later releases refuse this as a flag.
+_PROGRESS = {"ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL": "500ms"}
 # Sockets in our private folder: no port to choose, and no other user can connect.
 _ETCD, _PEERS = f"unix://{SOCKET}", "unix://etcd:2"
 _EXTENDER_ERRORS = "schedule_one=5"  # the verbosity at which the scheduler logs them
@@ -81,6 +84,7 @@ class ControlPlane:
         # etcd refuses to start if a variable of the user's shadows one of our flags.
         env = {key: value for key, value in os.environ.items() if not key.startswith("ETCD_")}
         env = {"GOGC": _GARBAGE.get(name, "400"), "GOMEMLIMIT": "2GiB"} | env
+        env |= _PROGRESS if name == "etcd" else {}
         self._servers[name] = Server(name, command, self.folder, env, partial(self._exited, name))
 
     def _exited(self, name: str) -> None:
