@@ -21,7 +21,7 @@ FAULTS = {}
 # Their cure is advice that cannot be tried, or the owner asked for them, or they are a remark on
 # the input and no fault of a workload.
 UNCURED = {
-    *(p.PodLost, p.OnlyReplicaAway, p.RestartTakesAll, p.Gated, p.GatesLifted, p.KeepsNode),
+    *(p.PodLost, p.OnlyReplicaAway, p.RestartTakesAll, p.Gated, p.GatesLifted),
     *(p.AutoscalerLoop, p.DoubtfulThreshold, p.Invalid, p.UnknownFields, p.VersionMismatch),
     *(p.Duplicate, p.WrongCount, p.NoEffect, p.NothingToTry, p.RepeatedKey),
 }
@@ -358,6 +358,16 @@ class World:
             each["metadata"]["labels"][ZONE] = "ab"[index % 2]
         self.add(budget(self.name, maxUnavailable=1))
         return ["over 2 zones puts 2 in one"]
+
+    @plants(p.KeepsNode)
+    def scratch_volume(self):
+        self.alone(2, "--upgrade", "--strict")
+        for each in self.nodes:
+            each["metadata"]["labels"]["eks.amazonaws.com/nodegroup"] = "general"
+        self.add(other("NodeGroup", "general", "k8s-sched.io/v1", spec={"min": 1, "max": 9}))
+        self.spec["affinity"] = pod_affinity("podAntiAffinity", self.name, HOSTNAME)
+        self.spec["volumes"] = [{"name": "scratch", "emptyDir": {}}]
+        return ["local storage"]
 
 
 def apply(world, patch):
