@@ -2,12 +2,11 @@
 
 import argparse
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from .._errors import InputError
-from . import arguments, rehearsing
+from . import arguments
+from .files import writing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,21 +45,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_control_plane(parser, "timeout", "warm")
 
 
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-
-
 def _require_outputs(options: argparse.Namespace) -> None:
-    """Before the work, and so that a typo overwrites no input."""
+    """Make the output files' folders before the work, and refuse a file that is also an input."""
     inputs = (*options.files, *(options.values or ()), options.baseline, options.policy)
     used = {Path(file).resolve() for file in inputs if file}
     for path in filter(None, (options.junitxml, options.markdown)):
-        with _writing(path):
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir() or path.resolve() in used:
                 what = "a folder" if path.is_dir() else "named twice in this command"
                 raise InputError(f"cannot write {path}: it is {what}")
@@ -74,22 +65,18 @@ def run(options: argparse.Namespace) -> int:
     from .._rehearse.gate.repeat import repeat
     from .._rehearse.output import findings, html, json, junit, markdown, text
     from .._rehearse.recorder import Recorder
+    from .rehearsing import Invocation
 
     if options.runs is not None and options.runs < 1:
         raise InputError(f"--repeat takes a number of runs, 1 or more, not {options.runs}")
     baseline = Baseline.load(options.baseline) if options.baseline else None
-    given = rehearsing.Invocation(options, skips_invalid=True)
+    given, strict = Invocation(options, skips_invalid=True), options.strict
     _require_outputs(options)
     with given.rehearsal() as rehearsal:
         scope, folder = rehearsal.scope, given.settings.report
         recorder = Recorder(scope.view, with_pictures=folder is not None)
         search = Search(
-            rehearsal,
-            given.documents,
-            given.plan,
-            options.strict,
-            options.cure_time,
-            given.describe,
+            rehearsal, given.documents, given.plan, strict, options.cure_time, given.describe
         )
         if baseline:
             search.excused = baseline.knows
@@ -100,16 +87,20 @@ def run(options: argparse.Namespace) -> int:
     result.notes += findings.stale_acceptances(result)
     if baseline:
         baseline.compare(result)
-    summary = text.summary(result, strict=options.strict, verbose=options.verbose)
-    given.show(json.result_json(result), [summary])
+    # An invalid object is named once: as a finding in the text, or else on standard error.
+    is_all_invalid = result.inventory.invalid() and not result.coverage()[0]
+    if options.json or not is_all_invalid:
+        summary = text.summary(result, strict=strict, verbose=options.verbose)
+        given.show(json.result_json(result), [summary])
     for path, form in ((options.junitxml, junit.junit), (options.markdown, markdown.markdown)):
         if path:
-            with _writing(path):
-                path.write_text(form(result, strict=options.strict), encoding="utf-8")
+            with writing(path):
+                path.write_text(form(result, strict=strict), encoding="utf-8")
     if folder:
         page = html.write_report(
-            folder, scope.provider.label, result, recorder.pictures, strict=options.strict
+            folder, scope.provider.label, result, recorder.pictures, strict=strict
         )
         given.settings.say(f"report: {page}")
-    result.inventory.require_valid()
-    return result.exit_code(strict=options.strict)
+    if options.json or is_all_invalid:
+        result.inventory.require_valid()
+    return result.exit_code(strict=strict)

@@ -10,10 +10,12 @@ from .._objects import plural
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     parser.epilog = "One that a run is using is stopped too."
 
 
 def run(options: argparse.Namespace) -> int:
+    """Stop each keeper and wait for its end, and return the exit code."""
     from .._providers.embedded.warm import home
 
     stopped = 0

@@ -12,13 +12,24 @@ from .._objects import suffix
 
 
 @contextmanager
+def writing(file: Path) -> Iterator[None]:
+    """Turn an OSError of the block into an InputError that names the file."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot write {file}: {error.strerror}") from None
+
+
+@contextmanager
 def replacing(file: Path, *, private: bool = False) -> Iterator[IO[str]]:
     """A stream whose text takes the file's place, whole, if the block ends without an error.
 
     The file keeps its mode and owner, unless it is to be `private`. A symbolic link is followed.
     A device or a pipe is written to as it is.
     """
-    try:
+    with writing(file):
         if file.exists() and not file.is_file():
             with file.open("w", encoding="utf-8") as out:
                 yield out
@@ -36,7 +47,3 @@ def replacing(file: Path, *, private: bool = False) -> Iterator[IO[str]]:
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(f"cannot write {file}: {error.strerror}") from None

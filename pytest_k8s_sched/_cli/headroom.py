@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import arguments, rehearsing
+from . import arguments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -10,12 +10,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "Exit code: 0 an answer, also if it is none, 2 bad input, 3 it could not be run."
     )
-    parser.add_argument(
-        "--workload",
-        required=True,
-        metavar="NAME",
-        help="the workload to scale up, such as web, shop/web or shop/deployment/web",
-    )
+    text = "the workload to scale up, such as web, shop/web or shop/deployment/web"
+    parser.add_argument("--workload", required=True, metavar="NAME", help=text)
     arguments.add_input(parser)
     arguments.add_result(parser, strict=False)
     arguments.add_control_plane(parser, "timeout", "warm")
@@ -26,8 +22,9 @@ def run(options: argparse.Namespace) -> int:
     """Print the answer, and return the exit code."""
     from .._rehearse.capacity.headroom import find_workload, headroom
     from .._rehearse.output.answers import headroom_json, headroom_lines
+    from .rehearsing import Invocation
 
-    given = rehearsing.Invocation(options)
+    given = Invocation(options)
     workload = find_workload(given.inventory, options.workload)
     with given.rehearsal() as rehearsal:
         result = headroom(rehearsal, given.inventory, given.plan, workload)

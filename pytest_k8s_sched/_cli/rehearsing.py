@@ -1,4 +1,7 @@
-"""What `check`, `headroom` and `size` share: their input, their trials and their control plane."""
+"""What `check`, `headroom` and `size` share: their input, their trials and their control plane.
+
+It loads all of `_rehearse`, so a command imports it only once it runs.
+"""
 
 import argparse
 import re
@@ -8,37 +11,42 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from string import ascii_lowercase
-from typing import TYPE_CHECKING
 
 import orjson
 
+from .._binaries import autoscaler, descheduler
+from .._connect import connected
 from .._documents.sources import Document, read_stream
 from .._errors import ApiError, InputError, SchedError
 from .._kube.kinds import NODE
 from .._objects import Obj, printable
+from .._providers.embedded.node_specs import Workers
+from .._rehearse.findings import Finding
+from .._rehearse.input.inventory import Inventory
+from .._rehearse.input.versions import on_own_version
+from .._rehearse.load import Setup, nodes_of
+from .._rehearse.problems import NoEffect, Problem
+from .._rehearse.render.repository import Repository
+from .._rehearse.run import Plan, Rehearsal
+from .._rehearse.trials import Flags
 from .._settings import Settings
+from ..descheduler import _policy
 from . import shared
-
-if TYPE_CHECKING:
-    from .._providers.embedded.node_specs import Workers
-    from .._rehearse.input.inventory import Inventory
-    from .._rehearse.problems import Problem
-    from .._rehearse.render.repository import Repository
-    from .._rehearse.run import Rehearsal
 
 _SIZES = {"workers": "--nodes", "cpu": "--cpu", "memory": "--memory", "zones": "--zones"}
 
 
 def _zones(text: str) -> list[str]:
-    names = (
-        list(ascii_lowercase[: int(text)]) if text.isdecimal() else text.replace(" ", "").split(",")
-    )
-    if not names or not all(names) or (text.isdecimal() and int(text) > 26):
+    if not text.isdecimal():
+        names = text.replace(" ", "").split(",")
+    else:
+        names = list(ascii_lowercase[: int(text)]) if int(text) <= 26 else []
+    if not names or not all(names):
         raise InputError(f"--zones takes a number from 1 to 26, or names with commas, not {text!r}")
     return names
 
 
-def _read(repository: "Repository", files: list[str]) -> list[str]:
+def _read(repository: Repository, files: list[str]) -> list[str]:
     """Read the files into the repository, and return those that hold no document."""
     empty = []
     for file in dict.fromkeys(files):
@@ -56,10 +64,8 @@ def _read(repository: "Repository", files: list[str]) -> list[str]:
 
 
 @contextmanager
-def started(settings: Settings, size: "Workers") -> Iterator["Rehearsal"]:
+def started(settings: Settings, size: Workers) -> Iterator[Rehearsal]:
     """A control plane for rehearsals, while the context lasts."""
-    from .._connect import connected
-    from .._rehearse.run import Rehearsal
 
     with ExitStack() as stack:
         try:
@@ -75,14 +81,6 @@ class Invocation:
     """A command's options, read and checked before any control plane starts."""
 
     def __init__(self, options: argparse.Namespace, *, skips_invalid: bool = False) -> None:
-        from .._binaries import autoscaler
-        from .._binaries.descheduler import locate
-        from .._rehearse.input.versions import on_own_version
-        from .._rehearse.load import Setup, nodes_of
-        from .._rehearse.render.repository import Repository
-        from .._rehearse.run import Plan
-        from .._rehearse.trials import Flags
-        from ..descheduler import _policy
 
         self._options, settings = options, shared.settings_of(options)
         if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", options.namespace):
@@ -101,9 +99,8 @@ class Invocation:
             has_workers=any((options.workers, options.cpu, options.memory)),
             skips_invalid=skips_invalid,
         )
-        flags = Flags(
-            **{f.name: getattr(options, f.name) for f in fields(Flags) if f.name in options}
-        )
+        given = {f.name: getattr(options, f.name) for f in fields(Flags) if f.name in options}
+        flags = Flags(**given)
         trials = flags.trials()
         policy = _policy.load(options.policy) if getattr(options, "policy", None) else None
         self._repository = Repository(settings, options.namespace, options.values or ())
@@ -113,14 +110,12 @@ class Invocation:
         for trial in () if self.inventory.growing else trials:  # or its nodes are yet to come
             trial.validate([each.data for each in nodes_of(self.inventory, setup, "", self._size)])
         self.settings = on_own_version(settings, self.inventory)
-        self.plan = Plan(setup, None, trials)
-        if flags.scale_down:
+        if flags.scale_down:  # so that a program that cannot be had shows before the work
             autoscaler.locate(self.settings)
-        if policy:
-            self.plan = replace(self.plan, descheduler=(locate(self.settings), policy))
+        with_policy = (descheduler.locate(self.settings), policy) if policy else None
+        self.plan = Plan(setup, with_policy, trials)
 
-    def _unused(self, inventory: "Inventory") -> Iterator["Problem"]:
-        from .._rehearse.problems import NoEffect
+    def _unused(self, inventory: Inventory) -> Iterator[Problem]:
 
         yield from (NoEffect([file], "it is empty") for file in self._empty)
         flags = [flag for name, flag in _SIZES.items() if getattr(self._options, name) is not None]
@@ -129,16 +124,15 @@ class Invocation:
         if self._options.hpa == "max" and not inventory.ranges:
             yield NoEffect(["--hpa max"], "nothing is autoscaled")
 
-    def describe(self, documents: Iterable[Document]) -> "Inventory":
+    def describe(self, documents: Iterable[Document]) -> Inventory:
         """The inventory of these documents, with a warning for each argument that has no effect."""
-        from .._rehearse.findings import Finding
 
         inventory = self._repository.describe(documents)
         unused = (Finding(problem, warning=True) for problem in self._unused(inventory))
         return replace(inventory, findings=(*inventory.findings, *unused))
 
     @contextmanager
-    def rehearsal(self) -> Iterator["Rehearsal"]:
+    def rehearsal(self) -> Iterator[Rehearsal]:
         """Start the control plane. What its API server refuses is bad input."""
         with started(self.settings, self._size) as rehearsal:
             try:
@@ -149,7 +143,7 @@ class Invocation:
                 raise
 
     def show(self, result: Obj, lines: Iterable[str]) -> None:
-        """Print the one or the other, as `--json` says."""
+        """Print the result with `--json`, and otherwise the lines."""
         if self._options.json:
             print(orjson.dumps(result, option=orjson.OPT_INDENT_2).decode())
         else:

@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import arguments, rehearsing
+from . import arguments
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -10,12 +10,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "Exit code: 0 an answer, 1 no size would do, 2 bad input, 3 it could not be run."
     )
-    parser.add_argument(
-        "--pool",
-        required=True,
-        metavar="NAME",
-        help="a Pool document, a NodePool, or a pool of real nodes",
-    )
+    text = "a Pool document, a NodePool, or a pool of real nodes"
+    parser.add_argument("--pool", required=True, metavar="NAME", help=text)
     arguments.add_input(parser)
     arguments.add_trials(parser)
     arguments.add_result(parser, strict=True)
@@ -28,8 +24,9 @@ def run(options: argparse.Namespace) -> int:
     from .._rehearse.capacity.resizing import Resizer
     from .._rehearse.capacity.size import size
     from .._rehearse.output.answers import size_json, size_lines
+    from .rehearsing import Invocation
 
-    given = rehearsing.Invocation(options)
+    given = Invocation(options)
     resizer = Resizer(given.documents, given.describe, options.pool)
     with given.rehearsal() as rehearsal:
         result = size(rehearsal, resizer, given.plan, strict=options.strict)

@@ -11,14 +11,15 @@ from .files import replacing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    """Add the command's arguments."""
     arguments.add_settings(parser, "kubeconfig", text="default: as for kubectl")
     arguments.add_settings(parser, "context", text="default: the current one")
-    parser.add_argument(
-        "-o", "--output", type=shared.absolute, metavar="FILE", help="default: standard output"
-    )
+    text = "default: standard output"
+    parser.add_argument("-o", "--output", type=shared.absolute, metavar="FILE", help=text)
 
 
 def run(options: argparse.Namespace) -> int:
+    """Write the snapshot, and return the exit code."""
     from .._rehearse import snapshot
 
     settings, file = shared.settings_of(options), options.output

@@ -11,15 +11,13 @@ def _folder() -> Path:
 
 
 def run(arguments: list[str]) -> int:
+    """Run pytest on the suite, and return its exit code."""
     import pytest
 
     folder = _folder()
     # "scheduling/test_filters.py" selects within the suite, wherever that is installed.
-    inside = [
-        a
-        for a in arguments
-        if a.startswith(("scheduling", "descheduler", "autoscaler")) and "/" in a
-    ]
+    parts = ("scheduling", "descheduler", "autoscaler")
+    inside = [each for each in arguments if each.startswith(parts) and "/" in each]
     rest = [argument for argument in arguments if argument not in inside]
     # The suite's own settings, not those of the project that we happen to be in.
     own = ["-c", str(folder / "suite.ini"), "--rootdir", str(folder), "-p", "no:cacheprovider"]

@@ -12,13 +12,10 @@ from .files import replacing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--kubeconfig",
-        dest="file",
-        type=shared.absolute,
-        metavar="FILE",
-        help="written once the cluster is ready, and removed at the end",
-    )
+    """Add the command's arguments."""
+    text = "written once the cluster is ready, and removed at the end"
+    add = parser.add_argument
+    add("--kubeconfig", dest="file", type=shared.absolute, metavar="FILE", help=text)
     arguments.add_workers(parser, "the worker nodes")
     arguments.add_control_plane(parser)
 
@@ -32,6 +29,7 @@ def _check_target(file: Path) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    """Serve until interrupted, and return the exit code."""
     from .._connect import connected
 
     size, file = shared.workers_of(options), options.file
