@@ -95,14 +95,19 @@ def asked_replicas(owner: Obj) -> int:
     return int(annotations_of(owner).get(ASKED_REPLICAS) or replicas_of(owner))
 
 
-def min_available(owner: Obj) -> int:
-    """The fewest Ready pods that its annotation allows. Raises InputError if that is no number."""
+def min_available(owner: Obj) -> int | str:
+    """The fewest Ready pods that its annotation allows, as a number or a percentage for `scaled`.
+
+    Raises InputError if it is neither.
+    """
     if owner["kind"] == "Pod":  # which may only have it from its template
         return 0
     notes = annotations_of(template_of(owner) or {}) | annotations_of(owner)
-    if not re.fullmatch(r" *[0-9]{1,9} *", text := str(notes.get(MIN_AVAILABLE, 0))):
-        raise InputError(f'{MIN_AVAILABLE} takes a number of pods, such as "2", not {text!r}')
-    return int(text)
+    text = str(notes.get(MIN_AVAILABLE, 0))
+    if not re.fullmatch(r" *([0-9]{1,9}|[0-9]{1,2}%|100%) *", text):
+        wanted = 'a number of pods or a percentage up to 100, such as "2" or "50%"'
+        raise InputError(f"{MIN_AVAILABLE} takes {wanted}, not {text!r}")
+    return text.strip() if "%" in text else int(text)
 
 
 def size_of(workload: WorkloadState) -> int:

@@ -2,36 +2,41 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, dataclass_transform
 
 from .._model.scale_down import Hold
 from .._model.spread import Spread
 from .._objects import Obj
 
 
-@dataclass(frozen=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+@dataclass(frozen=True, kw_only=True)
 class Problem:
-    """One thing that is wrong. Users know it by its `kind`, which several classes may share."""
+    """One thing that is wrong. Users know it by its `kind`, which several classes may share.
+
+    Every subclass is a frozen dataclass too, and needs no decorator.
+    """
 
     kind: ClassVar[str]
-    # How bad it is: the pods that are missing, held, or beyond the allowed skew.
-    pods: int = field(default=0, kw_only=True)
+    pods: int = 0  # how bad it is: the pods that are missing, held, or beyond the allowed skew
+    stalls_rollout: bool = False  # it keeps a rolling restart from ending
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True)(cls)
 
 
 # A workload lacks pods.
 
 
-@dataclass(frozen=True, kw_only=True)
 class Shortage(Problem):
     """`pods` of the `wanted` do not run. Of those, `uncreated` wait their turn behind the others."""
 
+    _: KW_ONLY
     wanted: int = 1
     uncreated: int = 0
-    stalls_rollout: bool = False
     ready: int | None = None  # how many are Ready, at the end of a trial
 
 
-@dataclass(frozen=True)
 class Unschedulable(Shortage):
     """The scheduler finds no node for pods like `pod`, and says so in `message`."""
 
@@ -47,7 +52,6 @@ class Gated(Unschedulable):
     kind = "gated"
 
 
-@dataclass(frozen=True)
 class PodsRefused(Shortage):
     """The API server refuses what the controller would create, with that message."""
 
@@ -55,7 +59,6 @@ class PodsRefused(Shortage):
     message: str
 
 
-@dataclass(frozen=True)
 class Rejected(Shortage):
     """A kubelet does not admit pods like `pod`."""
 
@@ -63,7 +66,6 @@ class Rejected(Shortage):
     pod: Obj
 
 
-@dataclass(frozen=True)
 class CannotStart(Shortage):
     """Pods like `pod` are bound to a node, and their containers or volumes never come up."""
 
@@ -72,7 +74,6 @@ class CannotStart(Shortage):
     node_exists: bool
 
 
-@dataclass(frozen=True)
 class Stranded(Shortage):
     """Pods are on a node that has gone silent, and nothing replaces them."""
 
@@ -80,7 +81,6 @@ class Stranded(Shortage):
     because: Literal["no node is Ready", "they tolerate it", "they stay Terminating"]
 
 
-@dataclass(frozen=True)
 class ControllerStuck(Shortage):
     """The controller does not get what it wants, for none of the reasons above."""
 
@@ -95,10 +95,9 @@ class NoNode(Problem):
     kind = "no-node"
 
 
-# Its spread constraint at `index` is violated, or has no effect.
+# One of its topology spread constraints is violated, or has no effect.
 
 
-@dataclass(frozen=True)
 class SpreadProblem(Problem):
     """Something is wrong with the spread constraint at `index` of the workload's newest pod."""
 
@@ -106,7 +105,6 @@ class SpreadProblem(Problem):
     index: int
 
 
-@dataclass(frozen=True)
 class Skew(SpreadProblem):
     """The pods are spread less evenly than the constraint allows."""
 
@@ -129,7 +127,6 @@ class UnknownTopologyKey(SpreadProblem):
 # A disruption costs it pods, or it stops the disruption.
 
 
-@dataclass(frozen=True)
 class EvictionRefused(Problem):
     """These PodDisruptionBudgets keep pods like `pod` on a node that is drained."""
 
@@ -139,7 +136,6 @@ class EvictionRefused(Problem):
     overlap: bool
 
 
-@dataclass(frozen=True)
 class Preempted(Problem):
     """The scheduler has preempted these pods, which broke those PodDisruptionBudgets."""
 
@@ -149,7 +145,6 @@ class Preempted(Problem):
     replacement: Literal["runs", "has no room", "has no controller"] = "runs"
 
 
-@dataclass(frozen=True)
 class TooFewReady(Problem):
     """Only `ready` of the `wanted` pods were Ready for that many seconds, or with None, to the end.
 
@@ -166,6 +161,7 @@ class TooFewReady(Problem):
     seconds: int | None = None
     by: Literal["place", "drains", "rollout", "preemption", "replicas"] = "place"
     needed: int = 0  # by the PodDisruptionBudget `pdb`, or without one, by its annotation
+    annotated: int | str = 0  # that annotation as it is written, which may be a percentage
     pdb: str = ""
     victims: Sequence[Obj] = ()
 
@@ -188,7 +184,6 @@ class JobFailed(Problem):
     kind = "job-failed"
 
 
-@dataclass(frozen=True)
 class OnlyReplicaAway(Problem):
     """Its single pod is away for that many seconds, until another is Ready."""
 
@@ -208,7 +203,6 @@ class Returns(Problem):
     kind = "returns"
 
 
-@dataclass(frozen=True)
 class KeepsNode(Problem):
     """A node autoscaler would not remove a node that holds a pod like `pod`, though a drain does."""
 
@@ -218,7 +212,6 @@ class KeepsNode(Problem):
     nodes: Sequence[str] = ()  # those that the real cluster-autoscaler has kept for it
 
 
-@dataclass(frozen=True)
 class AutoscalerLoop(Problem):
     """cluster-autoscaler keeps removing nodes, and their pods or the policy bring new ones."""
 
@@ -236,7 +229,6 @@ class ToleratesCordon(Problem):
     kind = "returns"
 
 
-@dataclass(frozen=True)
 class OtherPlatform(Problem):
     """Nothing keeps its pods off nodes whose label `key`, an OS or architecture, is not `own`."""
 
@@ -246,7 +238,6 @@ class OtherPlatform(Problem):
     others: Sequence[str]
 
 
-@dataclass(frozen=True)
 class VolumeMayStay(Problem):
     """A rollout keeps the old pod, whose node holds that ReadWriteOnce PVC, until the new one runs."""
 
@@ -254,7 +245,6 @@ class VolumeMayStay(Problem):
     claim: str
 
 
-@dataclass(frozen=True)
 class DaemonKeptOff(Problem):
     """A DaemonSet has no pod on these nodes, because its toleration just misses their taint."""
 
@@ -265,7 +255,6 @@ class DaemonKeptOff(Problem):
 # The descheduler's policy
 
 
-@dataclass(frozen=True)
 class PolicyLoop(Problem):
     """After that many passes, the policy still evicts pods of these workloads."""
 
@@ -279,7 +268,6 @@ class PolicyLoop(Problem):
     removed: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
 class DoubtfulThreshold(Problem):
     """A percentage of the policy looks like a fraction. `remark` is the policy validator's."""
 
@@ -290,7 +278,6 @@ class DoubtfulThreshold(Problem):
 # The input alone shows these.
 
 
-@dataclass(frozen=True)
 class Missing(Problem):
     """An object names a `what` that the input lacks. A snapshot makes it `certain` that none exists.
 
@@ -305,7 +292,6 @@ class Missing(Problem):
     others: Sequence[str] = ()  # further workloads that miss it, if it is only a warning
 
 
-@dataclass(frozen=True)
 class AppliedLater(Problem):
     """Its pods need that object, which Helm, or else Argo CD, applies only once they have run."""
 
@@ -317,7 +303,6 @@ class AppliedLater(Problem):
     ahead: Mapping[str, str | None]  # the annotations with which it would come first
 
 
-@dataclass(frozen=True)
 class UndercutsAutoscaler(Problem):
     """Its manifest states fewer `replicas` than the `least` of that autoscaler."""
 
@@ -327,7 +312,6 @@ class UndercutsAutoscaler(Problem):
     autoscaler: str
 
 
-@dataclass(frozen=True)
 class RepeatedKey(Problem):
     """A mapping has that key twice, with different values."""
 
@@ -335,7 +319,6 @@ class RepeatedKey(Problem):
     key: str
 
 
-@dataclass(frozen=True)
 class NodeNameSkipsBinding(Problem):
     """Its pods bypass the scheduler, so nothing chooses a node for that WaitForFirstConsumer PVC."""
 
@@ -344,7 +327,6 @@ class NodeNameSkipsBinding(Problem):
     storage_class: str
 
 
-@dataclass(frozen=True)
 class ObjectRefused(Problem):
     """Admission refuses the object itself, with that message."""
 
@@ -352,7 +334,6 @@ class ObjectRefused(Problem):
     message: str
 
 
-@dataclass(frozen=True)
 class Invalid(Problem):
     """An object would not pass validation. A warning if the twin only stands in for it."""
 
@@ -360,7 +341,6 @@ class Invalid(Problem):
     message: str
 
 
-@dataclass(frozen=True)
 class UnknownFields(Problem):
     """It has fields that this Kubernetes does not know. If not `dropped`, they get it refused."""
 
@@ -369,7 +349,6 @@ class UnknownFields(Problem):
     dropped: bool = True
 
 
-@dataclass(frozen=True)
 class GatesLifted(Problem):
     """It was tried without these scheduling gates."""
 
@@ -377,7 +356,6 @@ class GatesLifted(Problem):
     gates: Sequence[str]
 
 
-@dataclass(frozen=True)
 class Paused(Problem):
     """It is paused or suspended, so it makes no pods."""
 
@@ -385,7 +363,6 @@ class Paused(Problem):
     suspended: bool = False
 
 
-@dataclass(frozen=True)
 class PdbMatchesNothing(Problem):
     """A PodDisruptionBudget with that selector covers no pod of the input."""
 
@@ -393,7 +370,6 @@ class PdbMatchesNothing(Problem):
     selector: str
 
 
-@dataclass(frozen=True)
 class VersionMismatch(Problem):
     """A snapshot of the minor version `snapshot` runs on the version `twin`."""
 
@@ -402,7 +378,6 @@ class VersionMismatch(Problem):
     twin: str
 
 
-@dataclass(frozen=True)
 class Duplicate(Problem):
     """An object is given twice, and replaces the one at `origin`."""
 
@@ -410,7 +385,6 @@ class Duplicate(Problem):
     origin: str
 
 
-@dataclass(frozen=True)
 class WrongCount(Problem):
     """A snapshot does not hold as many objects as it states."""
 
@@ -419,7 +393,6 @@ class WrongCount(Problem):
     found: int
 
 
-@dataclass(frozen=True)
 class NoEffect(Problem):
     """These arguments of the command had no effect."""
 

@@ -26,7 +26,7 @@ class Recorder:
     _known: set[tuple[str, str]] = field(default_factory=set)
 
     def diagnoses(self, findings: list[Finding]) -> list[str]:
-        """Those that are about any of these findings: a policy may have mended the others."""
+        """The diagnoses about any of these findings: a policy may have mended the others."""
         keys = {finding.key for finding in findings}
         return [text for about, text in self._diagnosed if about & keys]
 
@@ -39,9 +39,8 @@ class Recorder:
             names, keys = {each.workload for each in new}, {each.key for each in new}
             pods = [pod for w in state.workloads if label_of(w.owner) in names for pod in w.pods]
             for text in diagnose(Evidence.of(self.view, rehearsed=True), pods):
-                self._diagnosed.append(
-                    (keys, text if step == PLACEMENT else wording.after(step, text))
-                )
+                text = text if step == PLACEMENT else wording.after(step, text)
+                self._diagnosed.append((keys, text))
         if self.with_pictures:
             outcome = {
                 "name": step.name,

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from .._explain.proposals import Ref
 from .._kube import kinds
 from .._objects import Obj
 from .checks.readiness import Effect
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
     from .gate.baseline import Comparison
     from .growth.grower import Gain
 
-_WORKLOADS = {name.lower() for name in (*kinds.CONTROLLER_NAMES, "Pod", "CronJob")}
+# As they stand in a label.
+WORKLOAD_KINDS = {name.lower() for name in (*kinds.CONTROLLER_NAMES, "Pod", "CronJob")}
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Result:
     nodes: int = 0
     workloads: list[Obj] = field(default_factory=list)  # where the pods of each are
     capacity: Obj = field(default_factory=dict)  # once it has settled, before any trial
-    at_rest: dict[str, Effect] = field(default_factory=dict)  # the Ready pods of each, likewise
+    at_rest: dict[str, Effect] = field(default_factory=dict)  # each one's Ready pods by then
     policy: Obj | None = None
     shrinking: Shrinking | None = None  # with `--scale-down`
     steps: list[StepResult] = field(default_factory=list)
@@ -56,7 +58,7 @@ class Result:
     notes: list[str] = field(default_factory=list)  # which bear on the verdict
     assumptions: list[str] = field(default_factory=list)  # notes that only `--verbose` prints
     untried: list[tuple[str, str]] = field(default_factory=list)  # what, and of which object
-    known_gaps: Collection[str] = ()  # those of the baseline
+    known_gaps: Collection[str] = ()  # the gaps that the baseline had too
     unsettled: Collection[str] = ()  # the workloads that did not come to rest
     timed_out: bool = False  # something was left unchecked for lack of time
     diagnoses: list[str] = field(default_factory=list)
@@ -88,7 +90,7 @@ class Result:
         return sorted({name for gap in untried if gap.bears_on_pods for name in untried[gap]})
 
     def failing_gaps(self, *, strict: bool) -> list[str]:
-        """Those that make the exit code 1."""
+        """The gaps that make the exit code 1."""
         return [name for name in self.gaps() if strict and name not in self.known_gaps]
 
     def coverage(self) -> tuple[int, int]:
@@ -98,12 +100,13 @@ class Result:
         tried = {row["workload"] for row in self.workloads} | set(map(label_of, applied))
         left = {n for gap, names in inventory.untried.items() if gap.is_workload for n in names}
         left.update(self.unsettled)
-        invalid = {each.workload for each in inventory.invalid()}
-        left |= {n for n in invalid if n in tried or _WORKLOADS & {*n.split("/")[-2:-1]}}
+        for name in (each.workload for each in inventory.invalid() if each.workload):
+            if name in tried or Ref.of_label(name).kind in WORKLOAD_KINDS:
+                left.add(name)
         return len(tried - left), len(tried | left)
 
     def exit_code(self, *, strict: bool) -> int:
-        """That of `check`."""
+        """The exit code of `check`."""
         if self.inventory.invalid():
             return 2
         if self.failing(strict=strict) or self.failing_gaps(strict=strict):

@@ -32,7 +32,7 @@ from .input.remarks import Gap
 from .load import Setup, load
 from .loading.settler import Settler
 from .output import wording
-from .problems import NothingToTry, Skew
+from .problems import NothingToTry, Skew, TooFewReady
 from .result import Result, StepResult
 from .trials.base import Context, Trial
 from .trials.clock import TrialClock
@@ -78,7 +78,6 @@ class RehearsalRun:
         self._settle = Settler(scope, carry_on=True)
         self._settle.grower = grower
         self._start: Checkpoint | None = None  # set while a trial's changes can be reverted
-        self._placeholders: list[Obj] = []  # those that were preempted before any trial
         self._descheduler: tuple[Path, Obj] | None = None
         self.result = Result(inventory, scope.view.version)
 
@@ -96,6 +95,10 @@ class RehearsalRun:
         with view.cache.lock:
             ended = (each for each in view.history.pods.values() if each.cause == "preempted")
             return [each.pod for each in ended if (each.ended or 0) > since]
+
+    def _placeholders(self) -> list[Obj]:
+        """The pods of negative priority that have been preempted so far."""
+        return list(filter(is_placeholder, self._preempted(0)))
 
     def _with_source(self, finding: Finding) -> Finding:
         """With the place of its workload, and excused if the input gives a reason to."""
@@ -152,15 +155,16 @@ class RehearsalRun:
         self._descheduler = program, policy
         outcome, found = run_policy(self._scope, program, policy)
         self._settle.grow()
-        placeholders = list(filter(is_placeholder, self._preempted(0)))
-        left = check_placement(state := self._state(), placeholders)
+        state = self._state()
+        left = check_placement(state, self._placeholders())
         result.capacity, result.policy = capacity(state), outcome | {"workloads": placements(state)}
         mended = known - {each.key for each in left}
         result.reported = [each for each in result.reported if each.key not in mended]
         new = (f for f in left if f.key not in known and not isinstance(f.problem, Skew))
         self._report(POLICY, state, [*new, *found])
 
-    def _try(self, trial: Trial, context: Context, known: Sequence[Finding]) -> None:
+    def _try(self, trial: Trial, context: Context, known: list[Finding], spent: list[Obj]) -> None:
+        """Run and check its steps. The `known` findings and `spent` placeholders predate all trials."""
         view, clock, clean = self._scope.view, context.clock, True
         worst: dict[tuple[Key, bool], int] = {}
         first = capture(view), view.changes.step()
@@ -173,8 +177,7 @@ class RehearsalRun:
             if given_up := self._settle.given_up:  # they are not in `after`, and have not gone
                 watched = [w for w in before.workloads if label_of(w.owner) not in given_up]
                 before = replace(before, workloads=watched)
-            preempted = [*self._placeholders, *self._preempted(first[1])]
-            disruption = replace(disruption, preempted=preempted)
+            disruption = replace(disruption, preempted=[*spent, *self._preempted(first[1])])
             losses = effects(before, after, disruption, clock.changes(since, disruption.silent))
             found = check_disruption(before, after, disruption, losses, known)
             if disruption.goes_on and self.grower:
@@ -198,9 +201,8 @@ class RehearsalRun:
             await_statuses(view, 2 + len(view.own_workloads()) / 50)
         start, state = Checkpoint(self._scope), self._state()
         clock = TrialClock(self._scope, self._settle)
-        self._placeholders = list(filter(is_placeholder, self._preempted(0)))
         context = Context(self._scope, self._settle, clock, state, self.result, self._descheduler)
-        known = check_placement(state)
+        known, spent = check_placement(state), self._placeholders()
         for trial in trials if self.grower else ():  # only now are its nodes known
             trial.validate(list(state.nodes.values()))
         for trial in [each for given in trials for each in given.expand(context)]:
@@ -208,7 +210,7 @@ class RehearsalRun:
             self._start = start
             try:
                 with clock.running(in_waves=trial.goes_in_waves(state)):
-                    self._try(trial, context, known)
+                    self._try(trial, context, known, spent)
                 if found := list(trial.follow_up(context)):
                     self._report(Step(trial.kind, trial.target), self._state(), found)
             except WaitTimeout as error:
@@ -229,16 +231,21 @@ class RehearsalRun:
 
     def finish(self) -> Result:
         """The result, which names the workloads that did not settle in time, or ran on a guess."""
-        self.result.unsettled = list(self._settle.given_up)
+        result, untried = self.result, dict(self.result.inventory.untried)
+        result.unsettled = list(self._settle.given_up)
         for workload, seen in self._settle.given_up.items():
             self._ran_out(f"{workload} ({seen})")
-        guesses = (gain for gain in self.result.gains if gain.offer.basis is Basis.GUESS)
+        guesses = (gain for gain in result.gains if gain.offer.basis is Basis.GUESS)
         if names := sorted({name for gain in guesses for name in gain.workloads}):
-            untried = {**self.result.inventory.untried, Gap.GUESSED_NODES: names}
-            self.result.inventory = replace(self.result.inventory, untried=untried)
+            untried[Gap.GUESSED_NODES] = names
+        # A workload whose 0 replicas break its own min-available has been judged after all.
+        judged = {f.workload for f in result.findings if isinstance(f.problem, TooFewReady)}
+        if names := [name for name in untried.pop(Gap.NO_REPLICAS, ()) if name not in judged]:
+            untried[Gap.NO_REPLICAS] = names
+        result.inventory = replace(result.inventory, untried=untried)
         for url in sorted(self._scope.components("a twin").hooks().failed_extenders):
-            self.result.untried.append((wording.NO_SCORES, url.rpartition("@")[2]))
-        return self.result
+            result.untried.append((wording.NO_SCORES, url.rpartition("@")[2]))
+        return result
 
 
 class Rehearsal:

@@ -45,6 +45,26 @@ def test_invalid_objects_do_not_cost_the_others_their_results(cli):
     assert cli("headroom", "--workload=web", refused, app("web", 1, 1)).code == 2
 
 
+def test_the_text_names_an_invalid_object_once(cli):
+    refused = app("refused", 2, 1, dnsPolicy="Never")
+
+    mixed, alone = cli("check", refused, app("web", 1, 1)), cli("check", refused)
+
+    assert (mixed.code, mixed.out.count("dnsPolicy"), mixed.err.count("dnsPolicy")) == (2, 1, 0)
+    assert (alone.code, alone.out, alone.err.count("dnsPolicy")) == (2, "", 1)
+
+
+def test_a_workload_without_replicas_is_a_finding_or_not_checked_and_never_both(cli):
+    short, off = app("short", 0, 1), app("off", 0, 1)
+    short["metadata"]["annotations"] = {"k8s-sched.io/min-available": "2"}
+
+    result = cli("check", "--json", "--cure-time=0", short, off).data
+
+    assert kinds(result["findings"]) == {"short": "degraded"}
+    assert result["unchecked"] == ["the pod templates of workloads with 0 replicas: deployment/off"]
+    assert result["coverage"] == {"checked": 1, "workloads": 2, "gaps": []}
+
+
 def policy(name, group, resource, expression, **binding):
     version = "admissionregistration.k8s.io/v1"
     rule = {

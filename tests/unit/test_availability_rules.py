@@ -51,6 +51,9 @@ def dip(objects, lost, disruption=DRAIN):
         (3, 1, {"minAvailable": 3}, None, []),
         (4, 1, None, "4", ["degraded"]),
         (4, 1, None, "3", []),
+        (4, 1, None, "75%", []),
+        (4, 1, None, "76%", ["degraded"]),  # rounded up
+        (4, 1, None, "0%", []),
         (1, 1, None, None, ["warning: away"]),
         (1, 1, {"maxUnavailable": 1}, None, ["warning: away"]),
         (1, 1, {"minAvailable": 1}, None, ["degraded"]),
@@ -106,8 +109,23 @@ def test_the_annotation_holds_without_a_trial_too():
     assert brief(check_placement(state(*annotated(workload("web", None), "1")))) == ["pending"]
 
 
-@pytest.mark.parametrize("text", ["two", "-1", "50%", "", "²"])
-def test_the_annotation_must_be_a_number_also_on_the_pod_template(text):
+def test_a_percentage_in_the_annotation_is_shown_with_its_arithmetic():
+    (found,) = dip(annotated(workload("web", "b1", "b1", "c1"), "50%"), 2)
+    assert found.message.endswith("asks for 50% of 3, which rounds up to 2")
+
+
+def test_a_percentage_of_no_replicas_asks_for_none():
+    assert brief(check_placement(state(*annotated(workload("web"), "1")))) == ["degraded"]
+    assert check_placement(state(*annotated(workload("web"), "100%"))) == []
+
+
+def test_a_job_is_not_judged_by_the_annotation():
+    job = workload("web", kind="Job", suspend=True, parallelism=1)
+    assert check_placement(state(*annotated(job, "1"))) == []
+
+
+@pytest.mark.parametrize("text", ["two", "-1", "101%", "0.5%", "%", "", "²"])
+def test_the_annotation_must_be_a_number_or_a_percentage_also_on_the_pod_template(text):
     web = owner("Deployment", "web", 2)
     web["spec"]["template"]["metadata"]["annotations"] = {MINIMUM: text}
     with pytest.raises(InputError, match="takes a number of pods"):

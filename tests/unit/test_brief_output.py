@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import replace
+from dataclasses import fields, replace
+from string import Formatter
 
 import pytest
 from support import DATA
@@ -15,8 +16,10 @@ from pytest_k8s_sched._rehearse.checks.readiness import Effect
 from pytest_k8s_sched._rehearse.findings import PLACEMENT, Cure, Finding, Step
 from pytest_k8s_sched._rehearse.input.inventory import Draft
 from pytest_k8s_sched._rehearse.input.remarks import Note
+from pytest_k8s_sched._rehearse.output import wording
 from pytest_k8s_sched._rehearse.output.html import write_report
 from pytest_k8s_sched._rehearse.output.markdown import markdown
+from pytest_k8s_sched._rehearse.output.tables import changes_text
 from pytest_k8s_sched._rehearse.output.text import summary
 from pytest_k8s_sched._rehearse.problems import (
     OnlyReplicaAway,
@@ -41,9 +44,9 @@ def away(name, trial, seconds=1):
     return Finding(OnlyReplicaAway(seconds, pods=1), name, warning=True, trial=trial)
 
 
-def pending(pods, trial, **fields):
+def pending(pods, trial, **more):
     problem = Unschedulable({}, "words", pods=pods, wanted=6, stalls_rollout=trial == RESTART)
-    return Finding(problem, WEB, trial=trial, why=NO_ROOM, **fields)
+    return Finding(problem, WEB, trial=trial, why=NO_ROOM, **more)
 
 
 def test_warnings_that_say_the_same_are_one_line():
@@ -154,3 +157,17 @@ def test_a_finding_says_that_an_autoscaler_has_raised_the_requests():
         each.inventory.note(Note.RAISED_REQUESTS, [WEB])
 
     assert ["minAllowed" in summary(each) for each in (red, green)] == [True, False]
+
+
+def test_each_statement_names_only_fields_of_its_problem():
+    for problem, text in wording._STATEMENTS.items():
+        named = {name for _, name, _, _ in Formatter().parse(text) if name}
+        assert named <= {each.name for each in fields(problem)}, problem
+
+
+def test_a_table_of_changes_that_is_cut_says_so():
+    change = {"figure": "nodes", "resource": None, "before": 1, "after": 2}
+
+    text = changes_text([change | {"of": f"pool {number}"} for number in range(42)])
+
+    assert text.endswith("\nand 2 more; --json has all")

@@ -12,7 +12,7 @@ from ..._model.pods import is_active, is_tied_to_node
 from ..._model.podspec import required_terms, template_of, with_default_requests
 from ..._model.resources.quantity import amounts
 from ..._model.resources.requests import pod_requests
-from ..._objects import Obj, controller_of, dig, labels_of
+from ..._objects import Obj, controller_of, dig, grouped, labels_of
 from ..input.inventory import Inventory, owner_key
 from ..trials.base import Trial
 
@@ -43,6 +43,12 @@ def _is_solitary(pod: Obj) -> bool:
     )
 
 
+def _likeness(node: Obj) -> str:
+    """Equal for nodes that differ only in their names."""
+    labels = labels_of(node) | {HOSTNAME: ""}
+    return repr((labels, node.get("spec"), dig(node, "status", "allocatable")))
+
+
 def estimate(
     inventory: Inventory,
     own: Sequence[Obj],
@@ -60,18 +66,10 @@ def estimate(
                 free -= _needs(pod)
         return free
 
-    # One node stands for all that differ only in their names.
-    alike: dict[str, list[Obj]] = {}
-    for node in others:
-        likeness = (
-            labels_of(node) | {HOSTNAME: ""},
-            node.get("spec"),
-            dig(node, "status", "allocatable"),
-        )
-        alike.setdefault(repr(likeness), []).append(node)
+    alike = grouped(others, _likeness)  # the first node of a group stands for all
     bound: Counter[str] = Counter()  # of the pods that can go nowhere else
-    shared: Counter[str] = Counter()
-    helpful: set[str] = set()
+    shared: Counter[str] = Counter()  # of all pods that may use the pool
+    helpful: set[str] = set()  # the groups of other nodes that can take some of them
     fewest = 0.0
     for pod, count in counts:
         if not count or all(exclusion(node, pod) for node in own):

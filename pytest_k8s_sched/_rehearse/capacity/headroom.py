@@ -164,8 +164,8 @@ def headroom(rehearsal: Rehearsal, inventory: Inventory, plan: Plan, label: str)
         raise InputError(f"{label} {next(why, 'does not stay on the twin')}")
     before, settle = Counter(map(node_of, running(workload))), Settler(scope, carry_on=False)
 
-    def room(owner: Obj, most: float = math.inf) -> Fit:
-        state, limit = _scale_up(scope, settle, owner, most)
+    def room(most: float) -> Fit:
+        state, limit = _scale_up(scope, settle, workload.owner, most)
         whole = replace(state, workloads=scope.view.own_workloads())
         if limit and settle.grower:
             limit = with_pools(settle.grower.supply, whole, limit)
@@ -181,12 +181,11 @@ def headroom(rehearsal: Rehearsal, inventory: Inventory, plan: Plan, label: str)
         return Fit(dict(+pools), limit and causes.added_to(limit))
 
     with _displacing_nobody(scope, workload):
-        found = Headroom(result, label, before.total(), fixed := room(workload.owner))
+        replicas, fixed = before.total(), room(math.inf)
         if grower := rehearsal.grower:
             settle.grower, bounded = grower, all(pool.limits for pool in inventory.growing)
-            most = found.replicas + fixed.more + (_MOST_IF_BOUNDED if bounded else _MOST_OTHERWISE)
-            grown = room(workload.owner, most)
-            return replace(found, with_growth=grown, gains=grower.take_gains(PLACEMENT))
+            grown = room(replicas + fixed.more + (_MOST_IF_BOUNDED if bounded else _MOST_OTHERWISE))
+            return Headroom(result, label, replicas, fixed, grown, grower.take_gains(PLACEMENT))
     if fixed.limit and isinstance(fixed.limit.problem, Unschedulable):
         result.notes.append(wording.AUTOSCALING)
-    return found
+    return Headroom(result, label, replicas, fixed)

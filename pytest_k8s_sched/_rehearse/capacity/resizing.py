@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from itertools import count as counting
 
 from ..._documents.sources import Document
 from ..._errors import InputError
@@ -42,16 +41,16 @@ class Resizer:
         inventory = describe(documents)
         nodes = [document.data for document in inventory.of(kinds.NODE)]
         growing = {each.name: each for each in inventory.growing}
-        owners = (p for p in inventory.growing for n in nodes if pool_of(n) == pool and p.owns(n))
+        members = [node for node in nodes if pool_of(node) == pool]
         # The zones of a pool can each be a node group, and have no limit in common.
-        self.growing = growing.get(pool) or (own[0] if len(own := [*{*owners}]) == 1 else None)
+        owners = [each for each in inventory.growing if any(map(each.owns, members))]
+        self.growing = growing.get(pool) or (owners[0] if len(owners) == 1 else None)
         if pool not in (known := sorted({*inventory.pools, *growing, *map(pool_of, nodes)})):
             hint = suggestion(pool, known) or (
                 f". It has: {some(known, 10)}" if known else ". Describe one in a Pool document"
             )
             raise InputError(f"The input has no pool {pool!r}{hint}")
         self.described = inventory.pools.get(pool)
-        members = [node for node in nodes if pool_of(node) == pool]
         pods = (document.data for document in inventory.of(kinds.POD))
         load = Counter(node_of(pod) for pod in pods if is_active(pod))
         self._members = _in_turn(members, load)
@@ -104,13 +103,14 @@ class Resizer:
                 yield key, document
 
     def _copies(self, inventory: Inventory, extra: int) -> dict[Key, Document]:
+        """That many more nodes with what belongs to each, every one in the smallest zone."""
         copies = {}
         models = list({domain_of(node, ZONE): node for node in reversed(self._members)}.values())
         sizes = Counter(domain_of(node, ZONE) for node in self._members)
-        names = (f"{name_of(models[0])[:50].rstrip('-.')}-copy-{index}" for index in counting())
         parts = grouped(inventory.existing.values(), lambda document: belongs_to(document.data))
-        for _ in range(extra):
-            model, name = min(models, key=lambda n: sizes[domain_of(n, ZONE)]), next(names)
+        for index in range(extra):
+            name = f"{name_of(models[0])[:50].rstrip('-.')}-copy-{index}"
+            model = min(models, key=lambda node: sizes[domain_of(node, ZONE)])
             sizes[domain_of(model, ZONE)] += 1
             for document in parts[name_of(model)]:
                 # A DaemonSet that is in the input makes its own pod.

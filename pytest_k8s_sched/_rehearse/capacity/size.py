@@ -7,7 +7,7 @@ from ..._errors import WaitTimeout
 from ..._explain.proposals import path_text
 from ..._kube import kinds
 from ..._model.state import ClusterState
-from ..._objects import grouped, plural, some
+from ..._objects import plural, some
 from ..._providers.embedded.pools import MAX_NODES
 from ..cures.causes import Causes
 from ..findings import PLACEMENT, Finding, Step
@@ -110,14 +110,15 @@ def size(rehearsal: Rehearsal, resizer: Resizer, plan: Plan, *, strict: bool) ->
         least = resizer.used(document.data for document in sample.of(kinds.NODE))
         count = None if trouble(MAX_NODES) else fewest(trouble, max(used), least, MAX_NODES)
     else:
-        described = resizer.described
+        described = resizer.described  # a Pool document, of which one node in each zone will do
         sample = resizer.with_count(len(described.zones) or 1 if described else resizer.given or 0)
-        nodes = (document.data for document in sample.of(kinds.NODE))
-        own = grouped(nodes, lambda node: pool_of(node) == resizer.pool)
-        guess = estimate(sample, own[True], own.get(False, []), plan.setup.hpa, plan.trials)
+        nodes = [document.data for document in sample.of(kinds.NODE)]
+        own = [node for node in nodes if pool_of(node) == resizer.pool]
+        others = [node for node in nodes if pool_of(node) != resizer.pool]
+        guess = estimate(sample, own, others, plan.setup.hpa, plan.trials)
         guess += guess // 30  # pods never fill nodes to the brim
         ample = max(resizer.given or 0, 2 * guess + _SPARE)
-        count = fewest(trouble, min(guess, MAX_NODES), int(False not in own), ample)
+        count = fewest(trouble, min(guess, MAX_NODES), 0 if others else 1, ample)
     result = Result(sample, scope.view.version) if count is None else passed[count]
     if count is not None and (names := resizer.left_out(count)):
         result.notes.append(wording.placed_anew(names))

@@ -68,10 +68,9 @@ def capacity(state: ClusterState) -> Obj:
 
 def groups(found: Obj) -> dict[str, Obj]:
     """The figures of a `capacity`, by the title of their row."""
-    named = {
-        f"{part[:-1]} {n}": each for part in ("pools", "zones") for n, each in found[part].items()
-    }
-    return named | {"all": found["total"]}
+    pools = {f"pool {name}": each for name, each in found["pools"].items()}
+    zones = {f"zone {name}": each for name, each in found["zones"].items()}
+    return pools | zones | {"all": found["total"]}
 
 
 def _flat(each: Obj) -> dict[tuple[str, str], int]:

@@ -24,5 +24,5 @@ class Disruption:
     goes_on: bool = False
     blocked: Sequence[Obj] = ()  # the pods that a drain could not evict
     held: Set[str] = frozenset()  # the nodes that cluster-autoscaler keeps for certain pods
-    forced: Sequence[Obj] = ()  # such pods of earlier steps, which were then deleted all the same
+    forced: Sequence[Obj] = ()  # blocked pods of earlier steps, which were deleted all the same
     preempted: Sequence[Obj] = ()  # as they were last seen

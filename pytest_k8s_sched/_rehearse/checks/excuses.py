@@ -41,13 +41,13 @@ def excuse_for(
     silent = disruption.silent
     if isinstance(problem, Unschedulable) and is_placeholder(problem.pod):
         return "gives way"
-    # In the middle of an upgrade, pods that are starting will serve in a moment.
-    pods = (running if disruption.goes_on else serving)(workload, silent)
     if disruption.permanent:
         return None
     if pdbs := state.pdbs_of(*workload.pods):
         left = ((b, [p for p in state.covered_by(b) if node_of(p) not in silent]) for b in pdbs)
         return "within its PDB" if all(pdb.is_met(*each) for each in left) else None
+    # In the middle of an upgrade, pods that are starting will serve in a moment.
+    pods = (running if disruption.goes_on else serving)(workload, silent)
     if 2 * len(pods) <= problem.wanted:
         return None
     if isinstance(problem, Unschedulable):

@@ -3,14 +3,7 @@
 from collections.abc import Iterator, Set
 from dataclasses import replace
 
-from ..._model.controllers import (
-    WorkloadState,
-    asked_replicas,
-    min_available,
-    replicas_of,
-    shortfall,
-    wanted_pods,
-)
+from ..._model.controllers import WorkloadState, asked_replicas, replicas_of, shortfall, wanted_pods
 from ..._model.labels import KEEP_STATUS
 from ..._model.messages import brief, insufficient, is_gated
 from ..._model.nodes import can_evict
@@ -28,19 +21,8 @@ from ..._model.pods import (
 from ..._model.resources.requests import pod_requests
 from ..._model.state import ClusterState
 from ..._objects import Obj, annotations_of, grouped, name_of, uid_of
+from .. import problems
 from ..findings import Finding, label_of
-from ..problems import (
-    CannotStart,
-    ControllerStuck,
-    Gated,
-    NoNode,
-    PodsRefused,
-    Rejected,
-    Shortage,
-    Stranded,
-    TooFewReady,
-    Unschedulable,
-)
 
 
 def _cannot_start(pod: Obj) -> bool:
@@ -56,7 +38,7 @@ def running(workload: WorkloadState, without: Set[str] = frozenset()) -> list[Ob
 
 
 def serving(workload: WorkloadState, without: Set[str] = frozenset()) -> list[Obj]:
-    """Those of them that are Ready."""
+    """Its pods that are Ready, other than on these nodes."""
     return list(filter(is_ready, running(workload, without)))
 
 
@@ -68,28 +50,28 @@ def wanted_of(state: ClusterState, workload: WorkloadState) -> int:
     return wanted_pods(workload, nodes) + asked_replicas(owner) - replicas_of(owner)
 
 
-def _stranded(state: ClusterState, workload: WorkloadState, silent: Set[str]) -> Stranded | None:
+def _stranded(
+    state: ClusterState, workload: WorkloadState, silent: Set[str]
+) -> problems.Stranded | None:
     pods = [pod for pod in workload.pods if node_of(pod) in silent and not is_finished(pod)]
     if staying := sum(map(is_active, pods)):
         evicts = can_evict(state.nodes.values())
-        return Stranded("they tolerate it" if evicts else "no node is Ready", pods=staying)
+        return problems.Stranded("they tolerate it" if evicts else "no node is Ready", pods=staying)
     if pods and workload.owner["kind"] == "StatefulSet":
-        return Stranded("they stay Terminating", pods=len(pods))
+        return problems.Stranded("they stay Terminating", pods=len(pods))
     return None
 
 
 def _shortages(
     state: ClusterState, workload: WorkloadState, wanted: int, silent: Set[str]
-) -> Iterator[Shortage]:
+) -> Iterator[problems.Shortage]:
     uncreated, started = max(0, wanted - len(workload.active)), len(running(workload))
-    refusal, stranded = (
-        state.refusals.get(uid_of(workload.owner)),
-        _stranded(state, workload, silent),
-    )
+    refusal = state.refusals.get(uid_of(workload.owner))
+    stranded = _stranded(state, workload, silent)
     behind = 0 if refusal or stranded else uncreated  # a StatefulSet makes one after the other
     waiting = [pod for pod in workload.active if not node_of(pod)]
     for message, pods in grouped(waiting, lambda pod: brief(state.message_for(pod))).items():
-        problem = Gated if is_gated(message) else Unschedulable
+        problem = problems.Gated if is_gated(message) else problems.Unschedulable
         requests = pod_requests(pod := newest(pods), state.minor) | {"pods": 1}
         lacks = {resource: requests.get(resource, 0) for resource in insufficient(message)}
         yield problem(pod, message, lacks, pods=len(pods) + behind, uncreated=behind)
@@ -97,20 +79,20 @@ def _shortages(
     # A pod that a kubelet turned away matters only if no other has taken its place.
     final = workload.owner["kind"] in ("Pod", "Job") and not started
     if rejected := [p for p in workload.pods if rejection_of(p) and (final or is_active(p))]:
-        yield Rejected(rejected[-1], pods=max(1, wanted - started))
+        yield problems.Rejected(rejected[-1], pods=max(1, wanted - started))
     halted = [p for p in workload.active if _cannot_start(p) and node_of(p) not in silent]
     if halted := [pod for pod in halted if not rejection_of(pod)]:
         exists = node_of(halted[0]) in state.nodes
-        yield CannotStart(halted[0], exists, pods=len(halted) + behind, uncreated=behind)
+        yield problems.CannotStart(halted[0], exists, pods=len(halted) + behind, uncreated=behind)
     if stranded:
         yield stranded
     if refusal:
-        yield PodsRefused(refusal, pods=max(uncreated, 1))
+        yield problems.PodsRefused(refusal, pods=max(uncreated, 1))
     elif not (waiting or halted or rejected or stranded) and (
         gap := shortfall(workload, list(state.nodes.values()))
     ):
         held = [name_of(p) for p in filter(is_stuck, workload.pods)]
-        yield ControllerStuck(gap, held, pods=max(uncreated, 1))
+        yield problems.ControllerStuck(gap, held, pods=max(uncreated, 1))
 
 
 def check_pods(
@@ -122,18 +104,8 @@ def check_pods(
     owner, name, wanted = workload.owner, label_of(workload.owner), wanted_of(state, workload)
     for problem in _shortages(state, workload, wanted, silent):
         # A pod that was stuck when the snapshot was taken says nothing about how it is scheduled.
-        excused = isinstance(problem, ControllerStuck) and bool(problem.terminating)
-        warning = excused or isinstance(problem, Gated)
+        excused = isinstance(problem, problems.ControllerStuck) and bool(problem.terminating)
+        warning = excused or isinstance(problem, problems.Gated)
         yield Finding(replace(problem, wanted=wanted or 1), name, warning)
     if owner["kind"] == "DaemonSet" and not wanted:
-        yield Finding(NoNode(), name, warning=True)
-
-
-def check_minimum(state: ClusterState, workload: WorkloadState) -> Iterator[Finding]:
-    """A finding if, undisturbed, it has fewer Ready pods than its annotation allows."""
-    if (needed := min_available(workload.owner)) and (ready := len(serving(workload))) < needed:
-        wanted = wanted_of(state, workload)
-        problem = TooFewReady(
-            ready=ready, wanted=wanted, by="replicas", needed=needed, pods=needed - ready
-        )
-        yield Finding(problem, label_of(workload.owner))
+        yield Finding(problems.NoNode(), name, warning=True)

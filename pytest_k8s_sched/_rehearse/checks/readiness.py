@@ -1,7 +1,7 @@
 """How many pods of each workload were Ready while a disruption lasted."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -62,20 +62,18 @@ def is_movable(workload: WorkloadState) -> bool:
     return workload.owner["kind"] != "DaemonSet" and not any(map(is_tied_to_node, workload.pods))
 
 
-class Owners:
-    """Finds the workload of a pod, also if it came and went between these states."""
+def owner_finder(*states: ClusterState) -> Callable[[Obj], Obj]:
+    """A function from a pod to its top controller, or to itself if it has none.
 
-    def __init__(self, *states: ClusterState) -> None:
-        self._by_uid: Mapping[str, Obj] = {
-            uid_of(member.owner): workload.owner
-            for state in states
-            for workload in state.workloads
-            for member in (workload, *workload.sets)
-        }
-
-    def of(self, pod: Obj) -> Obj:
-        """Its top controller, or else the pod itself."""
-        return self._by_uid.get(controller_of(pod).get("uid", ""), pod)
+    It also serves for a pod that came and went between these states.
+    """
+    by_uid = {
+        uid_of(member.owner): workload.owner
+        for state in states
+        for workload in state.workloads
+        for member in (workload, *workload.sets)
+    }
+    return lambda pod: by_uid.get(controller_of(pod).get("uid", ""), pod)
 
 
 def undisturbed(state: ClusterState) -> dict[str, Effect]:
@@ -95,9 +93,9 @@ def effects(
 
     Whatever happens in one second happens at once, so the order of events within it has no bearing.
     """
-    owners, by_owner = Owners(before, after), defaultdict[str, Counter[int]](Counter)
+    owner_of, by_owner = owner_finder(before, after), defaultdict[str, Counter[int]](Counter)
     for pod, seconds, change in changes:
-        by_owner[uid_of(owners.of(pod))][seconds] += change
+        by_owner[uid_of(owner_of(pod))][seconds] += change
     found = []
     for workload in (each for each in before.workloads if uid_of(each.owner) in by_owner):
         name, ready = label_of(workload.owner), len(serving(workload))

@@ -24,7 +24,6 @@ def unmatched(
     """The workload and the kind of each acceptance that nothing matched."""
     seen = {(finding.workload, finding.kind) for finding in reported}
     for workload, source in sources.items():
-        if not controller_of(
-            source.data
-        ):  # a ReplicaSet has a copy of its Deployment's annotations
+        # A ReplicaSet has a copy of its Deployment's annotations.
+        if not controller_of(source.data):
             yield from ((workload, k) for k in accepts(source.data) if (workload, k) not in seen)

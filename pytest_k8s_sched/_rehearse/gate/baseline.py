@@ -14,7 +14,7 @@ from ..result import Result
 from .shortages import Short, Shortages
 
 VERSION = 1  # of what `--json` prints
-# Results that do not give a trial's kind start its name with these words.
+# Release 0.1.0 does not store a trial's kind. It shows in the first words of the trial's name.
 _STORED_NAMES = {
     "the policy": "policy",
     "losing zone": "zone",
@@ -61,9 +61,8 @@ def _trial_kind(name: str) -> str:
 
 def _stored(finding: Obj) -> Stored:
     trial = POLICY.kind if finding["kind"] == "loop" else _trial_kind(finding.get("after") or "")
-    return Stored(
-        finding["kind"], finding["workload"], finding.get("trial") or trial, finding["message"]
-    )
+    trial = finding.get("trial") or trial
+    return Stored(finding["kind"], finding["workload"], trial, finding["message"])
 
 
 def _pods(result: Obj, finding: Obj) -> int | None:
@@ -88,6 +87,11 @@ def _worst(pairs: Iterable[tuple[Key, int | None]]) -> dict[Key, int | None]:
         earlier = worst.get(key, 0)
         worst[key] = None if pods is None or earlier is None else max(pods, earlier)
     return worst
+
+
+def _tried(trials: Iterable[str], policy: Obj | None) -> set[str]:
+    """The kinds of step that a rehearsal with those trials and that policy has run."""
+    return {PLACEMENT.kind, *trials, POLICY.kind} if policy else {PLACEMENT.kind, *trials}
 
 
 def _placed(workloads: Iterable[Obj]) -> dict[str, int]:
@@ -121,9 +125,8 @@ class Baseline:
         self._gaps = set(dig(result, "coverage", "gaps") or ())
         shorts = (_stored_short(each) for each in found + warned if each.get("lacks"))
         self._shortages = Shortages(shorts, self._capacity)
-        trials = result.get("trials") or ()
-        self._tried = {each.get("kind") or _trial_kind(each["trial"]) for each in trials}
-        self._tried |= {PLACEMENT.kind, POLICY.kind} if result.get("policy") else {PLACEMENT.kind}
+        trials = (t.get("kind") or _trial_kind(t["trial"]) for t in result.get("trials") or ())
+        self._tried = _tried(trials, result.get("policy"))
 
     @staticmethod
     def load(path: Path) -> "Baseline":
@@ -165,14 +168,14 @@ class Baseline:
     def compare(self, result: Result) -> None:
         """Give each finding and warning its novelty, and the result its comparison."""
         placed, result.known_gaps = _placed(result.workloads), self._gaps
-        now = {
-            w: _worst((f.key, f.pods) for f in result.reported if f.warning == w)
-            for w in self._worst
+        pods_now = {  # of the findings, and of the warnings
+            warning: _worst((f.key, f.pods) for f in found)
+            for warning, found in ((False, result.findings), (True, result.warnings))
         }
         shortages = Shortages(map(_short, result.reported), result.capacity)
 
         def novelty(finding: Finding) -> Novelty:
-            own = self._novelty(finding, now[finding.warning][finding.key] or 0, placed)
+            own = self._novelty(finding, pods_now[finding.warning][finding.key] or 0, placed)
             if own.state == "known" or not _short(finding).lacks:
                 return own
             other = shortages.moved_from(self._shortages, finding.trial.kind)
@@ -183,14 +186,10 @@ class Baseline:
         for finding in {f.key: f for f in sorted(result.findings, key=lambda f: f.pods)}.values():
             assert finding.novelty
             present[finding.novelty.state].append(finding)
-        keys = {
-            *now[False],
-            *((kind, "", trial) for kind, _, trial in now[False] if kind == "blocked"),
-        }
+        keys = {f.key for f in result.findings}
+        keys |= {(kind, "", trial) for kind, _, trial in keys if kind == "blocked"}  # as in 0.1.0
         absent = [each for key, each in self._findings.items() if key not in keys]
-        tried = {PLACEMENT.kind, *(each.step.kind for each in result.steps)}
-        if result.policy:
-            tried.add(POLICY.kind)
+        tried = _tried((each.step.kind for each in result.steps), result.policy)
         result.comparison = Comparison(
             self._file,
             present,

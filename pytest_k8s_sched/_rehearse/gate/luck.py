@@ -34,7 +34,7 @@ def mark_luck(
                 unseen.discard(each.key)
             if isinstance(each.problem, Unschedulable) and each.key not in known:
                 # The shortage has only moved to this workload.
-                unseen.difference_update([k for k in unseen if k[::2] == (each.kind, step.kind)])
+                unseen.difference_update([(each.kind, name, step.kind) for _, name, _ in unseen])
         if not unseen:
             raise _AllShownAgain
         return found

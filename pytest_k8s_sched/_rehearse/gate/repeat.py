@@ -1,6 +1,5 @@
 """The same rehearsal with further seeds, to see what else chance can bring."""
 
-from collections import Counter
 from dataclasses import replace
 
 from ..._model.state import ClusterState
@@ -11,33 +10,36 @@ from ..result import Result
 from ..run import Plan, Rehearsal
 
 
+def _identity(finding: Finding) -> object:
+    return finding.key, finding.warning
+
+
 def repeat(
     rehearsal: Rehearsal, inventory: Inventory, plan: Plan, first: Result, runs: int
 ) -> None:
     """Add to the first result what only further runs show, and give each finding rate and seed."""
     scope, ties = rehearsal.scope, plan.setup.ties
-    seen = Counter({(each.key, each.warning) for each in first.reported})
     start = ties if isinstance(ties, int) else 0
-    seeds = dict.fromkeys(seen, start) if isinstance(ties, int) else {}  # the first to show each
+    shown_by = {_identity(each): [ties] for each in first.reported}  # the ties of those runs
 
     def explain_new(step: Step, state: ClusterState, found: list[Finding]) -> list[Finding]:
         causes = Causes(scope.view, state, inventory.sources)
-        return [f if (f.key, f.warning) in seen else causes.added_to(f) for f in found]
+        return [f if _identity(f) in shown_by else causes.added_to(f) for f in found]
 
     for seed in range(start + 1, start + runs):
         scope.settings.say(f"run {seed - start + 1} of {runs}, with seed {seed}")
         seeded = replace(plan, setup=replace(plan.setup, ties=seed))
         other = rehearsal.run(inventory, seeded, explain_new)
-        first.reported += [each for each in other.reported if (each.key, each.warning) not in seen]
-        shown = {(each.key, each.warning) for each in other.reported}
-        seen.update(shown)
-        seeds = dict.fromkeys(shown, seed) | seeds
+        first.reported += [each for each in other.reported if _identity(each) not in shown_by]
+        for identity in set(map(_identity, other.reported)):
+            shown_by.setdefault(identity, []).append(seed)
         first.timed_out |= other.timed_out
         first.untried += other.untried
 
     def rated(finding: Finding) -> Finding:
-        count, seed = seen[key := (finding.key, finding.warning)], seeds.get(key)
-        by_chance = finding.by_chance or count < runs
-        return replace(finding, rate=count / runs, seed=seed, by_chance=by_chance)
+        shown = shown_by[_identity(finding)]
+        seed = next((each for each in shown if isinstance(each, int)), None)
+        by_chance = finding.by_chance or len(shown) < runs
+        return replace(finding, rate=len(shown) / runs, seed=seed, by_chance=by_chance)
 
     first.reported, first.runs = list(map(rated, first.reported)), runs

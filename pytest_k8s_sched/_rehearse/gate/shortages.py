@@ -52,9 +52,8 @@ class Shortages:
 
     def _slack(self, resource: str) -> int:
         """What the nodes offer, less what all pods ask for at rest."""
-        offered, taken = (
-            dig(self._figures, p, resource) or 0 for p in ("allocatable", "requested")
-        )
+        offered = dig(self._figures, "allocatable", resource) or 0
+        taken = dig(self._figures, "requested", resource) or 0
         return int(offered - taken - _total(self._at_rest)[resource])
 
     def moved_from(self, old: "Shortages", trial: str) -> str | None:

@@ -15,7 +15,7 @@ from . import wording
 from .findings import entries
 from .growth import assumed_sizes, growth_lines
 from .json import common_json, finding_json
-from .tables import usage_text
+from .tables import left_out, usage_text
 
 _MAX_ENTRIES = 10
 
@@ -26,13 +26,10 @@ def _notes(result: Result) -> Iterator[str]:
 
 
 def _limit(limit: Finding) -> Obj:
-    (what, words), problem = wording.parts(limit.problem), limit.problem
-    quota = isinstance(problem, PodsRefused) and is_quota_refusal(problem.message)
-    return {
-        "kind": "quota" if quota else limit.kind,
-        "message": words or what,
-        "cause": limit.cause,
-    }
+    problem = limit.problem
+    kind = "quota" if isinstance(problem, PodsRefused) and is_quota_refusal(problem.message) else ""
+    message = wording.quote(problem) or wording.statement(problem)
+    return {"kind": kind or limit.kind, "message": message, "cause": limit.cause}
 
 
 def _room_json(room: Fit) -> Obj:
@@ -102,8 +99,7 @@ def _listed(findings: list[Finding]) -> Iterator[str]:
     found = entries(findings)
     for each in found[:_MAX_ENTRIES]:
         yield each.paragraph() if each.finding.cause else f"- {each.title}"
-    if len(found) > _MAX_ENTRIES:
-        yield f"and {len(found) - _MAX_ENTRIES} more; --json has all"
+    yield from left_out(found, _MAX_ENTRIES)
 
 
 def size_lines(found: Sizing) -> Iterator[str]:

@@ -6,20 +6,18 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from ..._explain.words import listed
-from ..._kube.kinds import CONTROLLER_NAMES
+from ..._explain.words import listed, verb
 from ..._model.messages import Reason, mentions
 from ..._objects import grouped, plural, some, suggestion
-from ..findings import Cure, Finding, Key
+from ..findings import Cure, Finding
 from ..gate.accept import ACCEPT, KINDS, unmatched
 from ..input.remarks import Note
 from ..problems import EvictionRefused, OnlyReplicaAway, Shortage, Skew, TooFewReady, Unschedulable
-from ..result import Result
+from ..result import WORKLOAD_KINDS, Result
 from . import wording
 from .coverage import input_gaps, input_note, input_notes
 
 _MAX_NAMES = 20
-_PLAIN_KINDS = {"", "pod", "cronjob", *map(str.lower, CONTROLLER_NAMES)}
 _BY_CHANCE = "This rests on chance: it does not happen if the scheduler's ties fall otherwise."
 _SPEAKERS = {"refused": "The API server", "rejected": "The kubelet"}
 # A new node could take a pod that the scheduler turns down for these.
@@ -39,7 +37,7 @@ def wrapped(line: str, width: int) -> str:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     """One problem of one workload: its worst finding, and those of the other trials that show it."""
 
@@ -62,7 +60,7 @@ class Entry:
         finding, problem = self.finding, self.finding.problem
         text = wording.sentence(finding, quoting=not finding.cause)
         names_the_trial = isinstance(problem, EvictionRefused) and finding.trial.kind == "drain"
-        if _stalls_rollout(finding):
+        if problem.stalls_rollout:
             text = f"a rolling restart never ends: {text}"
         elif isinstance(problem, TooFewReady) and problem.by == "drains":
             text = f"while {finding.after}, {text}"
@@ -83,19 +81,19 @@ class Entry:
         found: dict[str, tuple[str, Cure]] = {}
         for each in self.members:
             if each.cure and each.warning == self.finding.warning:
-                title = cure_title(each.cure, each.after if found else "")
-                found.setdefault(each.cure.text, (title, each.cure))
+                subject = f"Cure for {each.after}" if found and each.after else "Cure"
+                proof = "tried on the twin" if each.cure.tried else "untried"
+                found.setdefault(each.cure.text, (f"{subject}, {proof}:", each.cure))
         return list(found.values())
 
     def asides(self, *, verbose: bool) -> Iterator[str]:
         """The sentences between the cause and the cure."""
-        finding = self.finding
-        if finding.cause and (words := wording.parts(finding.problem)[1]):
+        finding, problem = self.finding, self.finding.problem
+        if finding.cause and (words := wording.quote(problem)):
             if speaker := _SPEAKERS.get(finding.kind):
                 yield f"{speaker} says: {words}"
             elif verbose:  # the cause says the same, and more
                 yield f"The scheduler says: {words}"
-        problem = finding.problem
         if isinstance(problem, Shortage) and 0 < 2 * (problem.ready or 0) < problem.wanted:
             yield f"That leaves only {problem.ready} of {problem.wanted} Ready."
         if others := [each.trial.name for each in self.alike]:
@@ -107,12 +105,8 @@ class Entry:
         if finding.rate is not None:
             replay = "without --seed" if finding.seed is None else f"with --seed {finding.seed}"
             yield f"In {finding.rate:.0%} of the runs, such as the one {replay}."
-        if finding.novelty and finding.novelty.state == "worse":
-            yield f"Worse than in the baseline: {growth(finding)}."
-        elif finding.novelty and finding.novelty.moved_from:
-            yield f"In the baseline, {finding.novelty.moved_from} was short of that room instead."
-        elif finding.novelty and finding.novelty.state == "known":
-            yield "Also in the baseline."
+        if finding.novelty and finding.novelty.state != "new":
+            yield wording.against_baseline(finding.novelty, finding.pods)
 
     def details(self, *, verbose: bool) -> Sequence["Entry"]:
         """Further entries, which are shown under it."""
@@ -130,7 +124,7 @@ class Entry:
         return "\n".join(lines)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fact(Entry):
     """Warnings that all say the same, as one line that names their workloads."""
 
@@ -148,18 +142,16 @@ class Fact(Entry):
         ordered = sorted((part.finding for part in self.parts), key=lambda each: each.pods)
         worst = {finding.workload: finding for finding in ordered}
         short = Counter(map(_short_name, worst))
-        names = [
+        names = sorted(
             (name if short[name := _short_name(label)] == 1 else label) + wording.figure(finding)
             for label, finding in worst.items()
-        ]
-        names.sort()
+        )
+        subjects = some(names, _MAX_NAMES)
         if not (forms := wording.fact(self.finding)):
-            return f"{some(names, _MAX_NAMES)}: {wording.sentence(self.finding, quoting=False)}"
+            return f"{subjects}: {wording.sentence(self.finding, quoting=False)}"
         trials = sorted({wording.during(each.trial) for each in self.members})
-        during = listed(trials, len(trials), "or")
-        if len(names) == 1:
-            return f"1 workload {forms[0].format(during)}: {names[0]}"
-        return f"{len(names)} workloads {forms[1].format(during)}: {some(names, _MAX_NAMES)}"
+        fact = verb(names, *forms).format(listed(trials, len(trials), "or"))
+        return f"{plural(len(names), 'workload')} {fact}: {subjects}"
 
     @property
     def _is_uniform(self) -> bool:
@@ -173,7 +165,7 @@ class Fact(Entry):
 
     @property
     def cures(self) -> list[tuple[str, Cure]]:
-        """The cure, likewise."""
+        """The cures, if all its parts have the same, and the same cause."""
         return self.parts[0].cures if self._is_uniform else []
 
     def asides(self, *, verbose: bool) -> Iterator[str]:
@@ -196,15 +188,11 @@ class Fact(Entry):
 def _short_name(label: str) -> str:
     """A custom resource keeps its kind, which often says more than its name: prometheus/k8s."""
     kind, _, name = label.split("/", 1)[-1].rpartition("/")
-    return name if kind in _PLAIN_KINDS else f"{kind}/{name}"
+    return name if not kind or kind in WORKLOAD_KINDS else f"{kind}/{name}"
 
 
 def _seconds_away(finding: Finding) -> int:
     return finding.problem.seconds if isinstance(finding.problem, OnlyReplicaAway) else 0
-
-
-def _stalls_rollout(finding: Finding) -> bool:
-    return isinstance(finding.problem, Shortage) and finding.problem.stalls_rollout
 
 
 def _without_consequences(findings: Sequence[Finding], *, strict: bool) -> Iterator[Finding]:
@@ -226,7 +214,7 @@ def problems(findings: Iterable[Finding], *, strict: bool = False) -> list[Entry
 
     def identity(finding: Finding) -> object:
         sort = TooFewReady if isinstance(finding.problem, TooFewReady) else type(finding.problem)
-        same = sort, finding.workload, finding.why.blames, _stalls_rollout(finding)
+        same = sort, finding.workload, finding.why.blames, finding.problem.stalls_rollout
         seen[same, finding.trial] += 1  # two of one trial are two problems
         return same, seen[same, finding.trial]
 
@@ -242,9 +230,8 @@ def entries(reported: Iterable[Finding], *, strict: bool = False) -> list[Entry]
 
     def fact_of(entry: Entry) -> tuple[object, bool]:
         finding = entry.finding
-        sentence = finding.workload, wording.sentence(finding, quoting=True), finding.excuse
-        fact = wording.fact(finding) or (sentence[1:] if finding.workload else sentence)
-        return fact, finding.fails(strict=strict)
+        sentence = wording.sentence(finding, quoting=True), finding.excuse, bool(finding.workload)
+        return wording.fact(finding) or sentence, finding.fails(strict=strict)
 
     found = problems(reported, strict=strict)
     facts: list[Entry] = []
@@ -253,26 +240,6 @@ def entries(reported: Iterable[Finding], *, strict: bool = False) -> list[Entry]
         alone = len(parts) == 1 and not isinstance(first.problem, OnlyReplicaAway)
         facts.append(parts[0] if alone else Fact(first, rest, parts, fails))
     return [each for each in found if not each.finding.warning] + facts
-
-
-def cure_title(cure: Cure, trial: str = "") -> str:
-    """The line that introduces a cure, which may be for one trial alone."""
-    subject = f"Cure for {trial}" if trial else "Cure"
-    return f"{subject}, tried on the twin:" if cure.tried else f"{subject}, untried:"
-
-
-def growth(finding: Finding) -> str:
-    """How a finding is worse than in the baseline."""
-    assert finding.novelty
-    if finding.novelty.placed_before is not None:
-        return f"fewer pods have a node than the {finding.novelty.placed_before} before"
-    return f"{finding.novelty.pods_before} before, now {finding.pods}"
-
-
-def key_text(key: Key) -> str:
-    """A finding in a few words, for a list."""
-    kind, workload, trial = key
-    return f"{workload} {kind} ({trial})".lstrip()
 
 
 def stale_acceptances(result: Result) -> Iterator[str]:
@@ -293,14 +260,13 @@ def brief_notes(result: Result) -> list[str]:
 
 
 def notes(result: Result) -> list[str]:
-    """Those, where the twin differs from its input, and what the run assumed."""
+    """All notes: where the twin differs from its input, what the run assumed, and the brief ones."""
     inventory = result.inventory
     found = [*input_notes(inventory), *result.assumptions, *result.notes]
     dormant = any(not pool.count for pool in inventory.pools.values())
     pending = (f.problem for f in result.reported if isinstance(f.problem, Unschedulable))
-    if not inventory.growing and any(
-        dormant or mentions(each.message, *_CROWDED) for each in pending
-    ):
+    needs_nodes = any(dormant or mentions(each.message, *_CROWDED) for each in pending)
+    if needs_nodes and not inventory.growing:
         found.append(wording.AUTOSCALING)
     return list(dict.fromkeys(found))
 
@@ -309,7 +275,5 @@ def unchecked(result: Result) -> dict[str, str]:
     """Each thing that was not tried, with the line that names its objects."""
     groups = grouped(dict.fromkeys(result.untried), lambda pair: pair[0])
     of_trials = {what: some((name for _, name in pairs), 20) for what, pairs in groups.items()}
-    return {
-        what: f"{what}: {names}"
-        for what, names in (input_gaps(result.inventory) | of_trials).items()
-    }
+    gaps = input_gaps(result.inventory) | of_trials
+    return {what: f"{what}: {names}" for what, names in gaps.items()}

@@ -1,4 +1,4 @@
-"""What the pools gained, as JSON and as text."""
+"""The nodes that pools gained, as JSON and as text."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -14,10 +14,9 @@ from ..checks.readiness import Effect
 from ..findings import PLACEMENT, Step
 from ..result import Result
 from . import wording
-from .closing import extent, verdict
-from .findings import Entry, entries, notes, unchecked
-from .grid import Cell, grid
+from .findings import Entry, notes, unchecked
 from .growth import growth_lines
+from .overview import Cell, Overview
 from .scale_down import scale_down_lines
 
 _MAX_CALM_ROWS = 40
@@ -85,9 +84,8 @@ def _row(workload: str, cells: Mapping[Step, Cell], columns: Sequence[Step]) -> 
     }
 
 
-def _overview(result: Result, pictures: Sequence[Obj], strict: bool) -> Obj:
-    found = entries(result.reported, strict=strict)
-    cells = grid(result, found)
+def _check(overview: Overview, pictures: Sequence[Obj]) -> Obj:
+    result, cells = overview.result, overview.grid()
     marked = [(n, step) for n, row in cells.items() for step in row if row[step].level != "fine"]
     troubled, telling = {name for name, _ in marked}, {step for _, step in marked} | {PLACEMENT}
     rows = list(cells)[: len(troubled) + _MAX_CALM_ROWS]
@@ -98,11 +96,10 @@ def _overview(result: Result, pictures: Sequence[Obj], strict: bool) -> Obj:
     columns = [step for step in pictured if step in (trials | telling) - calm]
     left_out = {"workload": len(cells) - len(rows), "trial": len(calm)}
     omitted = " and ".join(plural(count, noun) for noun, count in left_out.items() if count)
-    articles = [_article(each, number, rows, pictures) for number, each in enumerate(found, 1)]
-    findings = sum(not each.finding.warning for each in found)
+    articles = [_article(each, n, rows, pictures) for n, each in enumerate(overview.entries, 1)]
     return {
-        "title": verdict(result, strict=strict),
-        "subtitle": extent(result),
+        "title": overview.verdict,
+        "subtitle": overview.extent,
         "groups": [
             {"name": name, "size": len(list(group))}
             for name, group in groupby(columns, lambda s: wording.during(s) if s.target else "")
@@ -110,8 +107,8 @@ def _overview(result: Result, pictures: Sequence[Obj], strict: bool) -> Obj:
         "columns": [{"name": s.target or s.name, "picture": pictured[s]} for s in columns],
         "rows": [_row(name, cells[name], columns) for name in rows],
         "omitted": omitted and f"Left out, with nothing to tell: {omitted}.",
-        "findings": articles[:findings],
-        "warnings": articles[findings:],
+        "findings": articles[: len(overview.findings)],
+        "warnings": articles[len(overview.findings) :],
         "policy": ((result.policy or {}).get("cause") or "").splitlines(),
         "unchecked": list(unchecked(result).values()),
         "notes": [*growth_lines(result), *scale_down_lines(result, verbose=True), *notes(result)],
@@ -122,4 +119,6 @@ def write_report(
     folder: Path, cluster: str, result: Result, pictures: list[Obj], *, strict: bool = False
 ) -> Path:
     """Write the report, with the pictures that a `Recorder` took, and return its page."""
-    return report.write(folder, cluster, pictures, _overview(result, pictures, strict))
+    return report.write(
+        folder, cluster, pictures, _check(Overview(result, strict=strict), pictures)
+    )

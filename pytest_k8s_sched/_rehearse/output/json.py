@@ -8,6 +8,7 @@ from ..findings import Finding
 from ..gate.baseline import VERSION, Comparison
 from ..problems import Unschedulable
 from ..result import Result
+from .comparison import baseline_notes
 from .findings import notes, unchecked
 from .growth import growth_json
 from .scale_down import scale_down_json
@@ -39,20 +40,6 @@ def common_json(result: Result) -> Obj:
     }
 
 
-def baseline_notes(comparison: Comparison) -> list[str]:
-    """What limits the comparison with the baseline."""
-    found = [
-        f"the baseline has no trial of the kind {kind}, so all that it finds is new"
-        for kind in comparison.new_trials
-    ]
-    if comparison.nameless_blocks:
-        found.append(
-            "the baseline does not say which workload blocks a drain, and so excuses "
-            "each that it lists. Make a new one"
-        )
-    return found
-
-
 def _comparison(comparison: Comparison) -> Obj:
     return {
         "file": comparison.file,
@@ -60,7 +47,7 @@ def _comparison(comparison: Comparison) -> Obj:
         "gone": list(map(asdict, comparison.gone)),
         "untried": list(map(asdict, comparison.untried)),
         "capacity": comparison.capacity,
-        "notes": baseline_notes(comparison),
+        "notes": list(baseline_notes(comparison)),
     }
 
 

@@ -4,20 +4,19 @@ All that comes from the input stands in code, where no link, mention or HTML is 
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from ..._objects import printable
 from ..findings import PLACEMENT
 from ..result import Result
 from . import wording
-from .closing import extent, verdict
-from .findings import Entry, entries, key_text, notes, unchecked
-from .grid import grid
+from .comparison import baseline_notes, key_text, tally
+from .findings import notes, unchecked
 from .growth import growth_lines
-from .json import baseline_notes
+from .overview import Overview
 from .scale_down import scale_down_lines
 from .tables import changes_text, usage_text
-from .text import WIDTH, tally
+from .text import WIDTH
 
 # With ten sections, this keeps it under the 65,536 characters of a GitHub comment.
 _MAX_SECTION = 6000
@@ -35,10 +34,10 @@ def _fenced(parts: Iterable[str], joint: str = "\n") -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
-def _grid(result: Result, found: Sequence[Entry]) -> Iterator[str]:
+def _grid(overview: Overview) -> Iterator[str]:
     """A column for each kind of trial, with the worst of its trials."""
-    rows = grid(result, found)
-    steps = [PLACEMENT, *(each.step for each in result.trials)]
+    rows = overview.grid()
+    steps = [PLACEMENT, *(each.step for each in overview.result.trials)]
     kinds = {step.kind: wording.during(step) for step in steps}
     lines = [["workload", *kinds.values()], [":--", *[":-:"] * len(kinds)]]
     for name, row in list(rows.items())[:_MAX_ROWS]:
@@ -58,33 +57,24 @@ def _folded(title: str, parts: list[str], joint: str = "\n") -> Iterator[str]:
         yield f"<details><summary>{title}</summary>\n\n{_fenced(parts, joint)}\n\n</details>"
 
 
-def _parts(result: Result, strict: bool) -> Iterator[str]:
-    found, comparison, line = (
-        entries(result.reported, strict=strict),
-        result.comparison,
-        extent(result),
-    )
-    yield f"### k8s-sched check: {verdict(result, strict=strict)}"
-    yield f"{line}. Against the baseline: {tally(comparison)}." if comparison else f"{line}."
+def _parts(overview: Overview) -> Iterator[str]:
+    result, comparison = overview.result, overview.result.comparison
+    yield f"### k8s-sched check: {overview.verdict}"
+    against = f" Against the baseline: {tally(comparison)}." if comparison else ""
+    yield f"{overview.extent}.{against}"
     if result.trials and result.at_rest:
-        yield from _grid(result, found)
-    if failed := [each.paragraph(WIDTH) for each in found if each.finding.fails(strict=strict)]:
-        yield _fenced(failed, "\n\n")
-    if growth := list(growth_lines(result)):
-        yield f"**Growth**\n\n{_fenced(growth)}"
-    if shrinking := list(scale_down_lines(result)):
-        yield f"**Scale-down**\n\n{_fenced(shrinking)}"
-    if left := unchecked(result):
-        yield f"**Not checked**\n\n{_fenced(left.values())}"
-    if comparison and comparison.gone:
-        yield f"**Gone**\n\n{_fenced(key_text(each.key) for each in comparison.gone)}"
-    passing = [each for each in found if not each.finding.fails(strict=strict)]
-    for title, warning in (("Also in the baseline", False), ("Warnings", True)):
-        rest = [
-            each.paragraph(WIDTH, verbose=True)
-            for each in passing
-            if each.finding.warning == warning
-        ]
+        yield from _grid(overview)
+    if failing := [each for each in overview.entries if each.finding.fails(strict=overview.strict)]:
+        yield _fenced((each.paragraph(WIDTH) for each in failing), "\n\n")
+    sections = {
+        "Growth": list(growth_lines(result)),
+        "Scale-down": list(scale_down_lines(result)),
+        "Not checked": list(unchecked(result).values()),
+        "Gone": [key_text(each.key) for each in comparison.gone] if comparison else [],
+    }
+    yield from (f"**{title}**\n\n{_fenced(lines)}" for title, lines in sections.items() if lines)
+    for title, group in (("Also in the baseline", overview.known), ("Warnings", overview.warnings)):
+        rest = [each.paragraph(WIDTH, verbose=True) for each in group if each not in failing]
         yield from _folded(f"{title} ({len(rest)})", rest, "\n\n")
     remarks = notes(result)
     if comparison:
@@ -98,4 +88,4 @@ def _parts(result: Result, strict: bool) -> Iterator[str]:
 
 def markdown(result: Result, *, strict: bool) -> str:
     """The whole document. Only what makes the exit code 1 is unfolded."""
-    return "\n\n".join(_parts(result, strict)) + "\n"
+    return "\n\n".join(_parts(Overview(result, strict=strict))) + "\n"

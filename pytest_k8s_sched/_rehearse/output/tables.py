@@ -1,13 +1,53 @@
-"""The tables of a twin's capacity."""
+"""The tables of a result: where the pods are, what is free, and what each trial did."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence, Sized
 
 from ..._explain.amounts import is_bytes, shown
 from ..._explain.tables import table
-from ..._objects import Obj, plural, some
+from ..._objects import Obj, some
 from ..capacity.usage import BASIC, groups
+from ..checks.readiness import Effect
+from ..result import StepResult
+from .wording import duration
 
-_MAX_ROWS = 30
+_MAX_ROWS = 40
+
+
+def left_out(items: Sized, limit: int) -> list[str]:
+    """The line that ends a list which was cut at that limit, or no line if it is whole."""
+    return [f"and {len(items) - limit} more; --json has all"] if len(items) > limit else []
+
+
+def _capped(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    return "\n".join([table(headers, rows[:_MAX_ROWS]), *left_out(rows, _MAX_ROWS)])
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return some((f"{name}={count}" for name, count in counts.items()), 6) or "-"
+
+
+def placements_text(workloads: Sequence[Obj]) -> str:
+    """Where the pods of each workload are. Those with Pending pods come first."""
+    rows = [
+        [w["workload"], w["pods"], w["pending"], _counts(w["zones"]), _counts(w["nodes"])]
+        for w in sorted(workloads, key=lambda each: not each["pending"])
+    ]
+    return _capped(["workload", "pods", "pending", "zones", "nodes"], rows)
+
+
+def effects_text(steps: Sequence[StepResult]) -> str:
+    """What each step did to the Ready pods of each workload. Empty if none touched any."""
+
+    def lasted(effect: Effect) -> str:
+        if effect.seconds is None:
+            return "the rest"
+        return duration(effect.seconds) if effect.fewest < effect.before else "-"
+
+    pairs = [(each.step.name, effect) for each in steps for effect in each.effects]
+    pairs.sort(key=lambda pair: pair[1].seconds is not None)  # the table may be cut
+    rows = [[name, e.workload, e.before, e.fewest, lasted(e), e.after] for name, e in pairs]
+    headers = ["trial", "workload", "Ready before", "fewest", "for", "in the end"]
+    return _capped(headers, rows) if rows else ""
 
 
 def _amount(resource: str, value: int) -> str:
@@ -34,12 +74,8 @@ def usage_text(found: Obj) -> str:
     if len(found["pools"]) == 1:
         rows.pop()  # it would repeat that pool
     headers = ["nodes", "empty", "cpu requested", "free", "memory requested", "free", "also free"]
-    lines = [table(["", *headers], rows[:_MAX_ROWS])]
-    if len(rows) > _MAX_ROWS:
-        lines.append(f"and {plural(len(rows) - _MAX_ROWS, 'more row')}; --json has all")
-    if empty := found["total"]["empty"]:
-        lines.append(f"Empty, DaemonSets aside: {some(empty, 10)}")
-    return "\n".join(lines)
+    text, empty = _capped(["", *headers], rows), found["total"]["empty"]
+    return f"{text}\nEmpty, DaemonSets aside: {some(empty, 10)}" if empty else text
 
 
 def changes_text(found: list[Obj]) -> str:
@@ -64,4 +100,4 @@ def changes_text(found: list[Obj]) -> str:
     }
     names = dict.fromkeys(name for name, *column in cells if tuple(column) in columns)
     rows = [[name, *(cells.get((name, *each), "same") for each in columns)] for name in names]
-    return table(["", *columns.values()], rows[:_MAX_ROWS])
+    return _capped(["", *columns.values()], rows)

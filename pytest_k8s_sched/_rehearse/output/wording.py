@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from ..._explain.words import portion
 from ..._model.controllers import SCALABLE
 from ..._model.labels import MIN_AVAILABLE, selector_text
 from ..._model.pods import describe, node_of, rejection_of, start_failure_of, volume_wait_of
@@ -14,7 +15,7 @@ from ..._providers.embedded.pools import MAX_NODES
 from .. import problems as p
 
 if TYPE_CHECKING:
-    from ..findings import Cure, Finding, Step
+    from ..findings import Cure, Finding, Novelty, Step
 
 STEPS = {
     "placement": "placement",
@@ -63,6 +64,30 @@ NO_ZONE = "the loss of nodes that have no zone"
 NOT_UPGRADED = "the upgrade of control-plane nodes and of unready ones"
 NOT_RESTARTED = "a restart of workloads that are paused, or updated OnDelete"
 
+# The problems whose statement needs only their fields. A list is shown by its first few items.
+_STATEMENTS: dict[type[p.Problem], str] = {
+    p.NoNode: "runs on no node",
+    p.PodLost: "has no controller to replace it",
+    p.JobFailed: "fails for good",
+    p.RestartTakesAll: "has no Ready pod, because its update strategy takes all at once",
+    p.Returns: "comes back to the drained node, by its nodeName",
+    p.ToleratesCordon: "tolerates a cordon, so a pod that a drain evicts may come back to its node",
+    p.OtherPlatform: "has no selector for {key}, so it may land on a node with {others}",
+    p.VolumeMayStay: "its new pod may get another node, and wait there for ever for its PVC {claim}",
+    p.DaemonKeptOff: "has no pod on {nodes}",
+    p.PolicyLoop: "the policy loops: after {passes} passes it still evicts {workloads}",
+    p.DoubtfulThreshold: "{remark}",
+    p.NodeNameSkipsBinding: "never gets a volume for the PVC {claim}: its StorageClass "
+    "{storage_class} is WaitForFirstConsumer, and nodeName bypasses the scheduler, which it waits for",
+    p.ObjectRefused: "is refused",
+    p.Invalid: "invalid: {message}",
+    p.GatesLifted: "was tried as if its scheduling gates were lifted: {gates}",
+    p.PdbMatchesNothing: "covers no pod of the input ({selector})",
+    p.VersionMismatch: "the snapshot is of Kubernetes 1.{snapshot} and was rehearsed on {twin}, whose "
+    "scheduler may place pods differently. Use --version 1.{snapshot}, or its programs in --bin-dir",
+    p.Duplicate: "is given twice, and replaces the one at {origin}",
+    p.NothingToTry: "the input holds no workload that can be tried",
+}
 _STRANDED = {
     "no node is Ready": "never evicted, because no node is left Ready",
     "they tolerate it": "on a silent node, which its tolerations or its nodeName keep it on",
@@ -163,28 +188,25 @@ def figure(warning: "Finding") -> str:
     return ""
 
 
-def _shortage(problem: p.Shortage) -> tuple[str, str]:
+def _shortage(problem: p.Shortage) -> str:
     count = f"{problem.pods} of {plural(problem.wanted, 'pod')}"
     rest = f" ({problem.uncreated} not yet created)" if problem.uncreated else ""
     match problem:
         case p.Unschedulable():
-            return f"{count} Pending{rest}", problem.message
+            return f"{count} Pending{rest}"
         case p.PodsRefused():
-            return f"cannot create {count}", problem.message
+            return f"cannot create {count}"
         case p.Rejected(pod):
-            words = f"{pod['status'].get('reason')}: {rejection_of(pod)}"
-            return f"{count} rejected by the kubelet of {node_of(pod)}", words
+            return f"{count} rejected by the kubelet of {node_of(pod)}"
         case p.CannotStart(pod, node_exists=False):
-            return f"{count} cannot start{rest}: there is no node {node_of(pod)}", ""
+            return f"{count} cannot start{rest}: there is no node {node_of(pod)}"
         case p.CannotStart(pod):
             why = start_failure_of(pod) or volume_wait_of(pod) or describe(pod)
-            return f"{count} cannot start{rest}: {why}", ""
+            return f"{count} cannot start{rest}: {why}"
         case p.Stranded(because):
-            return f"{count} {_STRANDED[because]}", ""
-        case p.ControllerStuck(shortfall, terminating) if terminating:
-            return f"{shortfall}, with {some(terminating)} stuck Terminating", ""
-        case p.ControllerStuck(shortfall):
-            return shortfall, ""
+            return f"{count} {_STRANDED[because]}"
+        case p.ControllerStuck(shortfall, held):
+            return f"{shortfall}, with {some(held)} stuck Terminating" if held else shortfall
     raise NotImplementedError(problem)
 
 
@@ -225,7 +247,8 @@ def _too_few(problem: p.TooFewReady) -> str:
         text = f"loses all its {problem.wanted} pods at once, and {text}"
     if problem.needed:
         who = f"PodDisruptionBudget {problem.pdb}" if problem.pdb else f"its {MIN_AVAILABLE}"
-        return f"{text}, where {who} asks for {problem.needed}"
+        needed = portion(problem.annotated or problem.needed, problem.wanted, up=True)
+        return f"{text}, where {who} asks for {needed}"
     return text
 
 
@@ -242,40 +265,27 @@ def _missing(problem: p.Missing) -> str:
     return f"{'scales' if what in SCALABLE else 'names'} the {what} {name}, which {why}{hint}"
 
 
-def _other(problem: p.Problem) -> str:
+def statement(problem: p.Problem) -> str:
+    """What happens, with the workload as the subject of the sentence."""
     match problem:
-        case p.NoNode():
-            return "runs on no node"
+        case p.Shortage():
+            return _shortage(problem)
         case p.SpreadProblem():
             return _spread(problem)
-        case p.EvictionRefused(pod, pdbs, overlap):
-            who = some(f"poddisruptionbudget/{name}" for name in pdbs)
-            text = f"blocks draining {node_of(pod)}: {who} will not let {plural(problem.pods, 'pod')} go"
-            return f"{text}, because they overlap" if overlap else text
         case p.Preempted():
             return _preempted(problem)
         case p.TooFewReady():
             return _too_few(problem)
-        case p.PodLost():
-            return "has no controller to replace it"
-        case p.JobFailed():
-            return "fails for good"
+        case p.Missing(others=others):
+            return f"{_missing(problem)}. Likewise: {some(others)}" if others else _missing(problem)
+        case p.EvictionRefused(pod, pdbs, overlap):
+            who = some(f"poddisruptionbudget/{name}" for name in pdbs)
+            text = f"blocks draining {node_of(pod)}: {who} will not let {plural(problem.pods, 'pod')} go"
+            return f"{text}, because they overlap" if overlap else text
         case p.OnlyReplicaAway(seconds):
             return f"has one replica, which is away{_lasting(seconds)}"
-        case p.RestartTakesAll():
-            return "has no Ready pod, because its update strategy takes all at once"
-        case p.Returns():
-            return "comes back to the drained node, by its nodeName"
         case p.KeepsNode(reason=reason):
             return f"would keep a node autoscaler from removing its node, by {HOLDS[reason]}"
-        case p.ToleratesCordon():
-            return "tolerates a cordon, so a pod that a drain evicts may come back to its node"
-        case p.OtherPlatform(key, _, others):
-            return f"has no selector for {key}, so it may land on a node with {some(others)}"
-        case p.VolumeMayStay(claim):
-            return f"its new pod may get another node, and wait there for ever for its PVC {claim}"
-        case p.DaemonKeptOff(nodes):
-            return f"has no pod on {some(nodes)}"
         case p.AutoscalerLoop(removed, with_policy):
             who = "the policy's evictions" if with_policy else "their pods"
             return f"the autoscaler loops: it keeps removing nodes ({some(removed)}), and {who} bring new ones"
@@ -284,86 +294,61 @@ def _other(problem: p.Problem) -> str:
                 f"the policy and the autoscaler work against each other: once that has removed "
                 f"{some(removed)}, the policy still evicts {some(workloads)} after {passes} passes"
             )
-        case p.PolicyLoop(passes, workloads):
-            return f"the policy loops: after {passes} passes it still evicts {some(workloads)}"
-        case p.DoubtfulThreshold(remark):
-            return remark
-        case p.Missing(others=others) if others:
-            return f"{_missing(problem)}. Likewise: {some(others)}"
-        case p.Missing():
-            return _missing(problem)
-        case p.AppliedLater(what, _, name, argo=True):
-            return (
-                f"needs the {what} {name}, which Argo CD applies only after it, so a first "
-                "sync never ends"
-            )
-        case p.AppliedLater(what, _, name):
-            return (
-                f"needs the {what} {name}, which Helm creates only after this hook, so an "
-                "installation never ends"
-            )
+        case p.AppliedLater(what, _, name, argo):
+            by_argo = "Argo CD applies only after it, so a first sync"
+            by_helm = "Helm creates only after this hook, so an installation"
+            return f"needs the {what} {name}, which {by_argo if argo else by_helm} never ends"
         case p.UndercutsAutoscaler(replicas, least, autoscaler):
-            return (
-                f"has replicas: {replicas}, so each apply takes it below the minimum of {least} in "
-                f"{autoscaler.partition('/')[2]}"
-            )
+            minimum = f"the minimum of {least} in {autoscaler.partition('/')[2]}"
+            return f"has replicas: {replicas}, so each apply takes it below {minimum}"
         case p.RepeatedKey(key):
             hint = " (is a --- missing?)" if key in ("kind", "metadata") else ""
             return f"the key {key!r} is given twice, and the last value counts{hint}"
-        case p.NodeNameSkipsBinding(claim, storage_class):
-            return (
-                f"never gets a volume for the PVC {claim}: its StorageClass {storage_class} is "
-                "WaitForFirstConsumer, and nodeName bypasses the scheduler, which it waits for"
-            )
-        case p.Invalid(text):
-            return f"invalid: {text}"
         case p.UnknownFields(names, dropped):
             fate = "drops" if dropped else "would refuse"
             return f"has fields that this Kubernetes does not know, and {fate}: {some(names)}"
-        case p.GatesLifted(gates):
-            return f"was tried as if its scheduling gates were lifted: {some(gates)}"
         case p.Paused(suspended):
             return f"is {'suspended' if suspended else 'paused'}, so its pod template was not tried"
-        case p.PdbMatchesNothing(selector):
-            return f"covers no pod of the input ({selector})"
-        case p.VersionMismatch(minor, twin):
-            return (
-                f"the snapshot is of Kubernetes 1.{minor} and was rehearsed on {twin}, whose scheduler "
-                f"may place pods differently. Use --version 1.{minor}, or its programs in --bin-dir"
-            )
-        case p.Duplicate(origin):
-            return f"is given twice, and replaces the one at {origin}"
         case p.WrongCount(stated, found):
             holds = f"the snapshot holds {plural(found, 'object')}"
             return f"{holds}, and its count says {stated}: it was edited or damaged"
         case p.NoEffect(arguments, because):
             return _NO_EFFECT[because].format(", ".join(arguments))
-        case p.NothingToTry():
-            return "the input holds no workload that can be tried"
-    raise NotImplementedError(problem)
+    lists = {name: some(v) for name, v in vars(problem).items() if isinstance(v, list | tuple)}
+    return _STATEMENTS[type(problem)].format_map(vars(problem) | lists)
 
 
-def parts(problem: p.Problem) -> tuple[str, str]:
-    """What happens, and what the scheduler, the API server or a kubelet says to it, if anything."""
-    if isinstance(problem, p.Shortage):
-        return _shortage(problem)
-    if isinstance(problem, p.ObjectRefused):
-        return "is refused", problem.message
-    return _other(problem), ""
+def quote(problem: p.Problem) -> str:
+    """What the scheduler, the API server or a kubelet says to it, if anything."""
+    if isinstance(problem, p.Rejected):
+        return f"{problem.pod['status'].get('reason')}: {rejection_of(problem.pod)}"
+    if isinstance(problem, p.Unschedulable | p.PodsRefused | p.ObjectRefused):
+        return problem.message
+    return ""
 
 
 def sentence(finding: "Finding", *, quoting: bool) -> str:
     """What happens, with why that is only a warning, and with the component's words if `quoting`."""
-    what, words = parts(finding.problem)
+    what, words = statement(finding.problem), quote(finding.problem)
     text = f"{what}: {words}" if quoting and words else what
     return _EXCUSES[finding.excuse].format(text.rstrip(".")) if finding.excuse else text
 
 
 def message(finding: "Finding") -> str:
     """The whole finding in one line, without its workload and its trial."""
-    text = sentence(finding, quoting=True)
-    stalls = isinstance(finding.problem, p.Shortage) and finding.problem.stalls_rollout
+    text, stalls = sentence(finding, quoting=True), finding.problem.stalls_rollout
     return f"{text.rstrip('.')}. The rollout cannot finish." if stalls else text
+
+
+def against_baseline(novelty: "Novelty", pods: int) -> str:
+    """How a finding about that many pods, which is not new, compares with the baseline."""
+    if (placed := novelty.placed_before) is not None:
+        return f"Worse than in the baseline: fewer pods have a node than the {placed} before."
+    if novelty.pods_before is not None:
+        return f"Worse than in the baseline: {novelty.pods_before} before, now {pods}."
+    if novelty.moved_from:
+        return f"In the baseline, {novelty.moved_from} was short of that room instead."
+    return "Also in the baseline."
 
 
 def flag(name: str, value: object) -> str:
