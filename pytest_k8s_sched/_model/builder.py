@@ -50,6 +50,7 @@ def _quantities(values: Mapping[str, str | float] | None) -> dict[str, str]:
 
 
 def _pin(spec: Obj, node: object) -> None:
+    """Add to the pod's node affinity that it needs that node."""
     affinity = spec.setdefault("affinity", {}).setdefault("nodeAffinity", {})
     for term in affinity.setdefault(REQUIRED, {}).setdefault("nodeSelectorTerms", [{}]):
         term["matchFields"] = [
@@ -65,6 +66,7 @@ def _set_resources(container: Obj, arguments: Mapping[str, Any]) -> None:
         resources["requests"] = _quantities(arguments["requests"])
 
     def must_match(resource: str) -> bool:
+        """Whether the API server wants a limit that equals the request."""
         return is_extended(resource) or resource.startswith("hugepages-")
 
     limits = resources.get("limits") or {}
@@ -75,7 +77,7 @@ def _set_resources(container: Obj, arguments: Mapping[str, Any]) -> None:
 
 
 def claim_name(devices: Mapping[str, int]) -> str:
-    """That of the ResourceClaimTemplate for these devices."""
+    """The name of the ResourceClaimTemplate for these devices."""
     counts = devices.values() if isinstance(devices, Mapping) else [None]
     if not all(type(count) is int and count > 0 for count in counts):
         raise InputError(
@@ -85,11 +87,14 @@ def claim_name(devices: Mapping[str, int]) -> str:
 
 
 def _set_devices(spec: Obj, devices: Mapping[str, int] | None) -> None:
+    """Replace the claim named "devices", in the pod and in its first container."""
     resources = spec["containers"][0].setdefault("resources", {})
-    source = {"resourceClaimTemplateName": claim_name(devices)} if devices else None
-    for holder, key, more in ((spec, "resourceClaims", source), (resources, "claims", {})):
-        others = [each for each in holder.get(key) or () if each["name"] != "devices"]
-        holder[key] = others + ([{"name": "devices", **(more or {})}] if source else [])
+    for holder, key in ((spec, "resourceClaims"), (resources, "claims")):
+        holder[key] = [each for each in holder.get(key) or () if each["name"] != "devices"]
+    if devices:
+        claim = {"name": "devices"}
+        resources["claims"].append(claim)
+        spec["resourceClaims"].append(claim | {"resourceClaimTemplateName": claim_name(devices)})
 
 
 def _tolerations(given: Any) -> list[Obj]:
@@ -105,16 +110,13 @@ def _tolerations(given: Any) -> list[Obj]:
 
 def _set_ready_after(container: Obj, seconds: object, settings: Settings) -> None:
     """A readiness probe that passes at its first try, so that real kubelets keep the time too."""
-    if seconds is None:
-        container.pop("readinessProbe", None)
-        return
-    if isinstance(seconds, bool) or not isinstance(seconds, int | float):
+    if isinstance(seconds, bool) or not isinstance(seconds, int | float | None):
         raise TypeError(f"ready_after is a number of seconds, not {seconds!r}")
-    if not seconds >= 0:
-        raise InputError(f"ready_after must be from 0 up, not {seconds!r}")
     if not seconds:
         container.pop("readinessProbe", None)
         return
+    if not seconds > 0:  # negative, or NaN
+        raise InputError(f"ready_after must be from 0 up, not {seconds!r}")
     if container.get("image") in (None, settings.image) and not container.get("command"):
         container |= {"image": settings.probe_image, "command": ["sleep", str(NEVER)]}
     container["readinessProbe"] = {

@@ -135,6 +135,7 @@ def adopts(owner: Obj, pod: Obj) -> bool:
 
 
 def _template(owner: Obj) -> tuple[object, ...]:
+    """What two templates are compared by. A ReplicaSet's has its hash as a further label."""
     template = owner["spec"]["template"]
     labels = {key: value for key, value in labels_of(template).items() if key != TEMPLATE_HASH}
     return labels, dig(template, "metadata", "annotations"), template["spec"]
@@ -142,9 +143,7 @@ def _template(owner: Obj) -> tuple[object, ...]:
 
 def current_set(workload: WorkloadState) -> WorkloadState | None:
     """The ReplicaSet that has a Deployment's current template."""
-    matching = [
-        each for each in workload.sets if _template(each.owner) == _template(workload.owner)
-    ]
+    matching = (s for s in workload.sets if _template(s.owner) == _template(workload.owner))
     return max(matching, key=lambda each: replicas_of(each.owner), default=None)
 
 
@@ -221,8 +220,8 @@ def outdated_pods(workload: WorkloadState) -> list[Obj]:
     return []
 
 
-def _outdated(workload: WorkloadState) -> int:
-    """How many of those the controller is going to replace."""
+def _left_to_update(workload: WorkloadState) -> int:
+    """How many of the outdated pods the controller is going to replace."""
     spec = workload.owner["spec"]
     rolls = workload.owner["kind"] == "Deployment" and not spec.get("paused")
     if not rolls and dig(spec, "updateStrategy", "type") != "RollingUpdate":
@@ -245,7 +244,7 @@ def shortfall(workload: WorkloadState, nodes: Sequence[Obj]) -> str | None:
         return f"{title} has {have} pods and wants {want}" + (f": {cause}" if cause else "")
     if is_unobserved(owner):
         return f"the controller has not yet seen {title}"
-    if outdated := _outdated(workload):
+    if outdated := _left_to_update(workload):
         return f"{title} still has {outdated} pods of an old revision"
     return next(filter(None, (shortfall(each, nodes) for each in workload.sets)), None)
 
@@ -260,12 +259,9 @@ def scaled(value: int | str, total: int, *, up: bool) -> int:
 
 def _rollout_is_held(workload: WorkloadState) -> bool:
     """Whether maxSurge and maxUnavailable leave a Deployment no step to take."""
-    limits, current = (
-        dig(workload.owner, "spec", "strategy", "rollingUpdate"),
-        current_set(workload),
-    )
-    if not current:
+    if not (current := current_set(workload)):
         return False
+    limits = dig(workload.owner, "spec", "strategy", "rollingUpdate")
     want, new = replicas_of(workload.owner), replicas_of(current.owner)
     total = sum(replicas_of(each.owner) for each in workload.sets)
     if not limits:
@@ -288,13 +284,13 @@ def lacks_pods(workload: WorkloadState, nodes: Sequence[Obj]) -> bool:
     owner, spec = workload.owner, workload.owner["spec"]
     if owner["kind"] in ("Pod", "Deployment") or is_terminating(owner):
         return False
-    calm = all(map(is_ready, workload.active))
-    if spec.get("podManagementPolicy") == "OrderedReady" and not calm:
+    all_ready = all(map(is_ready, workload.active))
+    if spec.get("podManagementPolicy") == "OrderedReady" and not all_ready:
         return False
+    if len(workload.active) < wanted_pods(workload, nodes):
+        return True
     surges = dig(spec, "updateStrategy", "rollingUpdate", "maxSurge") not in (None, 0, "0%")
-    return len(workload.active) < wanted_pods(workload, nodes) or bool(
-        surges and calm and _outdated(workload)
-    )
+    return surges and all_ready and _left_to_update(workload) > 0
 
 
 def next_move(
@@ -309,14 +305,13 @@ def next_move(
         return None
     if not missing or is_unobserved(owner) or is_terminating(owner):
         return missing
-    stuck: object = lacks_pods(workload, nodes) and refused(workload)
-    waiting = sum(not is_ready(pod) for pod in workload.active)
     if owner["kind"] == "Deployment":
         sets_rest = not any(next_move(each, nodes, refused) for each in workload.sets)
         stuck = sets_rest and (owner["spec"].get("paused") or _rollout_is_held(workload))
-    elif owner["kind"] in ("StatefulSet", "DaemonSet"):
+    elif lacks_pods(workload, nodes) and refused(workload):
+        stuck = True
+    else:  # a StatefulSet or a DaemonSet may wait for a pod to become Ready
+        waits = owner["kind"] in ROLLING and not all(map(is_ready, workload.active))
         in_order = owner["spec"].get("podManagementPolicy") == "OrderedReady"
-        stuck = stuck or (
-            waiting and (in_order or len(workload.active) >= wanted_pods(workload, nodes))
-        )
+        stuck = waits and (in_order or len(workload.active) >= wanted_pods(workload, nodes))
     return None if stuck else missing

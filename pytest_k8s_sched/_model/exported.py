@@ -9,6 +9,7 @@ _BINDING = ("pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-contro
 
 
 def is_exported(obj: Obj) -> bool:
+    """Whether it was read from an API server, and not written by hand."""
     return bool(obj["metadata"].get("uid") or obj["metadata"].get("creationTimestamp"))
 
 

@@ -124,11 +124,7 @@ def distinct(pods: Iterable[Obj]) -> list[Obj]:
     previous = None
     for pod in pods:
         spec = pod["spec"]
-        rules = (
-            spec.get("tolerations") or [],
-            spec.get("nodeSelector") or {},
-            node_terms(pod),
-        )
+        rules = spec.get("tolerations") or [], spec.get("nodeSelector") or {}, node_terms(pod)
         if rules != previous:  # replicas come in runs, and comparing is cheaper than hashing
             seen.setdefault(tuple(map(_unordered, rules)), pod)
         previous = rules

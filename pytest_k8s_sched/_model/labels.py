@@ -47,6 +47,11 @@ def domain_of(node: Obj, key: str) -> str | None:
     return labels.get(key, labels.get(_SYNONYMS.get(key, key)))
 
 
+def zone_of(node: Obj) -> str | None:
+    """The node's zone, by the new label or the old one."""
+    return domain_of(node, ZONE)
+
+
 def is_control_plane(node: Obj) -> bool:
     """Whether it has the role of a control-plane node."""
     labels = labels_of(node)

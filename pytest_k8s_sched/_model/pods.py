@@ -62,6 +62,11 @@ def is_tied_to_node(pod: Obj) -> bool:
     return controller_of(pod).get("kind") in ("DaemonSet", "Node") or FIXED in annotations_of(pod)
 
 
+def is_movable(pod: Obj) -> bool:
+    """Whether it is active, and needs another node if its own goes."""
+    return is_active(pod) and not is_tied_to_node(pod)
+
+
 def lingers(pod: Obj) -> bool:
     """Whether it is terminating, and takes its time."""
     grace = pod["metadata"].get("deletionGracePeriodSeconds") or 0
@@ -104,10 +109,10 @@ def volume_wait_of(pod: Obj) -> str:
     """Why a simulated kubelet leaves it ContainerCreating. A real one says so in an event."""
     if start_failure_of(pod):
         return ""
-    states = (dig(status, "state", "waiting") or {} for status in _statuses(pod))
-    return next(
-        (s.get("message", "") for s in states if s.get("reason") == "ContainerCreating"), ""
-    )
+    for status in _statuses(pod):
+        if dig(status, "state", "waiting", "reason") == "ContainerCreating":
+            return str(status["state"]["waiting"].get("message", ""))
+    return ""
 
 
 def newest(pods: Iterable[Obj]) -> Obj:
@@ -119,12 +124,11 @@ def describe(pod: Obj) -> str:
     """Its state in one line, for a message."""
     name, node = name_of(pod), node_of(pod)
     if "deletionTimestamp" in pod["metadata"]:
-        finalizers = ", ".join(finalizers_of(pod))
         if lingers(pod):
             return f"{name} is terminating, and lingers until finish_terminating()"
-        return f"{name} is terminating" + (
-            f", held by finalizer {finalizers}" if finalizers else ""
-        )
+        if finalizers := ", ".join(finalizers_of(pod)):
+            return f"{name} is terminating, held by finalizer {finalizers}"
+        return f"{name} is terminating"
     if not node:
         if nominated := dig(pod, "status", "nominatedNodeName"):
             if scheduler_message(pod):
@@ -133,10 +137,9 @@ def describe(pod: Obj) -> str:
         silence = f"no answer from {pod['spec'].get('schedulerName', 'the scheduler')}"
         error = condition(pod, "PodScheduled").get("message")  # a SchedulerError is no answer
         return f"{name} is not scheduled: {brief(scheduler_message(pod) or error or silence)}"
-    reasons = [dig(pod, "status", "reason")] + [
-        dig(status, "state", "waiting", "reason")
-        for status in dig(pod, "status", "containerStatuses") or ()
-    ]
+    containers = dig(pod, "status", "containerStatuses") or ()
+    reasons = [dig(pod, "status", "reason")]
+    reasons += [dig(status, "state", "waiting", "reason") for status in containers]
     if phase_of(pod) == "Running" and not is_ready(pod):
         reasons.append("not ready")
     detail = ", ".join(filter(None, reasons))

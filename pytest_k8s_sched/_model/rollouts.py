@@ -64,11 +64,8 @@ def _daemon_set_steps(workload: WorkloadState, nodes: Sequence[Obj]) -> bool:
 
 def steps_past_unready_pods(workload: WorkloadState, nodes: Sequence[Obj]) -> bool:
     """Whether it is a StatefulSet or a DaemonSet that has a pod that is not Ready, and a move."""
-    kind = workload.owner["kind"]
-    if kind not in ("StatefulSet", "DaemonSet") or all(map(is_ready, workload.active)):
+    if all(map(is_ready, workload.active)):
         return False
-    return (
-        _stateful_set_steps(workload)
-        if kind == "StatefulSet"
-        else _daemon_set_steps(workload, nodes)
-    )
+    if workload.owner["kind"] == "StatefulSet":
+        return _stateful_set_steps(workload)
+    return workload.owner["kind"] == "DaemonSet" and _daemon_set_steps(workload, nodes)

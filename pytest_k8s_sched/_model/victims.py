@@ -1,9 +1,10 @@
 """Which of other people's pods an action of ours could cost their place."""
 
+import math
 from collections.abc import Iterable, Mapping
 
 from .._objects import Obj, labels_of
-from .feasibility import exclusion, tolerations_for
+from .feasibility import exclusion, seconds_tolerated
 from .labels import selects
 from .pods import node_of
 from .podspec import ports_clash, required_terms
@@ -12,16 +13,11 @@ from .resources.requests import Usage, pod_requests
 
 def evicted_by(taint: Obj, pods: Iterable[Obj]) -> list[Obj]:
     """The pods that a NoExecute taint would remove, at once or in time."""
-    return [
-        pod
-        for pod in pods
-        if not (matching := tolerations_for(pod, taint))
-        or any("tolerationSeconds" in each for each in matching)
-    ]
+    return [pod for pod in pods if seconds_tolerated(pod, taint) < math.inf]
 
 
-def _shuns(pod: Obj, other: Obj) -> bool:
-    # The two are in different namespaces, so only terms that reach beyond their own matter.
+def _repels(pod: Obj, other: Obj) -> bool:
+    """Whether the pod has anti-affinity to the other, which is in another namespace."""
     return any(
         (term.get("namespaces") or term.get("namespaceSelector") is not None)
         and selects(term.get("labelSelector"), labels_of(other))
@@ -48,7 +44,7 @@ def possible_victims(
             any(pod_requests(other, minor).get(resource) for resource in wanted)
             or usage[name].free("pods") < count
             or ports_clash(pod, other)
-            or _shuns(pod, other)
-            or _shuns(other, pod)
+            or _repels(pod, other)
+            or _repels(other, pod)
         )
     ]

@@ -14,6 +14,7 @@ from pytest_k8s_sched._model.resources import balance
 from pytest_k8s_sched._model.resources.quantity import amount
 from pytest_k8s_sched._model.resources.requests import usage
 from pytest_k8s_sched._model.spread import census
+from pytest_k8s_sched._model.victims import evicted_by
 from pytest_k8s_sched.descheduler import allowed_duplicates, feasible_nodes, fewest_evictions
 
 
@@ -181,3 +182,14 @@ def test_undo_leaves_later_changes_and_replaced_nodes_alone():
 
     assert fields.undo(later, journal) == {"metadata": {"labels": {"a": None}}}
     assert fields.undo(merged(later, {"metadata": {"uid": "other"}}), journal) == {}
+
+
+@pytest.mark.parametrize(
+    ("seconds", "is_evicted"),
+    [([], True), ([None], False), ([0], True), ([60, None], True), ([None, 60], False)],
+)
+def test_the_first_toleration_that_fits_decides_whether_a_taint_evicts(seconds, is_evicted):
+    limits = [{} if each is None else {"tolerationSeconds": each} for each in seconds]
+    resident = pod("a", tolerations=[{"operator": "Exists", **each} for each in limits])
+
+    assert bool(evicted_by(parse_taint("a:NoExecute"), [resident])) is is_evicted

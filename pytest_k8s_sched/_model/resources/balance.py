@@ -30,6 +30,7 @@ def is_full(used: Usage) -> bool:
 
 
 def _target(nodes: Mapping[str, Usage], ratio: float) -> Fraction:
+    """The share of CPU and memory that every node is filled to."""
     # One target for both resources, or BalancedAllocation would tell the nodes apart.
     target = max(Fraction(str(ratio)), *map(_peak, nodes.values()))
     sizes = {tuple(used.allocatable[r] for r in RESOURCES) for used in nodes.values()}
@@ -40,6 +41,7 @@ def _target(nodes: Mapping[str, Usage], ratio: float) -> Fraction:
 
 
 def _unrequested(used: Usage, resource: str) -> Fraction:
+    """The share that only the score counts: its defaults for containers without requests."""
     return _share(used, used.scored, resource) - _share(used, used.requested, resource)
 
 

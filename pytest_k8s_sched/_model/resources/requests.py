@@ -107,11 +107,9 @@ def _with_pod_level(pod: Obj, containers: Amounts, minor: int) -> Amounts:
 
 
 def pod_requests(pod: Obj, minor: int, defaults: Amounts | None = None) -> Amounts:
-    """The filter's view, unless containers are given `defaults`."""
-    containers = (_by_container if minor < versions.WHOLE_POD_RESIZE else _by_pod)(
-        pod, defaults or {}
-    )
-    return _with_pod_level(pod, containers, minor)
+    """What a pod requests, as the filter counts it. `defaults` fill in what a container leaves out."""
+    count = _by_container if minor < versions.WHOLE_POD_RESIZE else _by_pod
+    return _with_pod_level(pod, count(pod, defaults or {}), minor)
 
 
 def scored_requests(pod: Obj, minor: int) -> Amounts:
