@@ -41,7 +41,7 @@ from .._sync.settling import first_of
 from . import _log
 from ._confinement import Confinement
 from ._log import Run
-from ._passes import Pass, complaint, outcome
+from ._passes import Pass, complaint, outcome, places
 from ._policy import PolicySource, load
 from ._validation import doubts
 
@@ -52,6 +52,10 @@ _FLAGS = (
     # Without an interval it exits after the pass, and often before its Events are sent.
     "--descheduling-interval=24h",
 )
+
+
+def _held_by_pdbs(run: Run) -> set[str]:
+    return {each.pod or "" for each in run.refusals if each.reason == "budget"}
 
 
 class Descheduler:
@@ -90,17 +94,17 @@ class Descheduler:
             made = list(islice(self._passes(self._load(policy)), max_passes))
         if made[-1].run.evictions:
             raise EvictionLoop(complaint(made))
-        if blocked := [each for each in made[-1].run.refusals if each.reason == "budget"]:
+        if blocked := _held_by_pdbs(made[-1].run):
             text = (
                 "converge() ended with pods that the policy still wants to evict, because a "
-                f"PodDisruptionBudget refuses: {some(sorted({each.pod or '' for each in blocked}))}. "
+                f"PodDisruptionBudget refuses: {some(sorted(blocked))}. "
                 "Allow a disruption, or use run() and assert on its refusals."
             )
             warnings.warn(text, SchedWarning, stacklevel=2)
         return [each.run for each in made]
 
     def _passes(self, policy: Obj) -> Iterator[Pass]:
-        """Up to the first pass that evicts nothing."""
+        """Make passes, up to the first that evicts nothing."""
         scope = self._scope
         come_to_rest(scope, "the test's pods to settle")
         while True:
@@ -108,9 +112,9 @@ class Descheduler:
             with self._limited(None):
                 run = self._pass(policy, False)
             new = [past.pod for past in list(scope.view.history.pods.values())[known:]]
-            yield Pass.of(run, new, scope.view.own_pods())
+            yield Pass(run, places(new), places(scope.view.own_pods()))
             # A PDB opens again once the replacements are Ready.
-            names = {each.pod for each in run.refusals if each.reason == "budget"}
+            names = _held_by_pdbs(run)
             held = [pod for pod in scope.view.own_pods() if name_of(pod) in names]
             with self._limited(None) as limit:
                 has_waited = bool(held) and skip_until_evictable(scope, limit.goal, held)
@@ -118,7 +122,7 @@ class Descheduler:
                 return
 
     def _pass(self, policy: Obj, dry_run: bool) -> Run:
-        """Starts and ends with the test's pods settled."""
+        """Make one pass. It starts and ends with the test's pods settled."""
         scope = self._scope
         guards = scope.write.gate.guards
         for workload in scope.view.own_workloads():
@@ -210,6 +214,7 @@ def _missing(due: set[str], events: Informer) -> str | None:
 def _read_pass(
     process: subprocess.Popen[bytes], limit: Limit, version: Release | None
 ) -> list[str]:
+    """Its log up to the end of the pass. It is killed if the limit runs out first."""
     lines: list[str] = []
     alarm = threading.Timer(limit.left_for_us(), process.kill)
     alarm.name = "k8s-sched-descheduler"

@@ -1,13 +1,13 @@
 """What one pass did, from the descheduler's JSON log."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import orjson
 
 from .._errors import InputError, SchedError
 from .._model.pods import node_of, workload_of
-from .._objects import Obj, dig
+from .._objects import Obj
 from . import _reasons
 
 
@@ -43,6 +43,7 @@ class Run:
 
 
 def entry_of(line: str) -> Obj:
+    """The fields of one line. A line that is not JSON has only a message."""
     try:
         entry = orjson.loads(line)
     except ValueError:
@@ -51,7 +52,10 @@ def entry_of(line: str) -> Obj:
 
 
 def ends_pass(entry: Obj, version: object = None) -> bool:
-    """Raises where the descheduler carries on, and would exit with 0, though the policy did not run."""
+    """Whether the entry is the last of a pass.
+
+    Raises where the descheduler carries on, and would exit with 0, though the policy did not run.
+    """
     message, error = str(entry.get("msg")), entry.get("err", "")
     if message.startswith(("Skipping descheduling cycle", "The cluster size is 0 or 1")):
         raise SchedError(
@@ -66,36 +70,32 @@ def ends_pass(entry: Obj, version: object = None) -> bool:
     return "totalEvicted" in entry
 
 
-def read(
-    lines: Iterable[str], pods: Mapping[tuple[str, str], Obj], policy: Obj | None = None
-) -> Run:
-    """`pods` are the test's, by namespace and name. A dry run also lists others, who are left out."""
-    lines = list(lines)
+def read(lines: Sequence[str], pods: _reasons.Pods, policy: Obj) -> Run:
+    """The pass that this log tells of. A dry run also lists other pods than `pods`, the test's."""
     evictions: dict[tuple[str, str], Eviction] = {}
     refusals = []
     entries = list(map(entry_of, lines))
     for entry in entries:
         message, error = str(entry.get("msg")), str(entry.get("err"))
-        namespace, name = key = dig(entry, "pod", "namespace"), dig(entry, "pod", "name")
+        namespace, name = key = _reasons.pod_of(entry)
         if name and key not in pods:
             continue
         if message in ("Evicted pod", "Evicted pod in dry run mode"):
             # Two strategies can both evict one pod before either hears of the other.
             node, workload = entry.get("node") or node_of(pods[key]) or "", workload_of(pods[key])
             evictions.setdefault(key, Eviction(name, node, entry["strategy"], namespace, workload))
-        elif message == "Error evicting pod" and "limit" in entry:
-            refusals.append(Refusal("limit", error, name))
-        elif message == "Error evicting pod" and (
-            "disruption budget" in error or "DisruptionBudget" in error
-        ):
-            refusals.append(Refusal("budget", error, name))
-        elif message == "Error evicting pod" and "not found" not in error:
-            raise SchedError(f"The descheduler could not evict {name}: {error}")
+        elif message == "Error evicting pod":
+            if "limit" in entry:
+                refusals.append(Refusal("limit", error, name))
+            elif "disruption budget" in error or "DisruptionBudget" in error:
+                refusals.append(Refusal("budget", error, name))
+            elif "not found" not in error:
+                raise SchedError(f"The descheduler could not evict {name}: {error}")
     spared = {k: why for k, why in _reasons.spared(entries, pods).items() if k not in evictions}
     return Run(
         list(evictions.values()),
         list(dict.fromkeys(refusals)),
         "".join(line for line, e in zip(lines, entries, strict=True) if e.get("v", 0) <= 1),
         {name: why for (_, name), why in sorted(spared.items())},
-        [] if evictions else _reasons.idleness(entries, policy or {}, spared, pods),
+        [] if evictions else _reasons.idleness(entries, policy, spared, pods),
     )

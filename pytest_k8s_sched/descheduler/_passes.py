@@ -16,7 +16,8 @@ _MAX_PASSES = 12
 Places = Counter[tuple[str, str, str]]
 
 
-def _places(pods: Iterable[Obj]) -> Places:
+def places(pods: Iterable[Obj]) -> Places:
+    """Where the active ones among these pods are."""
     return Counter(
         (namespace_of(pod), workload_of(pod), node_of(pod) or "Pending")
         for pod in pods
@@ -32,11 +33,6 @@ class Pass:
     replacements: Places
     afterwards: Places
 
-    @classmethod
-    def of(cls, run: Run, new: Iterable[Obj], pods: Iterable[Obj]) -> "Pass":
-        """From the pods that were made during the run, and all pods after it."""
-        return cls(run, _places(new), _places(pods))
-
 
 def slowed(passes: Sequence[Pass]) -> int:
     """How many were held back by a budget or limit, and yet gave a new placement."""
@@ -44,11 +40,13 @@ def slowed(passes: Sequence[Pass]) -> int:
 
 
 def refused(reasons: Iterable[str]) -> list[str]:
+    """A clause for each reason of these refusals, with their number."""
     counts = sorted(Counter(reasons).items())
     return [f"a {reason} refused {plural(count, 'eviction')}" for reason, count in counts]
 
 
 def outcome(run: Run) -> str:
+    """What a pass evicted, and what it was refused, in one line."""
     evicted = _tally(Counter(each.workload for each in run.evictions)) or "nothing"
     return "; ".join([f"evicted {evicted}", *refused(each.reason for each in run.refusals)])
 
@@ -58,6 +56,7 @@ def _tally(counts: Counter[str]) -> str:
 
 
 def story(passes: Sequence[Pass]) -> str:
+    """A table of what the last passes evicted, from where, and where it came back."""
     rows: list[list[object]] = []
     for number, each in list(enumerate(passes, 1))[-_MAX_PASSES:]:
         groups = grouped(each.run.evictions, lambda e: (e.namespace, e.workload))
@@ -72,6 +71,7 @@ def story(passes: Sequence[Pass]) -> str:
 
 
 def complaint(passes: Sequence[Pass]) -> str:
+    """The message for a policy that has not settled."""
     parts = [f"The policy still evicts after {len(passes)} passes.", story(passes)]
     if slowed(passes) > max(1, len(passes) // 2):
         parts.append(

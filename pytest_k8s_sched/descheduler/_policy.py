@@ -53,16 +53,16 @@ class Policy:
 
     def to_dict(self) -> Obj:
         """The policy as its file would hold it."""
-        points: Obj = {}
+        configs, points = [], Obj()
         for plugin in self._plugins:
-            points.setdefault(plugin._point, {"enabled": []})["enabled"].append(
-                type(plugin).__name__
-            )
-        configs = [{"name": type(p).__name__, "args": _arguments(vars(p))} for p in self._plugins]
+            name = type(plugin).__name__
+            configs.append({"name": name, "args": _arguments(vars(plugin))})
+            points.setdefault(plugin._point, {"enabled": []})["enabled"].append(name)
         profile = {"name": type(self).__name__, "pluginConfig": configs, "plugins": points}
         return {**HEADER, **_arguments(self._settings), "profiles": [profile]}
 
     def _for(self, version: Release | None) -> Obj:
+        """The policy as that version of the descheduler spells it."""
         return self.to_dict()
 
 
@@ -89,15 +89,13 @@ PolicySource: TypeAlias = Policy | os.PathLike[str] | Obj
 
 
 def load(source: PolicySource, version: Release | None = None) -> Obj:
-    """Refuses a policy of which the descheduler would silently ignore a part."""
+    """The policy as a dict. Refuses one of which the descheduler would silently ignore a part."""
     if isinstance(source, Plugin):
         raise TypeError(f"expected a policy: write Policy({type(source).__name__}(...))")
-    document = read_config(
-        source._for(version) if isinstance(source, Policy) else source, HEADER["kind"]
-    )
+    given = source._for(version) if isinstance(source, Policy) else source
+    document = read_config(given, HEADER["kind"])
     policy: Obj = HEADER | document.data
     if found := list(faults(policy, version)):
-        raise document.error(
-            "the descheduler would not run this policy as written: " + "; ".join(found)
-        )
+        listed = "; ".join(found)
+        raise document.error(f"the descheduler would not run this policy as written: {listed}")
     return policy

@@ -29,14 +29,17 @@ _USAGE = ("LowNodeUtilization", "HighNodeUtilization")
 _MAX_ROWS = 8
 
 
+def pod_of(entry: Obj) -> tuple[str, str]:
+    """The namespace and name of the pod that a log entry is about. Both are None without one."""
+    return dig(entry, "pod", "namespace"), dig(entry, "pod", "name")
+
+
 def spared(entries: Sequence[Obj], pods: Pods) -> dict[tuple[str, str], str]:
+    """Why it left each of these pods that it wanted to evict, or had to rule out."""
     found: dict[tuple[str, str], str] = {}
     duplicates: list[tuple[str, str]] = []
     for entry in entries:
-        message, key = (
-            str(entry.get("msg")),
-            (dig(entry, "pod", "namespace"), dig(entry, "pod", "name")),
-        )
+        message, key = str(entry.get("msg")), pod_of(entry)
         if message.startswith("Less than two feasible nodes"):
             owner = str(entry.get("owner")).split("/")[2:3]
             for each in duplicates:
@@ -58,6 +61,7 @@ def spared(entries: Sequence[Obj], pods: Pods) -> dict[tuple[str, str], str]:
 
 
 def _enabled(policy: Obj) -> Iterator[tuple[str, Obj]]:
+    """The name and arguments of each strategy that the policy enables."""
     for profile in policy.get("profiles") or ():
         arguments = {c["name"]: c.get("args") or {} for c in profile.get("pluginConfig") or ()}
         for point in ("deschedule", "balance"):
@@ -80,6 +84,7 @@ def _against(usage: Obj, bounds: Obj, resources: Collection[str]) -> str:
 
 
 def _thresholds(entries: Sequence[Obj], name: str, arguments: Obj) -> Iterator[str]:
+    """Why a strategy on node utilization found nothing to do, with the nodes that came closest."""
     # Before 0.34 an entry does not name its plugin, and before 0.33 its message is the class.
     classified = {
         dig(entry, "node", "name"): entry

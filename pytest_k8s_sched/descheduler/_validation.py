@@ -25,6 +25,7 @@ _POINTS = ("presort", "sort", "deschedule", "balance", "filter", "preevictionfil
 
 
 def _keys(value: Any, known: Collection[str], path: str) -> Iterator[str]:
+    """The faults of a value that should be a mapping with only those keys."""
     if not isinstance(value, dict):
         yield f"{path.rstrip('.')} must be a mapping"
         return
@@ -77,6 +78,7 @@ def _profile(profile: Obj, path: str) -> Iterator[str]:
 
 
 def faults(policy: Obj, version: Release | None) -> Iterator[str]:
+    """Each part of the policy that this version of the descheduler would silently ignore."""
     if policy["apiVersion"] != HEADER["apiVersion"]:
         yield f"apiVersion must be {HEADER['apiVersion']}, not {policy['apiVersion']}"
     if "strategies" in policy:
@@ -97,10 +99,14 @@ def faults(policy: Obj, version: Release | None) -> Iterator[str]:
         yield from unknown or _profile(profile, path)
 
 
+def plugin_configs(policy: Obj) -> list[Obj]:
+    """The entries of pluginConfig, in all the profiles of a policy that has no faults."""
+    return [each for profile in policy["profiles"] for each in profile.get("pluginConfig") or ()]
+
+
 def doubts(policy: Obj) -> Iterator[str]:
     """What the descheduler runs as written, though it was hardly meant so."""
-    configs = (each for p in policy["profiles"] for each in p.get("pluginConfig") or ())
-    for config in configs:
+    for config in plugin_configs(policy):
         for key in ("thresholds", "targetThresholds"):
             given = dig(config, "args", key)
             for resource, value in given.items() if isinstance(given, dict) else ():

@@ -61,6 +61,6 @@ def test_a_pod_that_two_strategies_log_is_one_eviction():
     line = '{"msg": "Evicted pod", "pod": {"name": "p", "namespace": "n"}, "node": "x", "strategy": "%s"}'
     pods = {("n", "p"): {"metadata": {"name": "p"}}}
 
-    run = _log.read([line % "First", line % "Second"], pods)
+    run = _log.read([line % "First", line % "Second"], pods, {})
 
     assert [(each.pod, each.node, each.strategy) for each in run.evictions] == [("p", "x", "First")]

@@ -9,9 +9,9 @@ from pathlib import Path
 from ..._actions.clock import MAX_SECONDS, mature
 from ..._objects import Obj, dig
 from ..._session.scope import Scope
-from ...descheduler import Descheduler
+from ...descheduler import Descheduler, Eviction
 from ...descheduler._passes import slowed, story
-from ...descheduler._validation import doubts
+from ...descheduler._validation import doubts, plugin_configs
 from ..findings import Finding
 from ..problems import DoubtfulThreshold, PolicyLoop
 
@@ -22,12 +22,15 @@ _UNITS = {"h": 3600, "m": 60, "s": 1}
 
 def _min_pod_age(policy: Obj) -> int:
     """The longest minPodAge of its evictors in seconds. It is a Go duration, such as 1h30m."""
-    configs = (c for each in policy.get("profiles") or () for c in each.get("pluginConfig") or ())
-    ages = (
-        re.findall(r"(\d*\.?\d+)([hms])(?!s)", str(dig(c, "args", "minPodAge"))) for c in configs
-    )
-    longest = max((sum(float(n) * _UNITS[unit] for n, unit in age) for age in ages), default=0)
+    longest = 0.0
+    for config in plugin_configs(policy):
+        parts = re.findall(r"(\d*\.?\d+)([hms])(?!s)", str(dig(config, "args", "minPodAge")))
+        longest = max(longest, sum(float(number) * _UNITS[unit] for number, unit in parts))
     return math.ceil(min(longest, MAX_SECONDS))
+
+
+def _workload(eviction: Eviction) -> str:
+    return f"{eviction.namespace}/{eviction.workload}"
 
 
 def run_policy(scope: Scope, program: Path, policy: Obj) -> tuple[Obj, list[Finding]]:
@@ -47,22 +50,16 @@ def run_policy(scope: Scope, program: Path, policy: Obj) -> tuple[Obj, list[Find
     found = [Finding(DoubtfulThreshold(doubt), warning=True) for doubt in doubts(policy)]
     # PodLifeTime is meant to evict pods again once they are old.
     if last := [each for each in runs[-1].evictions if not age or each.strategy != "PodLifeTime"]:
-        names = sorted({f"{each.namespace}/{each.workload}" for each in last})
-        sources: dict[str, dict[str, list[str]]] = {}
+        names = sorted(set(map(_workload, last)))
+        sources: dict[str, dict[str, list[str]]] = {}  # the nodes, by workload and strategy
         for e in (*runs[-2].evictions, *last):  # two strategies may take turns
-            nodes = sources.setdefault(f"{e.namespace}/{e.workload}", {}).setdefault(e.strategy, [])
+            nodes = sources.setdefault(_workload(e), {}).setdefault(e.strategy, [])
             nodes[:] = sorted({*nodes, e.node})
         found.append(Finding(PolicyLoop(len(runs), names, sources, policy, pods=len(last))))
-    evicted = Counter(f"{each.namespace}/{each.workload}" for run in runs for each in run.evictions)
+    evicted = Counter(_workload(each) for run in runs for each in run.evictions)
     return {
         "settles": not last,
-        "passes": [
-            {
-                "evictions": list(map(asdict, run.evictions)),
-                "refusals": list(map(asdict, run.refusals)),
-            }
-            for run in runs
-        ],
+        "passes": [{key: asdict(run)[key] for key in ("evictions", "refusals")} for run in runs],
         "evicted": dict(sorted(evicted.items())),
         "story": story(passes),
         "spared": runs[-1].spared,
