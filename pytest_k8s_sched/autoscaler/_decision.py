@@ -11,8 +11,10 @@ from pathlib import Path
 
 from .._errors import SchedError
 from .._kube.kinds import NODE
-from .._model.labels import ZONE, domain_of
-from .._model.pods import is_active, is_tied_to_node, node_of, workload_of
+from .._ledger.fields import Edits
+from .._model.labels import zone_of
+from .._model.pods import is_active, is_movable, is_tied_to_node, node_of, workload_of
+from .._model.podspec import priority_of
 from .._model.scale_down import EXPENDABLE_BELOW
 from .._objects import (
     Obj,
@@ -27,15 +29,12 @@ from .._objects import (
     some,
 )
 from .._session.scope import Scope
-from .._sync.view import View
 from ._cloud import Cloud, CloudGroup
 from ._log import HALTED, KeepReason, Kept, Loop
 from ._program import running
 from ._protobuf import Message
 
-REFUSED = Kept(
-    KeepReason.PDB, "its drain failed, because a PodDisruptionBudget refuses an eviction"
-)
+_REFUSED = "its drain failed, because a PodDisruptionBudget refuses an eviction"
 # Another candidate that it removes in its simulation may have used up what this one needs.
 _SHARED = (KeepReason.NO_ROOM, KeepReason.PDB)
 
@@ -52,7 +51,7 @@ class ManagedPool:
 
     def group_of(self, node: Obj) -> str:
         """The name of the node group of that node or template. There is one for each zone."""
-        return f"{self.name}/{domain_of(node, ZONE) or ''}"
+        return f"{self.name}/{zone_of(node) or ''}"
 
 
 @dataclass(frozen=True)
@@ -63,22 +62,6 @@ class Decision:
     remove: Sequence[str] = ()
     kept: Mapping[str, Kept] = field(default_factory=dict)
     unhelped: Mapping[str, str] = field(default_factory=dict)
-
-
-class Repeats:
-    """Tells when a cluster keeps coming back to one placement, whatever its nodes are called."""
-
-    def __init__(self, view: View) -> None:
-        self._view = view
-        self._seen = Counter[object]()
-
-    def is_loop(self) -> bool:
-        """Count the present placement. Twice may be chance, and three times is a loop."""
-        nodes = grouped(filter(is_active, self._view.pods()), node_of).values()
-        shares = sorted(sorted(map(workload_of, pods)) for pods in nodes)
-        placement = len(self._view.nodes()), *map(tuple, shares)
-        self._seen[placement] += 1
-        return self._seen[placement] >= 3
 
 
 def _as_protobuf(scope: Scope, node: Obj) -> bytes:
@@ -102,9 +85,8 @@ def _groups(scope: Scope, pool: ManagedPool) -> Iterator[CloudGroup]:
     for name in sorted(templates.keys() | members.keys()):
         nodes, room = members.get(name, []), pool.room if name in templates else 0
         template = _as_protobuf(scope, templates.get(name) or nodes[0])
-        yield CloudGroup(
-            name, list(map(name_of, nodes)), sum(map(_is_ready, nodes)), room, template
-        )
+        size = sum(map(_is_ready, nodes))
+        yield CloudGroup(name, list(map(name_of, nodes)), size, room, template)
 
 
 def _ordered(pool: ManagedPool, orders: Mapping[str, int]) -> list[Obj]:
@@ -118,24 +100,24 @@ def _ordered(pool: ManagedPool, orders: Mapping[str, int]) -> list[Obj]:
     return [template for _, template in sorted(wanted, key=lambda each: each[0])[: pool.room]]
 
 
-def _offers(
+def _batches(
     pools: Sequence[ManagedPool], candidates: Set[str], pods: Sequence[Obj]
-) -> Iterator[list[str]]:
-    """All empty nodes at once, and then the others singly, as it removes them by default."""
-    load = Counter(node_of(pod) for pod in pods if is_active(pod) and not is_tied_to_node(pod))
+) -> Iterator[set[str]]:
+    """The candidates: all empty nodes at once, and then the others singly, as it removes them by default."""
+    load = Counter(map(node_of, filter(is_movable, pods)))
     empty = []
     for pool in pools:
         names = (name for name in map(name_of, pool.nodes) if name in candidates and not load[name])
         empty += sorted(names, reverse=True)[: len(pool.nodes) - pool.least]
     if empty:
-        yield empty
+        yield set(empty)
     for name in sorted(sorted(candidates, reverse=True), key=load.__getitem__):
         if name not in empty:
-            yield [name]
+            yield {name}
 
 
 def _judged(loop: Loop, candidates: Set[str]) -> dict[str, Kept]:
-    """Why it keeps each of these that it needs."""
+    """Why it keeps each of the candidates that it has not found unneeded."""
     needed = candidates - loop.unneeded
     if loop.is_halted:
         return dict.fromkeys(needed, HALTED)
@@ -150,13 +132,14 @@ def _judged(loop: Loop, candidates: Set[str]) -> dict[str, Kept]:
 def _why_unhelped(
     pod: Obj, pending: Sequence[Obj], pools: Sequence[ManagedPool], loop: Loop
 ) -> str:
+    """Why it adds no node for a Pending pod."""
     if loop.is_halted:
         return HALTED.text
     if dig(pod, "spec", "schedulingGates"):
         return "it has scheduling gates"
     if is_tied_to_node(pod):
         return "the autoscaler adds no node for a DaemonSet"
-    if (priority := dig(pod, "spec", "priority") or 0) < EXPENDABLE_BELOW:
+    if (priority := priority_of(pod)) < EXPENDABLE_BELOW:
         return f"it is expendable: its priority {priority} is below {EXPENDABLE_BELOW}"
     if name_of(pod) in loop.delayed:
         return "it is younger than its annotation pod-scale-up-delay asks for"
@@ -167,9 +150,8 @@ def _why_unhelped(
     for pool in pools:
         filters = sorted({rejected.get(pool.group_of(each), "") for each in pool.templates})
         if not pool.room:
-            reasons.append(
-                f"pool {pool.name} is at its max size of {plural(len(pool.nodes), 'node')}"
-            )
+            size = plural(len(pool.nodes), "node")
+            reasons.append(f"pool {pool.name} is at its max size of {size}")
         elif all(filters):
             reasons.append(f"it would not fit a new node of pool {pool.name}: {', '.join(filters)}")
         else:
@@ -179,37 +161,51 @@ def _why_unhelped(
     return "; ".join(reasons)
 
 
-def _removal(
-    loop: Callable[[Set[str]], Loop], offers: Iterator[list[str]], kept: dict[str, Kept]
-) -> list[str]:
-    """The nodes that it can do without, of the first offer that has any. The rest join `kept`."""
-    for offer in offers:
-        answer = loop(set(offer))
-        if answer.unneeded:
-            return sorted(answer.unneeded)
-        kept |= _judged(answer, set(offer))
-    return []
+class Decider:
+    """Asks the program for one move after another, and remembers what came of the earlier ones."""
 
+    def __init__(self, scope: Scope, program: Path) -> None:
+        self._scope, self._program = scope, program
+        self._undrainable: set[str] = set()
+        self._placements = Counter[object]()
 
-def decide(
-    scope: Scope, program: Path, pools: Sequence[ManagedPool], spared: Mapping[str, Kept]
-) -> Decision:
-    """Its next move on a cluster at rest. The `spared` nodes stay, for the reasons given."""
-    pods, kept = scope.view.pods(), dict(spared)
-    for pool in (each for each in pools if len(each.nodes) <= each.least):
-        text = f"pool {pool.name} is at its min size of {plural(pool.least, 'node')}"
-        kept |= dict.fromkeys(map(name_of, pool.nodes), Kept(KeepReason.MINIMUM, text))
-    candidates = {name_of(node) for pool in pools for node in pool.nodes} - kept.keys()
-    cloud = Cloud([group for pool in pools for group in _groups(scope, pool)])
-    with running(scope, program, cloud) as loop:
-        first = loop(candidates)
-        if cloud.orders:
-            return Decision(add=[(p, each) for p in pools for each in _ordered(p, cloud.orders)])
-        kept |= _judged(first, candidates)
-        if first.unneeded:
-            open_ones = {n for n in candidates if n not in kept or kept[n].reason in _SHARED}
-            if names := _removal(loop, _offers(pools, open_ones, pods), kept):
-                return Decision(remove=names)
-    pending = [pod for pod in pods if is_active(pod) and not node_of(pod)]
-    unhelped = {name_of(pod): _why_unhelped(pod, pending, pools, first) for pod in pending}
-    return Decision(kept=dict(sorted(kept.items())), unhelped=dict(sorted(unhelped.items())))
+    def decide(self, pools: Sequence[ManagedPool]) -> Decision:
+        """Its next move on a cluster at rest."""
+        scope, pods = self._scope, self._scope.view.pods()
+        kept = dict.fromkeys(self._undrainable, Kept(KeepReason.PDB, _REFUSED))
+        for pool in (each for each in pools if len(each.nodes) <= each.least):
+            text = f"pool {pool.name} is at its min size of {plural(pool.least, 'node')}"
+            kept |= dict.fromkeys(map(name_of, pool.nodes), Kept(KeepReason.MINIMUM, text))
+        candidates = {name_of(node) for pool in pools for node in pool.nodes} - kept.keys()
+        cloud = Cloud([group for pool in pools for group in _groups(scope, pool)])
+        with running(scope, self._program, cloud) as run_loop:
+            first = run_loop(candidates)
+            if cloud.orders:
+                return Decision(add=[(p, new) for p in pools for new in _ordered(p, cloud.orders)])
+            kept |= _judged(first, candidates)
+            undecided = {n for n in candidates if n not in kept or kept[n].reason in _SHARED}
+            for batch in _batches(pools, undecided, pods) if first.unneeded else ():
+                if (answer := run_loop(batch)).unneeded:
+                    return Decision(remove=sorted(answer.unneeded))
+                kept |= _judged(answer, batch)
+        pending = [pod for pod in pods if is_active(pod) and not node_of(pod)]
+        unhelped = {name_of(pod): _why_unhelped(pod, pending, pools, first) for pod in pending}
+        return Decision(kept=dict(sorted(kept.items())), unhelped=dict(sorted(unhelped.items())))
+
+    def drain(self, names: Sequence[str], try_drain: Callable[[str], bool]) -> list[str]:
+        """Returns the nodes that `try_drain` has emptied. Any other is uncordoned, and stays."""
+        for name in names:
+            if not try_drain(name):
+                uncordon: Edits = {("spec", "unschedulable"): None}
+                self._scope.write.edit_nodes({name: uncordon}, f"{name}: kept")
+                self._undrainable.add(name)
+        return [name for name in names if name not in self._undrainable]
+
+    def is_loop(self) -> bool:
+        """Count the present placement, whatever its nodes are called. Its third time is a loop."""
+        view = self._scope.view
+        nodes = grouped(filter(is_active, view.pods()), node_of).values()
+        shares = sorted(sorted(map(workload_of, pods)) for pods in nodes)
+        placement = len(view.nodes()), *map(tuple, shares)
+        self._placements[placement] += 1
+        return self._placements[placement] >= 3  # twice may be chance

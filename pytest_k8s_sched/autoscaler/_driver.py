@@ -13,12 +13,11 @@ from .._actions.drain import come_to_rest, drain, skip_until_evictable
 from .._actions.pools import add_copies, free_names, remove_nodes
 from .._errors import DrainBlocked, EvictionLoop, InputError
 from .._model.labels import POOL
-from .._model.pods import is_active, is_tied_to_node, node_of
+from .._model.pods import is_movable, node_of
 from .._objects import Obj, full_name, grouped, labels_of, name_of, some
 from .._providers.embedded.node_specs import template
 from .._session.scope import Scope
-from ._decision import REFUSED, Decision, ManagedPool, Repeats, decide
-from ._log import Kept
+from ._decision import Decider, Decision, ManagedPool
 
 _GOAL = "the autoscaler to finish"
 
@@ -47,14 +46,14 @@ class Autoscaler:
                 "The autoscaler has no pool to manage. Give one a max: "
                 '@pytest.mark.pool("general", 1, max=4)'
             )
-        spared, repeats = dict[str, Kept](), Repeats(view)
+        decider = Decider(self._scope, self._program)
         # Without a limit for the call, each step has the default one.
         with nullcontext() if timeout is None else view.limited(_GOAL, timeout):
             while True:
                 with view.limited(_GOAL, None, len(view.pods())):
                     come_to_rest(self._scope, _GOAL)
-                    decision = decide(self._scope, self._program, list(self._pools()), spared)
-                    if decision.add and result.removed and repeats.is_loop():
+                    decision = decider.decide(list(self._pools()))
+                    if decision.add and result.removed and decider.is_loop():
                         raise EvictionLoop(
                             "The autoscaler keeps adding nodes that it then removes. "
                             f"It has added {some(result.added)}, and removed {some(result.removed)}."
@@ -62,7 +61,7 @@ class Autoscaler:
                     if decision.add:
                         result.added += self._add(decision.add)
                     elif decision.remove:
-                        result.removed += self._remove(decision.remove, spared)
+                        result.removed += self._remove(decision.remove, decider)
                     elif not self._await_pdbs(decision):
                         break
         result.kept = {name: kept.text for name, kept in decision.kept.items()}
@@ -90,17 +89,21 @@ class Autoscaler:
         self._scope.added += added
         return added
 
-    def _remove(self, names: Sequence[str], spared: dict[str, Kept]) -> list[str]:
-        """A node whose drain fails is opened again, and joins `spared`."""
+    def _remove(self, names: Sequence[str], decider: Decider) -> list[str]:
+        """Drain and remove these nodes, and return those for which that has worked."""
         scope = self._scope
-        used = {node_of(p) for p in scope.view.pods() if is_active(p) and not is_tied_to_node(p)}
-        for name in filter(used.__contains__, names):
+        used = set(map(node_of, filter(is_movable, scope.view.pods())))
+
+        def try_drain(name: str) -> bool:
             try:
-                drain(scope, name, None)
+                if name in used:
+                    drain(scope, name, None)
             except DrainBlocked:
-                scope.write.edit_nodes({name: {("spec", "unschedulable"): None}}, f"{name}: kept")
-                spared[name] = REFUSED
-        if emptied := [n for n in scope.view.nodes() if name_of(n) in set(names) - spared.keys()]:
+                return False
+            return True
+
+        drained = decider.drain(names, try_drain)
+        if emptied := [node for node in scope.view.nodes() if name_of(node) in drained]:
             remove_nodes(scope, emptied)
         return list(map(name_of, emptied))
 

@@ -1,7 +1,7 @@
 """What one loop of cluster-autoscaler has found. Only its log says why it does not act."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 
 
@@ -88,33 +88,23 @@ _HALTED = "Cluster is not ready for autoscaling"
 HALTED = Kept(KeepReason.HALTED, "the autoscaler has stopped, because too many nodes are not Ready")
 
 
-@dataclass
 class Loop:
-    """What it has said in one loop."""
+    """What it has said in one loop, from its log at verbosity 4."""
 
-    is_complete: bool  # it got as far as judging the nodes, or said why it will not
-    is_halted: bool
-    unneeded: set[str]
-    delayed: set[str]  # the names of Pending pods that are too new for it
-    kept: dict[str, Kept] = field(default_factory=dict)
-    # Why a new node would not take a pod, by the pod's namespace and name, and then by node group.
-    # It asks for only one of the pods of a controller that are alike.
-    rejected: dict[str, dict[str, str]] = field(default_factory=dict)
-
-    @staticmethod
-    def read(log: str) -> "Loop":
-        """From its log at verbosity 4."""
-        loop = Loop(
-            is_complete=_HALTED in log or "Calculating unneeded nodes" in log,
-            is_halted=_HALTED in log,
-            unneeded=set(re.findall(_UNNEEDED, log)),
-            delayed=set(re.findall(_TOO_NEW, log)),
-        )
+    def __init__(self, log: str) -> None:
+        self.is_halted = _HALTED in log
+        # It got as far as judging the nodes, or said why it will not.
+        self.is_complete = self.is_halted or "Calculating unneeded nodes" in log
+        self.unneeded: set[str] = set(re.findall(_UNNEEDED, log))
+        self.delayed: set[str] = set(re.findall(_TOO_NEW, log))  # Pending pods that are too new
+        self.kept: dict[str, Kept] = {}
         for pattern, reason, text in _KEPT:
             for found in re.finditer(pattern, log):
                 parts = found.groupdict()
                 kept = Kept(reason, text.format_map(parts), parts.get("pod", ""))
-                loop.kept.setdefault(parts["node"], kept)
+                self.kept.setdefault(parts["node"], kept)
+        # Why a new node would not take a pod, by the pod's namespace and name, and then by node
+        # group. It asks for only one of the pods of a controller that are alike.
+        self.rejected: dict[str, dict[str, str]] = {}
         for pod, group, why in re.findall(_REJECTED, log, re.MULTILINE):
-            loop.rejected.setdefault(pod, {})[group] = why
-        return loop
+            self.rejected.setdefault(pod, {})[group] = why

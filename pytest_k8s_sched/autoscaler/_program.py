@@ -59,7 +59,7 @@ def running(scope: Scope, program: Path, cloud: Cloud) -> Iterator[Callable[[Set
         await_next_loop()
         with server.log.open("rb") as log:
             log.seek(start)
-            result = Loop.read(log.read().decode(errors="replace"))
+            result = Loop(log.read().decode(errors="replace"))
         if not result.is_complete and not cloud.orders:
             raise SchedError(f"{_NAME} broke off its loop. Its log ends:\n{server.log_tail()}")
         return result

@@ -77,7 +77,7 @@ def test_the_logs_of_old_and_new_releases_are_read(node, rejection):
         f"{node} c cannot be removed: a rule {{that is new}}",
     )
 
-    loop = Loop.read("".join(f"I0101 00:00:00.000000 1 x.go:1] {line}\n" for line in lines))
+    loop = Loop("".join(f"I0101 00:00:00.000000 1 x.go:1] {line}\n" for line in lines))
 
     assert loop.is_complete
     assert loop.rejected == {"shop/big": {"web/a": "Insufficient cpu"}}
@@ -88,7 +88,7 @@ def test_the_logs_of_old_and_new_releases_are_read(node, rejection):
 
 def test_a_log_that_does_not_mention_a_candidate_is_an_error():
     with pytest.raises(SchedError, match="does not say what it makes of a"):
-        _judged(Loop.read("Calculating unneeded nodes\nwe could do without a\n"), {"a"})
+        _judged(Loop("Calculating unneeded nodes\nwe could do without a\n"), {"a"})
 
 
 @pytest.mark.parametrize(

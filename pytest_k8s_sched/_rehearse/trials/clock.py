@@ -90,6 +90,10 @@ class TrialClock:
             pass
 
     def _turns(self, past: PodHistory, since: int, silent: Set[str]) -> Iterator[tuple[int, int]]:
+        """The seconds after that step at which the pod became Ready (1) or ceased to be (-1).
+
+        A pod that only came or went has a change of 0.
+        """
         clock_at = self._view.history.clock_at
         earlier = sum(step <= since for step, _ in past.readiness)
         if node_of(past.pod) in silent:  # it stopped serving long before anybody noticed

@@ -8,7 +8,7 @@ from ..._actions.drain import evict_all, freshen_budgets
 from ..._errors import InputError
 from ..._ledger.fields import Edits
 from ..._model.labels import HOSTNAME, is_control_plane
-from ..._model.pods import is_active, is_tied_to_node, node_of
+from ..._model.pods import is_movable, node_of
 from ..._model.state import ClusterState
 from ..._objects import Obj, grouped, holds, name_of, some, suggestion
 from ..checks.disruption import Disruption
@@ -23,9 +23,15 @@ PAUSE_SECONDS = 10
 
 
 def drain_node(context: Context, node: str) -> Sequence[Obj]:
-    """Returns the pods that PodDisruptionBudgets hold there for good."""
+    """Drain it, and return the pods that PodDisruptionBudgets hold there for good."""
     freshen_budgets(context.scope)
     return evict_all(context.scope, node, context.settle, context.clock.step)
+
+
+def removal_of(names: Sequence[str]) -> Disruption:
+    """These nodes were drained one after the other, and will not return."""
+    whole = Disruption(HOSTNAME, " or ".join(names), permanent=True)
+    return replace(whole, by="drains") if len(names) > 1 else whole
 
 
 class DrainNode(Trial):
@@ -36,12 +42,10 @@ class DrainNode(Trial):
     def expand(self, context: Context) -> Sequence[Trial]:
         if self.target:
             return [self]
-        start = context.start
-        pods = (pod for workload in start.workloads for pod in workload.pods)
-        used = {node_of(pod) for pod in pods if is_active(pod) and not is_tied_to_node(pod)}
-        return [
-            DrainNode(n) for n, node in start.nodes.items() if n in used and holds(node, "Ready")
-        ]
+        pods = (pod for workload in context.start.workloads for pod in workload.pods)
+        used = set(map(node_of, filter(is_movable, pods)))
+        ready = (name for name, node in context.start.nodes.items() if holds(node, "Ready"))
+        return [DrainNode(name) for name in ready if name in used]
 
     def disrupt(self, context: Context) -> Disruption:
         blocked = drain_node(context, self.target)
@@ -73,8 +77,7 @@ class RemoveNodes(Trial):
             blocked += (held := drain_node(context, name))
             if not held:
                 delete_nodes(context.scope, {name})
-        whole = Disruption(HOSTNAME, " or ".join(names), permanent=True, blocked=blocked)
-        return replace(whole, by="drains") if len(names) > 1 else whole
+        return replace(removal_of(names), blocked=blocked)
 
     def retired(self, start: ClusterState) -> Sequence[str]:
         return self.target.split(",")
@@ -94,9 +97,8 @@ class Upgrade(Trial):
 
     def steps(self, context: Context) -> Steps:
         nodes, successors = context.start.nodes, Successors(context.scope, context.start)
-        workers = [
-            n for n, node in nodes.items() if holds(node, "Ready") and not is_control_plane(node)
-        ]
+        ready = (name for name, node in nodes.items() if holds(node, "Ready"))
+        workers = [name for name in ready if not is_control_plane(nodes[name])]
         context.result.untried += [(wording.NOT_UPGRADED, n) for n in sorted({*nodes} - {*workers})]
         if not self.surge:
             context.result.assumptions.append(wording.NO_SURGE)

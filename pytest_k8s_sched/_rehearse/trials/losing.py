@@ -7,7 +7,7 @@ from ..._actions.outage import disconnect_nodes
 from ..._errors import InputError
 from ..._kube.kinds import QUOTA
 from ..._model.feasibility import seconds_tolerated
-from ..._model.labels import ZONE, domain_of
+from ..._model.labels import ZONE, zone_of
 from ..._model.nodes import UNREACHABLE
 from ..._model.state import ClusterState
 from ..._model.versions import node_monitor_grace_seconds
@@ -37,11 +37,11 @@ class LoseZone(Trial):
     kind = "zone"
 
     def validate(self, nodes: Sequence[Obj]) -> None:
-        if not any(domain_of(node, ZONE) for node in nodes):
+        if not any(map(zone_of, nodes)):
             raise InputError(f"--lose-zones needs nodes with the label {ZONE}.")
 
     def expand(self, context: Context) -> Sequence[Trial]:
-        zones = {name: domain_of(node, ZONE) for name, node in context.start.nodes.items()}
+        zones = {name: zone_of(node) for name, node in context.start.nodes.items()}
         context.result.assumptions.append(wording.SILENT_ZONE)
         context.result.untried += [(wording.NO_ZONE, name) for name in zones if not zones[name]]
         wanted = [self.target] if self.target else sorted(filter(None, set(zones.values())))
@@ -52,9 +52,9 @@ class LoseZone(Trial):
 
     def disrupt(self, context: Context) -> Disruption:
         scope, start = context.scope, context.clock.now
-        nodes = [node for node in scope.view.nodes() if domain_of(node, ZONE) == self.target]
+        nodes = [node for node in scope.view.nodes() if zone_of(node) == self.target]
         if grower := context.settle.grower:
-            grower.lose(lambda node: domain_of(node, ZONE) == self.target)
+            grower.lose(lambda node: zone_of(node) == self.target)
             if len(nodes) == len(context.start.nodes):
                 grower.add_own_node()
         names, grace = set(map(name_of, nodes)), node_monitor_grace_seconds(scope.view.minor)

@@ -49,7 +49,8 @@ def delete_nodes(scope: Scope, names: Set[str]) -> None:
     remove_nodes(scope, [node for node in scope.view.nodes() if name_of(node) in names])
     scope.view.cache.refresh(kinds.POD)
     pods = [pod for pod in scope.view.pods() if node_of(pod) in names]
-    counted = grouped(pods, lambda pod: JOB_TRACKING in finalizers_of(pod))  # as failures of a Job
+    # A Job must see its pods being deleted, to count them as failures.
+    counted = grouped(pods, lambda pod: JOB_TRACKING in finalizers_of(pod))
     scope.api.each(partial(scope.write.delete, gracePeriodSeconds=0), counted.get(True, ()))
     erase(scope, counted.get(False, ()))
 
@@ -68,9 +69,8 @@ class Successors:
         """Add the successor of each of these nodes, unless it has one."""
         for name in (each for each in names if each not in self._names):
             used, stem = {*self._nodes, *self._names.values()}, name[:52].rstrip("-.")
-            new = self._names[name] = next(
-                n for i in count() if (n := f"{stem}-new{i or ''}") not in used
-            )
+            choices = (f"{stem}-new{index or ''}" for index in count())
+            new = self._names[name] = next(each for each in choices if each not in used)
             self.copy_parts(name, new)
             apply_nodes(self._scope, [Document(renamed(deepcopy(self._nodes[name]), new), "")])
 

@@ -16,9 +16,8 @@ def _await_new_pods(context: Context, deployment: Obj) -> None:
     context.clock.wait(0, [deployment])
     context.scope.write.patch(deployment, {"spec": {"paused": True}})
     context.clock.wait(owners=[deployment])
-    if all(
-        each.is_fully_available for w in context.settle.workloads([deployment]) for each in w.sets
-    ):
+    sets = (each for workload in context.settle.workloads([deployment]) for each in workload.sets)
+    if all(each.is_fully_available for each in sets):
         context.scope.write.patch(deployment, {"spec": {"paused": None}})
 
 

@@ -1,14 +1,14 @@
 """The real cluster-autoscaler gives back the nodes that it can do without."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ..._actions.drain import freshen_budgets
 from ..._binaries.autoscaler import locate
-from ..._model.labels import HOSTNAME, is_control_plane
+from ..._model.labels import is_control_plane
 from ..._objects import Obj, grouped, labels_of, name_of
-from ...autoscaler._decision import REFUSED, ManagedPool, Repeats, decide
-from ...autoscaler._log import Kept
+from ...autoscaler._decision import Decider, ManagedPool
 from ..checks.disruption import Disruption
 from ..findings import Finding
 from ..growth.karpenter import NODE_POOL
@@ -18,7 +18,7 @@ from ..output import wording
 from ..problems import AutoscalerLoop, PolicyLoop
 from ..result import Shrinking
 from .base import Context, Trial
-from .draining import PAUSE_SECONDS, drain_node
+from .draining import PAUSE_SECONDS, drain_node, removal_of
 from .nodes import delete_nodes
 from .policy import run_policy
 
@@ -36,7 +36,7 @@ def _workers(context: Context) -> list[Obj]:
 
 
 def _pools(context: Context) -> list[ManagedPool]:
-    """They have no room, because the twin adds its own nodes, with one answer for one input."""
+    """The pools that it manages. It may not grow them: the twin does, with one answer for one input."""
     nodes = _workers(context)
     if groups := _groups(context):
         return [ManagedPool(g.name, list(filter(g.owns, nodes)), g.min) for g in groups]
@@ -46,11 +46,11 @@ def _pools(context: Context) -> list[ManagedPool]:
 def _shrink(context: Context) -> Shrinking:
     """Remove nodes until the autoscaler wants no more gone, or only goes round in a circle."""
     scope, clock, outcome = context.scope, context.clock, Shrinking()
-    program, repeats, spared = locate(scope.settings), Repeats(scope.view), dict[str, Kept]()
+    decider = Decider(scope, locate(scope.settings))
     while not outcome.loops:
         with scope.view.limited("the autoscaler", None, len(scope.view.pods())):
             freshen_budgets(scope)
-            decision = decide(scope, program, _pools(context), spared)
+            decision = decider.decide(_pools(context))
         if not decision.remove:
             asked_at = clock.now
             clock.wait()  # pods that become Ready may open a PDB
@@ -58,18 +58,14 @@ def _shrink(context: Context) -> Shrinking:
                 outcome.kept |= decision.kept
                 break
             continue
-        for name in decision.remove:
-            if drain_node(context, name):
-                scope.write.edit_nodes({name: {("spec", "unschedulable"): None}}, f"{name}: kept")
-                spared[name] = REFUSED
-        if emptied := [name for name in decision.remove if name not in spared]:
+        if emptied := decider.drain(decision.remove, lambda name: not drain_node(context, name)):
             delete_nodes(scope, set(emptied))
             outcome.removed += emptied
         clock.wait(PAUSE_SECONDS)
         if grower := context.settle.grower:  # it removes nothing while new nodes are on their way
-            while grower.is_expecting() and clock.step():
+            while grower.due() < math.inf and clock.step():
                 pass
-        outcome.loops = bool(emptied) and repeats.is_loop()
+        outcome.loops = bool(emptied) and decider.is_loop()
     return outcome
 
 
@@ -91,12 +87,10 @@ class ScaleDown(Trial):
     def disrupt(self, context: Context) -> Disruption:
         context.result.shrinking = outcome = _shrink(context)
         if not outcome.loops:
-            outcome.unmanaged += (
-                n for n in map(name_of, _workers(context)) if n not in outcome.kept
-            )
+            names = map(name_of, _workers(context))
+            outcome.unmanaged += [name for name in names if name not in outcome.kept]
         held = {name for name, kept in outcome.kept.items() if kept.is_for_pods}
-        whole = Disruption(HOSTNAME, " or ".join(outcome.removed), permanent=True, held=held)
-        return replace(whole, by="drains") if len(outcome.removed) > 1 else whole
+        return replace(removal_of(outcome.removed), held=held)
 
     def follow_up(self, context: Context) -> Iterator[Finding]:
         """A policy that had settled and the autoscaler take turns, until both are done."""

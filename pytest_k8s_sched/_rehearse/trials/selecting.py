@@ -26,14 +26,13 @@ def _requirements(selector: str) -> list[Obj]:
         else:
             operator = "NotIn" if (match["sign"] or match["word"]) in ("!=", "notin") else "In"
         values = [value.strip() for value in (text or "").split(",")]
-        found.append(
-            {"key": match["absent"] or match["key"], "operator": operator, "values": values}
-        )
+        key = match["absent"] or match["key"]
+        found.append({"key": key, "operator": operator, "values": values})
     return found
 
 
 def matching(selector: str, nodes: Iterable[Obj]) -> set[str]:
-    """The names of the nodes that the selector matches. Raises InputError if it is none."""
+    """The names of the nodes that the selector matches. Raises InputError for a malformed one."""
     wanted = _requirements(selector)
     return {name_of(node) for node in nodes if all(meets(r, labels_of(node)) for r in wanted)}
 
