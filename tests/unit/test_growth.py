@@ -40,7 +40,7 @@ def twin(pools, *objects):
     cluster = state(worker("a0", cpu="0"), *objects)
     for each in cluster.nodes.values():
         node_specs.complete(each, 0, "1.34.3")
-    site = Site(list(cluster.nodes.values()), ["a", "b", "c"], "1.34.3")
+    site = Site(list(cluster.nodes.values()), ["a", "b", "c"], "1.34.3", 34)
     return cluster, Supply(describe(read(pools)).growing, site)
 
 
@@ -169,6 +169,15 @@ def test_anti_affinity_takes_a_node_or_a_zone_for_each_pod():
 
     assert values(planned(group, *waiting(4, **apart(HOSTNAME))), ZONE) == [*"aabc"]
     assert values(planned(group, *waiting(4, **apart(ZONE))), ZONE) == [*"abc"]
+
+
+def test_the_pods_of_an_operator_need_not_be_alike():
+    flow = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "name": "w", "uid": "w"}
+    pods = [waiting(name=name, cpu=cpu)[1] for name, cpu in (("huge", "500"), ("small", "1"))]
+    for each in pods:
+        each["metadata"]["ownerReferences"] = [flow | {"controller": True}]
+
+    assert sizes(planned(node_pool("main"), *pods)) == [(2, 4, Basis.ORDINARY)]
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -27,7 +27,7 @@ _MAX_POOLS = 4
 _MAX_UNCREATED = 1000
 
 
-def _among(subject: Subject, offer: Offer) -> Subject:
+def _alone_with(subject: Subject, offer: Offer) -> Subject:
     """The pod, in a cluster of that node alone."""
     name = f"{offer.pool.name}-new"
     return subject.on(replace(subject.state, nodes={name: named(offer.node, name)}))
@@ -39,13 +39,16 @@ def _no_help(pool: GrowingPool, clause: str) -> Cause:
 
 def _own_changes(subject: Subject, offer: Offer) -> Cause:
     """The changes to the workload with which its pod would fit that node."""
-    cures = obstacles(_among(subject, offer)).proposals
+    cures = obstacles(_alone_with(subject, offer)).proposals
     own = (p for p in cures if p.edits and all(e.target == subject.ref for e in p.edits))
     return Cause([], [each for each in own if not each.nodes])
 
 
 def _unsuited(subject: Subject, offer: Offer) -> str:
-    if rule := next((f for f in node_affinity.labels(_among(subject, offer)) if f.rejected), None):
+    """Which label or taint keeps the pod off that node."""
+    if rule := next(
+        (f for f in node_affinity.labels(_alone_with(subject, offer)) if f.rejected), None
+    ):
         if not isinstance(rule, NodeLabel):
             return "its nodes meet no term of the pod's node affinity"
         value = labels_of(offer.node).get(rule.key)
@@ -56,6 +59,7 @@ def _unsuited(subject: Subject, offer: Offer) -> str:
 
 
 def _too_small(subject: Subject, planner: Planner, offers: Sequence[Offer]) -> Cause:
+    """For offers of one pool, none of which has room for the pod."""
     pool, needs = offers[0].pool, needs_of(subject.pod, subject.state.minor)
     for resource, wanted in needs.items():
         best = max(offers, key=lambda offer: planner.room(offer)[resource])
@@ -67,9 +71,8 @@ def _too_small(subject: Subject, planner: Planner, offers: Sequence[Offer]) -> C
         which = "its largest node" if pool.karpenter else "a node"
         daemons = planner.supply.taken_by_daemons(best)[resource]
         after = f" after {shown(resource, daemons)} for DaemonSets" if daemons else ""
-        cause = _no_help(
-            pool, f"{asks}, and {which} has {shown(resource, room)} allocatable{after}"
-        )
+        has = f"{which} has {shown(resource, room)} allocatable{after}"
+        cause = _no_help(pool, f"{asks}, and {has}")
         if pool.karpenter or not planner.totals[pool]:  # or its nodes have led to that cure
             cause += Cause([], TOO_SMALL.proposals(pool.ref, resource, wanted + daemons))
         return cause if planner.totals[pool] else cause + _own_changes(subject, best)
@@ -77,18 +80,17 @@ def _too_small(subject: Subject, planner: Planner, offers: Sequence[Offer]) -> C
 
 
 def _limit(planner: Planner, offers: Sequence[Offer]) -> str:
-    smallest = min(offers, key=lambda offer: (offer.basis, offer.capacity["cpu"]))
+    """Which limit of their pool even the smallest of these nodes would exceed."""
+    smallest = min(offers, key=lambda offer: offer.size)
     pool = smallest.pool
     total = planner.totals[pool]
     name = pool.exceeded(total + smallest.capacity)[0]
     if name not in pool.limits:
         return f"{pool} has {total[name]} nodes, and a twin grows no pool beyond {MAX_SIZE}."
     field, limit = path_text(pool.path_of(name)[1:]), shown(name, pool.limits[name])
-    if name == NODES:
-        return (
-            f"{pool} is at its limit: it has {plural(total[name], 'node')}, and {field} is {limit}."
-        )
     has, more = total[name], smallest.capacity[name]
+    if name == NODES:
+        return f"{pool} is at its limit: it has {plural(has, 'node')}, and {field} is {limit}."
     return (
         f"{pool} is at its limit: its nodes have {shown(name, has)} {name}, and one more with "
         f"{shown(name, more)} makes {shown(name, has + more)}, but {field} is {limit}."
@@ -133,7 +135,7 @@ def _why_not(subject: Subject, planner: Planner, offers: Sequence[Offer]) -> Cau
 def _why_no_growth(supply: Supply, subject: Subject) -> Cause:
     """A line for each pool. Those that are meant for the pod come first, and alone give cures."""
     pod, planner = subject.pod, Planner(subject.state, supply)
-    offers = grouped(supply.offers(pod, subject.state.minor), lambda offer: offer.pool)
+    offers = grouped(supply.offers(pod), lambda offer: offer.pool)
     meant, others = [], []
     for pool in sorted(supply.pools, key=lambda pool: -pool.weight):
         if not pool.serves(pod):
@@ -144,10 +146,12 @@ def _why_no_growth(supply: Supply, subject: Subject) -> Cause:
             meant.append(_why_not(subject, planner, suited) + Cause(blames=frozenset([str(pool)])))
         else:
             largest = max(offers[pool], key=lambda each: each.capacity["cpu"])
-            others.append(_no_help(pool, _unsuited(subject, largest)))
-            others[-1] += _own_changes(subject, largest)
+            cause = _no_help(pool, _unsuited(subject, largest))
+            others.append(cause + _own_changes(subject, largest))
     meant.sort(key=lambda each: not each.proposals)
-    whole = sum([*meant, *(Cause(each.lines) if meant else each for each in others)], Cause())
+    if meant:
+        others = [Cause(each.lines) for each in others]
+    whole = sum(meant + others, Cause())
     if rest := len(whole.lines[_MAX_POOLS:]):
         lines = [*whole.lines[:_MAX_POOLS], f"Nor can {plural(rest, 'other pool')} take it."]
         return replace(whole, lines=lines)
@@ -160,7 +164,7 @@ def is_dormant(supply: Supply, state: ClusterState, finding: Finding) -> bool:
         return False
     owners = (each for each in state.workloads if label_of(each.owner) == finding.workload)
     pods = (Subject.of_template(state, each).pod for each in owners)
-    return any(not exclusion(o.node, pod) for pod in pods for o in supply.offers(pod, state.minor))
+    return any(not exclusion(o.node, pod) for pod in pods for o in supply.offers(pod))
 
 
 def with_pools(supply: Supply, state: ClusterState, finding: Finding) -> Finding:
@@ -182,10 +186,7 @@ def with_growth(subject: Subject, cause: Cause, growth: Cause) -> Cause:
     nodes = subject.state.nodes.values()
     if growth and (not nodes or (growth.blames and all(mismatch(n, subject.pod) for n in nodes))):
         return growth  # the pod was never meant for a node that exists
-    # Nobody adds a node to a NodePool by hand.
-    kept = (
-        each
-        for each in cause.proposals
-        if not growth or all(NODE_POOL not in labels_of(new.like) for new in each.nodes)
-    )
-    return replace(cause, proposals=[]) + growth + Cause([], list(kept))
+    cures = cause.proposals
+    if growth:  # nobody adds a node to a NodePool by hand
+        cures = [c for c in cures if all(NODE_POOL not in labels_of(new.like) for new in c.nodes)]
+    return replace(cause, proposals=[]) + growth + Cause([], cures)

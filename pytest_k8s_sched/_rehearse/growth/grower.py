@@ -13,21 +13,20 @@ from ..._kube.kinds import DAEMON_SET
 from ..._ledger.fields import Edits
 from ..._model.feasibility import CORDON, taints_of
 from ..._model.messages import is_unschedulable, scheduler_message
-from ..._model.pods import is_active, is_tied_to_node, node_of
+from ..._model.pods import is_movable, is_tied_to_node, node_of
 from ..._model.podspec import with_default_requests
 from ..._model.state import ClusterState
 from ..._objects import Obj, dig, full_name, name_of, some, uid_of
 from ..._providers.embedded import node_specs
 from ..._session.scope import Scope
 from ..findings import PLACEMENT, Finding, Step, label_of
+from ..loading.settler import Settler
 from ..problems import Unschedulable
 from ..trials.nodes import Successors, delete_nodes
 from .planner import NewNode, Planner, Refusal, Supply, needs_of
 from .pools import NODE_SECONDS, Offer
 
 _OWN_TAINT = {"key": "CriticalAddonsOnly", "value": "true", "effect": "NoSchedule"}
-# Waits until these workloads, or all, are at rest. It neither moves the clock nor adds nodes.
-Rest = Callable[[str, Collection[Obj] | None], None]
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Gain:
 
 def waits_for_node(pod: Obj) -> bool:
     """Whether a node autoscaler would consider a new node for the pod."""
-    if node_of(pod) or not is_active(pod) or is_tied_to_node(pod):
+    if node_of(pod) or not is_movable(pod):
         return False
     return is_unschedulable(scheduler_message(pod)) and not dig(pod, "status", "nominatedNodeName")
 
@@ -92,7 +91,10 @@ class Grower:
             add_copies(self._scope, {"karpenter": node | {"spec": {"taints": [_OWN_TAINT]}}})
 
     def _note_daemons(self, state: ClusterState) -> bool:
-        """Whether that was news. A pod shows what admission adds to a template's requests."""
+        """Note what each DaemonSet's pods request, and return whether that is news.
+
+        A pod tells more than its template, since admission may add to its requests.
+        """
         known, found = self.supply.daemons, {}
         for each in (w for w in state.workloads if DAEMON_SET.matches(w.owner)):
             key, template = uid_of(each.owner), each.owner["spec"]["template"]
@@ -115,25 +117,19 @@ class Grower:
         """When the next new node would be Ready, if ever. Ask at rest, before the clock moves."""
         return min((due for due, _ in self._plan()), default=math.inf)
 
-    def is_expecting(self) -> bool:
-        """Whether a new node is on its way."""
-        return bool(self._plan())
-
-    def grow(self, rest: Rest, until: float = math.inf) -> None:
+    def grow(self, settle: Settler, until: float = math.inf) -> None:
         """Add the nodes that are due by then, and return at rest."""
         while nodes := [node for due, node in self._plan() if due <= until]:
-            self._offer({self._name_for(node.offer): node for node in nodes}, rest)
+            self._offer({self._name_for(node.offer): node for node in nodes}, settle)
 
     def without_helped(self, found: Iterable[Finding]) -> list[Finding]:
         """The findings other than those about pods for which a node is on its way."""
+
+        def is_helped(problem: object) -> bool:
+            return isinstance(problem, Unschedulable) and uid_of(problem.pod) in self._due
+
         self._plan()
-        return [
-            each
-            for each in found
-            if not (
-                isinstance(each.problem, Unschedulable) and uid_of(each.problem.pod) in self._due
-            )
-        ]
+        return [each for each in found if not is_helped(each.problem)]
 
     def _name_for(self, offer: Offer) -> str:
         stem = re.sub("[^a-z0-9]+", "-", offer.pool.name.lower())[:54].strip("-")
@@ -141,42 +137,41 @@ class Grower:
         self._names.add(name)
         return name
 
-    def _offer(self, plan: dict[str, NewNode], rest: Rest) -> None:
-        """The nodes are cordoned until they have their DaemonSets' pods, which tolerate that."""
+    def _offer(self, plan: dict[str, NewNode], settle: Settler) -> None:
+        """Add these nodes, and keep those that the scheduler uses.
+
+        They are cordoned until they have their DaemonSets' pods, which tolerate that.
+        """
         scope, view, cordoned = self._scope, self._scope.view, {}
         for name, node in plan.items():
             self._successors.copy_parts(node.offer.model, name)
             spec = {"unschedulable": True, "taints": [*taints_of(node.offer.node), CORDON]}
             cordoned[name] = node.offer.node | {"spec": spec}
         add_copies(scope, cordoned)
-        rest("the DaemonSets to reach the new nodes", view.cache[DAEMON_SET].all())
+        settle("the DaemonSets to reach the new nodes", view.cache[DAEMON_SET].all())
         learned = self._note_daemons(capture(view))
         uncordon: Edits = {("spec", "unschedulable"): None}
         scope.write.edit_nodes(dict.fromkeys(plan, uncordon), f"opened {some(plan)}")
-        rest("the new nodes to fill", None)
-        users = self._users(plan)
-        for name in filter(users.get, plan):
-            at = view.clock.now - self._step_began
-            self._gains.append(Gain(plan[name].offer, at, users[name]))
-            self._added.add(name)
-        if not any(users.values()) and not learned:
+        settle("the new nodes to fill")
+        used = self._keep_used(plan, settle)
+        at = view.clock.now - self._step_began
+        self._gains += [Gain(plan[name].offer, at, users) for name, users in used.items()]
+        self._added.update(used)
+        if not used and not learned:
             self._refused.update(each for node in plan.values() for each in node.refusals())
-        self._remove({name for name in plan if not users[name]}, rest)
 
-    def _users(self, names: Collection[str]) -> dict[str, list[str]]:
-        """For each of these nodes, the workloads that have a pod there which could be elsewhere."""
-        state, found = capture(self._scope.view), {}
+    def _keep_used(self, names: Collection[str], settle: Settler) -> dict[str, list[str]]:
+        """Remove those of these nodes that only have their own pods. Returns the others' workloads."""
+        state, used = capture(self._scope.view), {}
         for name in names:
             pods = (pod for pod in state.pods_by_node.get(name, ()) if not is_tied_to_node(pod))
-            found[name] = sorted({label_of(state.workload_of(pod).owner) for pod in pods})
-        return found
+            if users := {label_of(state.workload_of(pod).owner) for pod in pods}:
+                used[name] = sorted(users)
+        if unused := set(names) - used.keys():
+            delete_nodes(self._scope, unused)
+            settle("the unused nodes to go")
+        return used
 
-    def _remove(self, names: set[str], rest: Rest) -> None:
-        if names:
-            delete_nodes(self._scope, names)
-            self._added -= names
-            rest("the unused nodes to go", None)
-
-    def give_back(self, rest: Rest) -> None:
+    def give_back(self, settle: Settler) -> None:
         """Remove the nodes that were gained for pods which have ended since."""
-        self._remove({name for name, users in self._users(self._added).items() if not users}, rest)
+        self._added = set(self._keep_used(self._added, settle))

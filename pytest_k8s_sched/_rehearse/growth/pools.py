@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from ..._explain.proposals import Path, Ref
 from ..._model.feasibility import is_cordoned, taints_of
-from ..._model.labels import ZONE, domain_of
+from ..._model.labels import zone_of
 from ..._model.podspec import priority_of
 from ..._model.resources.quantity import amounts, quantity
 from ..._model.scale_down import EXPENDABLE_BELOW
@@ -24,12 +24,13 @@ MAX_SIZE = 1000  # the nodes of a pool that has no such limit
 _GROUP = "k8s-sched.io/node-group"  # on a copy, whose name may be too short for all of its group's
 # These tell of one node's state, so a new node does not have them.
 _PASSING_TAINTS = (
-    *("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/"),
-    *("ToBeDeletedByClusterAutoscaler", "DeletionCandidateOfClusterAutoscaler"),
-    *(
-        f"{kind}-taint.cluster-autoscaler.kubernetes.io/"
-        for kind in ("ignore", "startup", "status")
-    ),
+    "node.kubernetes.io/",
+    "node.cloudprovider.kubernetes.io/",
+    "ToBeDeletedByClusterAutoscaler",
+    "DeletionCandidateOfClusterAutoscaler",
+    "ignore-taint.cluster-autoscaler.kubernetes.io/",
+    "startup-taint.cluster-autoscaler.kubernetes.io/",
+    "status-taint.cluster-autoscaler.kubernetes.io/",
 )
 
 
@@ -48,6 +49,7 @@ class Site:
     nodes: Sequence[Obj]
     zones: Sequence[str]  # of a NodePool that names none
     version: str
+    minor: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +67,15 @@ class Offer:
         """What it counts against the pool's limits."""
         return capacity_of(self.node)
 
+    @property
+    def size(self) -> tuple[int, int, int]:
+        """Sorts offers by how sure we are of their size, and then the smallest first."""
+        return self.basis, self.capacity["cpu"], self.capacity["memory"]
+
     @cached_property
     def fallback(self) -> "Offer | None":
         """What the pool adds instead, if the cloud has no such node."""
         return self.pool.fallback_for(self)
-
-
-def _zone_of(node: Obj) -> str | None:
-    return domain_of(node, ZONE)
 
 
 def capacity_of(node: Obj) -> Counter[str]:
@@ -127,6 +130,7 @@ class GrowingPool:
         return {"status": {"allocatable": {n: quantity(n, value) for n, value in room.items()}}}
 
     def _largest(self) -> Mapping[str, int]:
+        """The most that one of its nodes can have."""
         return {"cpu": 1_000_000, "memory": 2**45, "pods": 256}
 
     def total(self, nodes: Iterable[Obj]) -> Counter[str]:
@@ -148,39 +152,41 @@ class NodeGroup(GrowingPool):
     pool: str = ""  # what `pool_of` says of its nodes. Without it, their names start with its own
 
     def path_of(self, limit: str) -> Path:
+        """Its only limit is on the number of nodes."""
         return "spec", "max"
 
     def owns(self, node: Obj) -> bool:
+        """Whether the node is in its `pool`, or else is named after it."""
         if self.pool:
             return pool_of(node) == self.pool
         stem = self.name if self.name.endswith("-vmss") else f"{self.name}-"  # Azure adds no dash
         return name_of(node).startswith(stem) or annotations_of(node).get(_GROUP) == self.name
 
     def _largest(self) -> Mapping[str, int]:
-        return capacity_of(self.models((), "")[0]) if self.described else super()._largest()
+        if self.described:
+            return capacity_of(node_specs.template(self.described, None, ""))
+        return super()._largest()
 
-    def models(self, nodes: Iterable[Obj], version: str) -> list[Obj]:
-        """For each of its zones, what a new node there looks like."""
-        if described := self.described:
-            zones = dict.fromkeys(described.zones or [None])
-            return [node_specs.template(described, zone, version) for zone in zones]
-        found = []
-        for node in self._samples(nodes).values():
-            taints = [t for t in taints_of(node) if not t["key"].startswith(_PASSING_TAINTS)]
-            status = {key: value for key, value in node["status"].items() if key != "images"}
-            model = node | {"spec": {"taints": taints}, "status": status}
-            found.append(node_specs.copy(model, f"{self.name}-template", 0))
-            found[-1]["metadata"]["annotations"] = annotations_of(node) | {_GROUP: self.name}
-        return found
-
-    def _samples(self, nodes: Iterable[Obj]) -> dict[str | None, Obj]:
-        """One of its nodes for each zone, a healthy one if there is any."""
-        own = filter(self.owns, nodes)
-        ranked = sorted(own, key=lambda node: is_cordoned(node) or not holds(node, "Ready"))
-        return {zone: alike[0] for zone, alike in grouped(ranked, _zone_of).items()}
+    def _fresh_copy(self, node: Obj) -> Obj:
+        """A new node like one of its own, without what tells of that one's state."""
+        taints = [t for t in taints_of(node) if not t["key"].startswith(_PASSING_TAINTS)]
+        status = {key: value for key, value in node["status"].items() if key != "images"}
+        model = node | {"spec": {"taints": taints}, "status": status}
+        copy = node_specs.copy(model, f"{self.name}-template", 0)
+        copy["metadata"]["annotations"] = annotations_of(node) | {_GROUP: self.name}
+        return copy
 
     def offers(self, pod: Obj, site: Site) -> Iterator[Offer]:
-        samples = {zone: name_of(node) for zone, node in self._samples(site.nodes).items()}
-        for node in self.models(site.nodes, site.version):
-            model = samples.get(_zone_of(node)) or min(samples.values(), default="")
-            yield Offer(self, node, _zone_of(node) or "", model=model)
+        """One for each of its zones, modelled on a node there, and on a healthy one if it can be."""
+        members = list(filter(self.owns, site.nodes))
+        members.sort(key=lambda node: is_cordoned(node) or not holds(node, "Ready"))
+        models = {zone: alike[0] for zone, alike in grouped(members, zone_of).items()}
+        if self.described:
+            zones = dict.fromkeys(self.described.zones or [None])
+            nodes = [node_specs.template(self.described, zone, site.version) for zone in zones]
+        else:
+            nodes = list(map(self._fresh_copy, models.values()))
+        names = {zone: name_of(node) for zone, node in models.items()}
+        for node in nodes:
+            model = names.get(zone_of(node)) or min(names.values(), default="")
+            yield Offer(self, node, zone_of(node) or "", model=model)

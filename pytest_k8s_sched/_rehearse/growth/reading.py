@@ -20,7 +20,7 @@ from ..input.inventory import Draft
 from ..input.pools import NODE_GROUP, pool_of
 from ..input.remarks import Gap
 from ..problems import Duplicate
-from .karpenter import NodePool, as_requirements
+from .karpenter import NODE_POOL, NodePool, as_requirements
 from .pools import NODES, NodeGroup
 
 KARPENTER = "karpenter.sh"
@@ -28,12 +28,13 @@ STATUS = "cluster-autoscaler-status"  # the ConfigMap in which it lists its grou
 # Up to 1.29 that is plain text, and YAML since.
 _GROUP_AS_TEXT = re.compile(r"Name: +(\S+)\s+Health:.*\(minSize=(\d+), maxSize=(\d+)\)")
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
+# Where each field of a NodePool belongs.
 _FIELDS = {
     **{name: f"spec.{name}" for name in ("limits", "weight")},
     **{name: f"spec.template.spec.{name}" for name in ("requirements", "taints")},
     "labels": "spec.template.metadata.labels",
 }
-_NODE_POOL = {
+_SHAPE = {
     "limits": dict,
     "weight": int,
     "replicas": int,
@@ -80,6 +81,7 @@ def node_groups(status: Obj) -> Iterator[Obj]:
 
 
 def _requirement(rule: Obj) -> Obj:
+    """One of a NodePool's, checked, and with Gte and Lte turned into Gt and Lt."""
     key, operator, values = rule.get("key"), rule.get("operator"), rule.get("values") or []
     if operator not in _OPERATORS:
         hint = suggestion(str(operator), _OPERATORS)
@@ -97,7 +99,7 @@ def _requirement(rule: Obj) -> Obj:
 
 
 def _node_pool(obj: Obj) -> NodePool:
-    if fault := fault_in(obj, {"spec": _NODE_POOL}):
+    if fault := fault_in(obj, {"spec": _SHAPE}):
         raise InputError(fault)
     if dig(obj, "spec", "template", "spec") is None:
         raise InputError("spec.template.spec is missing")
@@ -105,10 +107,8 @@ def _node_pool(obj: Obj) -> NodePool:
     for path, part in {"spec": spec, "spec.template.spec": template["spec"]}.items():
         for key in part:  # newer versions may have more fields, but none that is so like these
             meant = get_close_matches(str(key), _FIELDS, 1, 0.8)
-            if meant and _FIELDS[meant[0]] != f"{path}.{key}":
-                raise InputError(
-                    f"there is no field {path}.{key}. Did you mean {_FIELDS[meant[0]]}?"
-                )
+            if meant and (right := _FIELDS[meant[0]]) != f"{path}.{key}":
+                raise InputError(f"there is no field {path}.{key}. Did you mean {right}?")
     rules = as_requirements(dig(template, "metadata", "labels"))
     rules += template["spec"].get("requirements") or ()
     limits = amounts({name: str(value) for name, value in (spec.get("limits") or {}).items()})
@@ -118,11 +118,9 @@ def _node_pool(obj: Obj) -> NodePool:
     for taint in template["spec"].get("taints") or ():
         key, value = checked_label(taint.get("key"), taint.get("value") or "")
         taints.append(parse_taint(f"{key}={value}:{taint.get('effect')}"))
-    checked_label(f"{KARPENTER}/nodepool", name_of(obj))
-    return NodePool(
-        *("NodePool", name_of(obj), limits, spec.get("weight") or 0),
-        *(list(map(_requirement, rules)), taints, is_static),
-    )
+    checked_label(NODE_POOL, name_of(obj))
+    weight, requirements = spec.get("weight") or 0, list(map(_requirement, rules))
+    return NodePool("NodePool", name_of(obj), limits, weight, requirements, taints, is_static)
 
 
 def _node_group(obj: Obj) -> NodeGroup:
@@ -134,7 +132,7 @@ def _node_group(obj: Obj) -> NodeGroup:
 
 
 def _with_nodes(draft: Draft, groups: Sequence[NodeGroup]) -> Iterator[NodeGroup]:
-    """cluster-autoscaler does not say which nodes are a group's, but clouds name them alike."""
+    """The groups whose nodes we find. cluster-autoscaler lists none, but clouds name them alike."""
     nodes = [document.data for document in draft.of(kinds.NODE)]
     # A group that is named after a pool means that pool, though nodes may be named after it too.
     known = set(map(pool_of, nodes))
@@ -143,14 +141,15 @@ def _with_nodes(draft: Draft, groups: Sequence[NodeGroup]) -> Iterator[NodeGroup
     pools = sorted(set(map(pool_of, rest)), key=lambda pool: (-len(pool), pool))
 
     def pool_in_name(group: NodeGroup) -> str:
+        """The longest name of a pool that is a part of the group's. "" if it knows its nodes."""
         if group in by_stem and any(map(group.owns, nodes)):
             return ""
         return next((pool for pool in pools if f"-{pool}-" in f"-{group.name}-"), group.name)
 
     for pool, alike in grouped(groups, pool_in_name).items():
+        if pool in draft.pools and draft.pools[pool].bounds:
+            continue  # the Pool document counts
         for group in alike:
-            if pool in draft.pools and draft.pools[pool].bounds:
-                continue  # the Pool document counts
             if not pool or (pool in pools and len(alike) == 1):
                 yield replace(group, pool=pool)
             elif group.limits[NODES]:
@@ -175,10 +174,10 @@ def add_growing(draft: Draft, documents: Iterable[Document]) -> None:
                     draft.warn(Duplicate(earlier.origin), obj)
                 draft.sources[label] = document
     groups = [pool for pool in found.values() if isinstance(pool, NodeGroup)]
-    draft.growing.extend(
-        NodeGroup("Pool", name, {NODES: each.bounds[1]}, 0, each.bounds[0], each, name)
-        for name, each in draft.pools.items()
-        if each.bounds
-    )
+    for name, each in draft.pools.items():
+        if each.bounds:
+            least, limits = each.bounds[0], {NODES: each.bounds[1]}
+            group = NodeGroup("Pool", name, limits, min=least, described=each, pool=name)
+            draft.growing.append(group)
     draft.growing.extend(_with_nodes(draft, groups) if groups else ())
     draft.growing.extend(pool for pool in found.values() if pool.karpenter)

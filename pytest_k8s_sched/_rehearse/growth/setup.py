@@ -5,7 +5,7 @@ from typing import Any
 
 from ..._kube import kinds
 from ..._model.feasibility import repels
-from ..._model.labels import ZONE, domain_of
+from ..._model.labels import ZONE, zone_of
 from ..._model.podspec import node_terms, template_of
 from ..._objects import Obj, dig
 from ..._session.scope import Scope
@@ -53,22 +53,24 @@ def _zones_in(data: Any) -> Iterator[str]:
 def _zones(inventory: Inventory, nodes: Sequence[Obj], usual: Sequence[str]) -> list[str]:
     """Where a NodePool that names no zone has subnets, for all that the input shows."""
     given = [document.data for document in inventory.of(kinds.NODE)]
-    known = {domain_of(node, ZONE) or "" for node in given}
-    known |= {zone for pool in inventory.pools.values() for zone in pool.zones}
-    sources = [pool.requirements for pool in _node_pools(inventory)]
-    if not any(known):  # then any zone that a pod or a StorageClass names is taken to exist
-        known = set(_zones_in([sources, inventory.everything()]))
-        spare = [zone for zone in usual if zone not in known]
-        return sorted(known) + spare[: None if nodes and not given else len(usual[len(known) :])]
-    volumes = [obj for obj in inventory.everything() if kinds.VOLUME.matches(obj)]
-    return sorted(filter(None, known | set(_zones_in([sources, volumes]))))
+    known = set(map(zone_of, given)).union(*(pool.zones for pool in inventory.pools.values()))
+    rules = [pool.requirements for pool in _node_pools(inventory)]
+    if any(known):
+        volumes = list(filter(kinds.VOLUME.matches, inventory.everything()))
+        return sorted(filter(None, known.union(_zones_in([rules, volumes]))))
+    # Then any zone that a pod or a StorageClass names is taken to exist.
+    named = sorted(set(_zones_in([rules, inventory.everything()])))
+    zones = named + [zone for zone in usual if zone not in named]
+    has_plain_workers = nodes and not given  # which are in the usual zones
+    return zones if has_plain_workers else zones[: max(len(named), len(usual))]
 
 
 def grower_for(scope: Scope, inventory: Inventory, zones: Sequence[str]) -> Grower | None:
-    """That of a twin which has its nodes, or None if no pool can grow."""
+    """The Grower for a twin that has its nodes, or None if no pool can grow."""
     if not inventory.growing:
         return None
     nodes = scope.view.nodes()
     zones = _zones(inventory, nodes, zones) if _node_pools(inventory) else ()
-    site, keys = Site(nodes, zones, scope.view.version), zone_labels(inventory.everything())
+    site = Site(nodes, zones, scope.view.version, scope.view.minor)
+    keys = zone_labels(inventory.everything())
     return Grower(scope, Supply(inventory.growing, site, zone_labels=keys))

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..._model.resources.quantity import quantity
+from ..._objects import Obj
 
 _MEBI, _GIBI = 1024**2, 1024**3
-CPUS = (2, 4, 8, 16, 32, 48, 64)
+_CPUS = (2, 4, 8, 16, 32, 48, 64)
 _RARE_CPUS = (96, 192, 384)
 _GIB_PER_CPU = {"c": 2, "m": 4, "r": 8}
 _AZURE_FAMILIES = {"c": "F", "m": "D", "r": "E", "g": "N"}
@@ -19,7 +20,7 @@ _ACCELERATOR = re.compile("gpu|neuron|gaudi|tpu|/mig-")
 _SMALL = ("nano", "micro", "small", "medium")
 _AWS_NAME = re.compile(r"([a-z]+)\d[a-z\d]*(?:-flex)?(?:\.([\w-]+))?")
 _DISK = 100 * _GIBI
-# What the last part of a label's key says about a machine.
+# The *trait* of a machine that a label tells of, by the last part of the label's key.
 _TRAITS = {
     **{f"instance-{each}": each for each in ("cpu", "memory", "size", "category", "family")},
     "instance-type": "type",
@@ -31,7 +32,7 @@ _TRAITS = {
 
 
 def trait_of(key: str) -> str | None:
-    """What a label says about the size of a machine, if anything."""
+    """What a label says about the size of a machine, such as "cpu" or "family", if anything."""
     return _TRAITS.get(key.partition("/")[2])
 
 
@@ -46,7 +47,7 @@ class Shape(NamedTuple):
     def is_ordinary(self) -> bool:
         """Whether every large cloud has such a machine."""
         usual = self.cpu * _GIB_PER_CPU.get(self.category, 0) * 1024
-        return self.cpu in CPUS and self.mebibytes == usual
+        return self.cpu in _CPUS and self.mebibytes == usual
 
     def value(self, trait: str) -> str:
         """The value that its label for that trait would have. No type or family is made up."""
@@ -66,24 +67,27 @@ class Shape(NamedTuple):
             return None if value not in _SMALL or self.cpu <= 2 else False
         return None if trait == "series" and value not in _AZURE_FAMILIES.values() else False
 
-    def resources(self, needs: Mapping[str, int]) -> tuple[dict[str, str], dict[str, str], bool]:
-        """Its capacity, its allocatable, and whether it was given something that a pod needs."""
-        pods = 29 if self.cpu <= 2 else 58 if self.cpu <= 8 else 110
-        usual = {"cpu": self.cpu * 1000, "memory": self.mebibytes * _MEBI, "pods": pods}
-        special = {
+    def extras(self, needs: Mapping[str, int]) -> dict[str, int]:
+        """What a pod needs beyond a usual machine, such as GPUs, and this one is taken to have."""
+        return {
             name: value
             for name, value in needs.items()
-            if name not in usual and value > (_DISK if name == "ephemeral-storage" else 0)
+            if name not in ("cpu", "memory", "pods")
+            if value > (_DISK if name == "ephemeral-storage" else 0)
             if self.category in _WITH_ACCELERATORS or not _ACCELERATOR.search(name)
         }
-        capacity = usual | {"ephemeral-storage": _DISK} | special
+
+    def status(self, extras: Mapping[str, int]) -> Obj:
+        """The capacity and allocatable of such a node."""
+        pods = 29 if self.cpu <= 2 else 58 if self.cpu <= 8 else 110
+        capacity = {"cpu": self.cpu * 1000, "memory": self.mebibytes * _MEBI, "pods": pods}
+        capacity |= {"ephemeral-storage": _DISK, **extras}
         # The system and the kubelet keep the rest.
-        left = {"cpu": usual["cpu"] - 100, "memory": (self.mebibytes * 9 // 10 - 512) * _MEBI}
-        whole, offered = (
-            {name: quantity(name, max(value, 0)) for name, value in each.items()}
-            for each in (capacity, capacity | left)
-        )
-        return whole, offered, bool(special)
+        left = {"cpu": capacity["cpu"] - 100, "memory": (self.mebibytes * 9 // 10 - 512) * _MEBI}
+        return {
+            part: {name: quantity(name, max(value, 0)) for name, value in sizes.items()}
+            for part, sizes in (("capacity", capacity), ("allocatable", capacity | left))
+        }
 
 
 def shapes(named: Mapping[str, Sequence[str]], needs: Mapping[str, int]) -> Iterator[Shape]:
@@ -97,7 +101,7 @@ def shapes(named: Mapping[str, Sequence[str]], needs: Mapping[str, int]) -> Iter
     if any(map(_ACCELERATOR.search, needs)):
         categories.append("g")
     sizes = " ".join([*named.get("type", ()), *named.get("size", ())])
-    cpus = {*CPUS, *_RARE_CPUS, *numbers("cpu")}
+    cpus = {*_CPUS, *_RARE_CPUS, *numbers("cpu")}
     cpus |= {4 * int(number) for number in re.findall(r"([1-9]\d*)xlarge", sizes)}
     for category in dict.fromkeys(categories):
         ratios = [_GIB_PER_CPU[category]] if category in _GIB_PER_CPU else _GIB_PER_CPU.values()
