@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 from pathlib import Path
 
 from .._errors import InputError
@@ -87,11 +88,8 @@ def run(options: argparse.Namespace) -> int:
     result.notes += findings.stale_acceptances(result)
     if baseline:
         baseline.compare(result)
-    # An invalid object is named once: as a finding in the text, or else on standard error.
-    is_all_invalid = result.inventory.invalid() and not result.coverage()[0]
-    if options.json or not is_all_invalid:
-        summary = text.summary(result, strict=strict, verbose=options.verbose)
-        given.show(json.result_json(result), [summary])
+    summary = text.summary(result, strict=strict, verbose=options.verbose)
+    given.show(json.result_json(result), [summary])
     for path, form in ((options.junitxml, junit.junit), (options.markdown, markdown.markdown)):
         if path:
             with writing(path):
@@ -101,6 +99,7 @@ def run(options: argparse.Namespace) -> int:
             folder, scope.provider.label, result, recorder.pictures, strict=strict
         )
         given.settings.say(f"report: {page}")
-    if options.json or is_all_invalid:
+    # The text has named each invalid object, so a reader of both streams needs no error.
+    if result.inventory.invalid() and (options.json or not os.path.sameopenfile(1, 2)):
         result.inventory.require_valid()
     return result.exit_code(strict=strict)

@@ -3,8 +3,9 @@
 
 import re
 
+import yaml
 from commands import app, cli, pool, rehearsal  # noqa: F401
-from support import require_version
+from support import COMMAND, command, require_version, started
 
 
 def obj(version, kind, name, namespace="shop", **spec):
@@ -45,13 +46,17 @@ def test_invalid_objects_do_not_cost_the_others_their_results(cli):
     assert cli("headroom", "--workload=web", refused, app("web", 1, 1)).code == 2
 
 
-def test_the_text_names_an_invalid_object_once(cli):
-    refused = app("refused", 2, 1, dnsPolicy="Never")
+def test_each_reader_hears_of_an_invalid_object_once(tmp_path):
+    objects = app("refused", 2, 1, dnsPolicy="Never"), app("web", 1, 1)
+    (file := tmp_path / "input.yaml").write_text(yaml.safe_dump_all(objects))
 
-    mixed, alone = cli("check", refused, app("web", 1, 1)), cli("check", refused)
+    apart = command("check", "--warm", file)
+    with started(*COMMAND, "check", "--warm", file) as process:
+        together = process.stdout.read()
+        assert (apart.returncode, process.wait()) == (2, 2)
 
-    assert (mixed.code, mixed.out.count("dnsPolicy"), mixed.err.count("dnsPolicy")) == (2, 1, 0)
-    assert (alone.code, alone.out, alone.err.count("dnsPolicy")) == (2, "", 1)
+    texts = apart.stdout, apart.stderr, together
+    assert [text.count("dnsPolicy") for text in texts] == [1, 1, 1]
 
 
 def test_a_workload_without_replicas_is_a_finding_or_not_checked_and_never_both(cli):
