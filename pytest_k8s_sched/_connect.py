@@ -1,7 +1,7 @@
 """Where scripts, the plugin and the commands all start: from settings to an open scope."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from ._providers.embedded.node_specs import Workers
 from ._providers.kind import KindRun
 from ._session.scope import Scope
 from ._session.session import PROVIDERS, Session
-from ._settings import OPTIONS, Blueprint, Settings, chosen, parsed
+from ._settings import OPTIONS, Settings, chosen, parsed
 from ._tuning import Gates, Ties, gates_text
 
 _FOR_PYTEST = ("repeat", "report")
@@ -28,8 +28,8 @@ class Runtime:
 
     def __init__(self, settings: Settings, kind_folder: Path | None = None) -> None:
         self._settings, self._kind_folder = settings, kind_folder
-        self._sessions: dict[Blueprint, Session] = {}  # the one used last is last
-        self._failures: dict[Blueprint, str] = {}
+        self._sessions: dict[Hashable, Session] = {}  # the one used last is last
+        self._failures: dict[Hashable, str] = {}
         self._open: list[Scope] = []
 
     def _usable_session(self, settings: Settings) -> Session:
@@ -83,7 +83,7 @@ class Runtime:
         gates: Gates = (),
         ties: Ties | None = None,
     ) -> Iterator[Scope]:
-        """It nests inside the one that is open, if any."""
+        """Open a scope for the length of the block. It nests inside the one that is open, if any."""
         session = self.session(gates)
         scope = Scope(
             session, self._open[-1] if self._open else None, serial=serial, workers=workers
@@ -108,7 +108,7 @@ class Runtime:
 
 
 def _unmet(session: Session, gates: Gates) -> Gates:
-    """Those that we did not set, and that the API server does not report to be in that state."""
+    """The gates that we did not set, and that the API server does not report to be in that state."""
     others = [gate for gate in gates if gate not in session.settings.feature_gates]
     reported: dict[str, str] = {}
     if others:

@@ -12,18 +12,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from multiprocessing.connection import Connection as Line
 from pathlib import Path
-from typing import Any
 
 from ._errors import SchedError, WaitTimeout
 from ._kube import kinds, limits
 from ._kube.connection import Connection
 from ._ledger import admission
-from ._objects import Obj
 from ._providers.embedded.control_plane import CONTROLLERS, SCHEDULER, ControlPlane
 from ._providers.embedded.cutover import Cutover
 from ._providers.embedded.store import Store
 from ._providers.workspace import Workspace
-from ._session.session import WATCHED
 from ._settings import Settings
 
 IDLE_SECONDS = float(os.environ.get("K8S_SCHED_WARM_SECONDS") or 15 * 60)
@@ -36,18 +33,16 @@ class Keeper:
 
     def __init__(self, settings: Settings, plane: ControlPlane) -> None:
         self._settings, self._plane = settings, plane
-        self._scheduler: object = None
-        self._pause = ExitStack()
         self._sending = threading.Lock()
         plane.start_api()
         plane.await_api()
         with closing(self._connect()) as connection:
             self._minor = connection.minor
             plane.start_controllers(self._minor, 0)
-            with connection.cache.following(kinds.CONFIG_MAP.path(_LAST_NAMESPACE)) as made:
-                connection.cache.wait(
-                    "the controllers", lambda: None if made.all() else "no sign", 90
-                )
+            # They are at work once they have published the root CA in a ConfigMap there.
+            cache = connection.cache
+            with cache.following(kinds.CONFIG_MAP.path(_LAST_NAMESPACE)) as made:
+                cache.wait("the controllers", lambda: None if made.all() else "no sign", 90)
         with self._cutover() as cutover:
             self._bare = cutover.checkpoint()
         self._files = {*plane.folder.iterdir(), plane.folder / f"{SCHEDULER}.log"}
@@ -55,33 +50,12 @@ class Keeper:
     def _connect(self) -> Connection:
         return Connection(self._plane.kubeconfig, self._settings, self._plane.check_health)
 
-    # What a run may ask for
-
-    def start_scheduler(
-        self, minor: int, config: Obj, *, scores: bool, ties: bool, program: tuple[Path, str]
-    ) -> None:
-        """Have that scheduler run, unless it does already."""
-        wanted = config, scores, ties, program
-        if self._scheduler != wanted or not self._plane.is_running(SCHEDULER):
-            self._plane.stop(SCHEDULER)
-            self._plane.scheduler = program[0]
-            self._plane.start_scheduler(minor, config, scores=scores, ties=ties)
-            self._scheduler = wanted
-
-    def pause(self, name: str) -> None:
-        """Suspend a component until `resume`."""
-        self._pause.enter_context(self._plane.paused(name))
-
-    def resume(self) -> None:
-        """Let it go on."""
-        self._pause.close()
-
     def serve(self, line: Line) -> None:
-        """Answer one run's requests until it is done. Raises EOFError if it is killed."""
+        """Make one run's calls on the control plane until it is done. Raises EOFError if it dies."""
 
-        def send(*message: object) -> None:
+        def send(outcome: str, value: object) -> None:
             with self._sending:
-                line.send(message)
+                line.send((outcome, value))
 
         def report_death() -> None:
             try:
@@ -94,15 +68,10 @@ class Keeper:
         line.send(self._plane.folder)
         while (request := line.recv())[0] != "done":
             method, arguments, named = request
-            target: Any = self if hasattr(self, method) else self._plane
             try:
-                send("result", getattr(target, method)(*arguments, **named))
+                send("result", getattr(self._plane, method)(*arguments, **named))
             except SchedError as error:
                 send("error", str(error))
-        with suppress(OSError):  # it need not wait for that
-            send("bye")
-
-    # Between runs
 
     def is_well(self) -> bool:
         """Whether no component is suspended. Raises SchedError if one has ended."""
@@ -121,7 +90,7 @@ class Keeper:
     def _cutover(self) -> Iterator[Cutover]:
         """Nothing is watched while a run has the control plane."""
         with closing(self._connect()) as connection:
-            connection.cache.start(WATCHED)
+            connection.cache.start([kinds.NODE, kinds.POD, *kinds.CONTROLLERS])
             with closing(Store(self._plane.folder, connection.api)) as store:
                 yield Cutover(store, connection, _LAST_NAMESPACE, lambda: None, self._restarted)
 
@@ -140,6 +109,7 @@ class Keeper:
 
 
 def _keep(keeper: Keeper, listener: socket.socket) -> None:
+    """Serve one run after another, until none comes or the control plane is not fit for the next."""
     listener.settimeout(IDLE_SECONDS)
     with suppress(TimeoutError, EOFError, OSError, SchedError, WaitTimeout):
         while True:
@@ -155,6 +125,7 @@ def _keep(keeper: Keeper, listener: socket.socket) -> None:
 
 
 def main(address: Path) -> None:
+    """Start a control plane with the settings on standard input, and serve it at that socket."""
     settings = pickle.load(sys.stdin.buffer)
     if os.fork():  # so that the run which started us has no child to wait for
         return

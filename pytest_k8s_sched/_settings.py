@@ -1,7 +1,7 @@
 """Every option, declared once: for pytest, its ini file, our commands and `connect()`."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -31,18 +31,6 @@ class Option(NamedTuple):
     def repeats(self) -> bool:
         """Whether it may be given several times."""
         return self.kind is _tuning.flags
-
-
-class Blueprint(NamedTuple):
-    """All that is fixed once a control plane has started. One that is equal can stand in."""
-
-    cluster: str
-    version: str
-    bin_dir: Path | None
-    scheduler_bin: Path | None
-    scheduler_config: Path | None
-    feature_gates: _tuning.Gates
-    flag: tuple[_tuning.Flag, ...]
 
 
 def _option(
@@ -162,9 +150,10 @@ class Settings:
         return not isinstance(self.version, _Default)
 
     @property
-    def blueprint(self) -> Blueprint:
-        """The options that a running control plane cannot change."""
-        return Blueprint(*(getattr(self, name) for name in Blueprint._fields))
+    def blueprint(self) -> Hashable:
+        """The options that a running control plane cannot change. If equal, one serves both."""
+        programs = self.cluster, self.version, self.bin_dir, self.scheduler_bin
+        return programs, self.scheduler_config, self.feature_gates, self.flag
 
     def say(self, message: str) -> None:
         """Tell the user something at once, on standard error."""
@@ -176,6 +165,7 @@ OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Setti
 
 
 def flag(name: str) -> str:
+    """The option as it is written on pytest's command line."""
     return f"--sched-{name.replace('_', '-')}"
 
 

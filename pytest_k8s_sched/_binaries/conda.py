@@ -7,16 +7,16 @@ from pathlib import Path
 from .._errors import SchedError
 from .._settings import Settings
 from .cache import cached
+from .download import shown
 
 MIRROR = "K8S_SCHED_CONDA_MIRROR"
 
 
 def fetch(specs: list[str], prefix: Path, settings: Settings) -> None:
+    """Install the packages, and what they depend on, into a prefix."""
     import asyncio
 
     import rattler
-
-    from .download import shown
 
     channel = os.environ.get(MIRROR) or "conda-forge"
 

@@ -27,13 +27,14 @@ _WAYS_OUT = (
 
 
 def parse_version(text: str) -> str:
+    """A version of Kubernetes without its "v". Raises InputError if it is none."""
     if not re.fullmatch(r"v?1\.\d+(\.\d+)?", text):
         raise InputError(f"--sched-version must look like 1.34 or 1.34.3, not {text!r}")
     return text.removeprefix("v")
 
 
 def _on_conda(version: str) -> str | None:
-    """The full version, so that a minor version and its full name share one download."""
+    """The full version that conda-forge has for it, if any. Both names then share a download."""
     # Whoever mirrors only the releases cannot reach conda-forge.
     if os.environ.get("K8S_SCHED_KUBERNETES_MIRROR") and not os.environ.get(conda.MIRROR):
         return None
@@ -62,13 +63,14 @@ def locate(settings: Settings) -> Path:
         servers = f"kubernetes-server {packaged or version}.*"
         try:
             if packaged:
-                return conda.fetch([servers, _CONDA_ETCD], prefix, settings)
+                conda.fetch([servers, _CONDA_ETCD], prefix, settings)
+                return
             if system == "linux":
                 (prefix / "bin").mkdir()
                 releases.kubernetes(version, COMPONENTS[1:], prefix / "bin", settings.say)
             else:
                 conda.fetch([servers], prefix, settings)
-            return releases.etcd(system, prefix / "bin", settings.say)
+            releases.etcd(system, prefix / "bin", settings.say)
         except SchedError as error:
             raise SchedError(f"{error}\nTry another --sched-version. {_WAYS_OUT}") from None
 

@@ -43,6 +43,7 @@ def _in_full(text: str) -> Release:
 
 @cache
 def _stated(program: Path) -> Release | None:
+    """The version that the program reports, if it does."""
     try:
         done = subprocess.run(
             [program, "version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=30
@@ -55,7 +56,7 @@ def _stated(program: Path) -> Release | None:
 
 
 def version_of(program: Path, settings: Settings) -> Release | None:
-    """A plain `go build` leaves it out, and then only the user can say."""
+    """The program's version. A plain `go build` leaves it out, and then only the user can say."""
     wanted = _wanted(settings)
     return _stated(program) or (_in_full(wanted) if wanted else None)
 

@@ -14,6 +14,7 @@ def _host(key: str) -> str:
 
 
 def login_for(registry: str) -> tuple[bytes, bytes] | None:
+    """The user name and password for a registry, if Docker has any."""
     file = Path(os.environ.get("DOCKER_CONFIG") or Path.home() / ".docker") / "config.json"
     if not file.exists():
         return None

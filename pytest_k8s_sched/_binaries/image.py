@@ -92,6 +92,7 @@ class _Image:
 
 
 def copy_out(tar: IO[bytes], path: str, target: Path) -> bool:
+    """Copy the program at `path` out of a tar archive. False if the archive has none."""
     with tarfile.open(fileobj=tar) as archive:
         for member in archive:
             if posixpath.normpath(member.name).lstrip("/") == path and member.isfile():
@@ -101,6 +102,7 @@ def copy_out(tar: IO[bytes], path: str, target: Path) -> bool:
 
 
 def extract(reference: str, path: str, target: Path, say: Callable[[str], None]) -> None:
+    """Copy the program at `path` out of an image, from the last layer that has it."""
     try:
         image = _Image(reference)
         for layer in reversed(image.manifest(image.version)["layers"]):

@@ -61,7 +61,7 @@ class Released:
 @cache  # one failed download is enough for a run
 def _from_image(program: Released, image: str, settings: Settings) -> Path | str:
     """The program in the user's cache, or why it is not there."""
-    from .cache import Damaged, cached
+    from .cache import Damaged, cached  # this module loads in every pytest run
 
     def fill(folder: Path) -> None:
         from .image import extract

@@ -25,6 +25,7 @@ Say = Callable[[str], None]
 
 @contextmanager
 def _site(variable: str, what: str) -> Iterator[str]:
+    """The address of the site or its mirror. A failure in the block names that variable."""
     try:
         yield (os.environ.get(variable) or _SITES[variable]).rstrip("/")
     except (ValueError, KeyError, tarfile.TarError, zipfile.BadZipFile) as error:
@@ -41,6 +42,7 @@ def _text(url: str) -> str:
 
 @contextmanager
 def _checked(url: str, checksum: str, say: Say) -> Iterator[IO[bytes]]:
+    """A download in a temporary file, once it matches its checksum."""
     with TemporaryFile() as file:
         with download.get(url) as response:
             size = int(response.headers.get("Content-Length", 0)) / 1e6
@@ -51,7 +53,7 @@ def _checked(url: str, checksum: str, say: Say) -> Iterator[IO[bytes]]:
 
 
 def kubernetes(version: str, programs: Iterable[str], folder: Path, say: Say) -> None:
-    """A minor version means its latest patch. The servers are built for Linux only."""
+    """Download these programs, for Linux, into the folder. A minor version means its last patch."""
     with _site("K8S_SCHED_KUBERNETES_MIRROR", f"Kubernetes {version}") as site:
         exact = version.count(".") == 2
         tag = f"v{version}" if exact else _text(f"{site}/release/stable-{version}.txt")
@@ -64,13 +66,13 @@ def kubernetes(version: str, programs: Iterable[str], folder: Path, say: Say) ->
 
 
 def etcd(system: str, folder: Path, say: Say) -> None:
+    """Download etcd for that operating system into the folder."""
     stem = f"etcd-{ETCD}-{system}-{download.architecture()}"
     archive = f"{stem}.tar.gz" if system == "linux" else f"{stem}.zip"
     with _site("K8S_SCHED_ETCD_MIRROR", f"etcd {ETCD}") as site:
         sums = _text(f"{site}/{ETCD}/SHA256SUMS")
-        if not (
-            line := re.search(rf"^(\w{{64}}) [ *](?:\./)?{re.escape(archive)}\s*$", sums, re.M)
-        ):
+        line = re.search(rf"^(\w{{64}}) [ *](?:\./)?{re.escape(archive)}\s*$", sums, re.M)
+        if not line:
             raise ValueError(f"its SHA256SUMS lists no {archive}")
         with _checked(f"{site}/{ETCD}/{archive}", line[1], say) as file:
             if system != "linux":

@@ -34,9 +34,20 @@ def _is_other_object(error: BaseException) -> bool:
 
 
 def _is_passing_conflict(error: BaseException, body: object) -> bool:
-    """A conflict with a revision or a UID that we named is an answer."""
+    """Whether a retry may get past a conflict. One with a revision or UID that we named is final."""
     revisions = (dig(body, part, "resourceVersion") for part in ("metadata", "preconditions"))
     return is_conflict(error) and not any(revisions) and not _is_other_object(error)
+
+
+def _is_absent(error: BaseException) -> bool:
+    """Whether an API group was just deleted, or its extension server is down."""
+    return isinstance(error, ApiError) and error.status in (404, 503)
+
+
+def _discovered(version: str, resource: Obj) -> Kind:
+    """The kind that an entry of the server's discovery describes."""
+    short_names = tuple(resource.get("shortNames", ()))
+    return Kind(version, resource["kind"], resource["name"], resource["namespaced"], short_names)
 
 
 class Reader:
@@ -60,6 +71,7 @@ class Reader:
         *,
         patience: float = PATIENCE,
     ) -> bytes:
+        """The body of the reply. Passing errors are retried for `patience` seconds."""
         unanswered, start = False, time.monotonic()
 
         def again(error: BaseException) -> bool:
@@ -98,14 +110,10 @@ class Reader:
     ) -> Obj:
         """What admission makes of a write. A webhook's failure is an answer, so is not retried."""
         query, headers = {**(query or {}), "dryRun": "All"}, {"Content-Type": form} if form else {}
-        for attempt in retrying(
+        patiently = retrying(
             lambda e: (is_passing(e) or _is_passing_conflict(e, body)) and "webhook" not in str(e)
-        ):
-            with attempt:
-                reply: Obj = orjson.loads(
-                    self.transport.open(method, path, body, query, headers).data
-                )
-        return reply
+        )
+        return orjson.loads(patiently(self.transport.open, method, path, body, query, headers).data)  # type: ignore[no-any-return]
 
     def find(self, path: str) -> Obj | None:
         """The object at a path, or None if there is none."""
@@ -147,10 +155,8 @@ class Reader:
         attributes = {"verb": verb, "group": kind.group, "resource": kind.plural}
         attributes |= {"subresource": subresource, "namespace": namespace}
         path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
-        review = orjson.loads(
-            self._call("POST", path, {"spec": {"resourceAttributes": attributes}})
-        )
-        return bool(review["status"]["allowed"])
+        review = self._call("POST", path, {"spec": {"resourceAttributes": attributes}})
+        return bool(orjson.loads(review)["status"]["allowed"])
 
     def kind_of(self, obj: Obj) -> Kind:
         """The object's kind. One that we do not know is looked up in the server's discovery."""
@@ -159,8 +165,7 @@ class Reader:
             served = (self.find(group_path(version)) or {}).get("resources", [])
             for each in served:
                 if "/" not in each["name"]:
-                    kind = Kind(version, each["kind"], each["name"], each["namespaced"])
-                    self.kinds[version, kind.name] = kind
+                    self.kinds[version, each["kind"]] = _discovered(version, each)
             if key not in self.kinds:
                 hint = suggestion(name, (each["kind"] for each in served))
                 raise InputError(f"the cluster serves no {name} in {version}{hint}")
@@ -172,25 +177,15 @@ class Reader:
         versions = ["v1", *(each["groupVersion"] for group in groups for each in group["versions"])]
 
         def kinds_in(version: str) -> list[Kind]:
-            def is_absent(error: BaseException) -> bool:
-                """It was just deleted, or its extension server is down."""
-                return isinstance(error, ApiError) and error.status in (404, 503)
-
             try:
-                patiently = retrying(lambda error: is_passing(error) and not is_absent(error))
+                patiently = retrying(lambda error: is_passing(error) and not _is_absent(error))
                 resources = patiently(self.get, group_path(version), patience=0)["resources"]
             except ApiError as error:
-                if not is_absent(error):
+                if not _is_absent(error):
                     raise
                 return []
             return [
-                Kind(
-                    version,
-                    each["kind"],
-                    each["name"],
-                    each["namespaced"],
-                    tuple(each.get("shortNames", ())),
-                )
+                _discovered(version, each)
                 for each in resources
                 if {"list", "delete"} <= set(each["verbs"] or ()) and each["kind"] != "Event"
             ]
@@ -300,6 +295,7 @@ class Api(Reader):
 
 
 def unless_gone(request: Callable[[], R]) -> R | None:
+    """The request's result, or None if its object does not exist."""
     try:
         return request()
     except ApiError as error:
@@ -309,6 +305,7 @@ def unless_gone(request: Callable[[], R]) -> R | None:
 
 
 def unless_present(request: Callable[[], Any]) -> None:
+    """Make a request that creates something. It is no error if that exists already."""
     try:
         request()
     except ApiError as error:

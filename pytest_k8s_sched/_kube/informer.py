@@ -1,17 +1,17 @@
 """A live copy of one collection: list, then watch, for as long as it takes."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import orjson
 import urllib3
-from tenacity import Retrying, retry_if_exception, wait_exponential
 
 from .._errors import ApiError
 from .._objects import Obj, name_of, namespace_of, revision_of, uid_of
 from .api import Api
-from .transport import Query, is_passing
+from .transport import Query, is_passing, retrying
 
 # Called with the object before and after, on the watch's thread. It must make no request.
 Listener = Callable[[Obj | None, Obj | None], None]
@@ -49,18 +49,12 @@ class Informer:
     def close(self) -> None:
         """Stop the watch."""
         self._closed.set()
-        self._interrupt()
-
-    def _interrupt(self) -> None:
         if response := self._response:
             with suppress(OSError, ValueError, RuntimeError):  # the watch has just ended
                 response.shutdown()
 
     def _run(self) -> None:
-        patiently = Retrying(
-            retry=retry_if_exception(lambda error: is_passing(error) and not self._closed.is_set()),
-            wait=wait_exponential(multiplier=0.02, max=1),
-        )
+        patiently = retrying(lambda e: is_passing(e) and not self._closed.is_set(), math.inf)
         try:
             while not self._closed.is_set():
                 if not patiently(self._watch):

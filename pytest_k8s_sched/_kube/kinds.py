@@ -8,6 +8,7 @@ from .._objects import Obj
 
 
 def group_path(api_version: str) -> str:
+    """The path under which an API version is served."""
     return "/api/v1" if api_version == "v1" else f"/apis/{quote(api_version)}"
 
 

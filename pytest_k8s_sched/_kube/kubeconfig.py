@@ -16,9 +16,9 @@ _PATH_KEYS = ("certificate-authority", "client-certificate", "client-key", "toke
 _SECTIONS = ("context", "cluster", "user")
 
 
-def write(path: Path, name: str, cluster: Obj, user: Obj) -> Path:
-    """A kubeconfig with one context, which only its owner can read."""
-    config = {
+def single(name: str, cluster: Obj, user: Obj) -> Obj:
+    """A kubeconfig with one context."""
+    return {
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": name,
@@ -26,16 +26,23 @@ def write(path: Path, name: str, cluster: Obj, user: Obj) -> Path:
         "clusters": [{"name": name, "cluster": cluster}],
         "users": [{"name": name, "user": user}],
     }
+
+
+def write(path: Path, name: str, cluster: Obj, user: Obj) -> Path:
+    """Write a kubeconfig with one context, which only its owner can read."""
+    config = single(name, cluster, user)
     write_private(path, orjson.dumps(config, default=str, option=orjson.OPT_INDENT_2))
     return path
 
 
 def write_private(path: Path, content: bytes) -> None:
+    """Write a file that only its owner can read."""
     with open(path, "wb", opener=lambda file, flags: os.open(file, flags, 0o600)) as stream:
         stream.write(content)
 
 
 def _secret(value: Any) -> Any:
+    """The same data, with each text hidden from tracebacks."""
     if isinstance(value, dict):
         return {key: _secret(each) for key, each in value.items()}
     if isinstance(value, list):
@@ -117,6 +124,7 @@ def chosen(source: Path | None, context: str | None = None) -> tuple[str, Obj, O
 
 
 def cluster_of(path: Path) -> Obj:
+    """The cluster entry of the kubeconfig's current context."""
     return chosen(path)[1]
 
 

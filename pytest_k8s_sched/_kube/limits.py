@@ -42,11 +42,13 @@ _CURRENT = ContextVar("limit", default=NONE)
 
 
 def current() -> Limit:
+    """The limit of the call that is under way."""
     return _CURRENT.get()
 
 
 @contextmanager
 def under(limit: Limit) -> Iterator[Limit]:
+    """Make that the current limit for the length of the block."""
     token = _CURRENT.set(limit)
     try:
         yield limit

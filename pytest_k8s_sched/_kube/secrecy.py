@@ -31,5 +31,8 @@ _VALUES = re.compile(
 
 
 def without_environment(message: str) -> str:
-    """The API server quotes whole pod specs when it refuses a change to one."""
+    """The message without the values of environment variables.
+
+    The API server quotes whole pod specs when it refuses a change to one.
+    """
     return _VALUES.sub(lambda found: f"{found[1] or found[3]}<hidden>", message)

@@ -17,6 +17,7 @@ from .secrecy import without_environment
 
 PATIENCE = 60.0
 Query = Mapping[str, object]
+_JSON = {"Accept": "application/json", "Content-Type": "application/json"}
 _ONCE = urllib3.Retry(False)
 _READ = 90
 _TIMEOUT, _WATCH_TIMEOUT = (urllib3.Timeout(connect=10, read=read) for read in (_READ, 330))
@@ -28,22 +29,23 @@ def is_passing(error: BaseException) -> bool:
         return False
     if "failed to create typed patch object" in str(error):  # a bad manifest, reported as 500
         return False
-    return error.status in (0, 429, 500, 502, 503, 504) and error.reason not in (
-        "TLS",
-        "Unavailable",
-    )
+    is_final = error.reason in ("TLS", "Unavailable")
+    return error.status in (0, 429, 500, 502, 503, 504) and not is_final
 
 
 def is_conflict(error: BaseException) -> bool:
+    """Whether somebody else has changed the object meanwhile."""
     return isinstance(error, ApiError) and error.status == 409 and error.reason != "AlreadyExists"
 
 
 def is_budget_refusal(error: ApiError) -> bool:
+    """Whether a PodDisruptionBudget has refused an eviction."""
     texts = ("violate the pod's disruption budget", "more than one PodDisruptionBudget")
     return any(text in str(error) for text in texts)
 
 
 def retrying(when: Callable[[BaseException], bool], patience: float = PATIENCE) -> Retrying:
+    """Runs a call again after each error that `when` accepts, for `patience` seconds at most."""
     return Retrying(
         retry=retry_if_exception(when),
         wait=wait_exponential(multiplier=0.002, exp_base=1.5, max=0.5),
@@ -88,12 +90,7 @@ class Transport:
         """One attempt. Anything but success raises ApiError."""
         url = f"{path}?{urlencode(query)}" if query else path
         content = None if body is None else orjson.dumps(body)
-        headers = {
-            "Accept": "application/json",
-            "Content-Type": "application/json",
-            **(headers or {}),
-        }
-        response = self._send(method, url, content, headers, stream)
+        response = self._send(method, url, content, {**_JSON, **(headers or {})}, stream)
         if date := response.headers.get("Date"):
             self._date = (date, time.monotonic())
         if response.status >= 500:
@@ -101,17 +98,12 @@ class Transport:
         if response.status >= 300:
             error = _refusal(method, path, response)
             if is_passing(error) and not self._ours:  # hurrying our own server harms nobody
-                _stand_back(error, response.headers.get("Retry-After", ""))
+                _heed_retry_after(error, response.headers.get("Retry-After", ""))
             raise error
         return response
 
     def _send(
-        self,
-        method: str,
-        url: str,
-        content: bytes | None,
-        headers: dict[str, str],
-        stream: bool,
+        self, method: str, url: str, content: bytes | None, headers: dict[str, str], stream: bool
     ) -> urllib3.BaseHTTPResponse:
         limit, timeout = limits.current(), _WATCH_TIMEOUT if stream else _TIMEOUT
         if not stream and (left := limit.left_for_us()) < _READ:
@@ -139,7 +131,7 @@ class Transport:
         self.access.close()
 
 
-def _stand_back(error: ApiError, retry_after: str) -> None:
+def _heed_retry_after(error: ApiError, retry_after: str) -> None:
     """Wait as long as the server asks, so that no caller's next attempt comes sooner."""
     if not retry_after.isdecimal():  # Kubernetes never gives a date
         return

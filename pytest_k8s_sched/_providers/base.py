@@ -2,15 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import ClassVar, Protocol
 
-from .._errors import ApiError
-from .._kube.api import Api
 from .._kube.connection import Connection
-from .._kube.kinds import POD
-from .._objects import Obj, name_of
+from .._objects import Obj
 from .._tuning import Ties
 from .embedded.clock import Clock
 from .embedded.hooks import Hooks
@@ -21,9 +17,6 @@ from .embedded.store import Store
 
 # Reads the lines that the scheduler has logged since the reader was made.
 LogReader = Callable[[], Iterable[str]]
-
-VERBOSITY = "schedule_one=10,generic_scheduler=10"
-_LOG_LIMIT = 64 * 1024**2
 
 
 class Fleet(Protocol):
@@ -36,13 +29,13 @@ class Fleet(Protocol):
         """Have exactly these workers, as new."""
 
     def workers(self) -> list[str]:
-        """The names of those, sorted."""
+        """The names of the workers that `use_workers` made, sorted."""
 
     def await_nodes(self) -> None:
         """Return once every node has lost the not-ready taint that a new one gets."""
 
     def holds(self, pod: Obj) -> bool:
-        """Whether its kubelet leaves it Pending as things are. Its status trails that."""
+        """Whether its kubelet leaves the pod Pending as things are. Its status trails that."""
 
     def serve_claims(self) -> None:
         """Make volumes on demand from now on."""
@@ -58,12 +51,9 @@ class Components(Protocol):
     """The ability to stop, pause and restart the scheduler and the controllers, and to reach etcd."""
 
     default_config: Obj
+    current_config: Obj  # with which the scheduler now runs
     store: Store
     ties: Ties | None  # None if the scheduler decides them itself, at random
-
-    @property
-    def current_config(self) -> Obj:
-        """The configuration with which the scheduler now runs."""
 
     def use_ties(self, ties: Ties | None) -> None:
         """Let ties fall that way. To switch from or to None, call `use_scheduler` next."""
@@ -75,13 +65,13 @@ class Components(Protocol):
         """No kubelet starts a pod until the end of the block."""
 
     def use_scheduler(self, config: Obj, nodes: int) -> bool:
-        """Whether that took a start."""
+        """Have a scheduler with that configuration run. Returns whether that took a start."""
 
     def frozen(self, nodes: int) -> AbstractContextManager[None]:
         """Stop scheduler and controllers, so that they first see the finished state."""
 
     def restart_controllers(self) -> None:
-        """Make them forget what they keep only in memory."""
+        """Restart the controller manager, which forgets what it keeps only in memory."""
 
     def controllers_paused(self) -> AbstractContextManager[None]:
         """Suspend the controller manager for the length of the block."""
@@ -112,20 +102,3 @@ class Provider(Protocol):
 
     def close(self) -> None:
         """Let go of the cluster, and stop it if it is ours alone."""
-
-
-def scheduler_pod_log(api: Api) -> LogReader:
-    since = datetime.fromtimestamp(api.transport.now() - 2, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-    def read() -> Iterable[str]:
-        query = {"sinceTime": since, "limitBytes": _LOG_LIMIT}
-        try:
-            for pod in api.items(
-                POD.path("kube-system"), {"labelSelector": "component=kube-scheduler"}
-            ):
-                path = POD.path("kube-system", name_of(pod), "log")
-                yield from api.text(path, query, patience=0).splitlines()
-        except ApiError:
-            return  # reported as a log without scores
-
-    return read

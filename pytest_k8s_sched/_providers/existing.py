@@ -1,15 +1,18 @@
 """A cluster that somebody else made, reached through a kubeconfig."""
 
-from contextlib import ExitStack
+from collections.abc import Iterable
+from contextlib import ExitStack, closing, suppress
+from datetime import UTC, datetime
 from typing import ClassVar
 
-from .._errors import SchedError
+from .._errors import ApiError, SchedError
 from .._kube import kinds, kubeconfig
 from .._kube.api import Api
 from .._kube.connection import Connection
+from .._objects import name_of
 from .._settings import Settings
-from .base import VERBOSITY, Components, Fleet, LogReader, scheduler_pod_log
-from .scheduler_config import DEFAULT_PROFILE
+from .base import Components, Fleet, LogReader
+from .scheduler_config import DEFAULT_PROFILE, VERBOSITY
 from .workspace import Workspace
 
 _WORKLOAD_VERBS = "list watch create patch delete deletecollection"
@@ -26,9 +29,10 @@ _NEEDS = {
     **dict.fromkeys(kinds.CONTROLLERS, _WORKLOAD_VERBS),
 }
 RECORDS_NAMESPACE = "default"
+_LOG_LIMIT = 64 * 1024**2
 
 
-def missing_permissions(api: Api) -> list[str]:
+def _missing_permissions(api: Api) -> list[str]:
     if api.may("*", kinds.Kind("*/v1", "", "*")):
         return []
     needs = [(verb, kind, "") for kind, verbs in _NEEDS.items() for verb in verbs.split()]
@@ -55,9 +59,7 @@ class Existing:
     def __init__(self, settings: Settings) -> None:
         self.profiles = [DEFAULT_PROFILE]
         with ExitStack() as undo:
-            workspace = Workspace()
-            undo.callback(workspace.close)
-            self.folder = workspace.path
+            self.folder = undo.enter_context(closing(Workspace())).path
             config = self.folder / "kubeconfig"
             self.label = kubeconfig.extract(settings.kubeconfig, settings.context, config)
             if not settings.disposable:
@@ -66,9 +68,8 @@ class Existing:
                     "cordon nodes and fill them with pods, and this cluster is not ours. "
                     "Nothing was changed. If nobody depends on it, say so with --sched-disposable."
                 )
-            self.connection = Connection(config, settings)
-            undo.callback(self.connection.close)
-            if missing := missing_permissions(self.connection.api):
+            self.connection = undo.enter_context(closing(Connection(config, settings)))
+            if missing := _missing_permissions(self.connection.api):
                 raise SchedError(
                     f"The user of {self.label} lacks these cluster-wide permissions, so nothing "
                     "was changed:\n  " + "\n  ".join(missing)
@@ -77,7 +78,17 @@ class Existing:
 
     def scheduler_log(self) -> LogReader:
         """A reader of what the scheduler's pods log from now on."""
-        return scheduler_pod_log(self.connection.api)
+        api, selector = self.connection.api, {"labelSelector": "component=kube-scheduler"}
+        since = datetime.fromtimestamp(api.transport.now() - 2, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        query = {"sinceTime": since, "limitBytes": _LOG_LIMIT}
+
+        def read() -> Iterable[str]:
+            with suppress(ApiError):  # reported as a log without scores
+                for pod in api.items(kinds.POD.path("kube-system"), selector):
+                    path = kinds.POD.path("kube-system", name_of(pod), "log")
+                    yield from api.text(path, query, patience=0).splitlines()
+
+        return read
 
     def without_scores(self) -> str:
         """Why the log may hold no scores, and how to get them."""

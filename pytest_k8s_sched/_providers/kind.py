@@ -1,5 +1,6 @@
 """A kind cluster, shared by all processes of one run through a folder."""
 
+import json
 import os
 import re
 import shutil
@@ -8,11 +9,10 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-import yaml
-from filelock import FileLock
 from platformdirs import user_state_path
 
 from .._binaries import conda
+from .._binaries.cache import locked
 from .._binaries.kind_images import node_image, own_image
 from .._errors import InputError, SchedError, WaitTimeout
 from .._kube.connection import Connection
@@ -28,7 +28,8 @@ from .process import ending, guarded
 from .workspace import KIND_RECORD, Workspace
 
 _AT_CREATION = ("scheduler_config", "feature_gates", "flag")
-_IN_USE = "in-use"
+_ENGINES = ("docker", "podman", "nerdctl", "finch")
+_IN_USE = "in-use"  # the file that holds the name of the run's cluster
 _MAX_WORKERS = 100
 _TIME_LIMIT = 900
 _NODE_LIMIT = 300
@@ -40,12 +41,14 @@ def _kept_folder(name: str) -> Path:
 
 
 def _forget_deleted(existing: list[str]) -> None:
+    """Remove the folders of kept clusters that the user has deleted since."""
     for config in _kept_folder("").parent.glob("kind-*/kubeconfig"):
         if config.parent not in map(_kept_folder, existing):
             shutil.rmtree(config.parent, ignore_errors=True)
 
 
 def _kind(settings: Settings, *arguments: str | Path) -> str:
+    """Run kind, and return its output."""
     program = shutil.which("kind") or (
         conda.install("kind-0.31", ["kubernetes-kind 0.31.*"], settings, "Put kind on PATH.")
         / "kind"
@@ -62,14 +65,9 @@ def _kind(settings: Settings, *arguments: str | Path) -> str:
 
 
 def _clusters(settings: Settings) -> list[str]:
+    """The names of the kind clusters that exist."""
     way_out = "Start one, or leave out --sched-cluster kind: the embedded cluster needs none."
-    engines = [
-        os.environ.get("KIND_EXPERIMENTAL_PROVIDER", ""),
-        "docker",
-        "podman",
-        "nerdctl",
-        "finch",
-    ]
+    engines = (os.environ.get("KIND_EXPERIMENTAL_PROVIDER", ""), *_ENGINES)
     if not any(map(shutil.which, engines)):
         raise SchedError(
             f"kind needs a container engine, and no docker, podman or nerdctl is on PATH. {way_out}"
@@ -95,8 +93,8 @@ def _create(settings: Settings, folder: Path, name: str) -> None:
         )
         # The node mounts it, and could not start again without it.
         scheduler_file = (_kept_folder(name) if settings.keep else folder) / "scheduler.yaml"
-        scheduler_file.write_text(yaml.safe_dump(config))
-    (folder / "kind.yaml").write_text(yaml.safe_dump(cluster_config(scheduler_file, settings)))
+        scheduler_file.write_text(json.dumps(config))
+    (folder / "kind.yaml").write_text(json.dumps(cluster_config(scheduler_file, settings)))
     if not settings.keep:
         (folder / KIND_RECORD).write_text(name)  # first, so that a half-made cluster goes too
     (folder / _IN_USE).write_text(name)
@@ -145,6 +143,7 @@ def _require_version(settings: Settings, running: str) -> None:
 
 
 def _set_up(settings: Settings, folder: Path) -> None:
+    """Create the cluster unless it exists, write its kubeconfig, and wait for its nodes."""
     name = settings.kind_name or f"k8s-sched-{suffix()}"
     if not re.fullmatch(r"[a-z0-9.-]+", name):
         raise InputError(f"--sched-kind-name: kind does not accept {name!r}")
@@ -172,9 +171,9 @@ def _set_up(settings: Settings, folder: Path) -> None:
 
 
 def _ensure(settings: Settings, folder: Path) -> str:
-    """The first process to come makes the cluster. The others get its result."""
+    """The cluster's name. The first process to come sets it up, and the others get its result."""
     failure = folder / "failure"
-    with FileLock(folder / "lock"):
+    with locked(folder / "lock"):
         if failure.exists():
             raise SchedError(failure.read_text())
         if not (folder / "kubeconfig").exists():

@@ -1,13 +1,12 @@
 """The configuration from which kind creates a cluster of ours."""
 
+import json
 from pathlib import Path
-
-import yaml
 
 from .._objects import Obj
 from .._settings import Settings
 from .._tuning import COMPONENTS, flags_for
-from .base import VERBOSITY
+from .scheduler_config import VERBOSITY
 
 _CONFIG_IN_NODE = "/etc/kubernetes/k8s-sched-scheduler.yaml"
 _RATE = {"kube-api-qps": "500", "kube-api-burst": "500"}
@@ -40,7 +39,7 @@ def cluster_config(scheduler_file: Path | None, settings: Settings) -> Obj:
         "apiVersion": "kind.x-k8s.io/v1alpha4",
         "kind": "Cluster",
         "nodes": [control_plane, *({"role": "worker"} for _ in range(settings.kind_workers))],
-        "kubeadmConfigPatches": [yaml.safe_dump(patch)],
+        "kubeadmConfigPatches": [json.dumps(patch)],
     }
     if settings.feature_gates:
         return config | {"featureGates": dict(settings.feature_gates)}

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,7 +21,10 @@ _NEEDED_MEGABYTES = 300
 
 @contextmanager
 def guarded(command: Sequence[str | Path], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
-    """Run in a group of its own, so that Ctrl-C leaves us time to clean up."""
+    """Run a command that is killed, with its children, when the block or this process ends.
+
+    It gets a process group of its own, so that Ctrl-C leaves us time to clean up.
+    """
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
         _GUARD, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, process_group=0
@@ -39,13 +42,15 @@ def guarded(command: Sequence[str | Path], **options: Any) -> Iterator[subproces
                 child.wait()
 
 
-def tail(stream: IO[bytes], lines: int = 15, start: int = 0) -> str:
+def tail(stream: IO[bytes], start: int = 0) -> str:
+    """The last lines of a log, from the offset `start` on, indented for an error message."""
     stream.seek(max(start, stream.seek(0, os.SEEK_END) - 16384))
     text = stream.read().decode(errors="replace").splitlines()
-    return "\n".join(f"  {line[:400]}" for line in text[-lines:]) or "  (empty)"
+    return "\n".join(f"  {line[:400]}" for line in text[-15:]) or "  (empty)"
 
 
 def ending(code: int) -> str:
+    """How a process ended, in words."""
     killed = f" ({signal.strsignal(-code)})" if code < 0 else ""
     return f"exited with code {code}{killed}"
 
@@ -60,27 +65,24 @@ def _lack_of_space(folder: Path) -> str:
     )
 
 
-class Server:
-    """A long-running component that logs to a file."""
+class Child:
+    """A long-running child process whose output ends up in a log file."""
 
     def __init__(
         self,
         name: str,
         command: Sequence[str | Path],
-        folder: Path,
-        env: Mapping[str, str],
+        log: Path,
         on_exit: Callable[[], None],
+        **options: Any,
     ) -> None:
-        self.name, self.log = name, folder / f"{name}.log"
-        self._exited = threading.Event()
-        with self.log.open("ab") as log:
-            self._start = log.tell()  # an earlier one of that name wrote the rest
-            self._context = guarded(command, cwd=folder, env=env, stdout=log, stderr=log)
-            self._process = self._context.__enter__()
+        self.name, self.log, self._stopped = name, log, False
+        self._start = log.stat().st_size  # an earlier one of that name wrote the rest
+        self._group = ExitStack()
+        self._process = self._group.enter_context(guarded(command, **options))
 
         def await_exit() -> None:
             self._process.wait()
-            self._exited.set()
             on_exit()
 
         threading.Thread(target=await_exit, name=f"k8s-sched-{name}", daemon=True).start()
@@ -90,38 +92,50 @@ class Server:
         with self.log.open("rb") as log:
             return tail(log, start=self._start if self._start < self.log.stat().st_size else 0)
 
+    def has_died(self) -> bool:
+        """Whether it has exited without being stopped."""
+        return self._process.poll() is not None and not self._stopped
+
     def check(self) -> None:
-        """Raise, with the end of its log, if it has exited."""
-        if self._exited.is_set():
-            code = self._process.returncode
+        """Raise, with the end of its log, if it has died."""
+        if self.has_died():
             raise SchedError(
-                f"{_lack_of_space(self.log.parent)}{self.name} {ending(code)}. "
+                f"{_lack_of_space(self.log.parent)}{self.name} {ending(self._process.returncode)}. "
                 f"The end of its log:\n{self.log_tail()}"
             )
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Suspend it for the length of the block."""
-        self._process.send_signal(signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            self._process.send_signal(signal.SIGCONT)
+    def send_signal(self, number: int) -> None:
+        """Send it a signal, without waiting for the effect."""
+        self._process.send_signal(number)
 
-    def is_stopped(self) -> bool:
+    def is_suspended(self) -> bool:
         """Whether a signal has suspended it. False where the system cannot say."""
         with suppress(ChildProcessError, AttributeError):
             flags = os.WSTOPPED | os.WNOHANG | os.WNOWAIT
             return os.waitid(os.P_PID, self._process.pid, flags) is not None
         return False
 
-    def kill(self) -> None:
-        """Send it SIGKILL, without waiting for its end."""
-        self._process.kill()
-
     def stop(self) -> None:
         """Kill it and its children, and wait for its end."""
-        self._context.__exit__(None, None, None)
+        self._stopped = True
+        self._group.close()
+
+
+class Server(Child):
+    """A component of ours, which runs in a folder and logs to a file there."""
+
+    def __init__(
+        self,
+        name: str,
+        command: Sequence[str | Path],
+        folder: Path,
+        env: Mapping[str, str],
+        on_exit: Callable[[], None],
+    ) -> None:
+        with (file := folder / f"{name}.log").open("ab") as log:
+            super().__init__(
+                name, command, file, on_exit, cwd=folder, env=env, stdout=log, stderr=log
+            )
 
 
 def interrupt_on_sigterm() -> None:

@@ -5,12 +5,12 @@ import socket
 import subprocess
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from .._errors import SchedError, WaitTimeout
 from .._kube.limits import Limit
-from .process import ending, guarded, tail
+from .process import Child
 
 _STOP_SECONDS = 3
 _PORT_INTERVAL = 0.02  # a port cannot be watched
@@ -21,8 +21,8 @@ def _is_listening(port: int) -> bool:
         return client.connect_ex(("127.0.0.1", port)) == 0
 
 
-class Program:
-    """A running program of the user's, whose output goes to a log file."""
+class Program(Child):
+    """A running program of the user's. Its output passes through us, so a wait hears of each line."""
 
     def __init__(
         self,
@@ -32,25 +32,22 @@ class Program:
         log: Path,
         on_exit: Callable[[], None],
     ) -> None:
-        self.name, self.log, self.stopped = name, log, False
-        self._output = threading.Condition()
-        self._stack = ExitStack()
+        def exited() -> None:
+            self._notify()
+            on_exit()
+
+        self._news = threading.Condition()
         log.touch(0o600)
         # Python would keep its output back, since that goes to a pipe.
         env = {"PYTHONUNBUFFERED": "1", **os.environ, **env}
-        self._process = self._stack.enter_context(
-            guarded(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-        )
+        pipe, same = subprocess.PIPE, subprocess.STDOUT
+        super().__init__(name, command, log, exited, env=env, stdout=pipe, stderr=same)
         self._copier = threading.Thread(target=self._copy, name="k8s-sched-output", daemon=True)
         self._copier.start()
 
-        def await_exit() -> None:
-            self._process.wait()
-            with self._output:
-                self._output.notify_all()
-            on_exit()
-
-        threading.Thread(target=await_exit, name="k8s-sched-program", daemon=True).start()
+    def _notify(self) -> None:
+        with self._news:
+            self._news.notify_all()
 
     def _copy(self) -> None:
         assert self._process.stdout
@@ -60,24 +57,20 @@ class Program:
         ):
             while chunk := pipe.read(1 << 16):
                 log.write(chunk)
-                with self._output:
-                    self._output.notify_all()
+                self._notify()
 
     @property
     def is_running(self) -> bool:
         """Whether it has neither exited nor been stopped."""
-        return not self.stopped and self._process.poll() is None
+        return not self._stopped and self._process.poll() is None
 
-    def tail(self) -> str:
-        """The last lines of its output."""
-        with self.log.open("rb") as log:
-            return tail(log)
+    tail = Child.log_tail
 
     def check(self) -> None:
-        """Raise, with the end of its output, if it has exited by itself."""
-        if not self.stopped and (code := self._process.poll()) is not None:
+        """Raise, with the end of its output, if it has died."""
+        if self.has_died():
             self._copier.join(1)  # a child of its own may keep the pipe open
-            raise SchedError(f"{self.name} {ending(code)}. The end of its log:\n{self.tail()}")
+            super().check()
 
     def await_ready(self, sign: str | int, limit: Limit) -> None:
         """Wait until that text is in its output, or that loopback port accepts connections.
@@ -94,12 +87,12 @@ class Program:
         port, wanted, seen = isinstance(sign, int), str(sign).encode(), b""
         with self.log.open("rb") as log:
             while True:
-                with self._output:
+                with self._news:
                     seen = seen[-len(wanted) :] + log.read()
                     if _is_listening(int(sign)) if port else wanted in seen:
                         return
                     if self.is_running and limit.left() > 0:
-                        self._output.wait(_PORT_INTERVAL if port else limit.left())
+                        self._news.wait(_PORT_INTERVAL if port else limit.left())
                         continue
                 self.check()
                 missing = f"nothing listens on 127.0.0.1:{sign}" if port else f"no {sign!r}"
@@ -107,8 +100,8 @@ class Program:
 
     def stop(self) -> None:
         """SIGTERM, and soon after SIGKILL for it and all its children."""
-        self.stopped = True
-        with self._stack:
+        self._stopped = True
+        with self._group:
             self._process.terminate()
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_STOP_SECONDS)
@@ -116,6 +109,7 @@ class Program:
 
 
 def require_free(port: int) -> None:
+    """Raise SchedError if something listens on that loopback port."""
     if _is_listening(port):
         raise SchedError(
             f"Something listens on 127.0.0.1:{port} already, so that could not show that the "
@@ -124,6 +118,7 @@ def require_free(port: int) -> None:
 
 
 def free_port() -> int:
+    """A loopback port that nothing uses at the moment."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])

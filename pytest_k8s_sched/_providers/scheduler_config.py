@@ -8,7 +8,8 @@ from .._errors import InputError
 from .._objects import Obj, dig
 
 DEFAULT_PROFILE = "default-scheduler"
-RATE = 5000
+RATE = 5000  # requests a second
+VERBOSITY = "schedule_one=10,generic_scheduler=10"  # at which the scheduler logs its scores
 # A tie-breaker's scores count ten times, and so stay below one point on up to 10,000 nodes.
 _SCALE = 100_000
 _MAX_WEIGHT = (2**31 - 1) // _SCALE
@@ -17,6 +18,7 @@ _KIND = "KubeSchedulerConfiguration"
 
 
 def read(source: Source | None) -> Obj:
+    """The KubeSchedulerConfiguration in the source. Without a source, an empty one."""
     if source is None:
         return {}
     document = read_config(source, _KIND)
@@ -27,11 +29,12 @@ def read(source: Source | None) -> Obj:
 
 
 def profiles_of(config: Obj) -> list[str]:
+    """The scheduler names that a configuration serves."""
     return [each.get("schedulerName") or DEFAULT_PROFILE for each in config.get("profiles") or [{}]]
 
 
 def adapted(config: Obj, kubeconfig: str, minor: int) -> Obj:
-    """Everything that decides placement stays. How it connects and listens is ours."""
+    """The configuration with our way to connect and listen. All that decides placement stays."""
     version = {21: "v1beta1", 22: "v1beta2", 23: "v1beta3", 24: "v1beta3"}.get(minor, "v1")
     listens = ("healthzBindAddress", "metricsBindAddress")
     return {

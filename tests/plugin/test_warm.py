@@ -5,7 +5,17 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import PYTEST, checked, command, has_ended, owner, processes_in, read_until, started
+from support import (
+    PYTEST,
+    binaries,
+    checked,
+    command,
+    has_ended,
+    owner,
+    processes_in,
+    read_until,
+    started,
+)
 
 SOURCE = """
 import os
@@ -89,3 +99,16 @@ def test_other_flags_get_another_which_ends_when_idle(run, temp, monkeypatch):
 
     assert len({output.split("FOLDER ")[1].split()[0] for output in outputs}) == 2
     assert all(map(has_ended, processes_in(temp)))
+
+
+def test_an_own_scheduler_may_be_missing_from_the_folder_and_stays_running(run, pytester, temp):
+    folder = pytester.mkdir("bin")
+    for name in ("etcd", "kube-apiserver", "kube-controller-manager"):
+        (folder / name).symlink_to(binaries() / name)
+    options = f"--sched-bin-dir={folder}", f"--sched-scheduler-bin={binaries()}/kube-scheduler"
+    source = "def test_it(namespace): assert namespace.pod('p').wait_running()"
+
+    run(source, *options).assert_outcomes(passed=1)
+    plane = processes_in(temp)
+    run(source, *options).assert_outcomes(passed=1)
+    assert processes_in(temp) == plane

@@ -145,7 +145,7 @@ def test_an_unknown_version_names_the_mirror_and_the_ways_out(mirror):
     assert "hunter2" not in str(error.value)
 
 
-@pytest.mark.parametrize("damage", ["gone", "changed", "cut short before there were seals"])
+@pytest.mark.parametrize("damage", ["gone", "changed", "cut short"])
 def test_a_damaged_cache_says_that_install_repairs_it(mirror, damage):
     folder = locate(settings := Settings(version="1.37"))
     os.utime(folder / "etcd", (0, 0))  # as a restored CI cache has it
@@ -157,9 +157,16 @@ def test_a_damaged_cache_says_that_install_repairs_it(mirror, damage):
         (folder / "etcd").write_bytes(mirror.programs["etcd"].upper())
     else:
         (folder / "etcd").write_bytes((mirror.real / "etcd").read_bytes()[:100_000])
-        (folder.parent / "k8s-sched-seal.json").unlink()
 
     with pytest.raises(SchedError, match=r"damaged \(bin/etcd\).*k8s-sched install --version 1.37"):
         locate(settings)
     assert main(["install", "--version", "1.37"]) == 0
+    assert contents(locate(settings)) == mirror.programs
+
+
+def test_a_cache_without_a_seal_is_installed_anew(mirror):
+    folder = locate(settings := Settings(version="1.37"))
+    (folder / "etcd").write_bytes(b"#!/bin/sh\n")
+    (folder.parent / "k8s-sched-seal.json").unlink()
+
     assert contents(locate(settings)) == mirror.programs

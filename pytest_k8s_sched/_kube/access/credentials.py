@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ..._errors import InputError, SchedError
 from ..._objects import Obj
+from .. import kubeconfig
 from ..secrecy import Secret
 from . import plugin
 
@@ -51,11 +52,7 @@ def _from_auth_provider(user: Obj) -> str:
     from kubernetes import client, config
 
     settings = client.Configuration()
-    entries = {
-        "clusters": [{"name": "it", "cluster": {"server": "https://localhost"}}],
-        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-        "users": [{"name": "it", "user": user}],
-    }
+    entries = kubeconfig.single("it", {"server": "https://localhost"}, user)
     problem = "it gives no token"
     try:
         config.load_kube_config_from_dict(entries, "it", settings, persist_config=False)

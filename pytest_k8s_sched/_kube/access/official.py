@@ -53,6 +53,7 @@ def _configuration(access: Access) -> Any:
 
 
 def client(access: Access, send: Send | None = None) -> Any:
+    """An ApiClient whose requests go through `send`, or else straight through `access`."""
     official = ApiClient(_configuration(access))
     official.configuration.proxy = access.route.proxy and access.route.proxy.url
     official.rest_client.pool_manager = _Borrowed(access.route.server, send or access.urlopen)

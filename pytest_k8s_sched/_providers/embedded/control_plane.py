@@ -2,14 +2,13 @@
 
 import base64
 import hashlib
-import http.client
 import os
 import secrets
+import signal
 import socket
-import ssl
 import subprocess
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
@@ -18,16 +17,17 @@ import orjson
 from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from ..._binaries.control_plane import locate
-from ..._errors import SchedError
+from ..._errors import ApiError, SchedError
 from ..._kube import kubeconfig
+from ..._kube.transport import Transport
 from ..._model import versions
 from ..._model.labels import HELD
 from ..._objects import TOKEN_PREFIX, Obj
 from ..._settings import Settings
 from ..._tuning import COMPONENTS, flags_for, gates_text
 from .. import scheduler_config
-from ..base import VERBOSITY
 from ..process import Server, ending, guarded, tail
+from ..scheduler_config import VERBOSITY
 from .node.metrics import NAMESPACE, SERVICE
 from .server import HttpsServer
 from .store import SOCKET
@@ -44,10 +44,26 @@ _PROGRESS = {"ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL": "500ms"}
 # Sockets in our private folder: no port to choose, and no other user can connect.
 _ETCD, _PEERS = f"unix://{SOCKET}", "unix://etcd:2"
 _EXTENDER_ERRORS = "schedule_one=5"  # the verbosity at which the scheduler logs them
+_LATE_HOOKS = ("rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes")
+# Our lines in the scheduler's log, which say whether the scores after them are multiplied.
+STARTED, STARTED_WITH_TIES = "k8s-sched: started\n", "k8s-sched: started with a tie-breaker\n"
+
+
+def stamp(file: Path) -> object:
+    """A value that changes when the file is replaced."""
+    with suppress(OSError):  # whoever runs the file will say why it cannot
+        return str(file), (status := file.stat()).st_mtime_ns, status.st_size
+    return str(file)
+
+
+def _client_flags(minor: int) -> Obj:
+    """The scheduler and the controller manager listen on no port, and hold no election."""
+    insecure_port = {"port": 0} if minor < versions.NO_INSECURE_PORT else {}
+    return {"secure-port": 0, "leader-elect": "false", **insecure_port}
 
 
 def _reserved_port() -> socket.socket:
-    """Bound for as long as we run, so that nobody else takes the port before its server does."""
+    """A socket that keeps a port bound, so that nobody takes it before its server does."""
     reservation = socket.socket()
     reservation.bind(("127.0.0.1", 0))
     reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
@@ -62,9 +78,9 @@ class ControlPlane:
         self.kubeconfig = folder / "kubeconfig"
         self.on_exit: Callable[[], None] = lambda: None
         self._binaries = locate(settings)
-        self._settings, self.scheduler = settings, settings.scheduler_bin
+        self._settings = settings
         self._servers: dict[str, Server] = {}
-        self._period = ""
+        self._variants: dict[str, object] = {}  # see _runs_as
         self._token = TOKEN_PREFIX + secrets.token_urlsafe(32)
         self._reservations = _reserved_port(), _reserved_port()
         self._port, self._hooks_port = (each.getsockname()[1] for each in self._reservations)
@@ -87,10 +103,17 @@ class ControlPlane:
         env |= _PROGRESS if name == "etcd" else {}
         self._servers[name] = Server(name, command, self.folder, env, partial(self._exited, name))
 
+    def _runs_as(self, name: str, variant: object) -> bool:
+        """Whether the component runs in that variant. One that runs in another is stopped."""
+        if self._variants.get(name) != variant:
+            self.stop(name)
+        self._variants[name] = variant
+        return name in self._servers
+
     def _exited(self, name: str) -> None:
         # Without etcd, the API server would keep each request waiting for a minute.
-        if name == "etcd" and (api_server := self._servers.get("kube-apiserver")):
-            api_server.kill()
+        if name == "etcd":
+            self.send_signal("kube-apiserver", signal.SIGKILL)
         self.on_exit()
 
     def start_api(self) -> None:
@@ -173,28 +196,15 @@ class ControlPlane:
         Those come over a second later, with the default priority classes. Only the controller
         manager insists on them, so everything else starts in that time.
         """
-        hooks = (
-            ()
-            if bootstrapped
-            else ("rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-classes")
-        )
-        path = "/readyz?" + "&".join(f"exclude=poststarthook/{hook}" for hook in hooks)
-        context = ssl.create_default_context(cafile=self.folder / "ca.crt")
-        connection = http.client.HTTPSConnection(
-            "127.0.0.1", self._port, context=context, timeout=10
-        )
+        excluded = [] if bootstrapped else [f"poststarthook/{hook}" for hook in _LATE_HOOKS]
 
         def ready() -> bool:
-            try:
-                connection.request("GET", path, headers={"Authorization": f"Bearer {self._token}"})
-                response = connection.getresponse()
-                response.read()
-            except (OSError, http.client.HTTPException):
-                connection.close()
-                return False
-            return response.status == 200
+            with suppress(ApiError):
+                transport.open("GET", "/readyz?" + urlencode({"exclude": excluded}, doseq=True))
+                return True
+            return False
 
-        with closing(connection):
+        with closing(Transport(self.kubeconfig, self.check_health)) as transport:
             self._await("kube-apiserver", ready)
 
     def _await(self, name: str, ready: Callable[[], bool]) -> None:
@@ -212,24 +222,17 @@ class ControlPlane:
                 + self._servers[name].log_tail()
             ) from None
 
-    def _client_flags(self, minor: int) -> Obj:
-        return {"secure-port": 0, "leader-elect": "false"} | (
-            {"port": 0} if minor < versions.NO_INSECURE_PORT else {}
-        )
-
     def start_controllers(self, minor: int, nodes: int) -> None:
         """Launch the controller manager, unless it runs and suits that many nodes."""
         # Each pass of the node controller copies every node.
         period = "100ms" if nodes <= _MANY_NODES else "2s"
-        if self.is_running(CONTROLLERS) and period == self._period:
+        if self._runs_as(CONTROLLERS, period):
             return
-        self.stop(CONTROLLERS)
-        self._period = period
         self.await_api(bootstrapped=True)
         self._start(
             CONTROLLERS,
             {
-                **self._client_flags(minor),
+                **_client_flags(minor),
                 "kubeconfig": self.kubeconfig,
                 "kube-api-qps": scheduler_config.RATE,
                 "kube-api-burst": scheduler_config.RATE,
@@ -256,31 +259,40 @@ class ControlPlane:
         secret = hashlib.sha256(self._token.encode()).hexdigest()[:16]
         return f"https://127.0.0.1:{self._hooks_port}/{secret}"
 
-    def start_scheduler(self, minor: int, config: Obj, *, scores: bool, ties: bool = False) -> None:
-        """Launch the scheduler. With `scores`, it logs how it scores each node.
+    def start_scheduler(
+        self, minor: int, config: Obj, *, scores: bool, ties: bool = False, own: Path | None = None
+    ) -> bool:
+        """Launch the scheduler, unless it runs like that already. Returns whether that took a start.
 
-        With `ties`, it asks our tie-breaker, and does not see the pods that are held.
+        With `scores`, it logs how it scores each node. With `ties`, it asks our tie-breaker, and
+        does not see the pods that are held. `own` is the user's program, if there is one.
         """
+        program = own or self._binaries / SCHEDULER
+        if self._runs_as(SCHEDULER, (config, scores, ties, stamp(program))):
+            return False
+        with (self.folder / f"{SCHEDULER}.log").open("a") as log:
+            log.write(STARTED_WITH_TIES if ties else STARTED)
         file = self.folder / "scheduler.json"
-        flags = self._client_flags(minor) | {"config": file}
+        flags = _client_flags(minor) | {"config": file}
         config = scheduler_config.adapted(config, str(self.kubeconfig), minor)
         file.write_bytes(orjson.dumps(config))
         if ties:
-            completed, authority = self._completed_config(file, flags), self.folder / "ca.crt"
+            completed = self._completed_config(program, file, flags)
             config = scheduler_config.adapted(config, str(self._blind_to_held_pods()), minor)
             config = scheduler_config.with_tie_breaker(
-                config, completed, self.hooks_url(), str(authority)
+                config, completed, self.hooks_url(), str(self.folder / "ca.crt")
             )
             file.write_bytes(orjson.dumps(config))
         if scores or ties:
             flags["vmodule"] = VERBOSITY if scores else _EXTENDER_ERRORS
-        self._start(SCHEDULER, flags, self.scheduler)
+        self._start(SCHEDULER, flags, program)
+        return True
 
-    def _completed_config(self, file: Path, flags: Obj) -> Obj:
+    def _completed_config(self, program: Path, file: Path, flags: Obj) -> Obj:
         """The configuration with its defaults, which only this build of the scheduler knows."""
         result = self.folder / "completed.yaml"
-        command = self._command(SCHEDULER, flags | {"write-config-to": result}, self.scheduler)
-        key = repr((command, Path(command[0]).stat().st_mtime_ns, file.read_bytes()))
+        command = self._command(SCHEDULER, flags | {"write-config-to": result}, program)
+        key = repr((command, stamp(program), file.read_bytes()))
         if key not in self._completed:
             with (
                 (self.folder / "completed.log").open("w+b") as log,
@@ -313,17 +325,23 @@ class ControlPlane:
         port = self._redirector.server_address[1]
         return self._write_kubeconfig(self.folder / "scheduler.kubeconfig", port)
 
-    def is_running(self, name: str) -> bool:
-        """Whether that component was started, and not stopped since."""
-        return name in self._servers
+    def send_signal(self, name: str, number: int) -> None:
+        """Send a signal to that component, if it runs."""
+        if server := self._servers.get(name):
+            server.send_signal(number)
 
-    def paused(self, name: str) -> AbstractContextManager[None]:
+    @contextmanager
+    def paused(self, name: str) -> Iterator[None]:
         """Suspend that component for the length of a `with` block."""
-        return self._servers[name].paused()
+        self.send_signal(name, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.send_signal(name, signal.SIGCONT)
 
     def stopped(self) -> list[str]:
         """The components that a signal has suspended."""
-        return [name for name, server in self._servers.items() if server.is_stopped()]
+        return [name for name, server in self._servers.items() if server.is_suspended()]
 
     def stop(self, name: str) -> None:
         """End that component, if it runs."""
@@ -337,8 +355,11 @@ class ControlPlane:
 
     def close(self) -> None:
         """End all components."""
-        for name in reversed(list(self._servers)):
-            self.stop(name)
+        servers, self._servers = self._servers.values(), {}
+        for server in servers:  # all at once, because each takes a while to free its memory
+            server.send_signal(signal.SIGKILL)
+        for server in servers:
+            server.stop()
         if self._redirector:
             self._redirector.close()
         for each in self._reservations:

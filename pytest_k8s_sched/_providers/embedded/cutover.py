@@ -55,6 +55,7 @@ class SavedState:
 
 
 def _suspended(workload: Obj) -> Obj:
+    """The workload with a selector that is not valid, so that its controller leaves it alone."""
     selector: Obj = {_SUSPENDED: "?"}  # no label can have that value
     if not kinds.REPLICATION_CONTROLLER.matches(workload):
         selector = {"matchLabels": selector}
@@ -109,9 +110,8 @@ class Cutover:
             self._needs_restart(checkpoint, changed) or not self._revert_live(checkpoint, changed)
         ):
             with self.restarted():
-                if left := self._put_back(
-                    checkpoint, self._changed(checkpoint), set(), lambda: None
-                ):
+                keys = self._changed(checkpoint)
+                if left := self._put_back(checkpoint, keys, set(), lambda: None):
                     raise SchedError(
                         "The cluster cannot be reverted, because something keeps writing to "
                         + some(sorted(left))
@@ -166,9 +166,10 @@ class Cutover:
         return self.connection.cache[kind].get(name, namespace)
 
     def _needs_restart(self, checkpoint: SavedState, changed: Collection[str]) -> bool:
+        """Whether a running component would remember something that the revert makes untrue."""
         rebound = any(kind_at(key) is kinds.VOLUME for key in changed)
 
-        def confuses(key: str) -> bool:
+        def is_remembered(key: str) -> bool:
             kind, now = kind_at(key), self._cached(key)
             if kind is NODE:  # the node controller would mark the pods that return as not Ready
                 return bool(now and not holds(now, "Ready"))
@@ -183,7 +184,7 @@ class Cutover:
                 return rebound
             return kind not in _REWRITABLE and not key.startswith(_SELF_MANAGED)
 
-        return any(map(confuses, {*changed, *checkpoint.waiting}))
+        return any(map(is_remembered, {*changed, *checkpoint.waiting}))
 
     def _workloads_of(self, checkpoint: SavedState, keys: Iterable[str]) -> dict[str, Obj]:
         """The workloads among these keys, and those that control any of them, by key."""
@@ -204,7 +205,7 @@ class Cutover:
         return found
 
     def _revert_live(self, checkpoint: SavedState, changed: set[str]) -> bool:
-        """Whether that worked without a restart."""
+        """Revert while the components run. False if somebody keeps answering with writes."""
         store, waiting = self.store, checkpoint.waiting
         unbound = {store.key_of(pod) for pod in self.connection.cache[POD].all() if _waits(pod)}
         workloads = self._workloads_of(checkpoint, changed | waiting | unbound)
@@ -219,19 +220,18 @@ class Cutover:
         # Their controller may have counted halfway. A new revision makes that write fail.
         touched = {key.split("/")[1] for key in changed | waiting if kind_at(key) is POD}
         quotas = tuple(f"{directory_of(kinds.QUOTA)}{namespace}/" for namespace in touched)
-        store.revert(
-            checkpoint.contents, [k for k in checkpoint.contents.values if k.startswith(quotas)]
-        )
+        saved = checkpoint.contents
+        store.revert(saved, [key for key in saved.values if key.startswith(quotas)])
         # The Deployment controller must not wake up to a ReplicaSet that is about to change.
         sets = {key for key in workloads if kind_at(key) is kinds.REPLICA_SET}
-        store.revert(checkpoint.contents, sets)
+        store.revert(saved, sets)
         if sets and kinds.DEPLOYMENT in watched:
             self._await_controllers([kinds.REPLICA_SET])
-        store.revert(checkpoint.contents, workloads.keys() - sets)
+        store.revert(saved, workloads.keys() - sets)
         if waiting:
             self.await_scheduler()
         for key in sorted(waiting, key=lambda key: _by_priority(checkpoint.pods[key])):
-            store.revert(checkpoint.contents, [key])
+            store.revert(saved, [key])
         return True
 
     def _put_back(
@@ -248,9 +248,8 @@ class Cutover:
                 self.connection.cache.catch_up()  # a kubelet must know its node before its pods
             store.revert(checkpoint.contents, pods & checkpoint.contents.values.keys())
             pause()
-            keys = {
-                k for k in self._changed(checkpoint) - spared if not k.startswith(_SELF_MANAGED)
-            }
+            differing = self._changed(checkpoint) - spared
+            keys = {key for key in differing if not key.startswith(_SELF_MANAGED)}
             if not keys:
                 break
         return keys

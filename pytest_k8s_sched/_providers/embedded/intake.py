@@ -74,14 +74,12 @@ class Intake:
         self.calls += 1
         if self.is_active and not request.get("dryRun"):
             if not name_of(pod) and pod["metadata"].get("generateName"):
-                changes["name"] = self._name(pod, request["namespace"])
+                changes["/metadata/name"] = self._name(pod, request["namespace"])
             if can_be_held(pod, self._profiles()):
-                changes["labels"] = labels_of(pod) | {HELD: "true"}
+                changes["/metadata/labels"] = labels_of(pod) | {HELD: "true"}
         response = {"uid": request["uid"], "allowed": True}
         if changes:
-            patch = [
-                {"op": "add", "path": f"/metadata/{k}", "value": v} for k, v in changes.items()
-            ]
+            patch = [{"op": "add", "path": k, "value": v} for k, v in changes.items()]
             response |= {"patchType": "JSONPatch", "patch": b64encode(orjson.dumps(patch)).decode()}
         return {"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response}
 

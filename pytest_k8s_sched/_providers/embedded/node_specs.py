@@ -31,7 +31,8 @@ class Workers:
         return self.count + sum(pool.count for pool in self.pools)
 
     def __post_init__(self) -> None:
-        if type(self.count) is not int or not (not self.pools) <= self.count <= MAX_NODES:
+        least = 0 if self.pools else 1
+        if type(self.count) is not int or not least <= self.count <= MAX_NODES:
             raise InputError(f"the number of workers must be 1 to {MAX_NODES}, not {self.count!r}")
         if self.total > MAX_NODES:
             raise InputError(
@@ -75,10 +76,12 @@ def _features(version: str) -> Obj:
 
 
 def address(index: int) -> str:
+    """The IP address of the node with that index."""
     return str(_FIRST_ADDRESS + index)
 
 
 def node(name: str, index: int, version: str, size: Workers = _USUAL) -> Obj:
+    """A plain simulated node that is Ready."""
     resources = {
         "cpu": str(size.cpu),
         "memory": str(size.memory),
@@ -129,14 +132,13 @@ def complete(given: Obj, index: int, version: str, size: Workers = _USUAL) -> No
     usual = node(name_of(given), index, version, size)
     status = given["status"] = given.get("status") or {}
     offered = (status.get("capacity") or {}) | (status.get("allocatable") or {})
-    defaults = usual["status"]["allocatable"] if not is_exported(given) else {}
-    status["allocatable"] = defaults | offered
+    status["allocatable"], known = offered, {HOSTNAME: name_of(given)}
+    if not is_exported(given):
+        status["allocatable"], known = usual["status"]["allocatable"] | offered, labels_of(usual)
+        status |= _features(version) | status
     status["capacity"] = status["allocatable"] | (status.get("capacity") or {})
     status["conditions"] = status.get("conditions") or usual["status"]["conditions"]
     status["addresses"] = usual["status"]["addresses"]  # the API server must not dial a real node
-    if not is_exported(given):
-        status |= _features(version) | status
-    known = {HOSTNAME: name_of(given)} if is_exported(given) else labels_of(usual)
     labels = {key: value for key, value in known.items() if not key.startswith("beta.")}
     given["metadata"]["labels"] = mirrored(labels | labels_of(given))
     given["metadata"]["annotations"] = annotations_of(given) | _ANNOTATIONS
@@ -160,7 +162,7 @@ def copy(model: Obj, name: str, index: int) -> Obj:
 
 
 def pool_nodes(pool: Pool, first: int, version: str) -> list[Obj]:
-    """Named after the pool. Their addresses start at the index `first`."""
+    """The pool's nodes, named after it. Their addresses start at the index `first`."""
     return [
         pool.shape(node(f"{pool.name}-{index}", first + index, version), pool.zone_of(index))
         for index in range(pool.count)
@@ -168,6 +170,7 @@ def pool_nodes(pool: Pool, first: int, version: str) -> list[Obj]:
 
 
 def workers(version: str, size: Workers) -> list[Obj]:
+    """The plain workers, and then the nodes of each pool."""
     made = [node(f"worker-{index}", index + 1, version, size) for index in range(size.count)]
     for pool in size.pools:
         made += pool_nodes(pool, len(made) + 1, version)
@@ -175,7 +178,7 @@ def workers(version: str, size: Workers) -> list[Obj]:
 
 
 def orders(size: Workers) -> dict[str, object]:
-    """For each of those by name, something cheap that is equal where the node would be."""
+    """For each of `workers` by name, a cheap value that is equal where the node would be."""
     found: dict[str, object] = {f"worker-{i}": (size.cpu, size.memory) for i in range(size.count)}
     for pool in size.pools:
         found |= {f"{pool.name}-{index}": (pool, len(found)) for index in range(pool.count)}
@@ -183,7 +186,8 @@ def orders(size: Workers) -> dict[str, object]:
 
 
 def control_plane(version: str) -> Obj:
-    result = node("control-plane", 0, version, Workers())
+    """The tainted node that stands beside the workers, as on kind."""
+    result = node("control-plane", 0, version)
     result["metadata"]["labels"][CONTROL_PLANE] = ""
     result["spec"]["taints"] = [{"key": CONTROL_PLANE, "effect": "NoSchedule"}]
     return result

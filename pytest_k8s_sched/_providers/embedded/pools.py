@@ -8,6 +8,7 @@ from typing import Any
 from ..._errors import InputError
 from ..._model.feasibility import parse_taint, taint_text, taints_of
 from ..._model.labels import HOSTNAME, POOL, ZONE, domain_of
+from ..._model.nodes import mirrored
 from ..._model.resources.quantity import amount, is_extended
 from ..._objects import Obj, dig, labels_of, suggestion
 
@@ -29,11 +30,10 @@ def _mapping(argument: str, given: object) -> Mapping[Any, Any]:
 
 
 def _texts(argument: str, given: object) -> tuple[str, ...]:
-    if not isinstance(given, list | tuple | None) or not all(
-        isinstance(e, str) for e in given or ()
-    ):
+    texts = () if given is None else given
+    if not isinstance(texts, list | tuple) or not all(isinstance(each, str) for each in texts):
         raise InputError(f"{argument} must be a list of texts, not {given!r}")
-    return tuple(given or ())
+    return tuple(texts)
 
 
 def _number(argument: str, given: object, least: int = 0, most: int = MAX_NODES) -> int:
@@ -65,11 +65,10 @@ def checked_label(key: object, value: object) -> tuple[str, str]:
 def _size(resource: str, value: object) -> tuple[str, str]:
     checked_label(resource, "")
     basic = resource in ("cpu", "memory", "pods")
-    if not (
-        basic or is_extended(resource) or resource.startswith(("hugepages-", "ephemeral-storage"))
-    ):
+    native = basic or resource.startswith(("hugepages-", "ephemeral-storage"))
+    if not native and not is_extended(resource):
         raise InputError(f"{resource!r} is not an extended resource, such as nvidia.com/gpu")
-    if amount(resource, str(value)) < basic:
+    if amount(resource, str(value)) < (1 if basic else 0):
         raise InputError(f"{resource} must be {'above' if basic else 'at least'} 0, not {value!r}")
     if (resource == "pods" or is_extended(resource)) and amount("cpu", str(value)) % 1000:
         raise InputError(f"{resource} must be a whole number, not {value!r}")
@@ -138,8 +137,7 @@ class Pool:
         """Make a plain worker one of this pool."""
         labels = node["metadata"]["labels"]
         labels |= {**dict(self.labels), POOL: self.name} | ({ZONE: zone} if zone else {})
-        for key in ("kubernetes.io/os", "kubernetes.io/arch"):
-            labels[f"beta.{key}"] = labels[key]
+        labels |= mirrored(labels)
         node["status"]["nodeInfo"] |= {
             "operatingSystem": labels["kubernetes.io/os"],
             "architecture": labels["kubernetes.io/arch"],
@@ -164,7 +162,5 @@ class Pool:
         taints = {taint_text(taint) for taint in taints_of(node)}
         wanted = {taint_text(parse_taint(taint)) for taint in self.taints}
         found += [f"taint {taint}" for taint in sorted(wanted - taints)]
-        hard = (
-            taint for taint in sorted(taints - wanted) if not taint.endswith(":PreferNoSchedule")
-        )
-        return found + [f"no taint {taint}" for taint in hard]
+        hard = [taint for taint in taints - wanted if not taint.endswith(":PreferNoSchedule")]
+        return found + [f"no taint {taint}" for taint in sorted(hard)]

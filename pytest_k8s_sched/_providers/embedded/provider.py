@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import ClassVar, cast
 
 from ..._errors import SchedError
 from ..._kube.connection import Connection
@@ -17,7 +17,7 @@ from ..base import Components, Fleet, LogReader
 from ..workspace import Workspace
 from . import node_specs
 from .clock import Clock
-from .control_plane import CONTROLLERS, SCHEDULER, ControlPlane
+from .control_plane import CONTROLLERS, SCHEDULER, STARTED, STARTED_WITH_TIES, ControlPlane
 from .hooks import Hooks
 from .intake import Intake
 from .node.companion import Companion
@@ -28,37 +28,24 @@ from .node.worker_pool import WorkerPool
 from .node_specs import Workers
 from .store import Store
 
-if TYPE_CHECKING:
-    from .warm import WarmPlane
-
 # The log grows by about six lines for each pod and node.
 MAX_SCORED_NODES = 50
 _MAX_LOG = 16 * 1024**2
-# Our lines in the scheduler's log, which say whether the scores after them are multiplied.
-_STARTS = {False: "k8s-sched: started\n", True: "k8s-sched: started with a tie-breaker\n"}
-
-
-class _Scheduler(NamedTuple):
-    """How the scheduler runs."""
-
-    config: Obj  # the user's
-    logs_scores: bool
-    has_tie_breaker: bool
 
 
 def _shape(node: Obj) -> object:
-    """What a test could have changed. The TTL annotation follows the cluster's size."""
+    """All of a node that a test could have changed. The TTL annotation follows the cluster's size."""
     metadata, status = node["metadata"], node.get("status", {})
     annotations = metadata.get("annotations", {}) | {TTL: ""}
     ending = finalizers_of(node), is_terminating(node)
     return metadata.get("labels"), annotations, node.get("spec"), status, ending
 
 
-def _plane_for(settings: Settings, undo: ExitStack) -> "ControlPlane | WarmPlane":
+def _plane_for(settings: Settings, undo: ExitStack) -> ControlPlane:
     if settings.warm:
         from .warm import WarmPlane
 
-        return undo.enter_context(closing(WarmPlane(settings)))
+        return cast(ControlPlane, undo.enter_context(closing(WarmPlane(settings))))
     folder = undo.enter_context(closing(Workspace())).path
     plane = undo.enter_context(closing(ControlPlane(settings, folder)))
     plane.start_api()
@@ -72,20 +59,23 @@ class Embedded:
     shared: ClassVar[bool] = False
     runs_containers: ClassVar[bool] = False
     wait_limit: ClassVar[float] = 30
+    connection: Connection
 
     def __init__(self, settings: Settings) -> None:
         self.fleet: Fleet | None = self
         self.components: Components | None = self
-        self.default_config = scheduler_config.read(settings.scheduler_config)
+        self.default_config = self.current_config = scheduler_config.read(settings.scheduler_config)
         self.profiles = scheduler_config.profiles_of(self.default_config)
         self.ties: Ties | None = None
-        self._scheduler = _Scheduler(self.default_config, True, False)
+        self._own_scheduler = settings.scheduler_bin
+        self._logs_scores, self._has_tie_breaker = True, False
         self._hooks: Hooks | None = None
-        self._made: dict[str, tuple[object, object]] = {}
+        self._made: dict[str, tuple[object, object]] = {}  # each node's order and first shape
         self._workers: list[str] = []
-        self._companions: list[Companion] = []
         self._metrics: Metrics | None = None
         with ExitStack() as undo:
+            self._pool = pool = WorkerPool(lambda: self.connection.cache.alarm())
+            undo.callback(pool.close)
             self._plane = plane = _plane_for(settings, undo)
             self.folder, self._log = plane.folder, plane.folder / f"{SCHEDULER}.log"
             self.connection = connection = Connection(plane.kubeconfig, settings, self.check_health)
@@ -93,28 +83,22 @@ class Embedded:
             plane.on_exit = connection.cache.alarm
             connection.cache.start([NODE, POD])
             self.store = undo.enter_context(closing(Store(plane.folder, connection.api)))
-            self._pool = pool = undo.enter_context(closing(WorkerPool(connection.cache)))
             self.clock = Clock()
             self._kubelet = Kubelet(connection, pool, self.clock)
             self.prober = self._kubelet.prober
             undo.callback(self.prober.close)
             self._provisioner = Provisioner(connection, pool, self._kubelet.claim_changed)
-            self._companions = [self._kubelet, self._provisioner]
+            self._companions: list[Companion] = [self._kubelet, self._provisioner]
             for companion in self._companions:
                 companion.start()
                 undo.callback(companion.stop)
             self._undo = undo.pop_all()
         self.label = f"embedded Kubernetes {connection.version}"
 
-    @property
-    def current_config(self) -> Obj:
-        """The configuration of the scheduler that runs."""
-        return self._scheduler.config
-
     def check_health(self) -> None:
         """Raise SchedError if a component or a simulated part has failed."""
         self._plane.check_health()
-        if self._companions and self._pool.error:
+        if self._pool.error:
             raise SchedError(f"The simulated kubelet failed: {self._pool.error!r}")
         if self._hooks:
             self._hooks.check()
@@ -143,6 +127,7 @@ class Embedded:
         if not self._hooks:
             intake = Intake(self.connection, lambda: self.profiles)
             self._hooks = Hooks(self.connection, intake, self._plane.hooks_url(), self._log)
+            self._undo.callback(self._hooks.close)
         return self._hooks
 
     def use_ties(self, ties: Ties | None) -> None:
@@ -153,40 +138,33 @@ class Embedded:
 
     def use_scheduler(self, config: Obj, nodes: int) -> bool:
         """Have a scheduler with that configuration run. Returns whether that took a start."""
-        wanted = _Scheduler(config, nodes <= MAX_SCORED_NODES, self.ties is not None)
-        if wanted != self._scheduler:
-            if self._plane.is_running(SCHEDULER):  # a warm one may already be what we want
-                self._plane.stop(SCHEDULER)
-            self._scheduler, self.profiles = wanted, scheduler_config.profiles_of(config)
-        if self._plane.is_running(SCHEDULER):
-            return False
-        with self._log.open("a") as log:
-            log.write(_STARTS[wanted.has_tie_breaker])
-        self._plane.start_scheduler(
-            self.connection.minor, config, scores=wanted.logs_scores, ties=wanted.has_tie_breaker
+        self.current_config, self.profiles = config, scheduler_config.profiles_of(config)
+        self._logs_scores = scores = nodes <= MAX_SCORED_NODES
+        self._has_tie_breaker = ties = self.ties is not None
+        return self._plane.start_scheduler(
+            self.connection.minor, config, scores=scores, ties=ties, own=self._own_scheduler
         )
-        return True
 
     def use_workers(self, size: Workers) -> None:
         """Have exactly these workers. One that is still as it was made is kept."""
         api, cache, version = self.connection.api, self.connection.cache, self.connection.version
         cache.catch_up()
-        sizes = node_specs.orders(size)
-        self._workers = sorted(sizes)
-        sizes["control-plane"] = ()
+        orders = node_specs.orders(size)
+        self._workers = sorted(orders)
+        orders["control-plane"] = ()
         present = {name_of(node): node for node in cache[NODE].all()}
-        stale = {n for n in present if self._made.get(n) != (sizes.get(n), _shape(present[n]))}
+        stale = {n for n in present if self._made.get(n) != (orders.get(n), _shape(present[n]))}
         self.store.delete(self.store.key_of(present[name]) for name in stale)
         cache.catch_up()
-        if missing := sizes.keys() - (present.keys() - stale):
+        if missing := orders.keys() - (present.keys() - stale):
             specs = [node_specs.control_plane(version), *node_specs.workers(version, size)]
             api.each(api.create, [spec for spec in specs if name_of(spec) in missing])
             self.await_nodes()
             for node in cache[NODE].all():
-                self._made[name_of(node)] = sizes[name_of(node)], _shape(node)
+                self._made[name_of(node)] = orders[name_of(node)], _shape(node)
 
     def workers(self) -> list[str]:
-        """The names of those workers, sorted."""
+        """The names of the workers that `use_workers` made, sorted."""
         return self._workers
 
     def await_nodes(self) -> None:
@@ -208,9 +186,9 @@ class Embedded:
         self._plane.stop(CONTROLLERS)
         for companion in self._companions:
             companion.stop()
-        while any(companion.is_busy() for companion in self._companions):
-            self._pool.wait()
-            self._provisioner.stop()  # one of those tasks may have begun its watches
+        self._pool.wait()
+        self._provisioner.stop()  # one of those tasks may have begun its watches
+        self._pool.wait()
         yield
         self.connection.cache.catch_up()
         for companion in self._companions:
@@ -219,7 +197,7 @@ class Embedded:
         self.use_scheduler(self.current_config, nodes)
 
     def restart_controllers(self) -> None:
-        """Make them forget what they keep only in memory."""
+        """Restart the controller manager, which forgets what it keeps only in memory."""
         self._plane.stop(CONTROLLERS)
         self.await_nodes()
 
@@ -234,9 +212,7 @@ class Embedded:
         try:
             yield
         finally:
-            with (
-                self.controllers_paused()
-            ):  # so that they write a status once, and not for each pod
+            with self.controllers_paused():  # so that they write one status, not one for each pod
                 self._kubelet.start_deferred()
 
     def stopped(self) -> list[str]:
@@ -245,7 +221,7 @@ class Embedded:
 
     def scheduler_log(self) -> LogReader:
         """A reader of what the scheduler logs from now on, without our tie-breaker's traces."""
-        start, had_tie_breaker = self._log.stat().st_size, self._scheduler.has_tie_breaker
+        start, had_tie_breaker = self._log.stat().st_size, self._has_tie_breaker
         if start > _MAX_LOG:
             self._log.write_bytes(b"")
             start = 0
@@ -255,8 +231,8 @@ class Embedded:
             with self._log.open(errors="replace") as lines:
                 lines.seek(start)
                 for line in lines:
-                    if line in _STARTS.values():
-                        hooks = self._hooks if line == _STARTS[True] else None
+                    if line in (STARTED, STARTED_WITH_TIES):
+                        hooks = self._hooks if line == STARTED_WITH_TIES else None
                     elif not hooks:
                         yield line
                     elif hooks.url not in line:
@@ -266,12 +242,10 @@ class Embedded:
 
     def without_scores(self) -> str:
         """Why the log holds no scores, if it holds none."""
-        if self._scheduler.logs_scores:
+        if self._logs_scores:
             return ""
         return f"they are logged only on clusters of up to {MAX_SCORED_NODES} nodes"
 
     def close(self) -> None:
         """End the cluster, or give a warm one back."""
-        with self._undo:
-            if self._hooks:
-                self._hooks.close()
+        self._undo.close()

@@ -12,7 +12,6 @@ import threading
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import orjson
@@ -60,7 +59,7 @@ def kind_at(key: str) -> kinds.Kind | None:
     return _KINDS.get(key[: key.find("/") + 1])
 
 
-def _text(key: str) -> str:
+def _encoded(key: str) -> str:
     return b64encode((_ROOT + key).encode()).decode()
 
 
@@ -68,8 +67,12 @@ def _key(item: Obj) -> str:
     return b64decode(item["key"]).decode().removeprefix(_ROOT)
 
 
+def _entry(key: str, value: bytes) -> Obj:
+    return {"key": _encoded(key), "value": b64encode(value).decode()}
+
+
 def _range(start: str, end: str, **options: object) -> Obj:
-    return {"key": _text(start), "range_end": _text(end), **options}
+    return {"key": _encoded(start), "range_end": _encoded(end), **options}
 
 
 def _chunks(keys: Sequence[str], size: int) -> list[Sequence[str]]:
@@ -79,10 +82,11 @@ def _chunks(keys: Sequence[str], size: int) -> list[Sequence[str]]:
 
 
 def _around(keys: Sequence[str]) -> tuple[str, str]:
+    """The smallest range that holds these sorted keys."""
     return keys[0], keys[-1] + "\0"
 
 
-class _Line(http.client.HTTPConnection):
+class _EtcdConnection(http.client.HTTPConnection):
     """A connection to etcd's JSON gateway."""
 
     def __init__(self, folder: Path) -> None:
@@ -120,7 +124,7 @@ class Store:
 
     def __init__(self, folder: Path, api: Api) -> None:
         self._folder, self._api = folder, api
-        self._lines: dict[int, _Line] = {}  # one for each thread
+        self._connections: dict[int, _EtcdConnection] = {}  # one for each thread
         self._index: dict[str, int] = {}  # the revision of each key's last write
         self._revision = 0  # up to which the index is complete
         self._last = Contents({}, {})
@@ -136,9 +140,8 @@ class Store:
         self._update_index()
         index, last = dict(self._index), self._last
         values = {k: last.values[k] for k in index if last.revisions.get(k) == index[k]}
-        unread = [
-            [k for k in c if k not in values] for c in _chunks(sorted(index), _VALUES_IN_A_REPLY)
-        ]
+        chunks = _chunks(sorted(index), _VALUES_IN_A_REPLY)
+        unread = ([key for key in chunk if key not in values] for chunk in chunks)
         for items in self._api.each(self._read, filter(None, unread)):
             values |= {_key(item): b64decode(item.get("value", "")) for item in items}
         self._last = Contents(values, index)
@@ -154,26 +157,20 @@ class Store:
         """Make these keys as they were then."""
         self.delete(key for key in keys if key not in checkpoint.values)
         values = {key: checkpoint.values[key] for key in keys if key in checkpoint.values}
-        self._api.each(partial(self._put, values), values)
+        self._put(values)
         checkpoint.revisions.update({key: self._index[key] for key in values})
 
     def restore(self, objects: Iterable[Obj]) -> None:
         """Store these objects as they are. The API server reads JSON, whatever it writes itself."""
-        values = {self.key_of(obj): orjson.dumps(obj) for obj in objects}
-        self._api.each(partial(self._put, values), values)
+        self._put({self.key_of(obj): orjson.dumps(obj) for obj in objects})
 
     def replace(self, obj: Obj) -> bool:
         """Store an object, unless it has changed since its resourceVersion. False if it has."""
         key, metadata = self.key_of(obj), dict(obj["metadata"])
-        unchanged = {"target": "MOD", "mod_revision": metadata.pop("resourceVersion")}
-        value = b64encode(orjson.dumps(obj | {"metadata": metadata})).decode()
-        reply = self._call(
-            "txn",
-            {
-                "compare": [{"key": _text(key), **unchanged}],
-                "success": [{"request_put": {"key": _text(key), "value": value}}],
-            },
-        )
+        revision = metadata.pop("resourceVersion")
+        same = {"key": _encoded(key), "target": "MOD", "mod_revision": revision}
+        put = {"request_put": _entry(key, orjson.dumps(obj | {"metadata": metadata}))}
+        reply = self._call("txn", {"compare": [same], "success": [put]})
         if succeeded := bool(reply.get("succeeded")):
             self._announce(key, int(reply["header"]["revision"]))
         return succeeded
@@ -188,18 +185,19 @@ class Store:
 
     def close(self) -> None:
         """End its connections."""
-        for line in self._lines.values():
-            line.close()
+        for connection in self._connections.values():
+            connection.close()
 
     def _call(self, verb: str, request: Obj) -> Obj:
         thread = threading.get_ident()
-        line = self._lines[thread] = self._lines.get(thread) or _Line(self._folder)
+        if not (connection := self._connections.get(thread)):
+            connection = self._connections[thread] = _EtcdConnection(self._folder)
         try:
-            line.request("POST", f"/v3/kv/{verb}", orjson.dumps(request))
-            response = line.getresponse()
+            connection.request("POST", f"/v3/kv/{verb}", orjson.dumps(request))
+            response = connection.getresponse()
             body = response.read()
         except BaseException as error:
-            line.close()  # it may be in the middle of a reply
+            connection.close()  # it may be in the middle of a reply
             if not isinstance(error, OSError | http.client.HTTPException):
                 raise
             self._api.transport.check_health()
@@ -212,13 +210,16 @@ class Store:
 
     # Keys that are written in one transaction share a revision, and a watcher then misses some.
 
-    def _put(self, values: dict[str, bytes], key: str) -> None:
-        reply = self._call("put", {"key": _text(key), "value": b64encode(values[key]).decode()})
-        self._index[key] = int(reply["header"]["revision"])
-        self._announce(key, self._index[key])
+    def _put(self, values: dict[str, bytes]) -> None:
+        def put(key: str) -> None:
+            reply = self._call("put", _entry(key, values[key]))
+            self._index[key] = int(reply["header"]["revision"])
+            self._announce(key, self._index[key])
+
+        self._api.each(put, values)
 
     def _delete(self, key: str) -> None:
-        reply = self._call("deleterange", {"key": _text(key)})
+        reply = self._call("deleterange", {"key": _encoded(key)})
         self._index.pop(key, None)
         if reply.get("deleted"):
             self._announce(key, int(reply["header"]["revision"]))

@@ -138,9 +138,8 @@ class TieBreaker:
 
         with self._cache.lock:
             self._cache.lock.wait_for(lambda: self._has_caught_up(pod), _BINDING_SECONDS)
-            replicas = [
-                node(self._placements[u].node) for u in self._replicas.get(_workload_key(pod), ())
-            ]
+            uids = self._replicas.get(_workload_key(pod), ())
+            replicas = [node(self._placements[uid].node) for uid in uids]
             is_last = len(replicas) + 1 >= self._wanted(pod)
             return by_togetherness(list(map(node, names)), replicas, self._load, is_last=is_last)
 

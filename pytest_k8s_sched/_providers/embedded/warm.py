@@ -14,8 +14,9 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from functools import partial
 from itertools import count
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
@@ -23,15 +24,15 @@ from typing import Any
 
 from ..._binaries.control_plane import COMPONENTS, locate
 from ..._errors import SchedError
-from ..._objects import Obj
 from ..._settings import Settings
+from .control_plane import SCHEDULER, ControlPlane, stamp
 
 _KEEPER = "pytest_k8s_sched._keeper"
 _MAX_SOCKET_PATH = 103
 
 
 def home() -> Path:
-    """Whoever can enter it can reach the clusters, so only its owner may."""
+    """The folder of the keepers' sockets. Whoever enters it can reach the clusters, so it is private."""
     folder = Path(tempfile.gettempdir(), f"k8s-warm-{os.getuid()}")
     folder.mkdir(0o700, exist_ok=True)
     found = folder.lstat()
@@ -40,17 +41,11 @@ def home() -> Path:
     return folder
 
 
-def stamp(*files: Path | None) -> str:
-    """Differs once any of these files has been replaced."""
-    found = [(str(file), (s := file.stat()).st_mtime_ns, s.st_size) for file in files if file]
-    return hashlib.sha256(repr(found).encode()).hexdigest()
-
-
 def _key(settings: Settings) -> str:
-    """The scheduler is not in it: a run names its own, and that alone is then restarted."""
-    programs = (locate(settings) / name for name in COMPONENTS if name != "kube-scheduler")
+    """Equal for runs that can share a control plane. A different scheduler is simply restarted."""
+    programs = (locate(settings) / name for name in COMPONENTS if name != SCHEDULER)
     code = sorted(Path(__file__).parent.glob("*.py"))  # which holds our own flags
-    parts = stamp(*programs, *code), settings.feature_gates, settings.flag
+    parts = [stamp(file) for file in (*programs, *code)], settings.feature_gates, settings.flag
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
@@ -62,9 +57,13 @@ def _reach(address: Path) -> tuple[Connection, Path] | None:
     return None
 
 
-def _start_keeper(settings: Settings, address: Path) -> None:
+def _start_keeper(settings: Settings, address: Path) -> tuple[Connection, Path]:
+    """Start a keeper at that address, and reach it."""
     needed = Settings(
-        bin_dir=locate(settings), feature_gates=settings.feature_gates, flag=settings.flag
+        bin_dir=locate(settings),
+        scheduler_bin=settings.scheduler_bin,
+        feature_gates=settings.feature_gates,
+        flag=settings.flag,
     )
     keeper = subprocess.run(  # returns once the keeper has detached, and listens
         [sys.executable, "-P", "-m", _KEEPER, address],
@@ -75,27 +74,24 @@ def _start_keeper(settings: Settings, address: Path) -> None:
     )
     if keeper.stdout:
         raise SchedError(keeper.stdout.decode(errors="replace"))
+    if not (reached := _reach(address)):
+        raise SchedError("The warm control plane ended as it started. Try without --sched-warm.")
+    return reached
 
 
 class WarmPlane:
-    """Stands in for a ControlPlane whose API server is up."""
+    """Stands in for a ControlPlane whose API server is up.
+
+    A call of any method that is not defined here goes to the keeper's ControlPlane.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.on_exit: Callable[[], None] = lambda: None
-        self._scheduler = settings.scheduler_bin or locate(settings) / "kube-scheduler"
         self._replies: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
         self._failure, self._turn = "", threading.Lock()
-        self._claimed: set[str] = set()
         with ExitStack() as stack:
             address = self._take_slot(stack, f"{home()}/{_key(settings)}")
-            if not (reached := _reach(address)):
-                _start_keeper(settings, address)
-                reached = _reach(address)
-            if not reached:
-                raise SchedError(
-                    "The warm control plane ended as it started. Try without --sched-warm."
-                )
-            self._line, self.folder = reached
+            self._line, self.folder = _reach(address) or _start_keeper(settings, address)
             self._slot = stack.pop_all()
         self.kubeconfig = self.folder / "kubeconfig"
         threading.Thread(target=self._listen, name="k8s-sched-keeper", daemon=True).start()
@@ -115,12 +111,13 @@ class WarmPlane:
 
     def _listen(self) -> None:
         with suppress(OSError, EOFError), self._line:
-            while (message := self._line.recv())[0] != "bye":
-                if message[0] == "died":
-                    self._failure = message[1]
+            while True:
+                outcome, value = self._line.recv()
+                if outcome == "died":
+                    self._failure = value
                     self.on_exit()
                 else:
-                    self._replies.put(message)
+                    self._replies.put((outcome, value))
         self._failure = self._failure or "The warm control plane has ended, as by `k8s-sched down`."
         self._replies.put(("error", self._failure))
         self.on_exit()
@@ -136,41 +133,10 @@ class WarmPlane:
             raise SchedError(value)
         return value
 
-    def start_controllers(self, minor: int, nodes: int) -> None:
-        """As `ControlPlane.start_controllers`."""
-        self._call("start_controllers", minor, nodes)
+    def __getattr__(self, method: str) -> Callable[..., Any]:
+        return partial(self._call, method)
 
-    def hooks_url(self) -> str:
-        """As `ControlPlane.hooks_url`."""
-        return str(self._call("hooks_url"))
-
-    def start_scheduler(self, minor: int, config: Obj, *, scores: bool, ties: bool) -> None:
-        """As `ControlPlane.start_scheduler`, but the same one is left running."""
-        program = self._scheduler, stamp(self._scheduler)
-        self._call("start_scheduler", minor, config, scores=scores, ties=ties, program=program)
-        self._claimed.add("kube-scheduler")
-
-    def is_running(self, name: str) -> bool:
-        """Whether this run has asked for that component."""
-        return name in self._claimed
-
-    @contextmanager
-    def paused(self, name: str) -> Iterator[None]:
-        """As `ControlPlane.paused`."""
-        self._call("pause", name)
-        try:
-            yield
-        finally:
-            self._call("resume")
-
-    def stopped(self) -> list[str]:
-        """As `ControlPlane.stopped`."""
-        return list(self._call("stopped"))
-
-    def stop(self, name: str) -> None:
-        """As `ControlPlane.stop`."""
-        self._claimed.discard(name)
-        self._call("stop", name)
+    paused = ControlPlane.paused  # its block runs here, and only its signals go to the keeper
 
     def check_health(self) -> None:
         """Raise SchedError if the keeper has reported an end, or has ended itself."""

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from ...._model import versions
 from ...._model.feasibility import mismatch, taints_of, tolerations_for
 from ...._model.labels import UNSAFE_SYSCTLS
-from ...._model.podspec import HostPort, host_ports
+from ...._model.podspec import HostPort
 from ...._model.resources.quantity import amount, is_extended
 from ...._model.resources.requests import Amounts
 from ...._objects import Obj, annotations_of, dig, labels_of
@@ -29,11 +30,6 @@ class Needs(NamedTuple):
     requests: Amounts
     ports: list[HostPort]
 
-    @staticmethod
-    def of(pod: Obj, requests: Amounts) -> "Needs":
-        """The needs of a pod that has these requests."""
-        return Needs(requests | {"pods": 1}, list(host_ports(pod)))
-
 
 def _is_optional(resource: str) -> bool:
     """A node that does not list it leaves it to others to count."""
@@ -46,20 +42,16 @@ class Room:
 
     holders: dict[str, Needs] = field(default_factory=dict)
     _used: Counter[str] = field(default_factory=Counter)
-    _ports: list[HostPort] = field(default_factory=list)
 
     def enter(self, uid: str, needs: Needs) -> None:
         """Count a pod as admitted."""
         self.holders[uid] = needs
         self._used.update(needs.requests)
-        self._ports += needs.ports
 
     def leave(self, uid: str) -> Needs | None:
         """Stop counting a pod. Returns what it took up, if it was counted."""
         if needs := self.holders.pop(uid, None):
             self._used.subtract(needs.requests)
-            for port in needs.ports:
-                self._ports.remove(port)
         return needs
 
     def shortage(self, node: Obj, needs: Needs) -> Rejection | None:
@@ -76,7 +68,7 @@ class Room:
 
     def has_taken(self, port: HostPort) -> bool:
         """Whether an admitted pod holds that host port."""
-        return any(map(port.clashes, self._ports))
+        return any(port.clashes(held) for needs in self.holders.values() for held in needs.ports)
 
 
 def _platform(node: Obj, pod: Obj, minor: int) -> Rejection | None:
@@ -84,10 +76,7 @@ def _platform(node: Obj, pod: Obj, minor: int) -> Rejection | None:
         name = sysctl["name"].replace("/", ".")
         safe = (names for since, names in versions.SAFE_SYSCTLS.items() if since <= minor)
         allowed = " ".join((*safe, annotations_of(node).get(UNSAFE_SYSCTLS, "")))
-        if not any(
-            name.startswith(each[:-1]) if each.endswith("*") else name == each
-            for each in allowed.replace(",", " ").split()
-        ):
+        if not any(fnmatchcase(name, pattern) for pattern in allowed.replace(",", " ").split()):
             return Rejection("SysctlForbidden", f'forbidden sysctl: "{name}" not allowlisted')
     system = labels_of(node).get(_OS, "linux")
     if labels_of(pod).get(_OS, system) != system:
@@ -115,6 +104,7 @@ def _predicates(node: Obj, room: Room, pod: Obj, needs: Needs) -> Rejection | No
 
 
 def refusal(node: Obj, room: Room, pod: Obj, needs: Needs, minor: int) -> Rejection | None:
+    """Why the node's kubelet would reject the pod, if it would."""
     return (
         _platform(node, pod, minor)
         or room.shortage(node, needs)

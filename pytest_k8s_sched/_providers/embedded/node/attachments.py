@@ -29,24 +29,21 @@ class Attachments:
 
     def __init__(self) -> None:
         self.news = 0  # how often a claim has changed
-        self._users: dict[Key, dict[str, Obj]] = {}
-        self._waiters: dict[Key, dict[str, Obj]] = {}
-        self._attached: set[str] = set()
-        self._awaited: dict[str, Key] = {}
+        self._users: dict[Key, dict[str, Obj]] = {}  # the pods that have each volume, by UID
+        self._waiting: dict[str, tuple[Key, Obj]] = {}  # by UID: the claim awaited, and the pod
 
-    def is_attached(self, uid: str) -> bool:
-        """Whether that pod has its volumes."""
-        return uid in self._attached
+    def is_attached(self, pod: Obj) -> bool:
+        """Whether the pod has all its volumes."""
+        return all(uid_of(pod) in self._users.get(key, ()) for key in _keys(pod))
 
-    def is_waiting(self, uid: str) -> bool:
-        """Whether that pod waits for a volume."""
-        return uid in self._awaited
+    def is_waiting(self, pod: Obj) -> bool:
+        """Whether the pod waits for a volume."""
+        return uid_of(pod) in self._waiting
 
     def attach(self, pod: Obj) -> None:
         """Count the pod's volumes as attached to its node."""
         for key in _keys(pod):
             self._users.setdefault(key, {})[uid_of(pod)] = pod
-            self._attached.add(uid_of(pod))
 
     def _obstacle(self, pod: Obj, key: Key, claim: Obj | None) -> str | None:
         if not claim or dig(claim, "status", "phase") != "Bound":
@@ -66,33 +63,24 @@ class Attachments:
 
     def request(self, pod: Obj, claims: Mapping[str, Obj | None]) -> str | None:
         """Attach all its volumes, or say what it now waits for."""
-        self._stop_waiting(uid_of(pod))
+        self._waiting.pop(uid_of(pod), None)
         for key in _keys(pod):
             if obstacle := self._obstacle(pod, key, claims[key[1]]):
-                self._waiters.setdefault(key, {})[uid_of(pod)] = pod
-                self._awaited[uid_of(pod)] = key
+                self._waiting[uid_of(pod)] = key, pod
                 return obstacle
         self.attach(pod)
         return None
 
-    def _stop_waiting(self, uid: str) -> None:
-        if key := self._awaited.pop(uid, None):
-            del self._waiters[key][uid]
-
     def _woken(self, key: Key) -> list[Obj]:
-        waiters = self._waiters.pop(key, {})
-        for uid in waiters:
-            del self._awaited[uid]
-        return list(waiters.values())
+        uids = [uid for uid, (awaited, _) in self._waiting.items() if awaited == key]
+        return [self._waiting.pop(uid)[1] for uid in uids]
 
     def release(self, pod: Obj) -> list[Obj]:
         """Detach the pod's volumes. Returns the pods that should try again."""
-        uid, woken = uid_of(pod), []
-        self._stop_waiting(uid)
-        if uid in self._attached:
-            self._attached.remove(uid)
-            for key in set(_keys(pod)):
-                del self._users[key][uid]
+        self._waiting.pop(uid_of(pod), None)
+        woken = []
+        for key in _keys(pod):
+            if self._users.get(key, {}).pop(uid_of(pod), None):
                 if not self._users[key]:
                     del self._users[key]
                 woken += self._woken(key)

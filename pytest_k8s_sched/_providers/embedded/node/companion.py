@@ -24,13 +24,9 @@ class Companion(ABC):
         """Forget what it knew, take in the objects that there are, and follow their changes."""
 
     def stop(self) -> None:
-        """Follow no more changes. Its last writes are done once it is no longer busy."""
+        """Follow no more changes. Its last writes are done once the pool is idle."""
         with self._cache.lock:
             self._watches.close()
-
-    def is_busy(self) -> bool:
-        """Whether it has a request to make."""
-        return self._pool.is_busy()
 
     def _follow(self, informer: Informer, listener: Listener) -> None:
         """Tell the listener of each object that there is, and of each change until `stop`."""

@@ -14,7 +14,7 @@ from ...._kube.kinds import CLAIM, NODE, POD
 from ...._model.labels import KEEP_STATUS
 from ...._model.nodes import address_of, is_silent
 from ...._model.pods import is_finished, is_probe, lingers, node_of, phase_of, rejection_of
-from ...._model.podspec import claims_of
+from ...._model.podspec import claims_of, containers_of, host_ports
 from ...._model.resources.quantity import is_extended
 from ...._model.resources.requests import pod_requests
 from ...._objects import (
@@ -32,7 +32,7 @@ from ...._objects import (
 )
 from ..clock import Clock
 from . import admission, pod_status
-from .admission import Needs, Room
+from .admission import Needs, Rejection, Room
 from .attachments import Attachments
 from .companion import Companion
 from .prober import HealthProber
@@ -68,7 +68,7 @@ class Kubelet(Companion):
         self.prober = HealthProber(clock, self._cache.lock, self._time_passed)
 
     def start(self) -> None:
-        """The pods that run take their room before any other is admitted."""
+        """Take in all nodes and pods. Those that run take their room before any other is admitted."""
         with self._cache.lock:
             self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
             self._attachments = Attachments()
@@ -82,8 +82,8 @@ class Kubelet(Companion):
 
     def holds(self, pod: Obj) -> bool:
         """Whether it stays Pending as things are. Its status may say so for a moment longer."""
-        host, uid = self._hosts.get(node_of(pod) or ""), uid_of(pod)
-        return bool(host and uid in host.crowded_out) or self._attachments.is_waiting(uid)
+        host = self._hosts.get(node_of(pod) or "")
+        return bool(host and uid_of(pod) in host.crowded_out) or self._attachments.is_waiting(pod)
 
     def defer_starts(self) -> None:
         """Admit no pod until `start_deferred`."""
@@ -158,26 +158,31 @@ class Kubelet(Companion):
         if _state(old) == _state(node):
             self._retry(host)
             return
-        if old and node and condition(node, "Ready").get("status") == "Unknown":
+        if old and node and _is_unreachable(node):
             # The node controller does this only where it has found the silence itself.
             host.unheard |= {uid for uid, pod in host.pods.items() if holds(pod, "Ready")}
         for pod in list(host.pods.values()):
             self._sync(pod, resized=bool(condition(pod, pod_status.RESIZE)))
 
     def _needs(self, pod: Obj) -> Needs:
-        return Needs.of(pod, pod_requests({"spec": pod["spec"]}, self._minor))
+        requests = pod_requests({"spec": pod["spec"]}, self._minor)
+        return Needs(requests | {"pods": 1}, list(host_ports(pod)))
+
+    def _refusal(self, pod: Obj, node: Obj, host: _Host) -> Rejection | None:
+        return admission.refusal(node, host.room, pod, self._needs(pod), self._minor)
 
     def _sync(self, pod: Obj, *, resized: bool = False) -> None:
-        uid, name, notes = uid_of(pod), pod["spec"]["nodeName"], annotations_of(pod)
+        """Do what the pod's kubelet would do about it now."""
+        uid, name = uid_of(pod), pod["spec"]["nodeName"]
         host, node = self._hosts[name], self._cache[NODE].get(name)
-        pending, kept = phase_of(pod) == "Pending", KEEP_STATUS in notes
+        pending, kept = phase_of(pod) == "Pending", KEEP_STATUS in annotations_of(pod)
         if is_finished(pod):
             self._release(host, pod)
         elif uid not in host.room.holders and (kept or not pending):
             host.room.enter(uid, self._needs(pod))
             self._attachments.attach(pod)
         if uid in host.unheard and node:
-            heard = condition(node, "Ready").get("status") != "Unknown"
+            heard = not _is_unreachable(node)
             if holds(pod, "Ready") != heard and not is_finished(pod):
                 self._report(pod, pod_status.ready(heard))
                 return
@@ -188,27 +193,24 @@ class Kubelet(Companion):
         if is_terminating(pod):
             # The taint controller can be quicker to delete a pod than we are to reject it.
             unseen = pending and uid not in host.room.holders and holds(node or {}, "Ready")
-            if (
-                node
-                and unseen
-                and (why := admission.refusal(node, host.room, pod, self._needs(pod), self._minor))
-            ):
+            if node and unseen and (why := self._refusal(pod, node, host)):
                 self._report(pod, pod_status.rejected(why, held=False))
             elif not lingers(pod):
                 self._pool.submit(partial(self._stop, pod))
-        elif not node or not holds(node, "Ready"):
-            return
-        elif self.prober.owes(pod):
+        elif node and holds(node, "Ready"):
+            self._run(pod, node, host, resized=resized)
+
+    def _run(self, pod: Obj, node: Obj, host: _Host, *, resized: bool) -> None:
+        """Take the next step in the life of a pod whose node is Ready."""
+        if self.prober.owes(pod):
             self._report(pod, self.prober.status(pod))
-        elif kept:
+        elif KEEP_STATUS in annotations_of(pod):
             return
-        elif pending:
+        elif phase_of(pod) == "Pending":
             self._admit(pod, node, host)
-        elif phase_of(pod) != "Running":
-            return
-        elif resized:
+        elif phase_of(pod) == "Running" and resized:
             self._resize(pod, node, host)
-        elif pod["spec"].get("readinessGates"):
+        elif phase_of(pod) == "Running" and pod["spec"].get("readinessGates"):
             self._report(pod, pod_status.readiness(pod))
 
     def _admit(self, pod: Obj, node: Obj, host: _Host) -> None:
@@ -217,16 +219,15 @@ class Kubelet(Companion):
             if self._deferred is not None:
                 self._deferred[uid] = name_of(node)
                 return
+            host.crowded_out.discard(uid)
             if admission.refusal(node, host.room, pod, needs := self._needs(pod), self._minor):
-                host.crowded_out.discard(uid)
                 self._pool.submit(partial(self._reject, pod))
                 return
-            host.crowded_out.discard(uid)
             host.room.enter(uid, needs)
-        if claims_of(pod) and not self._attachments.is_attached(uid):
-            self._pool.submit(partial(self._mount, pod, node))
-        else:
+        if self._attachments.is_attached(pod):
             self._start(pod, node)
+        else:
+            self._pool.submit(partial(self._mount, pod, node))
 
     def _start(self, pod: Obj, node: Obj) -> None:
         address = str(_POD_NETWORK + next(self._addresses) % 2**22)
@@ -251,7 +252,7 @@ class Kubelet(Companion):
         host.room.enter(uid, before)
         if not never:
             host.crowded_out.add(uid)
-        delay = admission.Rejection("Infeasible" if never else "Deferred", not_now.message)
+        delay = Rejection("Infeasible" if never else "Deferred", not_now.message)
         self._pool.submit(partial(self._amend, pod, delay))
 
     def _report(self, pod: Obj, status: Obj) -> None:
@@ -269,13 +270,13 @@ class Kubelet(Companion):
             self._api.write("PUT", self._api.path_of(pod, "status"), changed)
 
     def _reject(self, pod: Obj) -> None:
-        """A rejection is final, so it goes by the node as it is, not as the watch has it."""
+        """Reject the pod. That is final, so it goes by the node as it is, not as the watch has it."""
         node, uid = self._api.get(NODE.path(name=pod["spec"]["nodeName"])), uid_of(pod)
         with self._cache.lock:
             if not self._is_newest(pod):
                 return
             host, owner = self._hosts[name_of(node)], controller_of(pod)
-            refusal = admission.refusal(node, host.room, pod, self._needs(pod), self._minor)
+            refusal = self._refusal(pod, node, host)
             if not refusal or uid in host.room.holders:
                 self._admit(pod, node, host)
                 return
@@ -288,6 +289,7 @@ class Kubelet(Companion):
         self._cache.alarm()
 
     def _mount(self, pod: Obj, node: Obj) -> None:
+        """Start the pod if its volumes can be attached, and otherwise report what it waits for."""
         seen = self._attachments.news
         claims = {n: self._api.find(CLAIM.path(namespace_of(pod), n)) for n in claims_of(pod)}
         with self._cache.lock:
@@ -303,7 +305,9 @@ class Kubelet(Companion):
         self._put(pod, pod_status.creating(pod, obstacle))
         self._cache.alarm()
 
-    def _amend(self, pod: Obj, delay: admission.Rejection | None) -> None:
+    def _amend(self, pod: Obj, delay: Rejection | None) -> None:
+        """Report a resize as done, or why it is delayed."""
+
         def change(newest: Obj) -> Obj | None:
             if is_finished(newest) or _sizes(newest) != _sizes(pod):
                 return None
@@ -330,18 +334,23 @@ class Kubelet(Companion):
         self._api.modify(node, change, "status")
 
 
+def _is_unreachable(node: Obj) -> bool:
+    return condition(node, "Ready").get("status") == "Unknown"
+
+
 def _is_unheard(pod: Obj, node: Obj) -> bool:
     """Whether it stopped being Ready only because its node went silent."""
-    unreachable = condition(node, "Ready").get("status") == "Unknown"
-    return unreachable and holds(pod, "ContainersReady") and KEEP_STATUS not in annotations_of(pod)
+    is_ours = KEEP_STATUS not in annotations_of(pod)
+    return is_ours and _is_unreachable(node) and holds(pod, "ContainersReady")
 
 
 def _sizes(pod: Obj) -> list[object]:
-    spec = pod["spec"]
-    holders = (spec, *spec["containers"], *spec.get("initContainers", ()))
+    """All that a resize can change."""
+    holders = (pod["spec"], *(container.spec for container in containers_of(pod)))
     return [each.get("resources") for each in holders]
 
 
 def _unadvertised(node: Obj) -> Obj:
+    """The extended resources that are in the node's capacity, and not yet allocatable."""
     capacity, allocatable = (dig(node, "status", key) or {} for key in ("capacity", "allocatable"))
     return {r: count for r, count in capacity.items() if is_extended(r) and r not in allocatable}

@@ -23,6 +23,10 @@ def _ended(code: int) -> Obj:
     return {"terminated": {"exitCode": code, "reason": "Error" if code else "Completed", **times}}
 
 
+def _started_now() -> Obj:
+    return {"running": {"startedAt": timestamp()}}
+
+
 def _waiting(reason: str, message: str = "") -> Obj:
     return {"waiting": {"reason": reason} | ({"message": message} if message else {})}
 
@@ -67,7 +71,7 @@ def _containers(pod: Obj, state: Obj) -> Obj:
 
 
 def _running(pod: Obj) -> Obj:
-    return _containers(pod, {"running": {"startedAt": timestamp()}})
+    return _containers(pod, _started_now())
 
 
 def _memory_limit(holder: Obj) -> int:
@@ -75,7 +79,7 @@ def _memory_limit(holder: Obj) -> int:
 
 
 def _pod_limit(spec: Obj) -> int:
-    """That of its cgroup, which has one of its own or if all containers do. Else 0."""
+    """The memory limit of the pod's cgroup: its own, or its containers' if all have one. Else 0."""
     initial = spec.get("initContainers", ())
     if (own := _memory_limit(spec)) or not all(map(_memory_limit, (*spec["containers"], *initial))):
         return own
@@ -152,6 +156,7 @@ def _admitted(pod: Obj, status: Obj) -> Obj:
 
 
 def started(pod: Obj, host_address: str | None, address: str) -> Obj:
+    """Its containers start, as far as a runtime would let them."""
     if 0 < (limit := _pod_limit(pod["spec"])) < _LEAST_MEMORY:
         return creating(pod, f"{NO_SANDBOX}: unable to set memory limit to {limit}")
     address = (pod["spec"].get("hostNetwork") and host_address) or address
@@ -160,17 +165,18 @@ def started(pod: Obj, host_address: str | None, address: str) -> Obj:
 
 
 def creating(pod: Obj, obstacle: str) -> Obj:
-    """A real kubelet gives the obstacle only in an event."""
+    """It waits in ContainerCreating. A real kubelet gives the obstacle only in an Event."""
     return _admitted(pod, _containers(pod, _waiting("ContainerCreating", obstacle)))
 
 
 def rejected(refusal: Rejection, *, held: bool) -> Obj:
-    """One that is `held` stays Pending, so its controller makes no further one."""
+    """Its kubelet turns it away. If `held`, it stays Pending, so its controller makes no other."""
     status = {"reason": refusal.reason, "message": REJECTED + refusal.message}
     return status if held else status | {"phase": "Failed", "startTime": timestamp()}
 
 
 def resized(pod: Obj, delay: Rejection | None) -> Obj:
+    """Its containers have their new resources, or else the resize is delayed for that reason."""
     if delay:
         return {"conditions": [_condition(RESIZE, True) | delay._asdict()]}
     status: Obj = {"conditions": [{"type": RESIZE}]}
@@ -185,10 +191,12 @@ def resized(pod: Obj, delay: Rejection | None) -> Obj:
 
 
 def ready(state: bool) -> Obj:
+    """Its Ready condition alone changes."""
     return {"conditions": [_condition("Ready", state)]}
 
 
 def finished(pod: Obj, exit_code: int) -> Obj:
+    """All its containers have exited with that code."""
     return {
         "phase": "Failed" if exit_code else "Succeeded",
         "conditions": [_condition("ContainersReady", False), _condition("Ready", False)],
@@ -197,7 +205,7 @@ def finished(pod: Obj, exit_code: int) -> Obj:
 
 
 def overdue(pod: Obj) -> Obj:
-    """That of a pod whose activeDeadlineSeconds have passed."""
+    """Its activeDeadlineSeconds have passed."""
     text = "Pod was active on the node longer than the specified deadline"
     return finished(pod, 137) | {"reason": "DeadlineExceeded", "message": text}
 
@@ -218,7 +226,7 @@ def probed(pod: Obj, *, passes: bool) -> Obj:
             return {"ready": passes}
         if _failure(pod, pod["spec"]["containers"][0]):
             return {}
-        return {"state": {"running": {"startedAt": timestamp()}}, "started": True, "ready": passes}
+        return {"state": _started_now(), "started": True, "ready": passes}
 
     return _with_first(pod, change)
 
@@ -237,11 +245,7 @@ def crashing(pod: Obj, restarts: int) -> Obj:
 
 def restarted(pod: Obj, times: int) -> Obj:
     """Its first container has crashed that many times, runs again, and is not yet Ready."""
-    again = {
-        "state": {"running": {"startedAt": timestamp()}},
-        "lastState": _ended(1),
-        "ready": False,
-    }
+    again = {"state": _started_now(), "lastState": _ended(1), "ready": False}
     return _with_first(pod, lambda first: again | {"restartCount": first["restartCount"] + times})
 
 

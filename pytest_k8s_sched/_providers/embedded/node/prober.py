@@ -36,7 +36,7 @@ def restarts_after(seconds: float) -> int:
 
 @dataclass
 class _FollowedPod:
-    """A pod that is followed."""
+    """A pod whose status depends on time, with the stopwatches for that."""
 
     pod: Obj
     age: Stopwatch
@@ -52,28 +52,24 @@ class HealthProber:
     ) -> None:
         """`sync` is called for each pod that it follows, whenever time has passed."""
         self._clock, self._lock, self._sync = clock, lock, sync
-        self._runs: dict[str, _FollowedPod] = {}
+        self._followed: dict[str, _FollowedPod] = {}
         self._alarm: tuple[float, threading.Timer] | None = None
 
     def follows(self, pod: Obj) -> bool:
         """Whether the pod's readiness is for the prober to say."""
-        return uid_of(pod) in self._runs
+        return uid_of(pod) in self._followed
 
     def ready_at(self, pod: Obj) -> float | None:
         """The time on the clock at which its probes will pass, if that is yet to come."""
-        run = self._runs.get(uid_of(pod))
-        if not run or not run.starting or health_of(pod):
-            return None
-        delay = self._delay(pod)
-        return (
-            None
-            if math.isinf(delay) or run.starting.has_reached(delay)
-            else run.starting.start + delay
-        )
+        run = self._followed.get(uid_of(pod))
+        if run and run.starting and self._is_starting(run, pod) and not health_of(pod):
+            end = run.starting.start + self._delay(pod)
+            return None if math.isinf(end) else end
+        return None
 
     def deadline(self, pod: Obj) -> float | None:
         """The time on the clock at which its activeDeadlineSeconds end."""
-        run, seconds = self._runs.get(uid_of(pod)), self._lifetime(pod)
+        run, seconds = self._followed.get(uid_of(pod)), self._lifetime(pod)
         return run.age.start + seconds if run and not math.isinf(seconds) else None
 
     def start(self, pod: Obj) -> None:
@@ -98,28 +94,27 @@ class HealthProber:
             run.crashing = None
         if health_of(pod) == READY:
             run.starting = None
-        waits = run.starting and not run.starting.has_reached(self._delay(pod))
-        if not waits and not self._is_special(pod) and not self.owes(pod):
+        if not (self._is_starting(run, pod) or self._is_special(pod) or self.owes(pod)):
             self.forget(pod)
 
     def forget(self, pod: Obj) -> None:
         """Follow it no longer."""
-        self._runs.pop(uid_of(pod), None)
+        self._followed.pop(uid_of(pod), None)
 
     def keep_only(self, uids: set[str]) -> None:
         """Forget the pods that went while the kubelet was stopped."""
-        self._runs = {uid: run for uid, run in self._runs.items() if uid in uids}
+        self._followed = {uid: run for uid, run in self._followed.items() if uid in uids}
 
     def status(self, pod: Obj) -> Obj:
         """The change to its status that is due. It is empty for a pod that is not followed."""
-        if not (run := self._runs.get(uid_of(pod))) or phase_of(pod) != "Running":
+        if not (run := self._followed.get(uid_of(pod))) or phase_of(pod) != "Running":
             return {}
         if run.age.has_reached(self._lifetime(pod)):
             return pod_status.overdue(pod)
         if (health := health_of(pod)) == CRASH_LOOP:
             since, before = run.crashing = run.crashing or (self._clock.now, restarts_of(pod))
             return pod_status.crashing(pod, before + restarts_after(self._clock.now - since))
-        starting = run.starting and not health and not run.starting.has_reached(self._delay(pod))
+        starting = not health and self._is_starting(run, pod)
         return pod_status.probed(pod, passes=health != UNREADY and not starting)
 
     def owes(self, pod: Obj) -> bool:
@@ -129,7 +124,7 @@ class HealthProber:
     def tick(self) -> None:
         """Time has passed."""
         with self._lock:
-            for run in list(self._runs.values()):
+            for run in list(self._followed.values()):
                 self._sync(run.pod)
 
     def close(self) -> None:
@@ -143,6 +138,9 @@ class HealthProber:
             return 0
         return max(least or 0, seconds_until_ready(pod))
 
+    def _is_starting(self, run: _FollowedPod, pod: Obj) -> bool:
+        return bool(run.starting and not run.starting.has_reached(self._delay(pod)))
+
     def _lifetime(self, pod: Obj) -> float:
         return (not self._clock.instant and pod["spec"].get("activeDeadlineSeconds")) or math.inf
 
@@ -150,8 +148,8 @@ class HealthProber:
         return bool(health_of(pod)) or not math.isinf(self._lifetime(pod))
 
     def _follow(self, pod: Obj) -> _FollowedPod:
-        if not (run := self._runs.get(uid_of(pod))):
-            run = self._runs[uid_of(pod)] = _FollowedPod(pod, Stopwatch(self._clock), None)
+        if not (run := self._followed.get(uid_of(pod))):
+            run = self._followed[uid_of(pod)] = _FollowedPod(pod, Stopwatch(self._clock), None)
             self._wake_in(self._lifetime(pod))
         run.pod = pod
         return run
@@ -173,8 +171,8 @@ class HealthProber:
             self.close()
             now = time.monotonic()
             self.tick()
-            ends = [run.age.real_start + self._lifetime(run.pod) for run in self._runs.values()]
-            for run in self._runs.values():
+            ends = [run.age.real_start + self._lifetime(run.pod) for run in self._followed.values()]
+            for run in self._followed.values():
                 if run.starting:
                     ends.append(run.starting.real_start + self._delay(run.pod))
             self._wake_in(min((end - now for end in ends if end > now), default=0))

@@ -35,13 +35,13 @@ class Provisioner(Companion):
         self._starting = threading.Lock()
 
     def start(self) -> None:
-        """If it served claims before, it does so again at once."""
+        """Watch for the first pod with a claim. If it served claims before, it does so at once."""
         served, self._claims = self._claims, None
         self._made: dict[str, Obj] = {}  # each volume that exists, by its claim's UID
         self._former: dict[str, Obj] = {}  # by name: an inner scope's end can bring a claim back
         self._unserved: dict[str, Obj] = {}  # claims that lack their class or a node
         self._turns: dict[tuple[str, str], int] = {}  # see _turn_of
-        self._busy: dict[str, threading.Lock] = {}
+        self._locks: dict[str, threading.Lock] = {}  # by UID, of each claim that we know
         self._follow(self._cache[POD], self._pod_changed)
         self._follow(self._cache[NODE], self._retry)
         if served:
@@ -55,7 +55,7 @@ class Provisioner(Companion):
             for volume in self._api.items(VOLUME.path()):
                 uid = dig(volume, "spec", "claimRef", "uid")
                 if uid and storage_classes.PROVISIONED in annotations_of(volume):
-                    self._made[uid], self._busy[uid] = creatable(volume), threading.Lock()
+                    self._made[uid], self._locks[uid] = creatable(volume), threading.Lock()
             classes, self._claims = (
                 self._watches.enter_context(self._cache.following(kind.path()))
                 for kind in (STORAGE_CLASS, CLAIM)
@@ -78,7 +78,7 @@ class Provisioner(Companion):
             self._pool.submit(partial(self._remove, uid_of(old)))
         if claim and dig(claim, "status", "phase") != "Bound" and not is_terminating(claim):
             self._turn_of(claim)
-            self._busy.setdefault(uid_of(claim), threading.Lock())
+            self._locks.setdefault(uid_of(claim), threading.Lock())
             self._pool.submit(partial(self._provide, claim))
 
     def _turn_of(self, claim: Obj) -> int:
@@ -91,6 +91,7 @@ class Provisioner(Companion):
         return self._turns.setdefault((namespace_of(claim), stem), len(self._turns)) + int(ordinal)
 
     def _volume(self, claim: Obj) -> Obj | None:
+        """The volume to make for a claim, if one can be made now."""
         spec, notes = claim["spec"], annotations_of(claim)
         if name := spec.get("volumeName"):
             return self._former.get(name)
@@ -132,32 +133,31 @@ class Provisioner(Companion):
 
     def _provide(self, claim: Obj) -> None:
         uid = uid_of(claim)
-        with self._busy.get(uid) or threading.Lock():
-            if uid not in self._busy or uid in self._made or not (volume := self._volume(claim)):
+        with self._locks.get(uid) or threading.Lock():
+            if uid not in self._locks or uid in self._made or not (volume := self._volume(claim)):
                 return
             owner = {"namespace": namespace_of(claim), "name": name_of(claim), "uid": uid}
             volume = volume | {"spec": volume["spec"] | {"claimRef": owner}}
-            for former, existing in (
-                list(self._made.items()) if claim["spec"].get("volumeName") else ()
-            ):
-                if name_of(existing) == name_of(volume):
-                    self._remove(former)
+            if claim["spec"].get("volumeName"):  # it has come back, and takes over its old volume
+                for former, existing in list(self._made.items()):
+                    if name_of(existing) == name_of(volume):
+                        self._remove(former)
             self._made[uid] = volume
             unless_present(lambda: self._api.create(volume))
 
     def _remove(self, uid: str) -> None:
-        with self._busy.get(uid) or threading.Lock():
+        with self._locks.get(uid) or threading.Lock():
             if volume := self._made.get(uid):
                 self._api.delete(self._api.path_of(volume))
                 unless_gone(lambda: self._api.patch(volume, {"metadata": {"finalizers": None}}))
                 self._former[name_of(volume)] = volume
                 del self._made[uid]
-            self._busy.pop(uid, None)
+            self._locks.pop(uid, None)
 
     def tidy(self) -> None:
         """Return once no volume of ours is left whose claim, or its namespace, is gone."""
         with self._cache.lock:
-            orphaned = set(self._busy)
+            orphaned = set(self._locks)
         if not orphaned:
             return
         homes = {name_of(n) for n in self._api.items(NAMESPACE.path()) if not is_terminating(n)}

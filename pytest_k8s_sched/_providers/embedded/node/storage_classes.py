@@ -37,6 +37,7 @@ Terms = list[Obj]
 
 
 def stand_in(name: str, *, default: bool) -> Obj:
+    """A storage class in place of a missing one, with a topology that is guessed from its name."""
     topology = next((each for each, names in _NAMES.items() if names.search(name)), "zone")
     notes = ({DEFAULT: "true"} if default else {}) | {TOPOLOGY: topology}
     return {

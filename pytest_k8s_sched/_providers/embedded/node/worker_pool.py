@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable
 
 from ...._errors import ApiError
-from ...._kube.cache import Cache
 
 _THREADS = 4
 
@@ -13,9 +12,9 @@ _THREADS = 4
 class WorkerPool:
     """Runs tasks in the order in which they came, several at a time."""
 
-    def __init__(self, cache: Cache) -> None:
+    def __init__(self, on_error: Callable[[], None]) -> None:
         self.error: Exception | None = None  # what a task raised
-        self._cache = cache
+        self._on_error = on_error
         self._work: queue.Queue[Callable[[], object] | None] = queue.Queue()
         for _ in range(_THREADS):
             threading.Thread(target=self._run, name="k8s-sched-kubelet", daemon=True).start()
@@ -23,10 +22,6 @@ class WorkerPool:
     def submit(self, task: Callable[[], object]) -> None:
         """Run the task soon."""
         self._work.put(task)
-
-    def is_busy(self) -> bool:
-        """Whether a task runs or waits."""
-        return self._work.unfinished_tasks > 0
 
     def wait(self) -> None:
         """Return once no task runs or waits."""
@@ -45,6 +40,6 @@ class WorkerPool:
                 # A conflict means that a newer event is on its way.
                 if not (isinstance(error, ApiError) and error.status in (404, 409)):
                     self.error = error
-                    self._cache.alarm()
+                    self._on_error()
             finally:
                 self._work.task_done()
