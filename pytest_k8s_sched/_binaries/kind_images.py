@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+import yaml
+
 from .._errors import InputError
 from .._settings import Settings
 from .control_plane import parse_version
@@ -21,8 +23,6 @@ def node_image(kind_version: str, settings: Settings) -> tuple[str, str]:
     if image := own_image(settings):
         tagged = re.search(r":v(1\.\d+\.\d+)", image)
         return tagged[1] if tagged and not settings.version_is_given else settings.version, image
-    import yaml  # slow to import, and this module loads in every run
-
     releases = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
     found = re.search(r"v0\.(\d+)\.", kind_version)
     installed = int(found[1]) if found else max(releases)

@@ -12,7 +12,7 @@ import orjson
 from .._errors import ApiError, InputError
 from .._objects import Obj, dig, name_of, namespace_of, revision_of, suggestion
 from .kinds import KNOWN, Kind, group_path
-from .transport import PATIENCE, Query, Transport, is_conflict, is_passing, retrying
+from .transport import PATIENCE, Query, Transport, is_conflict, is_transient, retrying
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -33,7 +33,7 @@ def _is_other_object(error: BaseException) -> bool:
     return is_conflict(error) and "UID in" in str(error)
 
 
-def _is_passing_conflict(error: BaseException, body: object) -> bool:
+def _is_transient_conflict(error: BaseException, body: object) -> bool:
     """Whether a retry may get past a conflict. One with a revision or UID that we named is final."""
     revisions = (dig(body, part, "resourceVersion") for part in ("metadata", "preconditions"))
     return is_conflict(error) and not any(revisions) and not _is_other_object(error)
@@ -71,7 +71,7 @@ class Reader:
         *,
         patience: float = PATIENCE,
     ) -> bytes:
-        """The body of the reply. Passing errors are retried for `patience` seconds."""
+        """The body of the reply. Transient errors are retried for `patience` seconds."""
         unanswered, start = False, time.monotonic()
 
         def again(error: BaseException) -> bool:
@@ -79,7 +79,7 @@ class Reader:
             if "failed calling webhook" in str(error):  # more often dead than busy
                 return time.monotonic() - start < _WEBHOOK_PATIENCE
             unanswered |= isinstance(error, ApiError) and not 0 < error.status < 500
-            return is_passing(error) or _is_passing_conflict(error, body)
+            return is_transient(error) or _is_transient_conflict(error, body)
 
         def attempt() -> bytes:
             return self.transport.open(method, path, body, query, headers).data
@@ -98,7 +98,7 @@ class Reader:
         return self._call("GET", f"{path}/{name_of(body)}")
 
     def get(self, path: str, query: Query | None = None, *, patience: float = PATIENCE) -> Obj:
-        """The JSON at a path. Passing errors are retried for `patience` seconds."""
+        """The JSON at a path. Transient errors are retried for `patience` seconds."""
         return orjson.loads(self._call("GET", path, query=query, patience=patience))  # type: ignore[no-any-return]
 
     def text(self, path: str, query: Query | None = None, *, patience: float = PATIENCE) -> str:
@@ -110,10 +110,13 @@ class Reader:
     ) -> Obj:
         """What admission makes of a write. A webhook's failure is an answer, so is not retried."""
         query, headers = {**(query or {}), "dryRun": "All"}, {"Content-Type": form} if form else {}
-        patiently = retrying(
-            lambda e: (is_passing(e) or _is_passing_conflict(e, body)) and "webhook" not in str(e)
-        )
-        return orjson.loads(patiently(self.transport.open, method, path, body, query, headers).data)  # type: ignore[no-any-return]
+
+        def again(error: BaseException) -> bool:
+            may_pass = is_transient(error) or _is_transient_conflict(error, body)
+            return may_pass and "webhook" not in str(error)
+
+        reply = retrying(again)(self.transport.open, method, path, body, query, headers)
+        return orjson.loads(reply.data)  # type: ignore[no-any-return]
 
     def find(self, path: str) -> Obj | None:
         """The object at a path, or None if there is none."""
@@ -178,7 +181,7 @@ class Reader:
 
         def kinds_in(version: str) -> list[Kind]:
             try:
-                patiently = retrying(lambda error: is_passing(error) and not _is_absent(error))
+                patiently = retrying(lambda error: is_transient(error) and not _is_absent(error))
                 resources = patiently(self.get, group_path(version), patience=0)["resources"]
             except ApiError as error:
                 if not _is_absent(error):

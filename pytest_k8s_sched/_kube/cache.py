@@ -29,7 +29,7 @@ class Cache:
         self.watchdogs: list[Callable[[], None]] = []  # each raises what should end any wait
         self._api = api
         self._informers: dict[Kind, Informer] = {}
-        self._passing: list[Informer] = []
+        self._temporary: list[Informer] = []
         self._changes = 0
         self._alarm = threading.Event()
 
@@ -48,11 +48,11 @@ class Cache:
     def following(self, path: str, query: Query | None = None) -> Iterator[Informer]:
         """Watch one more collection for a while."""
         informer = Informer(self._api, path, query or {}, self.lock, self._wake)
-        self._passing.append(informer)
+        self._temporary.append(informer)
         try:
             yield informer
         finally:
-            self._passing.remove(informer)
+            self._temporary.remove(informer)
             informer.close()
 
     def _wake(self) -> None:
@@ -72,7 +72,7 @@ class Cache:
             check()
 
     def _behind(self) -> str | None:
-        for informer in (*self._informers.values(), *self._passing):
+        for informer in (*self._informers.values(), *self._temporary):
             if informer.error:
                 raise informer.error
         for kind, informer in self._informers.items():

@@ -11,7 +11,7 @@ import urllib3
 from .._errors import ApiError
 from .._objects import Obj, name_of, namespace_of, revision_of, uid_of
 from .api import Api
-from .transport import Query, is_passing, retrying
+from .transport import Query, is_transient, retrying
 
 # Called with the object before and after, on the watch's thread. It must make no request.
 Listener = Callable[[Obj | None, Obj | None], None]
@@ -54,7 +54,7 @@ class Informer:
                 response.shutdown()
 
     def _run(self) -> None:
-        patiently = retrying(lambda e: is_passing(e) and not self._closed.is_set(), math.inf)
+        patiently = retrying(lambda e: is_transient(e) and not self._closed.is_set(), math.inf)
         try:
             while not self._closed.is_set():
                 if not patiently(self._watch):

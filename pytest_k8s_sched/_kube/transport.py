@@ -23,7 +23,7 @@ _READ = 90
 _TIMEOUT, _WATCH_TIMEOUT = (urllib3.Timeout(connect=10, read=read) for read in (_READ, 330))
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether the same request may well succeed in a moment."""
     if not isinstance(error, ApiError) or is_budget_refusal(error):
         return False
@@ -97,7 +97,7 @@ class Transport:
             self.check_health()
         if response.status >= 300:
             error = _refusal(method, path, response)
-            if is_passing(error) and not self._ours:  # hurrying our own server harms nobody
+            if is_transient(error) and not self._ours:  # hurrying our own server harms nobody
                 _heed_retry_after(error, response.headers.get("Retry-After", ""))
             raise error
         return response

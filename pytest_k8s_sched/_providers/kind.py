@@ -1,6 +1,5 @@
 """A kind cluster, shared by all processes of one run through a folder."""
 
-import json
 import os
 import re
 import shutil
@@ -9,6 +8,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import yaml
 from platformdirs import user_state_path
 
 from .._binaries import conda
@@ -93,8 +93,8 @@ def _create(settings: Settings, folder: Path, name: str) -> None:
         )
         # The node mounts it, and could not start again without it.
         scheduler_file = (_kept_folder(name) if settings.keep else folder) / "scheduler.yaml"
-        scheduler_file.write_text(json.dumps(config))
-    (folder / "kind.yaml").write_text(json.dumps(cluster_config(scheduler_file, settings)))
+        scheduler_file.write_text(yaml.safe_dump(config))
+    (folder / "kind.yaml").write_text(yaml.safe_dump(cluster_config(scheduler_file, settings)))
     if not settings.keep:
         (folder / KIND_RECORD).write_text(name)  # first, so that a half-made cluster goes too
     (folder / _IN_USE).write_text(name)

@@ -1,7 +1,8 @@
 """The configuration from which kind creates a cluster of ours."""
 
-import json
 from pathlib import Path
+
+import yaml
 
 from .._objects import Obj
 from .._settings import Settings
@@ -39,7 +40,7 @@ def cluster_config(scheduler_file: Path | None, settings: Settings) -> Obj:
         "apiVersion": "kind.x-k8s.io/v1alpha4",
         "kind": "Cluster",
         "nodes": [control_plane, *({"role": "worker"} for _ in range(settings.kind_workers))],
-        "kubeadmConfigPatches": [json.dumps(patch)],
+        "kubeadmConfigPatches": [yaml.safe_dump(patch)],
     }
     if settings.feature_gates:
         return config | {"featureGates": dict(settings.feature_gates)}

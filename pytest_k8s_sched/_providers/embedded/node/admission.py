@@ -37,20 +37,20 @@ def _is_optional(resource: str) -> bool:
 
 
 @dataclass
-class Room:
+class Allocation:
     """What the admitted pods of one node hold, as running totals."""
 
-    holders: dict[str, Needs] = field(default_factory=dict)
+    pods: dict[str, Needs] = field(default_factory=dict)
     _used: Counter[str] = field(default_factory=Counter)
 
-    def enter(self, uid: str, needs: Needs) -> None:
+    def add(self, uid: str, needs: Needs) -> None:
         """Count a pod as admitted."""
-        self.holders[uid] = needs
+        self.pods[uid] = needs
         self._used.update(needs.requests)
 
-    def leave(self, uid: str) -> Needs | None:
+    def remove(self, uid: str) -> Needs | None:
         """Stop counting a pod. Returns what it took up, if it was counted."""
-        if needs := self.holders.pop(uid, None):
+        if needs := self.pods.pop(uid, None):
             self._used.subtract(needs.requests)
         return needs
 
@@ -68,7 +68,7 @@ class Room:
 
     def has_taken(self, port: HostPort) -> bool:
         """Whether an admitted pod holds that host port."""
-        return any(port.clashes(held) for needs in self.holders.values() for held in needs.ports)
+        return any(port.clashes(held) for needs in self.pods.values() for held in needs.ports)
 
 
 def _platform(node: Obj, pod: Obj, minor: int) -> Rejection | None:
@@ -91,10 +91,10 @@ def _platform(node: Obj, pod: Obj, minor: int) -> Rejection | None:
     return None
 
 
-def _predicates(node: Obj, room: Room, pod: Obj, needs: Needs) -> Rejection | None:
+def _predicates(node: Obj, admitted: Allocation, pod: Obj, needs: Needs) -> Rejection | None:
     if mismatch(node, pod):
         name, text = "NodeAffinity", "didn't match Pod's node affinity/selector"
-    elif any(map(room.has_taken, needs.ports)):
+    elif any(map(admitted.has_taken, needs.ports)):
         name, text = "NodePorts", "didn't have free ports for the requested pod ports"
     elif any(t["effect"] == "NoExecute" and not tolerations_for(pod, t) for t in taints_of(node)):
         name, text = "TaintToleration", "had taints that the pod didn't tolerate"
@@ -103,10 +103,12 @@ def _predicates(node: Obj, room: Room, pod: Obj, needs: Needs) -> Rejection | No
     return Rejection(name, f"Predicate {name} failed: node(s) {text}")
 
 
-def refusal(node: Obj, room: Room, pod: Obj, needs: Needs, minor: int) -> Rejection | None:
+def refusal(
+    node: Obj, admitted: Allocation, pod: Obj, needs: Needs, minor: int
+) -> Rejection | None:
     """Why the node's kubelet would reject the pod, if it would."""
     return (
         _platform(node, pod, minor)
-        or room.shortage(node, needs)
-        or _predicates(node, room, pod, needs)
+        or admitted.shortage(node, needs)
+        or _predicates(node, admitted, pod, needs)
     )

@@ -32,7 +32,7 @@ from ...._objects import (
 )
 from ..clock import Clock
 from . import admission, pod_status
-from .admission import Needs, Rejection, Room
+from .admission import Allocation, Needs, Rejection
 from .attachments import Attachments
 from .companion import Companion
 from .prober import HealthProber
@@ -48,7 +48,7 @@ class _Host:
     """What the kubelet of one node knows."""
 
     pods: dict[str, Obj] = field(default_factory=dict)  # all that are bound to it
-    room: Room = field(default_factory=Room)
+    admitted: Allocation = field(default_factory=Allocation)
     crowded_out: set[str] = field(default_factory=set)  # to try again when it changes
     unheard: set[str] = field(default_factory=set)  # Ready, but for the node's silence
 
@@ -72,7 +72,8 @@ class Kubelet(Companion):
         with self._cache.lock:
             self._hosts: defaultdict[str, _Host] = defaultdict(_Host)
             self._attachments = Attachments()
-            self._rounds: dict[str, int] = {}  # of each controller, and of its pods since
+            # By UID: how often a controller's pods were rejected, and for a pod, how often before it.
+            self._rounds: dict[str, int] = {}
             self.prober.keep_only(set(map(uid_of, self._cache[POD].all())))
             self._follow(self._cache[NODE], self._node_changed)
             for pod in self._cache[POD].all():
@@ -135,7 +136,7 @@ class Kubelet(Companion):
 
     def _release(self, host: _Host, pod: Obj) -> None:
         host.crowded_out.discard(uid_of(pod))
-        if host.room.leave(uid_of(pod)):
+        if host.admitted.remove(uid_of(pod)):
             self._retry(host)
         for waiting in self._attachments.release(pod):
             self._sync(waiting)
@@ -169,7 +170,7 @@ class Kubelet(Companion):
         return Needs(requests | {"pods": 1}, list(host_ports(pod)))
 
     def _refusal(self, pod: Obj, node: Obj, host: _Host) -> Rejection | None:
-        return admission.refusal(node, host.room, pod, self._needs(pod), self._minor)
+        return admission.refusal(node, host.admitted, pod, self._needs(pod), self._minor)
 
     def _sync(self, pod: Obj, *, resized: bool = False) -> None:
         """Do what the pod's kubelet would do about it now."""
@@ -178,8 +179,8 @@ class Kubelet(Companion):
         pending, kept = phase_of(pod) == "Pending", KEEP_STATUS in annotations_of(pod)
         if is_finished(pod):
             self._release(host, pod)
-        elif uid not in host.room.holders and (kept or not pending):
-            host.room.enter(uid, self._needs(pod))
+        elif uid not in host.admitted.pods and (kept or not pending):
+            host.admitted.add(uid, self._needs(pod))
             self._attachments.attach(pod)
         if uid in host.unheard and node:
             heard = not _is_unreachable(node)
@@ -192,7 +193,7 @@ class Kubelet(Companion):
             return
         if is_terminating(pod):
             # The taint controller can be quicker to delete a pod than we are to reject it.
-            unseen = pending and uid not in host.room.holders and holds(node or {}, "Ready")
+            unseen = pending and uid not in host.admitted.pods and holds(node or {}, "Ready")
             if node and unseen and (why := self._refusal(pod, node, host)):
                 self._report(pod, pod_status.rejected(why, held=False))
             elif not lingers(pod):
@@ -215,15 +216,15 @@ class Kubelet(Companion):
 
     def _admit(self, pod: Obj, node: Obj, host: _Host) -> None:
         uid = uid_of(pod)
-        if uid not in host.room.holders:
+        if uid not in host.admitted.pods:
             if self._deferred is not None:
                 self._deferred[uid] = name_of(node)
                 return
             host.crowded_out.discard(uid)
-            if admission.refusal(node, host.room, pod, needs := self._needs(pod), self._minor):
+            if admission.refusal(node, host.admitted, pod, needs := self._needs(pod), self._minor):
                 self._pool.submit(partial(self._reject, pod))
                 return
-            host.room.enter(uid, needs)
+            host.admitted.add(uid, needs)
         if self._attachments.is_attached(pod):
             self._start(pod, node)
         else:
@@ -240,16 +241,16 @@ class Kubelet(Companion):
 
     def _resize(self, pod: Obj, node: Obj, host: _Host) -> None:
         uid, needs = uid_of(pod), self._needs(pod)
-        before = host.room.leave(uid) or needs
-        never, not_now = Room().shortage(node, needs), host.room.shortage(node, needs)
+        before = host.admitted.remove(uid) or needs
+        never, not_now = Allocation().shortage(node, needs), host.admitted.shortage(node, needs)
         if before.requests == needs.requests or not not_now:
-            host.room.enter(uid, needs)
+            host.admitted.add(uid, needs)
             self._pool.submit(partial(self._amend, pod, None))
             if before.requests != needs.requests:
                 host.crowded_out.discard(uid)
                 self._retry(host)
             return
-        host.room.enter(uid, before)
+        host.admitted.add(uid, before)
         if not never:
             host.crowded_out.add(uid)
         delay = Rejection("Infeasible" if never else "Deferred", not_now.message)
@@ -277,7 +278,7 @@ class Kubelet(Companion):
                 return
             host, owner = self._hosts[name_of(node)], controller_of(pod)
             refusal = self._refusal(pod, node, host)
-            if not refusal or uid in host.room.holders:
+            if not refusal or uid in host.admitted.pods:
                 self._admit(pod, node, host)
                 return
             rounds = self._rounds.get(uid, 0)

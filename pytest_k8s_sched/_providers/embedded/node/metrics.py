@@ -12,7 +12,7 @@ from ...._model.nodes import is_silent
 from ...._model.pods import node_of, phase_of
 from ...._model.resources.quantity import quantity
 from ...._model.resources.requests import Amounts
-from ...._objects import Obj, labels_of, name_of, namespace_of, timestamp, uid_of
+from ...._objects import Obj, grouped, labels_of, name_of, namespace_of, timestamp, uid_of
 from ..server import HttpsServer
 
 GROUP, VERSION = "metrics.k8s.io", "v1beta1"
@@ -25,6 +25,19 @@ Rule = tuple[Callable[[Obj], bool], Amounts]
 
 def _quantities(amounts: Amounts) -> Obj:
     return {name: quantity(name, amounts.get(name, 0)) for name in ("cpu", "memory")}
+
+
+def _reports(node: Obj | None) -> bool:
+    return bool(node and not is_silent(node))
+
+
+def _is_running(pod: Obj) -> bool:
+    return phase_of(pod) == "Running"
+
+
+def _sample(obj: Obj, **figures: object) -> Obj:
+    metadata = {"name": name_of(obj), "namespace": namespace_of(obj), "labels": labels_of(obj)}
+    return {"metadata": metadata, "timestamp": timestamp(), "window": "1s", **figures}
 
 
 class Metrics:
@@ -45,7 +58,7 @@ class Metrics:
 
     @contextmanager
     def reporting(self, applies: Callable[[Obj], bool], usage: Amounts) -> Iterator[None]:
-        """For each resource, the latest rule that applies to a pod counts."""
+        """Report that usage for these pods inside the block. For each resource, the last rule counts."""
         self._rules = [*self._rules, rule := (applies, usage)]
         try:
             yield
@@ -57,29 +70,22 @@ class Metrics:
     def _usage(self, pod: Obj) -> Amounts:
         return {k: v for applies, usage in self._rules if applies(pod) for k, v in usage.items()}
 
-    def _is_measured(self, obj: Obj) -> bool:
-        node = obj if NODE.matches(obj) else self._cache[NODE].get(node_of(obj) or "")
-        return bool(node and not is_silent(node) and (node is obj or phase_of(obj) == "Running"))
+    def _of_nodes(self, nodes: list[Obj]) -> Iterator[Obj]:
+        running = grouped(filter(_is_running, self._cache[POD].all()), node_of)
+        for node in filter(_reports, nodes):
+            total: Counter[str] = Counter()
+            for pod in running.get(name_of(node), ()):
+                total.update(self._usage(pod))
+            yield _sample(node, usage=_quantities(total))
 
-    def _measure(self, objects: list[Obj]) -> Iterator[Obj]:
-        totals: dict[str | None, Counter[str]] = {
-            name_of(o): Counter() for o in objects if NODE.matches(o)
-        }
-        for pod in self._cache[POD].all() if totals else ():
-            if node_of(pod) in totals and phase_of(pod) == "Running":
-                totals[node_of(pod)].update(self._usage(pod))
-        for obj in filter(self._is_measured, objects):
-            if NODE.matches(obj):
-                figures: Obj = {"usage": _quantities(totals[name_of(obj)])}
-            else:  # all of it is the first container's
-                containers = [
-                    {"name": each["name"], "usage": _quantities({} if index else self._usage(obj))}
-                    for index, each in enumerate(obj["spec"]["containers"])
+    def _of_pods(self, pods: list[Obj]) -> Iterator[Obj]:
+        for pod in filter(_is_running, pods):
+            if _reports(self._cache[NODE].get(node_of(pod) or "")):
+                containers = [  # all of its usage is the first one's
+                    {"name": each["name"], "usage": _quantities({} if index else self._usage(pod))}
+                    for index, each in enumerate(pod["spec"]["containers"])
                 ]
-                figures = {"containers": containers}
-            identity = {"name": name_of(obj), "namespace": namespace_of(obj)}
-            metadata = identity | {"labels": labels_of(obj)}
-            yield {"metadata": metadata, "timestamp": timestamp(), "window": "1s", **figures}
+                yield _sample(pod, containers=containers)
 
     def _answer(self, target: str, body: bytes) -> Obj | None:
         url, header = urlsplit(target), {"apiVersion": f"{GROUP}/{VERSION}"}
@@ -96,15 +102,15 @@ class Metrics:
             _, namespace, *steps = steps
         if steps[0] not in _KINDS:
             return None
-        kind, source = _KINDS[steps[0]], NODE if steps[0] == "nodes" else POD
+        kind = _KINDS[steps[0]]
+        source, measure = (NODE, self._of_nodes) if steps[0] == "nodes" else (POD, self._of_pods)
         if steps[1:]:
             found = self._cache[source].get(steps[1], namespace)
-            return next(
-                (header | {"kind": kind} | m for m in self._measure([found] if found else [])), None
-            )
+            sample = next(measure([found]), None) if found else None
+            return sample and header | {"kind": kind} | sample
         selectors = {k: v for k, v in parse_qsl(url.query) if k.endswith("Selector")}
         objects = self._api.items(source.path(namespace), selectors)
-        items = list(self._measure(objects))
+        items = list(measure(objects))
         with self._cache.lock:
             self.questions.update(map(uid_of, objects))
         self._cache.alarm()
