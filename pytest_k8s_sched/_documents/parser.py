@@ -7,7 +7,6 @@ scalars and merge keys as kubectl does not.
 
 import sys
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import IO, Any, NamedTuple
 
 import yaml
@@ -60,8 +59,8 @@ class Parser:
             raise InputError(f"{name}:{remark[0]}: {remark[1]}")
         self._next: Any = yaml.CSafeLoader(json_text.as_yaml(text)).get_event
         self._name = name
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
-        self._values = self._aliased = self._deepest = 0
+        self._anchors: dict[str, Any] = {}
+        self._aliased = 0  # how many values the aliases have expanded to
         self._lines: dict[int, int] = {}
         self._templates = helm.templates_in(text)
         self._repeated: list[tuple[str, int]] = []
@@ -95,29 +94,30 @@ class Parser:
     def _error(self, event: Any, cause: str) -> InputError:
         return InputError(f"{self._name}:{_line(event)}: {cause}")
 
+    def _check_depth(self, event: Any, depth: int) -> None:
+        if depth >= MAX_DEPTH:
+            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+
     def _value(self, event: Any, depth: int) -> Any:
         kind = type(event)
-        if kind is yaml.AliasEvent:
-            return self._alias(event, depth)
-        before, deepest = self._values, self._deepest
-        self._values += 1
-        self._deepest = depth
         if kind is yaml.ScalarEvent:
             value = self._scalar(event)
-        elif depth >= MAX_DEPTH:
-            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
         elif kind is yaml.MappingStartEvent:
+            self._check_depth(event, depth)
             value = self._mapping(depth + 1)
             if depth <= 2:
                 self._lines[id(value)] = _line(event)
-        else:
+        elif kind is yaml.SequenceStartEvent:
+            self._check_depth(event, depth)
             value = []
             while type(item := self._next()) is not yaml.SequenceEndEvent:
                 value.append(self._value(item, depth + 1))
+        elif event.anchor in self._anchors:
+            return self._expanded(event, self._anchors[event.anchor], depth)
+        else:
+            raise self._error(event, f"the alias *{event.anchor} has no finished anchor")
         if event.anchor:
-            self._anchors[event.anchor] = (value, self._values - before, self._deepest - depth)
-        if deepest > self._deepest:
-            self._deepest = deepest
+            self._anchors[event.anchor] = value
         return value
 
     def _scalar(self, event: Any) -> Any:
@@ -155,19 +155,19 @@ class Parser:
                 self._in_snapshot = value == "Snapshot"
         return result
 
-    def _alias(self, event: Any, depth: int) -> Any:
-        if event.anchor not in self._anchors:
-            raise self._error(event, f"the alias *{event.anchor} has no finished anchor")
-        value, size, height = self._anchors[event.anchor]
-        self._values += size
-        # Long text counts by its length, as every copy of it is later sent on.
-        self._aliased += size + len(repr(value)) // 256
-        self._deepest = max(self._deepest, depth + height)
+    def _expanded(self, alias: Any, value: Any, depth: int) -> Any:
+        """A copy of the value that an alias stands for."""
+        # Long text and long keys count by their length, as every copy is later sent on.
+        text = "".join(value) if isinstance(value, dict) else value
+        self._aliased += 1 + (len(text) // 256 if isinstance(text, str) else 0)
         if self._aliased > MAX_ALIASED:
-            raise self._error(event, f"aliases expand past the limit of {MAX_ALIASED:,} values")
-        if depth + height > MAX_DEPTH:
-            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
-        return deepcopy(value)
+            raise self._error(alias, f"aliases expand past the limit of {MAX_ALIASED:,} values")
+        if not isinstance(value, dict | list):
+            return value
+        self._check_depth(alias, depth)
+        if isinstance(value, list):
+            return [self._expanded(alias, each, depth + 1) for each in value]
+        return {key: self._expanded(alias, each, depth + 1) for key, each in value.items()}
 
 
 def _line(event: Any) -> int:

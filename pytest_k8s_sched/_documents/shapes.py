@@ -65,16 +65,16 @@ def fault_in(value: Any, shape: Any, path: str = "") -> str | None:
         return f"{path} must be {_NAMES[expected]}, not {nature_of(value)}{hint}"
     if expected is int and not -(2**31) <= value < 2**31:
         return f"{path} must fit in 32 bits"
-    parts: list[tuple[Any, Any, str]] = []
     if isinstance(shape, list):
-        parts = [(item, shape[0], f"{path}[{index}]") for index, item in enumerate(value)]
+        for index, item in enumerate(value):
+            if fault := fault_in(item, shape[0], f"{path}[{index}]"):
+                return fault
     elif isinstance(shape, dict):
-        parts = [
-            (item, inner, f"{path}.{key}".lstrip("."))
-            for key, item in value.items()
-            if item is not None and (inner := shape.get(key, shape.get("*")))
-        ]
-    return next(filter(None, (fault_in(*part) for part in parts)), None)
+        for key, item in value.items():
+            inner = item is not None and (shape.get(key) or shape.get("*"))
+            if inner and (fault := fault_in(item, inner, f"{path}.{key}" if path else key)):
+                return fault
+    return None
 
 
 def checked(document: Document) -> Document:

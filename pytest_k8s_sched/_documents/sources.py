@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any, TypeAlias
 
 from .._errors import InputError, SchedWarning
-from .._objects import Obj, some
+from .._objects import Obj, dig, some
 from . import helm
 from .parser import Parser, check_size
 
@@ -26,7 +26,7 @@ class Snapshot:
     """What a snapshot says of itself."""
 
     file: str
-    kinds: list[str]  # of which it holds all; the first ones did not say
+    kinds: list[str]  # those of which it holds every object. Early snapshots do not say
     count: object
     found: int
     kubernetes: str
@@ -62,6 +62,10 @@ class Document:
         """An error about it, which names its file and line."""
         return InputError(f"{self.origin}: {cause}")
 
+    def cause_of(self, error: object) -> str:
+        """The text of an error about it, without its file and line."""
+        return str(error).removeprefix(f"{self.origin}: ")
+
 
 def nature_of(value: object) -> str:
     """What sort of value it is, for an error, which must not quote a file: it may hold secrets."""
@@ -84,7 +88,7 @@ def _read(source: Source) -> Iterator[Document]:
     if isinstance(source, os.PathLike):
         yield from _read_path(Path(source))
     elif isinstance(source, str):
-        yield from read_stream(BytesIO(source.encode()), "<text>")
+        yield from read_text(source, "<text>")
     elif isinstance(source, dict):
         yield from _items(Document(deepcopy(source), "<dict>"))
     elif isinstance(source, list | tuple):
@@ -103,16 +107,22 @@ def read_stream(stream: IO[bytes], name: str) -> Iterator[Document]:
     for data, line, template, repeated in parser.documents():
         release = template.partition("/")[0] if template else name
         for item in _items(Document(data, f"{name}:{line}", release=release)):
-            origin = f"{name}:{parser.line_of(item.data, line)}"
+            item.origin = f"{name}:{parser.line_of(item.data, line)}"
             if template and name.startswith(("<", "/dev/")):
-                origin = template
-            yield replace(item, origin=origin, repeated=repeated)
-            repeated = []
+                item.origin = template
+            item.repeated, repeated = repeated, []  # the first item of a list reports them all
+            yield item
+
+
+def read_text(text: str | bytes, name: str) -> Iterator[Document]:
+    """Every document in the text, with lists unpacked."""
+    return read_stream(BytesIO(text.encode() if isinstance(text, str) else text), name)
 
 
 def read_file(path: Path) -> list[Document]:
     """Every document in the file, with lists unpacked."""
-    _require_rendered(path)
+    if advice := helm.unrendered(path):
+        raise InputError(f"{path}: {advice}")
     try:
         check_size(path.stat().st_size, str(path))
         with path.open("rb") as stream:
@@ -121,11 +131,6 @@ def read_file(path: Path) -> list[Document]:
         raise InputError(f"{path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{error}{helm.template_advice(path)}") from None
-
-
-def _require_rendered(path: Path) -> None:
-    if advice := helm.unrendered(path):
-        raise InputError(f"{path}: {advice}")
 
 
 def walk(folder: Path, seen: set[Path] | None = None) -> Iterator[Path]:
@@ -211,13 +216,12 @@ def read_config(source: Source, kind: str) -> Document:
     documents = list(read(source))
     found = []
     for document in documents:
-        data = document.data if isinstance(document.data, dict) else {}
-        if data.get("kind") == kind:
+        if _kind(document) == kind:
             found.append(document)
-        elif data.get("kind") == "ConfigMap" and isinstance(data.get("data"), dict):
-            for key, text in data["data"].items():
+        elif _kind(document) == "ConfigMap" and isinstance(document.data.get("data"), dict):
+            for key, text in document.data["data"].items():
                 if isinstance(text, str) and kind in text:
-                    inner = read_stream(BytesIO(text.encode()), f"{document.origin}: {key}")
+                    inner = read_text(text, f"{document.origin}: {key}")
                     found += [d for d in inner if _kind(d) == kind]
     if not found and len(documents) == 1 and isinstance(documents[0].data, dict):
         found = [d for d in documents if _kind(d) is None]
@@ -235,4 +239,4 @@ def read_config(source: Source, kind: str) -> Document:
 
 
 def _kind(document: Document) -> Any:
-    return document.data.get("kind") if isinstance(document.data, dict) else None
+    return dig(document.data, "kind")

@@ -68,7 +68,7 @@ def load(
     scope.take_no_time()
     order_equal_volumes(draft)
     start_dispatcher(scope).start(setup.ties)
-    for pod in (document.data for document in draft.of(kinds.POD)):
+    for pod in draft.objects(kinds.POD):
         if can_be_held(pod, scope.provider.profiles):  # a restored one passes no webhook
             pod |= held(pod)
     view.history.note("change", f"loaded a twin of {len(nodes)} nodes")

@@ -15,7 +15,7 @@ from ..descheduler import _policy
 from .growth.grower import Grower
 from .input.inventory import Inventory
 from .load import Setup, load
-from .loading.manifests import autoscale
+from .loading.manifests import GOAL, autoscale
 from .loading.settler import Settler
 from .output.coverage import input_notes
 from .output.findings import unchecked
@@ -71,7 +71,7 @@ class Twin:
     def check(self, *, policy: Any = None, hpa: str = "min", **flags: Any) -> Result:
         """The trials of `k8s-sched check`, on the twin as it stands. Keywords are its flags.
 
-        What a policy, `hpa="max"` or a restart changes stays. Other trials are undone.
+        The changes of `restart`, `policy` and `hpa` are kept. Other trials are undone.
         """
         known = [each.name for each in fields(Flags)]
         for name in flags.keys() - known:
@@ -87,7 +87,7 @@ class Twin:
 
     def _check(self, inventory: Inventory, policy: Any, hpa: str, trials: list[Trial]) -> Result:
         scope, settle = self._scope, Settler(self._scope, carry_on=False)
-        settle("the twin to settle")
+        settle(GOAL)
         for trial in trials:
             trial.validate(scope.view.nodes())
         if hpa == "max":
@@ -109,8 +109,6 @@ class Twin:
 
     def namespace(self, name: str = "default") -> Namespace:
         """One of the loaded namespaces."""
-        if name not in self._scope.view.namespaces:
-            raise InputError(
-                f"The twin has no namespace {name!r}. It has: {some(self._scope.view.namespaces, 10)}"
-            )
+        if name not in (known := self._scope.view.namespaces):
+            raise InputError(f"The twin has no namespace {name!r}. It has: {some(known, 10)}")
         return Namespace(self._scope, name)

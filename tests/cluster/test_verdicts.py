@@ -512,6 +512,29 @@ def test_a_custom_resource_is_tried_as_a_deployment_or_left_unchecked(check):
     assert any("no valid workload: odd/odd" in each for each in unchecked(result).values())
 
 
+def test_what_the_server_refuses_is_named_as_in_the_custom_resource(check):
+    def postgres(name, **spec):
+        spec |= {"instances": 1, "storage": {"size": "1Gi"}}
+        return obj("postgresql.cnpg.io/v1", "Cluster", name, spec=spec)
+
+    def tolerating(name, **fields):
+        return postgres(name, affinity={"tolerations": [{"key": "spot", **fields}]})
+
+    result = check(
+        tolerating("value", operator="Is"),
+        tolerating("type", tolerationSeconds="long"),
+        tolerating("name", efect="NoSchedule"),
+        postgres("quantity", resources={"requests": {"cpu": "lots"}}),
+    )
+
+    said = {each.workload.rpartition("/")[2]: each.message for each in result.warnings}
+    assert "spec.affinity.tolerations[0].operator: Unsupported value" in said["value"]
+    assert " spec.affinity.tolerations.tolerationSeconds of type" in said["type"]
+    assert "spec.affinity.tolerations[0].efect" in said["name"]
+    assert "spec.resources.requests: " in said["quantity"]
+    assert not [text for text in said.values() if "template" in text or "StatefulSet" in text]
+
+
 @pytest.mark.parametrize(("cpu", "found"), [(64, {("web", "pending")}), (2, set())])
 def test_a_manifest_resumes_a_rollout_that_the_snapshot_caught(check, snapshot_of, cpu, found):
     def break_rollout(scope):

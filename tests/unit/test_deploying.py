@@ -14,7 +14,9 @@ from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse.input.adaptation import adapted
 from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.input.remarks import Gap
+from pytest_k8s_sched._rehearse.input.stand_ins import in_own_terms
 from pytest_k8s_sched._rehearse.problems import Invalid
+from pytest_k8s_sched._rehearse.result import Result
 
 HELM, WEIGHT = "helm.sh/hook", "helm.sh/hook-weight"
 ARGO, WAVE = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"
@@ -68,6 +70,14 @@ def test_helm_runs_its_hooks_one_by_one_and_before_the_charts_quota():
 
     assert order(draft) == ["run b", "run c", "run a", "quota web", "run late"]
     assert draft.untried == {Gap.OTHER_HOOKS: ("default/job/never",)}
+
+
+@pytest.mark.parametrize("event", ["test", "test-success"])
+def test_a_helm_test_is_no_workload_of_the_installation(event):
+    draft = loaded(app("web"), obj("v1", "Pod", "probe", {HELM: event}, **pod_spec()))
+
+    assert (order(draft), draft.skipped) == (["web"], {"Pod (Helm test)": 1})
+    assert Result(draft, "1.34.3").coverage() == (1, 1)
 
 
 def test_argo_cd_orders_by_wave_and_waits_for_jobs():
@@ -291,6 +301,32 @@ def test_a_field_of_the_workload_leads_back_to_the_custom_resource(path, there):
     label = "default/cluster/pg"
 
     assert loaded(postgres()).written_at(label, path) == (there and (label, there))
+
+
+@pytest.mark.parametrize(
+    ("resource", "message"),
+    [
+        (postgres(instances="three"), "spec.instances must be a whole number, not text"),
+        (
+            postgres(affinity={"tolerations": ["spot"]}),
+            "spec.affinity.tolerations[0] must be a mapping, not text",
+        ),
+        (
+            obj("batch/v1", "CronJob", "c", jobTemplate=job("j", None, priority="high")),
+            "spec.jobTemplate.spec.template.spec.priority must be a whole number, not text",
+        ),
+    ],
+)
+def test_a_field_of_the_wrong_type_is_named_as_the_user_wrote_it(resource, message):
+    (found,) = loaded(app("web"), resource).findings
+
+    assert found.problem == Invalid(message)
+
+
+def test_a_field_that_only_the_stand_in_has_keeps_its_name():
+    message = 'StatefulSet.apps "pg-instance" is invalid: spec.serviceName: Invalid value'
+
+    assert in_own_terms(loaded(postgres()).fields["default/cluster/pg"], message) == message
 
 
 @pytest.mark.parametrize(

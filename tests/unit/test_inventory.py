@@ -14,6 +14,7 @@ from pytest_k8s_sched._errors import InputError
 from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse.input.adaptation import adapted
 from pytest_k8s_sched._rehearse.input.describe import describe
+from pytest_k8s_sched._rehearse.loading.likeness import likeness, own_result
 
 WEB = owner("Deployment", "web", 2)
 
@@ -123,6 +124,44 @@ def test_neither_describing_nor_adapting_changes_what_it_is_given():
     assert (documents, inventory.documents()) == (before, described)
     with pytest.raises(TypeError):
         inventory.existing["Node", "", "other"] = documents[0]
+
+
+def labelled(name, selected, value, **fields):
+    made = owner("Deployment", name, 2)
+    made["spec"]["selector"] = {"matchLabels": {"app": selected}}
+    made["spec"]["template"]["metadata"] = {"labels": {"app": value}}
+    made["spec"]["template"]["spec"] |= fields
+    return made
+
+
+def test_objects_that_differ_only_in_their_names_share_a_dry_run():
+    web, cart = labelled("web", "web", "web"), labelled("cart", "cart", "cart")
+    nodes = [each.data for each in adapt(describe(read([node("a"), node("b")]))).documents()]
+
+    assert (likeness(web), likeness(nodes[0])) == (likeness(cart), likeness(nodes[1]))
+    assert own_result(web, cart)["spec"] == cart["spec"]
+    assert own_result(*nodes)["status"] == nodes[1]["status"]
+    assert own_result(*nodes)["metadata"]["labels"] == nodes[1]["metadata"]["labels"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        labelled("Cart", "cart", "cart"),
+        labelled("cart", "cart", "other"),
+        labelled("cart", "a cart", "a cart"),
+        labelled("cart", "c" * 64, "c" * 64),
+        labelled("cart", "cart", "cart", dnsPolicy="Operators"),
+    ],
+)
+def test_an_object_that_may_be_invalid_gets_its_own_dry_run(other):
+    assert likeness(other) != likeness(labelled("web", "web", "web"))
+
+
+def test_label_values_count_where_the_server_copies_them():
+    spread = {"topologySpreadConstraints": [{"matchLabelKeys": ["app"]}]}
+
+    assert len({likeness(labelled(name, name, name, **spread)) for name in "ab"}) == 2
 
 
 def test_linked_folders_are_followed_and_read_once(tmp_path):

@@ -11,20 +11,12 @@ from ..._model.exported import is_exported
 from ..._model.labels import UNSAFE_SYSCTLS
 from ..._model.pods import phase_of
 from ..._model.podspec import containers_of, template_of
-from ..._objects import (
-    Obj,
-    annotations_of,
-    controller_of,
-    dig,
-    labels_of,
-    name_of,
-    namespace_of,
-)
+from ..._objects import Obj, annotations_of, controller_of, dig, labels_of, name_of, namespace_of
 from ..._providers.embedded import node_specs
 from ..findings import label_of
 from ..problems import GatesLifted, Paused
 from .ages import keep_ages
-from .essentials import CSI_DRIVER, DEVICE_KINDS, DEVICE_TAINT_RULE
+from .essentials import CSI_DRIVER, DEVICE_KINDS, DEVICE_TAINT_RULE, VOLUME_FIELDS
 from .finished_runs import is_finished_run
 from .inventory import Draft, Inventory, key_of
 from .ownership import reconcile
@@ -36,6 +28,8 @@ from .storage import label_zone, zone_labels
 from .versions import mismatches
 
 ENFORCE = "pod-security.kubernetes.io/enforce"
+_RESTRICTED_POD = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
+_RESTRICTED_CONTAINER = {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
 _INJECTION = (
     *("istio-injection", "istio.io/rev", "sidecar.istio.io/inject", "linkerd.io/inject"),
     *("vault.hashicorp.com/agent-inject", "consul.hashicorp.com/connect-inject"),
@@ -50,15 +44,7 @@ def _adapt(obj: Obj) -> None:
             obj["spec"] = {"selector": spec.get("selector"), "clusterIP": "None"}
         case "PersistentVolume" if is_exported(obj):
             driver = dig(spec, "csi", "driver") or volumes.DRIVER
-            kept = (
-                "capacity",
-                "accessModes",
-                "nodeAffinity",
-                "storageClassName",
-                "volumeMode",
-                "claimRef",
-            )
-            obj["spec"] = {key: spec.get(key) for key in kept}
+            obj["spec"] = {key: spec.get(key) for key in (*VOLUME_FIELDS, "claimRef")}
             obj["spec"]["csi"] = {"driver": driver, "volumeHandle": name_of(obj)}
         case "CSINode":
             for driver in spec.get("drivers") or ():
@@ -85,15 +71,9 @@ def _supply_mounted_volumes(template: Obj) -> None:
 
 def _assume_restricted(template: Obj) -> None:
     """The first snapshots left security contexts out, and their pods were admitted."""
-    template["spec"]["securityContext"] = {
-        "runAsNonRoot": True,
-        "seccompProfile": {"type": "RuntimeDefault"},
-    }
+    template["spec"]["securityContext"] = dict(_RESTRICTED_POD)
     for container in containers_of(template):
-        container.spec["securityContext"] = {
-            "allowPrivilegeEscalation": False,
-            "capabilities": {"drop": ["ALL"]},
-        }
+        container.spec["securityContext"] = dict(_RESTRICTED_CONTAINER)
 
 
 def _open_gates(draft: Draft, obj: Obj, spec: Obj) -> None:
@@ -106,7 +86,7 @@ def _open_gates(draft: Draft, obj: Obj, spec: Obj) -> None:
         draft.warn(GatesLifted([str(dig(gate, "name")) for gate in gates]), obj)
 
 
-def _name_injection(draft: Draft, obj: Obj) -> None:
+def _note_sidecar_injection(draft: Draft, obj: Obj) -> None:
     marked = template_of(obj) or (obj if obj["kind"] == "Namespace" else {})
     marks = labels_of(marked) | annotations_of(marked)
     asks = any(marks.get(key) not in (None, "false", "disabled") for key in _INJECTION)
@@ -114,7 +94,7 @@ def _name_injection(draft: Draft, obj: Obj) -> None:
         draft.leave(Gap.SIDECARS, label_of(obj))
 
 
-def _name_idle(draft: Draft, obj: Obj) -> None:
+def _note_idle(draft: Draft, obj: Obj) -> None:
     if kinds.DEPLOYMENT.matches(obj) and obj["spec"].get("paused"):
         draft.warn(Paused(), obj)
     elif is_exported(obj) or not kinds.makes_pods(obj) or is_finished_run(obj):
@@ -127,12 +107,12 @@ def _name_idle(draft: Draft, obj: Obj) -> None:
 
 def _adapt_nodes(draft: Draft, version: str, size: node_specs.Workers) -> None:
     # What the kubelets allow shows only in the pods that they run.
-    running = (d.data for d in draft.of(kinds.POD) if phase_of(d.data) == "Running")
+    running = (pod for pod in draft.objects(kinds.POD) if phase_of(pod) == "Running")
     lists = (dig(pod, "spec", "securityContext", "sysctls") or () for pod in running)
     sysctls = ",".join(sorted({str(dig(each, "name")) for found in lists for each in found}))
     drivers = [{"name": name_of(obj)} for obj in draft.everything() if CSI_DRIVER.matches(obj)]
     keys = zone_labels(draft.everything())
-    for index, node in enumerate(document.data for document in draft.of(kinds.NODE)):
+    for index, node in enumerate(draft.objects(kinds.NODE)):
         node_specs.complete(node, index, version, size)
         if not is_exported(node):
             label_zone(node, keys)
@@ -158,17 +138,14 @@ def _drop_unserved(draft: Draft, minor: int) -> None:
 
 
 def _adapt_objects(draft: Draft) -> None:
-    restricted = {
-        name_of(document.data)
-        for document in draft.of(kinds.NAMESPACE)
-        if labels_of(document.data).get(ENFORCE) == "restricted"
-    }
+    namespaces = draft.objects(kinds.NAMESPACE)
+    restricted = {name_of(n) for n in namespaces if labels_of(n).get(ENFORCE) == "restricted"}
     for document in draft.documents():
         obj = document.data
         _adapt(obj)
-        _name_injection(draft, obj)
+        _note_sidecar_injection(draft, obj)
         if draft.manifests.get(key_of(obj), document) is document:
-            _name_idle(draft, obj)
+            _note_idle(draft, obj)
         if template := template_of(obj):
             _open_gates(draft, obj, template["spec"])
             if document.snapshot:
@@ -200,8 +177,8 @@ def adapted(
     _adapt_nodes(draft, version, size)
     _drop_unserved(draft, minor)
     # Classes must be there before the existing pods that name them, wherever they were given.
-    for key in [key for key in draft.manifests if not key[1] and key not in draft.existing]:
-        if draft.of(kinds.POD) and key[0] != kinds.VOLUME.name:
+    for key in list(draft.manifests) if draft.of(kinds.POD) else ():
+        if not key[1] and key not in draft.existing and key[0] != kinds.VOLUME.name:
             draft.existing[key] = draft.manifests.pop(key)
     _adapt_objects(draft)
     resolve(draft, profiles)

@@ -1,9 +1,8 @@
 """What HorizontalPodAutoscalers, KEDA and VerticalPodAutoscalers do without any metric."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ..._documents.sources import Document
-from ..._explain.proposals import Path
 from ..._kube import kinds
 from ..._model.controllers import replicas_of
 from ..._model.exported import is_exported
@@ -18,7 +17,7 @@ from .remarks import Gap, Note
 
 _HPA, _KEDA, _VPA = "HorizontalPodAutoscaler", "ScaledObject", "VerticalPodAutoscaler"
 _GROUPS = {_HPA: "autoscaling", _KEDA: "keda.sh", _VPA: "autoscaling.k8s.io"}
-_KEDA_MOST = 100
+_KEDA_MAX = 100
 _KEDA_PAUSED = "autoscaling.keda.sh/paused"
 
 
@@ -31,7 +30,7 @@ def _range(document: Document) -> tuple[int, int]:
     """The fewest and the most replicas. Only KEDA's range can start at 0."""
     spec, keda = document.data.get("spec"), document.data["kind"] == _KEDA
     low, high = ("minReplicaCount", "maxReplicaCount") if keda else ("minReplicas", "maxReplicas")
-    least, most = dig(spec, low) or int(not keda), dig(spec, high) or (_KEDA_MOST if keda else None)
+    least, most = dig(spec, low) or int(not keda), dig(spec, high) or (_KEDA_MAX if keda else None)
     if type(least) is not int or type(most) is not int or not 0 <= least <= most:
         raise document.error(
             f"{document.data['kind']}: spec.{low} and spec.{high} must be whole numbers in order, "
@@ -47,7 +46,7 @@ def _target(draft: Draft, autoscaler: Obj, field: str) -> Obj | None:
     key = kind, namespace_of(autoscaler), name
     label = f"{key[1]}/{kind.lower()}/{name}"
     stand_ins = (each for each in draft.applied() if label_of(each.data) == label)
-    if found := draft.manifests.get(key) or draft.existing.get(key) or next(stand_ins, None):
+    if found := draft.find(key) or next(stand_ins, None):
         obj: Obj = found.data
         return obj if kinds.makes_pods(obj) and not kinds.POD.matches(obj) else None
     if autoscaler["kind"] == _VPA:
@@ -111,21 +110,13 @@ def _resize(draft: Draft, vpa: Obj) -> None:
         if index < 0 or container.role != "container" or policies[index].get("mode") == "Off":
             continue
         for name in _raised(container.spec, policies[index]):
-            path: Path = (
-                "spec",
-                "template",
-                "spec",
-                *container.path,
-                "resources",
-                "requests",
-                name,
-            )
+            path = ("spec", "template", "spec", *container.path, "resources", "requests", name)
             fields = draft.fields.setdefault(label, {(): (label, ())})
             fields[path] = label_of(vpa), (*where, index, "minAllowed", name)
             draft.note(Note.RAISED_REQUESTS, [label])
 
 
-def apply_autoscalers(draft: Draft, autoscalers: Sequence[Document]) -> None:
+def apply_autoscalers(draft: Draft) -> None:
     """Bring each workload within the bounds of its autoscalers."""
     for key, document in draft.manifests.items():
         obj, old = document.data, draft.existing.get(key)
@@ -133,7 +124,7 @@ def apply_autoscalers(draft: Draft, autoscalers: Sequence[Document]) -> None:
         kept = dig(old.data, "spec", "replicas") if old and is_exported(old.data) else None
         if kept is not None and obj["spec"].get("replicas") is None:
             obj["spec"]["replicas"] = kept
-    scalers = {}
+    autoscalers, scalers = [each for each in draft.replaced if is_autoscaler(each.data)], {}
     # A manifest's autoscaler replaces the one that exists.
     for document in sorted(autoscalers, key=lambda each: not is_exported(each.data)):
         with draft.rejecting(document):

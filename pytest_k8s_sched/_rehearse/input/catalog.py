@@ -4,9 +4,11 @@ import re
 from collections.abc import Collection
 from difflib import get_close_matches
 
+from ..._documents.nested import entries, list_at
 from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._objects import Obj, dig, suggestion
+from .essentials import CSI_DRIVER, DEVICE_KINDS, LOADED
 from .remarks import Gap
 
 # The groups of Kubernetes itself, with every kind that they have or had.
@@ -62,15 +64,15 @@ _POD_SIGNS = {
     *("replicas", "instances", "count", "template", "podTemplate", "image", "containers"),
     *("requests", "nodeSelector", "tolerations", "affinity"),
 }
+_EARLY_DEVICES = ("resource.k8s.io/v1alpha", "resource.k8s.io/v1beta")
 _POLICY_ENGINES = ("kyverno.io", "gatekeeper.sh", "kubewarden.io")
-_POD_RESOURCES = {"*", "*/*", "pods", "pods/*", "pods/eviction", "pods/binding", "cronjobs"} | {
-    kind.plural for kind in kinds.CONTROLLERS
-}
+_POD_RESOURCES = {"pods", "pods/*", "pods/eviction", "pods/binding", "cronjobs"}
+_POD_RESOURCES |= {kind.plural for kind in kinds.CONTROLLERS}
 _WEBHOOKS = {
     "MutatingWebhookConfiguration": Gap.MUTATION,
     "ValidatingWebhookConfiguration": Gap.VALIDATION,
 }
-_BEARING = ("CSIStorageCapacity", "PodSecurityPolicy", "Workload", "Binding")
+_BEARING_ON_PODS = ("CSIStorageCapacity", "PodSecurityPolicy", "Workload", "Binding")
 _CONFIGURATIONS = {
     "KubeSchedulerConfiguration": Gap.SCHEDULER_CONFIG,
     "DeschedulerPolicy": Gap.DESCHEDULER_POLICY,
@@ -86,6 +88,11 @@ _SECRET_NAMES = {
 def group_of(obj: Obj) -> str:
     """Its API group, which is empty for the core group."""
     return str(obj.get("apiVersion")).rpartition("/")[0]
+
+
+def group_kind(obj: Obj) -> tuple[str, str]:
+    """Its API group and its kind."""
+    return group_of(obj), obj["kind"]
 
 
 def is_built_in(obj: Obj) -> bool:
@@ -119,42 +126,52 @@ def require_spelling(document: Document, defined: Collection[str]) -> None:
     raise document.error(f"{obj['apiVersion']} has no kind {name}{hint}")
 
 
-def _items(holder: object, key: str) -> list[object]:
-    return found if isinstance(found := dig(holder, key), list) else []
+def _is_early_device(obj: Obj) -> bool:
+    return obj["kind"] in DEVICE_KINDS and str(obj.get("apiVersion")).startswith(_EARLY_DEVICES)
+
+
+def loaded_as(document: Document) -> kinds.Kind | None:
+    """Its kind, if the twin holds it. Raises InputError if it has the wrong version."""
+    obj = document.data
+    kind = LOADED.get(obj["kind"])
+    if not kind or group_of(obj) != kind.group or _is_early_device(obj):
+        return None
+    if kind is kinds.SERVICE and not dig(obj, "spec", "selector"):
+        return None
+    if kind is CSI_DRIVER and not dig(obj, "spec", "preventPodSchedulingIfMissing"):
+        return None
+    # Charts pick the old version of a PodDisruptionBudget when rendered without a cluster.
+    if (version := obj["apiVersion"]) != kind.api_version and kind is not kinds.BUDGET:
+        raise document.error(f"a {kind.name} needs apiVersion {kind.api_version}, not {version}")
+    return kind
+
+
+def _has_rule_for(obj: Obj, groups: set[str], resources: set[str]) -> bool:
+    """Whether a rule of a webhook or an admission policy names one of each."""
+    return any(
+        set(map(str, list_at(rule, "resources"))) & {"*", "*/*", *resources}
+        and set(map(str, list_at(rule, "apiGroups") or [""])) & {"*", *groups}
+        for holder in [*list_at(obj, "webhooks"), dig(obj, "spec", "matchConstraints")]
+        for rule in list_at(holder, "rules") or list_at(holder, "resourceRules")
+    )
 
 
 def touches_pods(obj: Obj) -> bool:
     """Whether the rules of a webhook or an admission policy match pods or their controllers."""
-    holders = [*_items(obj, "webhooks"), dig(obj, "spec", "matchConstraints")]
-    return any(
-        set(map(str, _items(rule, "resources"))) & _POD_RESOURCES
-        and set(map(str, _items(rule, "apiGroups") or [""])) & {"", "*", "apps", "batch"}
-        for holder in holders
-        for rule in _items(holder, "rules") or _items(holder, "resourceRules")
-    )
+    return _has_rule_for(obj, {"", "apps", "batch"}, _POD_RESOURCES)
 
 
 def matches_custom(policy: Obj, resource: Obj) -> bool:
     """Whether a rule of the admission policy matches the custom resource, by its likely plural."""
     stem = resource["kind"].lower().removesuffix("y")
-    names = {"*", "*/*", *(stem + ending for ending in ("", "s", "es", "ys", "ies"))}
-    return any(
-        set(map(str, _items(rule, "resources"))) & names
-        and set(map(str, _items(rule, "apiGroups"))) & {"*", group_of(resource)}
-        for rule in _items(dig(policy, "spec", "matchConstraints"), "resourceRules")
-    )
+    plurals = {stem + ending for ending in ("", "s", "es", "ys", "ies")}
+    return _has_rule_for(policy, {group_of(resource)}, plurals)
 
 
 def secret_of(obj: Obj) -> str | None:
     """The name of the Secret that the object stands for, if any."""
     path = _SECRET_NAMES.get(obj["kind"])
     return str(dig(obj, *path) or obj["metadata"].get("name")) if path else None
-
-
-def _shows_pods(value: object) -> bool:
-    if isinstance(value, dict):
-        return not _POD_SIGNS.isdisjoint(value) or any(map(_shows_pods, value.values()))
-    return isinstance(value, list) and any(map(_shows_pods, value))
 
 
 def gap_of(obj: Obj) -> Gap | None:
@@ -165,15 +182,19 @@ def gap_of(obj: Obj) -> Gap | None:
     for kind, gap in _CONFIGURATIONS.items():
         if name == kind or any(re.search(rf"""kind["']?:\s*["']?{kind}""", t) for t in texts):
             return gap
+    if _is_early_device(obj):
+        return Gap.DEVICES
     if is_built_in(obj):
         if name in _WEBHOOKS:
             return _WEBHOOKS[name] if touches_pods(obj) else None
         limits = name == "CSIDriver" and dig(obj, "spec", "storageCapacity")
-        return Gap.UNKNOWN_KIND if limits or name in _BEARING or name not in _HOMES else None
+        bears = limits or name in _BEARING_ON_PODS or name not in _HOMES
+        return Gap.UNKNOWN_KIND if bears else None
     if name in _RENDERERS.get(group, ()):
         return Gap.NOT_RENDERED
     if group.endswith(_POLICY_ENGINES) or name == "Gateway":  # whose controller may start a proxy
         return Gap.UNKNOWN_KIND
     if group.endswith(_PODLESS_GROUPS) or _PODLESS_KINDS.search(name):
         return None
-    return Gap.OPERATOR_PODS if _shows_pods(obj.get("spec")) else Gap.UNKNOWN_KIND
+    shows_pods = any(key in _POD_SIGNS for key, _ in entries(obj.get("spec")))
+    return Gap.OPERATOR_PODS if shows_pods else Gap.UNKNOWN_KIND

@@ -7,64 +7,35 @@ from ..._documents.shapes import checked
 from ..._documents.sources import Document
 from ..._errors import InputError
 from ..._kube import kinds
-from ..._model.controllers import adopts, min_available
+from ..._model.controllers import adopts, is_job_over, min_available
 from ..._model.exported import is_exported
 from ..._model.pods import node_of
-from ..._objects import (
-    Obj,
-    controller_of,
-    dig,
-    grouped,
-    is_terminating,
-    labels_of,
-    name_of,
-    namespace_of,
-)
+from ..._objects import controller_of, dig, is_terminating, labels_of, name_of, namespace_of
 from ..findings import Finding, label_of
 from ..growth.reading import add_growing, describes_growth
 from ..problems import Duplicate, RepeatedKey, WrongCount
 from . import autoscalers, catalog, finished_runs, operators, order, policies, pools, workloads
-from .essentials import CSI_DRIVER, DEVICE_KINDS, FIRST_KINDS, LOADED
+from .essentials import FIRST_KINDS
 from .inventory import Draft, Inventory, copy_of, key_of, owner_key
 from .remarks import Gap
 
-_EARLY_DEVICES = ("resource.k8s.io/v1alpha", "resource.k8s.io/v1beta")
 _RELEASE_LABELS = ("app.kubernetes.io/instance", "helm.toolkit.fluxcd.io/name")
 
 
-def _loaded_as(document: Document) -> kinds.Kind | None:
-    obj = document.data
-    if not (kind := LOADED.get(obj["kind"])) or catalog.group_of(obj) != kind.group:
-        return None
-    if kind.name in DEVICE_KINDS and obj["apiVersion"].startswith(_EARLY_DEVICES):
-        return None
-    if kind is kinds.SERVICE and not dig(obj, "spec", "selector"):
-        return None
-    if kind is CSI_DRIVER and not dig(obj, "spec", "preventPodSchedulingIfMissing"):
-        return None
-    if obj["apiVersion"] != kind.api_version:
-        if kind is not kinds.BUDGET:  # charts pick its old version when rendered without a cluster
-            raise document.error(
-                f"a {kind.name} needs apiVersion {kind.api_version}, not {obj['apiVersion']}"
-            )
-        obj["apiVersion"] = kind.api_version
-    return kind
-
-
 def _pass_over(draft: Draft, document: Document) -> None:
+    """Record an object that does not reach the twin."""
     obj = document.data
     draft.unloaded[key_of(obj)] = document
     if secret := catalog.secret_of(obj):
         draft.unloaded["Secret", namespace_of(obj), secret] = document
-    if obj["kind"] in DEVICE_KINDS and obj["apiVersion"].startswith(_EARLY_DEVICES):
-        draft.leave(Gap.DEVICES, label_of(obj))
-    elif gap := catalog.gap_of(obj):
+    if gap := catalog.gap_of(obj):
         draft.leave(gap, label_of(obj))
     elif not policies.is_policy(obj):
         draft.skipped["Service (no selector)" if obj["kind"] == "Service" else obj["kind"]] += 1
 
 
 def _identify(document: Document, index: int, namespace: str | None) -> None:
+    """Give it a name and a namespace. The namespace is None for a cluster-scoped kind."""
     metadata = document.data["metadata"]
     if not metadata.get("name"):
         if not metadata.get("generateName"):
@@ -74,7 +45,8 @@ def _identify(document: Document, index: int, namespace: str | None) -> None:
     metadata.pop("managedFields", None)
 
 
-def _file(draft: Draft, document: Document) -> None:
+def _store(draft: Draft, document: Document) -> None:
+    """Add it to the existing objects or to the manifests."""
     obj = document.data
     exists = obj["kind"] in ("Node", "Namespace") or (obj["kind"] == "Pod" and node_of(obj))
     part = draft.existing if exists or is_exported(obj) else draft.manifests
@@ -99,18 +71,17 @@ def _read_snapshots(draft: Draft, documents: list[Document]) -> None:
 
 def _choose_sides(draft: Draft) -> None:
     """Decide what exists already: a controller does if its pods do."""
-    pods = [document.data for document in draft.of(kinds.POD)]
-    orphans = grouped((pod for pod in pods if not controller_of(pod)), namespace_of)
+    orphans = draft.orphans()
     for key, document in list(draft.manifests.items()):
         near = orphans.get(key[1], ())
         if key not in draft.existing and any(adopts(document.data, pod) for pod in near):
             draft.existing[key] = draft.manifests.pop(key)
-    if pods or draft.complete_kinds:
+    if draft.of(kinds.POD) or draft.complete_kinds:
         return
     # Exported without any pod, they are manifests like the others.
-    for document in draft.of(*kinds.CONTROLLERS):
-        key, obj = key_of(document.data), document.data
-        if not controller_of(obj) and key not in draft.manifests and not workloads.is_over(obj):
+    for obj in draft.objects(*kinds.CONTROLLERS):
+        key, is_over = key_of(obj), kinds.JOB.matches(obj) and is_job_over(obj)
+        if not controller_of(obj) and key not in draft.manifests and not is_over:
             draft.manifests[key] = draft.existing.pop(key)
         elif (owner := owner_key(obj)) and owner[0] == "Deployment" and draft.has(owner):
             del draft.existing[key]
@@ -127,16 +98,14 @@ class _Sorter:
         self._custom: list[Document] = []
         self.hooks: list[Document] = []
 
-    def _is_declared(self, obj: Obj) -> bool:
-        return (catalog.group_of(obj), obj["kind"]) in self._declared
-
     def add(self, source: Document, index: int, *, made: bool = False) -> None:
         """Sort a copy of the document. One that is `made` stands in for a custom resource."""
         draft = self._draft
         catalog.require_spelling(source, self._defined)
-        document = replace(source, data=source.data | {"metadata": dict(source.data["metadata"])})
-        obj, kind = document.data, _loaded_as(document)
-        custom = not made and (self._is_declared(obj) or workloads.is_replicated(obj))
+        kind, obj = catalog.loaded_as(source), source.data
+        obj = obj | (kind.header if kind else {}) | {"metadata": dict(obj["metadata"])}
+        document, declared = replace(source, data=obj), catalog.group_kind(obj) in self._declared
+        custom = not made and (declared or workloads.is_replicated(obj))
         if not (kind or custom or workloads.is_cron_job(obj) or autoscalers.is_autoscaler(obj)):
             if not obj["apiVersion"].startswith("admissionregistration."):
                 obj["metadata"]["namespace"] = namespace_of(obj) or self._namespace
@@ -157,7 +126,7 @@ class _Sorter:
         elif not is_exported(obj) and order.is_hook(obj):
             self.hooks.append(document)
         elif not (kind is kinds.POD and is_terminating(obj) and not node_of(obj)):
-            _file(draft, document)  # a pod that is left out holds nothing, and nobody counts it
+            _store(draft, document)  # such a pod holds nothing, and nobody counts it
         return None
 
     def add_stand_ins(self) -> None:
@@ -166,7 +135,7 @@ class _Sorter:
         has_pods = bool(draft.of(kinds.POD))
         for document in (d for d in self._custom if not (has_pods and is_exported(d.data))):
             with draft.rejecting(document):
-                if self._is_declared(document.data):
+                if catalog.group_kind(document.data) in self._declared:
                     made = list(operators.made_by_operator(draft, document, self._declared))
                 else:
                     made = workloads.as_deployment(draft, document)
@@ -174,24 +143,20 @@ class _Sorter:
                     self.add(each, 0, made=True)
 
 
-def _is_helms(obj: Obj) -> bool:
-    return kinds.makes_pods(obj) and labels_of(obj).get("app.kubernetes.io/managed-by") == "Helm"
-
-
 def _credit_rendered_releases(draft: Draft) -> None:
     """A renderer may print a HelmRelease along with its workloads, which carry its name."""
-    by_helm = (each.data for each in draft.applied() if _is_helms(each.data))
-    rendered = {
-        (namespace_of(o), labels_of(o).get(key)) for o in by_helm for key in _RELEASE_LABELS
-    }
-    left = list(draft.untried.pop(Gap.NOT_RENDERED, ()))
+    rendered: set[tuple[str, str | None]] = set()
+    for obj in (each.data for each in draft.applied() if kinds.makes_pods(each.data)):
+        if labels_of(obj).get("app.kubernetes.io/managed-by") == "Helm":
+            rendered.update((namespace_of(obj), labels_of(obj).get(key)) for key in _RELEASE_LABELS)
+    left = draft.untried.pop(Gap.NOT_RENDERED, ())
     for obj in (each.data for key, each in draft.unloaded.items() if key[0] == "HelmRelease"):
         home = dig(obj, "spec", "targetNamespace") or namespace_of(obj)
         name = dig(obj, "spec", "releaseName") or name_of(obj)
         if (str(home), str(name)) in rendered:
-            left = [label for label in left if label != label_of(obj)]
+            left = tuple(label for label in left if label != label_of(obj))
     if left:
-        draft.untried[Gap.NOT_RENDERED] = tuple(left)
+        draft.untried[Gap.NOT_RENDERED] = left
 
 
 def _require_something(draft: Draft) -> None:
@@ -230,12 +195,10 @@ def describe(documents: Iterable[Document], namespace: str = "default") -> Inven
     sorter.add_stand_ins()
     _choose_sides(draft)
     order.arrange(draft, sorter.hooks)
-    workloads.arrange_runs(draft, [d for d in draft.replaced if workloads.is_cron_job(d.data)])
+    workloads.arrange_runs(draft)
     _credit_rendered_releases(draft)
     finished_runs.leave_finished_runs(draft)
-    autoscalers.apply_autoscalers(
-        draft, [each for each in draft.replaced if autoscalers.is_autoscaler(each.data)]
-    )
+    autoscalers.apply_autoscalers(draft)
     policies.add_policies(draft)
     _require_something(draft)
     return draft.frozen()

@@ -51,6 +51,7 @@ _METADATA = _keep(
     annotations=_annotations,
     ownerReferences=_keep("apiVersion kind name uid controller"),
 )
+VOLUME_FIELDS = _keep("capacity accessModes nodeAffinity storageClassName volumeMode")
 _CLAIM = _keep("accessModes resources selector storageClassName volumeMode volumeName")
 _CLAIM_TEMPLATE = {"metadata": _keep("name labels"), "spec": _CLAIM}
 _SECURITY = _keep(  # what Pod Security judges
@@ -132,11 +133,7 @@ SHAPES: dict[kinds.Kind, Obj] = {
     ),
     kinds.CSI_NODE: {"spec": {"drivers": _keep("name topologyKeys allocatable")}},
     kinds.VOLUME: {
-        "spec": _keep(
-            "capacity accessModes nodeAffinity storageClassName volumeMode",
-            claimRef=_keep("namespace name"),
-            csi=_keep("driver"),
-        )
+        "spec": VOLUME_FIELDS | {"claimRef": _keep("namespace name"), "csi": _keep("driver")}
     },
     kinds.CLAIM: {"spec": _CLAIM},
     kinds.SERVICE: {"spec": _keep("selector")},

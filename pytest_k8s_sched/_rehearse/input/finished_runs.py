@@ -1,4 +1,4 @@
-"""The finished pods that CronJobs and hooks leave on a cluster. A budget counts them too."""
+"""The finished pods that CronJobs and hooks leave on a cluster. A PDB counts them too."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +18,7 @@ from ..._objects import (
     title_of,
 )
 from ..findings import label_of
-from .inventory import Draft, key_of
+from .inventory import WRONG_SHAPE, Draft, key_of
 from .remarks import Note
 
 _MARK = "k8s-sched.io/finished-run"
@@ -35,6 +35,7 @@ def _stays(job: Obj, source: Obj) -> bool:
 
 
 def is_finished_run(owner: Obj) -> bool:
+    """Whether it is a Job or a pod that this module made."""
     return _MARK in labels_of(owner)
 
 
@@ -58,15 +59,13 @@ def _finished_run(run: Obj, number: int) -> tuple[Obj, Obj]:
 
 
 def leave_finished_runs(draft: Draft) -> None:
-    """Only under a budget, since they bear on nothing else."""
+    """Add a finished Job and pod for each run that a PDB selects. They bear on nothing else."""
     budgets = grouped(filter(kinds.BUDGET.matches, draft.everything()), namespace_of)
     runs: dict[str, Document] = {}
     for document in (each for run in draft.runs for each in run.documents):
         run = document.data
         if kinds.JOB.matches(run) and _stays(run, draft.sources[label_of(run)].data):
-            with suppress(
-                LookupError, TypeError, AttributeError
-            ):  # the server will say what is amiss
+            with suppress(*WRONG_SHAPE):  # the API server will say what is amiss
                 if covering(budgets.get(namespace_of(run), ()), _finished_run(run, 0)[1]):
                     runs[label_of(run)] = document
     for number, document in enumerate(runs.values()):

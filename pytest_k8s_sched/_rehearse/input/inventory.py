@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ..._documents.sources import Document
 from ..._errors import InputError
@@ -17,12 +17,16 @@ from ..._providers.embedded.pools import Pool
 from ..findings import Finding, label_of
 from ..problems import Invalid, Problem
 from .remarks import Gap, Note
+from .stand_ins import Field, FieldMap, written_at
 
 if TYPE_CHECKING:
     from ..growth.pools import GrowingPool
 
 Key = tuple[str, str, str]  # kind, namespace, name
-Field = tuple[str, Path]  # an object's label, and a path in it
+# What reading an object raises where the API server has not yet validated it.
+WRONG_SHAPE = (AttributeError, LookupError, TypeError)
+# Every result would rest on these, so an invalid one ends the run.
+_INDISPENSABLE = ("Node", "Pool", "NodePool", "Operator")
 
 
 def key_of(obj: Obj) -> Key:
@@ -34,6 +38,12 @@ def owner_key(obj: Obj) -> Key | None:
     """The key of the object's controller, if it has one."""
     owner = controller_of(obj)
     return (owner.get("kind", ""), namespace_of(obj), owner.get("name", "")) if owner else None
+
+
+def add_metadata(obj: Obj, part: Literal["labels", "annotations"], values: Obj) -> None:
+    """Add labels or annotations to an object or a pod template."""
+    metadata = obj["metadata"] = obj.get("metadata") or {}
+    metadata[part] = (metadata.get(part) or {}) | values
 
 
 def _copy(value: Any) -> Any:
@@ -66,18 +76,12 @@ class Turn:
     argo: bool = field(default=False, compare=False)
 
 
-class RunOnce(NamedTuple):
-    """Jobs and pods that must fit together, and then end."""
-
-    turn: Turn
-    documents: Sequence[Document]
-
-
 class Phase(NamedTuple):
     """Objects that are applied together. The next phase starts once they are at rest."""
 
+    turn: Turn
     documents: Sequence[Document]
-    ends: bool = False  # they are a `RunOnce`
+    ends: bool = False  # they are Jobs and pods that must fit together, and then end
     scales: bool = False  # it is the last one of the sync, after which autoscalers act
 
 
@@ -87,12 +91,12 @@ class Inventory:
 
     existing: Mapping[Key, Document]  # restored as they were
     manifests: Mapping[Key, Document]  # then applied, as kubectl would
-    runs: Sequence[RunOnce]  # hooks, and one run of each CronJob
+    runs: Sequence[Phase]  # hooks, and one run of each CronJob
     turns: Mapping[Key, Turn]  # of the objects of releases that have hooks or sync waves
     policies: Sequence[Sequence[Document]]  # each admission policy, its parameters and bindings
     ranges: Mapping[Key, tuple[int, int]]  # of the autoscalers, by the workload that they scale
     sources: Mapping[str, Document]  # as given, by label_of
-    fields: Mapping[str, Mapping[Path, Field | None]]  # see `written_at`
+    fields: Mapping[str, FieldMap]  # of the stand-ins, by label_of
     pools: Mapping[str, Pool]  # whose nodes are among the existing
     growing: Sequence["GrowingPool"]
     complete_kinds: Collection[str]  # of which a snapshot shows every object
@@ -110,6 +114,15 @@ class Inventory:
         """The existing objects of these kinds."""
         names = {kind.name for kind in wanted}
         return [document for key, document in self.existing.items() if key[0] in names]
+
+    def objects(self, *wanted: kinds.Kind) -> list[Obj]:
+        """The same, without their origins."""
+        return [document.data for document in self.of(*wanted)]
+
+    def orphans(self) -> dict[str, list[Obj]]:
+        """The existing pods that have no controller, by namespace."""
+        pods = self.objects(kinds.POD)
+        return grouped((pod for pod in pods if not controller_of(pod)), namespace_of)
 
     def applied(self) -> list[Document]:
         """The manifests, hooks and runs of CronJobs."""
@@ -129,30 +142,29 @@ class Inventory:
         waves = grouped(self.manifests.values(), turn_of)
         waves.setdefault(Turn(), [])
         last = max(turn for turn in waves if turn.stage is Stage.SYNC)
-        timed = [(turn, Phase(each, scales=turn == last)) for turn, each in waves.items()]
-        timed += [(run.turn, Phase(run.documents, ends=True)) for run in self.runs]
-        timed.sort(key=lambda pair: pair[0])
-        return [phase for _, phase in timed if phase.documents or phase.scales]
+        phases = [Phase(turn, each, scales=turn == last) for turn, each in waves.items()]
+        phases = sorted([*phases, *self.runs], key=lambda phase: phase.turn)
+        return [phase for phase in phases if phase.documents or phase.scales]
 
     def documents(self) -> list[Document]:
         """All that reaches the twin."""
         return [*self.existing.values(), *self.applied()]
 
     def everything(self) -> list[Obj]:
-        """The objects of those."""
+        """The objects of `documents()`."""
         return [document.data for document in self.documents()]
 
     def has(self, key: Key) -> bool:
         """Whether that object exists, or is applied."""
         return key in self.existing or key in self.manifests
 
+    def find(self, key: Key) -> Document | None:
+        """The manifest with that key, or else the existing object."""
+        return self.manifests.get(key) or self.existing.get(key)
+
     def written_at(self, label: str, path: Path) -> Field | None:
         """Where the user sets that field of an object on the twin. None if there is no such place."""
-        known = self.fields.get(label, {(): (label, ())})
-        size = next((n for n in range(len(path), -1, -1) if path[:n] in known), None)
-        if size is None or not (found := known[path[:size]]):
-            return None
-        return found[0], (*found[1], *path[size:])
+        return written_at(self.fields[label], path) if label in self.fields else (label, path)
 
     def invalid(self) -> list[Finding]:
         """The findings about objects that were left out as bad input."""
@@ -160,13 +172,13 @@ class Inventory:
 
     def require_valid(self) -> None:
         """Raise InputError if any object was left out as bad input."""
-        errors = (
-            ":".join(str(part) for part in (each.file, each.line) if part) + f": {problem.message}"
-            for each in self.invalid()
-            if isinstance(problem := each.problem, Invalid)
-        )
-        if text := "\n".join(each.removeprefix(": ") for each in errors):
-            raise InputError(text)
+        lines = []
+        for each in self.invalid():
+            place = ":".join(str(part) for part in (each.file, each.line) if part)
+            if isinstance(problem := each.problem, Invalid):
+                lines.append(f"{place}: {problem.message}" if place else problem.message)
+        if lines:
+            raise InputError("\n".join(lines))
 
 
 @dataclass(frozen=True)
@@ -175,7 +187,7 @@ class Draft(Inventory):
 
     existing: dict[Key, Document] = field(default_factory=dict)
     manifests: dict[Key, Document] = field(default_factory=dict)
-    runs: list[RunOnce] = field(default_factory=list)
+    runs: list[Phase] = field(default_factory=list)
     turns: dict[Key, Turn] = field(default_factory=dict)
     policies: list[list[Document]] = field(default_factory=list)
     ranges: dict[Key, tuple[int, int]] = field(default_factory=dict)
@@ -203,7 +215,7 @@ class Draft(Inventory):
             (part.extend if isinstance(part, list) else part.update)(getattr(inventory, each.name))
         for keyed in (draft.existing, draft.manifests):
             keyed.update({key: copy_of(document) for key, document in keyed.items()})
-        draft.runs[:] = [RunOnce(turn, list(map(copy_of, group))) for turn, group in draft.runs]
+        draft.runs[:] = [r._replace(documents=list(map(copy_of, r.documents))) for r in draft.runs]
         return draft
 
     def frozen(self) -> Inventory:
@@ -215,42 +227,38 @@ class Draft(Inventory):
         return Inventory(*(read_only(getattr(self, each.name)) for each in fields(self)))
 
     def note(self, note: Note, names: Iterable[str]) -> None:
-        """Say where the twin differs, if there is any name to say it of."""
+        """Record that the twin differs from its input in that way for these objects, if any."""
         if unique := tuple(dict.fromkeys([*self.notes.get(note, ()), *names])):
             self.notes[note] = unique
 
     def leave(self, gap: Gap, name: str) -> None:
-        """Say that something about that object is not checked."""
+        """Record that something about that object is not checked."""
         if name not in (names := self.untried.get(gap, ())):
             self.untried[gap] = (*names, name)
 
-    def reject(self, document: Document, error: Exception) -> None:
+    def reject(self, document: Document, error: object) -> None:
         """Leave an invalid object out, so that the others can still be tried."""
         label = ""
-        with suppress(AttributeError, LookupError, TypeError):  # it may have any shape
+        with suppress(*WRONG_SHAPE):
             label = label_of(document.data)
             self.withdraw(document.data)
-        problem = Invalid(str(error).removeprefix(f"{document.origin}: "))
+        problem = Invalid(document.cause_of(error))
         self.findings.append(Finding(problem, label, file=document.file, line=document.line))
 
     def withdraw(self, obj: Obj) -> None:
         """Do not apply the object."""
         self.manifests.pop(key := key_of(obj), None)
-        for index, (turn, group) in enumerate(self.runs):
-            self.runs[index] = RunOnce(turn, [each for each in group if key_of(each.data) != key])
+        for index, run in enumerate(self.runs):
+            rest = [each for each in run.documents if key_of(each.data) != key]
+            self.runs[index] = run._replace(documents=rest)
 
     @contextmanager
     def rejecting(self, document: Document) -> Iterator[None]:
-        """Reject the document if the block raises InputError. Without its nodes, no twin is true."""
+        """Reject the document if the block raises InputError."""
         try:
             yield
         except InputError as error:
-            if document.snapshot or dig(document.data, "kind") in (
-                "Node",
-                "Pool",
-                "NodePool",
-                "Operator",
-            ):
+            if document.snapshot or dig(document.data, "kind") in _INDISPENSABLE:
                 raise
             self.reject(document, error)
 

@@ -1,12 +1,10 @@
 """Custom resources as the workloads that their operators would make."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..._documents.shapes import checked
 from ..._documents.sources import Document, read_file
 from ..._errors import InputError
 from ..._kube import kinds
@@ -25,9 +23,10 @@ from ..._model.resources.quantity import amounts
 from ..._objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of, title_of
 from ..findings import label_of
 from ..problems import Invalid
-from .catalog import group_of, is_built_in
-from .inventory import Draft, Key, key_of, owner_key
+from .catalog import group_kind, is_built_in
+from .inventory import Draft, Key, add_metadata, key_of, owner_key
 from .remarks import Gap, Note
+from .stand_ins import stand_in
 from .templates import fill, near_misses, require_known_names
 
 _HEADER = {"apiVersion": "k8s-sched.io/v1", "kind": "Operator"}
@@ -36,7 +35,7 @@ Declarations = Mapping[tuple[str, str], Sequence[Obj]]  # templates, by group an
 
 def is_declaration(document: Document) -> bool:
     """Whether it is an Operator of our own group."""
-    return all(document.data[key] == value for key, value in _HEADER.items())
+    return bool(_HEADER.items() <= document.data.items())
 
 
 def _parsed(document: Document) -> tuple[tuple[str, str], Sequence[Obj]]:
@@ -65,6 +64,8 @@ def _shipped() -> Declarations:
 
 def declarations(documents: Sequence[Document]) -> Declarations:
     """Ours, and those among the documents, which replace ours for the same kind."""
+    if all(is_built_in(each.data) for each in documents):  # spares reading ours
+        return {}
     return {**_shipped(), **dict(map(_parsed, filter(is_declaration, documents)))}
 
 
@@ -73,7 +74,7 @@ def complete(workload: Obj) -> None:
     spec, template = workload["spec"], workload["spec"]["template"]
     labels = labels_of(template) | (dig(spec, "selector", "matchLabels") or {})
     labels = labels or {"k8s-sched.io/of": name_of(workload)[:63].rstrip("-.")}
-    template["metadata"] = (template.get("metadata") or {}) | {"labels": labels}
+    add_metadata(template, "labels", labels)
     if not kinds.JOB.matches(workload):
         spec.setdefault("selector", {"matchLabels": labels})
         template["spec"].pop("restartPolicy", None)
@@ -85,16 +86,13 @@ def complete(workload: Obj) -> None:
 def made_by_operator(draft: Draft, document: Document, known: Declarations) -> Iterator[Document]:
     """The objects that the custom resource's operator would make."""
     resource, label = document.data, label_of(document.data)
-    templates = known[group_of(resource), resource["kind"]]
+    templates = known[group_kind(resource)]
     for written, read in near_misses(templates, resource):
         draft.warn(Invalid(f"it sets {written}, but its declaration reads {read}"), resource)
-    made = [
-        (checked(replace(document, data=obj)), sources)
-        for template in templates
-        for obj, sources in fill(template, resource)
-    ]
+    filled = (pair for template in templates for pair in fill(template, resource, label))
+    made = [(stand_in(document, obj, fields), fields) for obj, fields in filled]
     several = sum(each.data["kind"] in kinds.CONTROLLER_NAMES for each, _ in made) > 1
-    for each, sources in made:
+    for each, fields in made:
         obj, metadata = each.data, each.data["metadata"]
         metadata.setdefault("name", f"{name_of(resource)}-{resource['kind'].lower()}")
         metadata["namespace"] = namespace_of(resource)
@@ -103,14 +101,11 @@ def made_by_operator(draft: Draft, document: Document, known: Declarations) -> I
             part = f":{name_of(obj)}" if several else ""
             metadata["annotations"][STANDS_FOR] = title_of(resource) + part
             complete(obj)
-            template = obj["spec"]["template"]
-            template["metadata"]["annotations"] = annotations_of(template) | {OPERATED: "true"}
+            add_metadata(obj["spec"]["template"], "annotations", {OPERATED: "true"})
             draft.declared.add(label_of(obj))
         if template_of(obj):
             draft.sources[label_of(obj)] = draft.sources[label]
-        draft.fields[label_of(obj)] = {
-            path: (label, at) if at else None for path, at in sources.items()
-        }
+        draft.fields[label_of(obj)] = dict(fields)
         yield each
 
 
@@ -141,7 +136,7 @@ def replace_running(draft: Draft, resource: Obj, made: Sequence[Document]) -> li
     Pods of the resource that run already stay if they are as it says. Otherwise they are removed.
     """
     workloads = [each for each in made if each.data["kind"] in kinds.CONTROLLER_NAMES]
-    near = (each.data for each in draft.of(kinds.POD))
+    near = draft.objects(kinds.POD)
     pods = [(p, _owners(draft, p)) for p in near if namespace_of(p) == namespace_of(resource)]
     changed = []
     for workload in workloads:

@@ -6,7 +6,7 @@ from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._objects import Obj, annotations_of, dig, grouped, name_of
 from ..findings import label_of
-from .inventory import Draft, RunOnce, Stage, Turn, key_of
+from .inventory import Draft, Phase, Stage, Turn, key_of
 from .remarks import Gap
 
 _ARGO_HOOK, _WAVE = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"
@@ -20,6 +20,7 @@ _STAGES = {
     "post-upgrade": Stage.AFTER,
     "PostSync": Stage.AFTER,
 }
+_TESTS = {"test", "test-success", "test-failure"}  # only `helm test` runs these hooks
 
 
 def _events(obj: Obj) -> set[str]:
@@ -89,7 +90,7 @@ def _arrange(draft: Draft, release: Sequence[Document], hooks: Collection[int]) 
             draft.turns.setdefault(key, turn)
     # Argo CD starts a whole wave at once, and Helm one hook after another.
     for group in grouped(runs, lambda run: run[0] if argo else id(run)).values():
-        draft.runs.append(RunOnce(group[0][0], [document for _, document in group]))
+        draft.runs.append(Phase(group[0][0], [document for _, document in group], ends=True))
 
 
 def arrange(draft: Draft, hooks: Sequence[Document]) -> None:
@@ -99,7 +100,9 @@ def arrange(draft: Draft, hooks: Sequence[Document]) -> None:
         if any(_events(each.data) or _wave(each.data) for each in release):
             _arrange(draft, release, set(map(id, hooks)))
     for obj in (each.data for each in hooks if key_of(each.data) not in draft.turns):
-        if kinds.makes_pods(obj):
+        if _events(obj) <= _TESTS:
+            draft.skipped[f"{obj['kind']} (Helm test)"] += 1
+        elif kinds.makes_pods(obj):
             draft.leave(Gap.OTHER_HOOKS, label_of(obj))
         else:
             draft.skipped[obj["kind"]] += 1

@@ -11,7 +11,6 @@ from ..._model.labels import FIXED, TEMPLATE_HASH, selects
 from ..._model.pods import is_active, is_finished, node_of
 from ..._objects import (
     Obj,
-    annotations_of,
     closest,
     controller_of,
     full_name,
@@ -25,7 +24,7 @@ from ..findings import Finding, label_of
 from ..problems import Missing
 from .catalog import is_built_in
 from .essentials import LOADED
-from .inventory import Draft, owner_key
+from .inventory import Draft, add_metadata, key_of, owner_key
 from .remarks import Note
 
 _WORKER = re.compile(r"worker-\d+")  # the nodes of an input that has none
@@ -37,7 +36,7 @@ def _set_owner(obj: Obj, kind: kinds.Kind, name: str) -> None:
 
 def _rebuild_replica_sets(draft: Draft) -> None:
     """`kubectl get deployments,pods` leaves out the ReplicaSets between them."""
-    for key, pods in grouped((d.data for d in draft.of(kinds.POD)), owner_key).items():
+    for key, pods in grouped(draft.objects(kinds.POD), owner_key).items():
         if not key or key[0] != kinds.REPLICA_SET.name or key in draft.existing:
             continue
         revision = labels_of(pods[0]).get(TEMPLATE_HASH, "")
@@ -45,11 +44,9 @@ def _rebuild_replica_sets(draft: Draft) -> None:
         if not parent or not selects(selector_of(parent.data), labels_of(pods[0])):
             continue
         spec = deepcopy({part: parent.data["spec"][part] for part in ("selector", "template")})
-        labels = labels_of(spec["template"]) | {TEMPLATE_HASH: revision}
-        spec["template"]["metadata"]["labels"] = labels
-        spec["selector"]["matchLabels"] = (spec["selector"].get("matchLabels") or {}) | {
-            TEMPLATE_HASH: revision
-        }
+        add_metadata(spec["template"], "labels", hashed := {TEMPLATE_HASH: revision})
+        spec["selector"]["matchLabels"] = (spec["selector"].get("matchLabels") or {}) | hashed
+        labels = labels_of(spec["template"])
         uid = controller_of(pods[0]).get("uid") or "rebuilt"
         metadata = {"name": key[2], "namespace": key[1], "labels": labels, "uid": uid}
         spec["replicas"] = sum(map(is_active, pods))
@@ -60,9 +57,8 @@ def _rebuild_replica_sets(draft: Draft) -> None:
 
 def _adopt_orphans(draft: Draft) -> None:
     """A controller can miss a pod at the moment at which it adopts it, and make another."""
-    pods = (document.data for document in draft.of(kinds.POD))
-    orphans = grouped((pod for pod in pods if not controller_of(pod)), namespace_of)
-    for owner in (document.data for document in draft.of(*kinds.CONTROLLERS)):
+    orphans = draft.orphans()
+    for owner in draft.objects(*kinds.CONTROLLERS):
         for pod in orphans.get(namespace_of(owner), ()):
             member = re.fullmatch(rf"{re.escape(name_of(owner))}-\d+", name_of(pod))
             if adopts(owner, pod) and (member or not kinds.STATEFUL_SET.matches(owner)):
@@ -70,15 +66,15 @@ def _adopt_orphans(draft: Draft) -> None:
 
 
 def _unbind_homeless_pods(draft: Draft) -> None:
-    nodes = {name_of(document.data) for document in draft.of(kinds.NODE)}
+    """A pod whose node is not in the input is scheduled anew."""
+    nodes = set(map(name_of, draft.objects(kinds.NODE)))
     homeless, certain = [], kinds.NODE.name in draft.complete_kinds
-    for key, document in list(draft.existing.items()):
-        pod = document.data
-        name = node_of(pod) if kinds.POD.matches(pod) else None
+    for pod in draft.objects(kinds.POD):
+        name = node_of(pod)
         if not name or name in nodes or (not nodes and _WORKER.fullmatch(name)):
             continue
         if is_terminating(pod):
-            del draft.existing[key]
+            del draft.existing[key_of(pod)]
             continue
         if not is_exported(pod):
             problem = Missing("Node", name, closest(name, nodes), certain, pods=1)
@@ -97,8 +93,8 @@ def _keep_known_owners(draft: Draft) -> None:
     keeps its owner, and a descheduler treats it as on the original.
     """
     load = []
-    for document in draft.of(kinds.POD, *kinds.CONTROLLERS):
-        obj, owner = document.data, controller_of(document.data)
+    for obj in draft.objects(kinds.POD, *kinds.CONTROLLERS):
+        owner = controller_of(obj)
         kind = kinds.KNOWN.get((owner.get("apiVersion", ""), owner.get("kind", "")))
         runs = kind in kinds.CONTROLLERS and owner_key(obj) in draft.existing
         is_pod = kinds.POD.matches(obj)
@@ -109,7 +105,7 @@ def _keep_known_owners(draft: Draft) -> None:
             load.append(f"{full_name(obj)} ({owner.get('kind')})")
             # Like a DaemonSet's pods, static pods neither move nor hold up a drain.
             if owner.get("kind") in ("Node", "DaemonSet"):
-                obj["metadata"]["annotations"] = annotations_of(obj) | {FIXED: "true"}
+                add_metadata(obj, "annotations", {FIXED: "true"})
     draft.note(Note.WITHOUT_OWNER, load)
 
 

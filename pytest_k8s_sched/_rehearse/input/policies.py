@@ -14,9 +14,8 @@ GAPS = {"ValidatingAdmissionPolicy": Gap.VALIDATION, "MutatingAdmissionPolicy": 
 
 def is_policy(obj: Obj) -> bool:
     """Whether it is one of Kubernetes' own admission policies, and bears on pods."""
-    return (
-        obj["kind"] in GAPS and obj["apiVersion"].startswith("admissionreg") and touches_pods(obj)
-    )
+    is_admission = obj["apiVersion"].startswith("admissionregistration.")
+    return obj["kind"] in GAPS and is_admission and touches_pods(obj)
 
 
 def _parameters(draft: Draft, binding: Obj) -> list[Document]:
@@ -34,10 +33,9 @@ def _name_unjudged(draft: Draft) -> None:
     """Custom resources never reach the twin, so a policy that matches one cannot judge it."""
     policies = [each.data for each in draft.unloaded.values() if each.data["kind"] in GAPS]
     for label, source in draft.sources.items():
-        matched = any(matches_custom(policy, source.data) for policy in policies)
-        if matched and not (
-            is_built_in(source.data) or is_exported(source.data) or is_pool(source)
-        ):
+        obj = source.data
+        matched = any(matches_custom(policy, obj) for policy in policies)
+        if matched and not (is_built_in(obj) or is_exported(obj) or is_pool(source)):
             draft.leave(Gap.POLICIES_ON_OPERATORS, label)
 
 

@@ -30,18 +30,17 @@ _TYPES = ("node.kubernetes.io/instance-type", "beta.kubernetes.io/instance-type"
 
 
 def pool_of(node: Obj) -> str:
+    """The name of a node's pool: by its cloud's label, or else its role or its instance type."""
     labels = labels_of(node)
     own = "control-plane" if is_control_plane(node) else None
     return next(filter(None, (*map(labels.get, _LABELS), own, *map(labels.get, _TYPES))), "worker")
 
 
 def is_pool(document: Document) -> bool:
-    """Nothing else of our group belongs in an input, so a misspelt one is refused."""
-    obj = document.data
-    if NODE_GROUP.items() <= obj.items():
-        return False
-    resembles = get_close_matches(group_of(obj), [group_of(HEADER), ""], cutoff=0.8)
-    if group_of(obj) != group_of(HEADER) and not (resembles and obj["kind"] == HEADER["kind"]):
+    """Whether it is a Pool. Raises InputError for a misspelt Pool, or an unknown kind of our group."""
+    obj, ours = document.data, group_of(HEADER)
+    resembles = obj["kind"] == "Pool" and get_close_matches(group_of(obj), [ours, ""], cutoff=0.8)
+    if (group_of(obj) != ours and not resembles) or NODE_GROUP.items() <= obj.items():
         return False
     if obj["kind"] != HEADER["kind"]:
         hint = suggestion(obj["kind"], ["Pool", "NodeGroup", "Operator", "Snapshot"])

@@ -1,4 +1,4 @@
-"""How far existing rollouts, Jobs and deletions have come, put so that they go on from there."""
+"""Preparing existing rollouts, Jobs and deletions, so that they go on from where they were."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,10 +9,11 @@ from ..._model.labels import LINGER, REVISION_HASH, STUCK
 from ..._model.pods import is_active, is_ready, node_of
 from ..._objects import Obj, annotations_of, dig, full_name, grouped, labels_of, title_of
 from .ages import seconds_since
-from .inventory import Draft, Key, key_of, owner_key
+from .inventory import Draft, Key, add_metadata, key_of, owner_key
 from .remarks import Gap, Note
 
 _REVISION = "deployment.kubernetes.io/revision"
+_SUPERSEDED = "k8s-sched.io/superseded"
 _GENERATION = "pod-template-generation"
 _PROGRESS_DEADLINE = 600
 _OVERDUE_SECONDS = 2
@@ -24,12 +25,8 @@ def _number(text: str | None) -> int:
     return int(text) if text and text.isdecimal() else 0
 
 
-def _add(obj: Obj, part: str, values: Obj) -> None:
-    metadata = obj["metadata"] = obj.get("metadata") or {}
-    metadata[part] = (metadata.get(part) or {}) | values
-
-
 def _newest_set(draft: Draft, deployment: Obj, children: Children) -> Sequence[Obj]:
+    """The pods of its newest ReplicaSet. Older ones are marked, or dropped if they are empty."""
     sets = children.get(key_of(deployment), ())
     if not sets:
         return ()
@@ -37,7 +34,7 @@ def _newest_set(draft: Draft, deployment: Obj, children: Children) -> Sequence[O
     for old in (each for each in sets if each is not newest):
         if replicas_of(old) or key_of(old) in children:
             # Without its environment, an old template could pass for the current one.
-            _add(old["spec"]["template"], "annotations", {"k8s-sched.io/superseded": "true"})
+            add_metadata(old["spec"]["template"], "annotations", {_SUPERSEDED: "true"})
         else:
             del draft.existing[key_of(old)]
     return children.get(key_of(newest), ())
@@ -47,10 +44,12 @@ def _newest_daemons(daemon_set: Obj, pods: Sequence[Obj]) -> list[Obj]:
     """The controller knows its pods by their generation too, which needs no hash of the template."""
     last = max(map(labels_of, pods), key=lambda each: _number(each.get(_GENERATION)), default={})
     generation = str(_number(last.get(_GENERATION)) or 1)
-    _add(daemon_set, "annotations", {"deprecated.daemonset.template.generation": generation})
+    add_metadata(
+        daemon_set, "annotations", {"deprecated.daemonset.template.generation": generation}
+    )
     newest = [pod for pod in pods if labels_of(pod).get(REVISION_HASH) == last.get(REVISION_HASH)]
     for pod in newest:
-        _add(pod, "labels", {_GENERATION: generation})
+        add_metadata(pod, "labels", {_GENERATION: generation})
     return newest
 
 
@@ -74,8 +73,7 @@ def _is_starting(pod: Obj) -> bool:
 
 def _resume_rollouts(draft: Draft, children: Children) -> None:
     resumed = []
-    for document in draft.of(kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET):
-        owner = document.data
+    for owner in draft.objects(kinds.DEPLOYMENT, kinds.STATEFUL_SET, kinds.DAEMON_SET):
         pods = children.get(key_of(owner), ())
         if kinds.DEPLOYMENT.matches(owner):
             pods = [pod for each in pods for pod in children.get(key_of(each), ())]
@@ -92,28 +90,28 @@ def _resume_rollouts(draft: Draft, children: Children) -> None:
 
 
 def _resume_jobs(draft: Draft, children: Children) -> None:
-    for job in (document.data for document in draft.of(kinds.JOB)):
+    for job in draft.objects(kinds.JOB):
         spec, pods = job["spec"], children.get(key_of(job), ())
         if not job.get("status"):  # nothing says what is done, so it keeps the pods that it has
             spec["parallelism"] = sum(map(is_active, pods))
         if not spec.get("selector"):
             spec["selector"] = {"matchLabels": {"k8s-sched.io/job": job["metadata"]["name"]}}
             for member in (spec["template"], *pods):
-                _add(member, "labels", spec["selector"]["matchLabels"])
+                add_metadata(member, "labels", spec["selector"]["matchLabels"])
         spec["manualSelector"] = True
 
 
 def _mark_stuck_pods(draft: Draft) -> None:
     """Something holds a pod that is past its grace period. The others are about to go."""
-    for pod in (document.data for document in draft.of(kinds.POD)):
+    for pod in draft.objects(kinds.POD):
         if is_exported(pod) and seconds_since(pod, "deletionTimestamp") > _OVERDUE_SECONDS:
-            _add(pod, "annotations", {LINGER: STUCK})
+            add_metadata(pod, "annotations", {LINGER: STUCK})
             draft.leave(Gap.STUCK_TERMINATING, full_name(pod))
 
 
 def resume(draft: Draft) -> None:
     """Mark what is of its owner's newest revision, what Jobs have left, and what is stuck."""
-    children = grouped((each.data for each in draft.of(kinds.POD, kinds.REPLICA_SET)), owner_key)
+    children = grouped(draft.objects(kinds.POD, kinds.REPLICA_SET), owner_key)
     _resume_rollouts(draft, children)
     _resume_jobs(draft, children)
     _mark_stuck_pods(draft)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from ..._documents.nested import entries
 from ..._documents.sources import Document
 from ..._kube import kinds
 from ..._model.controllers import replicas_of
@@ -27,7 +28,7 @@ from ..._providers.embedded.node.storage_classes import DEFAULT, DRIVER
 from ..findings import Finding, label_of
 from ..problems import AppliedLater, Missing, PdbMatchesNothing
 from .essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS
-from .inventory import Draft, Key, Turn, key_of
+from .inventory import WRONG_SHAPE, Draft, Key, Turn, key_of
 from .order import ahead_of
 from .remarks import Gap, Note
 
@@ -42,14 +43,12 @@ _OF_VOLUME = ("accessModes", "storageClassName", "volumeMode")
 _CLAIM = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
 
 
-def _mounted(value: object) -> Iterator[tuple[str, str]]:
+def _mounted(spec: Obj) -> Iterator[tuple[str, str]]:
     """The ConfigMaps and Secrets that a pod's spec insists on, wherever it names them."""
-    for key, inner in value.items() if isinstance(value, dict) else ():
-        name = dig(inner, "name") or dig(inner, "secretName")
-        if key in _SOURCES and name and not inner.get("optional"):
+    for key, inner in entries(spec):
+        name = key in _SOURCES and (dig(inner, "name") or dig(inner, "secretName"))
+        if name and not inner.get("optional"):
             yield _SOURCES[key], str(name)
-        for part in inner if isinstance(inner, list) else [inner]:
-            yield from _mounted(part)
 
 
 class _Resolver:
@@ -59,17 +58,14 @@ class _Resolver:
         self._draft, self._profiles = draft, profiles
         self.made: dict[Key, Obj] = {}
         self._reported: dict[object, int] = {}  # the index of each finding
+        self._keys = grouped([*draft.existing, *draft.manifests], lambda key: key[:2])
+        ran = (pod for pod in draft.objects(kinds.POD) if node_of(pod) and is_exported(pod))
+        self._seen_working = {pod["spec"].get("schedulerName") for pod in ran}
         objects = draft.everything()
-        self._seen_working = {
-            obj["spec"].get("schedulerName")
-            for obj in objects
-            if obj["kind"] == "Pod" and node_of(obj) and is_exported(obj)
-        }
         # Volumes and claims can share a class name that no StorageClass has.
-        self._static = {
-            dig(obj, "spec", "storageClassName") for obj in objects if kinds.VOLUME.matches(obj)
-        }
-        classes = (obj for obj in objects if kinds.STORAGE_CLASS.matches(obj))
+        volumes = filter(kinds.VOLUME.matches, objects)
+        self._static = {dig(volume, "spec", "storageClassName") for volume in volumes}
+        classes = filter(kinds.STORAGE_CLASS.matches, objects)
         no_default = not any(annotations_of(each).get(DEFAULT) == "true" for each in classes)
         known = kinds.STORAGE_CLASS.name in draft.complete_kinds
         self._lacks_default = no_default and known and not self._static & {None, ""}
@@ -78,14 +74,10 @@ class _Resolver:
     def _report(self, obj: Obj, problem: Missing) -> None:
         """A warning names all who miss the same name. A finding is each workload's own."""
         findings, label = self._draft.findings, label_of(obj)
-        if is_exported(obj):
-            manifest = self._draft.manifests.get(key_of(obj))
-            if (
-                obj["kind"] == "Pod"
-                or not replicas_of(obj)
-                or (manifest and manifest.data is not obj)
-            ):
-                return
+        manifest = self._draft.manifests.get(key_of(obj))
+        is_replaced = manifest and manifest.data is not obj
+        if is_exported(obj) and (obj["kind"] == "Pod" or not replicas_of(obj) or is_replaced):
+            return  # it will make no new pod
         if controller_of(obj):
             return
         shared = problem.what in _CLUSTER_WIDE
@@ -111,12 +103,13 @@ class _Resolver:
             self._draft.findings.append(Finding(problem, label_of(obj), warning=not sure))
 
     def _lacks(self, obj: Obj, kind: kinds.Kind, name: str) -> bool:
+        """Whether the input lacks the object that `obj` names. If so, that is reported."""
         draft = self._draft
         key = kind.name, namespace_of(obj) if kind.namespaced else "", name
         if draft.has(key):
             self._needs(obj, key)
             return False
-        known = [k[2] for k in (*draft.existing, *draft.manifests) if k[:2] == key[:2]]
+        known = (other[2] for other in self._keys.get(key[:2], ()))
         sure = kind.name in draft.complete_kinds
         self._report(obj, Missing(kind.name, name, closest(name, known), sure))
         return True
@@ -173,9 +166,7 @@ class _Resolver:
             self._supply(claim, kinds.VOLUME, name, spec=spec)
 
     def _companions(self, obj: Obj, spec: Obj) -> None:
-        """No snapshot shows these, and other tools often make them."""
-        if is_exported(obj):
-            return
+        """Follow its ServiceAccount, namespace, ConfigMaps and Secrets. Other tools often make them."""
         draft, namespace = self._draft, namespace_of(obj)
         account = spec.get("serviceAccountName") or "default"
         if account != "default" and ("ServiceAccount", namespace, account) not in draft.unloaded:
@@ -183,7 +174,7 @@ class _Resolver:
         self._needs(obj, ("ServiceAccount", namespace, account))
         home = kinds.NAMESPACE.name, "", namespace
         if home[0] in draft.complete_kinds and not draft.has(home):
-            known = (name_of(each.data) for each in draft.of(kinds.NAMESPACE))
+            known = map(name_of, draft.objects(kinds.NAMESPACE))
             self._report(obj, Missing(home[0], namespace, closest(namespace, known)))
         for kind, name in _mounted(spec):
             if (kind, namespace, name) not in draft.unloaded and name != "kube-root-ca.crt":
@@ -226,14 +217,12 @@ class _Resolver:
 
     def pods(self, obj: Obj, spec: Obj) -> None:
         """Follow every name in the object's pod spec."""
-        for part in (
-            self._classes,
-            self._scheduler,
-            self._volumes,
-            self._devices,
-            self._companions,
-        ):
-            part(obj, spec)
+        self._classes(obj, spec)
+        self._scheduler(obj, spec)
+        self._volumes(obj, spec)
+        self._devices(obj, spec)
+        if not is_exported(obj):
+            self._companions(obj, spec)
 
 
 def _warn_of_idle_pdbs(draft: Draft) -> None:
@@ -242,9 +231,7 @@ def _warn_of_idle_pdbs(draft: Draft) -> None:
         if kinds.BUDGET.matches(budget := document.data):
             selector = budget["spec"].get("selector")
             near = (template_of(obj) or {} for obj in templates.get(namespace_of(budget), ()))
-            with suppress(
-                LookupError, TypeError, AttributeError
-            ):  # the server will say what is amiss
+            with suppress(*WRONG_SHAPE):  # the API server will say what is amiss
                 if not any(selects(selector, labels_of(each)) for each in near):
                     draft.warn(PdbMatchesNothing(selector_text(selector)), budget)
 

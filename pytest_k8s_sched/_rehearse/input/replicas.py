@@ -10,8 +10,8 @@ from ..._model.pods import node_of
 from ..._model.podspec import with_default_requests
 from ..._model.resources.quantity import amounts
 from ..._model.resources.requests import pod_requests
-from ..._objects import Obj, annotations_of, dig
-from .inventory import Draft
+from ..._objects import Obj, dig
+from .inventory import Draft, add_metadata
 
 _MARGIN = 100  # so many pods too many are still tried, and get the usual exact finding
 
@@ -37,18 +37,15 @@ def worth_trying(owner: Obj, wanted: int, nodes: list[Obj], minor: int, waiting:
 
 def bound_replicas(draft: Draft, minor: int) -> None:
     """Shrink each workload to what is worth trying. Its annotation says how many it asked for."""
-    nodes = [document.data for document in draft.of(kinds.NODE)]
-    nodes += [pool.ceiling() for pool in draft.growing]
-    waiting = sum(not node_of(document.data) for document in draft.of(kinds.POD))
+    nodes = draft.objects(kinds.NODE) + [pool.ceiling() for pool in draft.growing]
+    waiting = sum(not node_of(pod) for pod in draft.objects(kinds.POD))
     for obj in draft.everything():
         field = "parallelism" if kinds.JOB.matches(obj) else "replicas"
-        if not kinds.makes_pods(obj) or type(wanted := obj["spec"].get(field)) is not int:
+        is_controller = obj["kind"] in kinds.CONTROLLER_NAMES
+        if not is_controller or type(wanted := obj["spec"].get(field)) is not int:
             continue
         if type(completions := obj["spec"].get("completions")) is int:
             wanted = min(wanted, completions)
-        if "template" in obj["spec"] and (
-            untried := wanted - worth_trying(obj, wanted, nodes, minor, waiting)
-        ):
+        if untried := wanted - worth_trying(obj, wanted, nodes, minor, waiting):
             obj["spec"][field] = wanted - untried
-            asked = {ASKED_REPLICAS: str(replicas_of(obj) + untried)}
-            obj["metadata"]["annotations"] = annotations_of(obj) | asked
+            add_metadata(obj, "annotations", {ASKED_REPLICAS: str(replicas_of(obj) + untried)})

@@ -9,10 +9,12 @@ from difflib import get_close_matches
 from functools import reduce
 from typing import Any, NamedTuple
 
+from ..._documents.nested import entries
 from ..._documents.scalars import resolved
 from ..._errors import InputError
 from ..._explain.proposals import Path
 from ..._objects import Obj, dig, suggestion
+from .stand_ins import FieldMap
 
 _REFERENCE = re.compile(r"\$\(([^():]+)(?::-([^()]*))?\)")
 _DIRECTIVES = ("$if", "$unless", "$merge", "$each")
@@ -114,17 +116,13 @@ def _plain(value: _Value, path: Path, sources: dict[Path, Path | None]) -> Any:
 
 def _paths(template: Any) -> Iterator[str]:
     """The path of each field that the template reads. It refuses a misspelt directive."""
-    if isinstance(template, str):
-        yield from (each[1] for each in _REFERENCE.finditer(template))
-    for part in template if isinstance(template, list) else ():
-        yield from _paths(part)
-    for key, part in template.items() if isinstance(template, dict) else ():
+    for key, part in entries(template):
         if key.startswith("$") and key not in _DIRECTIVES:
             raise InputError(f"there is no directive {key}{suggestion(key, _DIRECTIVES)}")
         if key in ("$if", "$unless"):
             yield from (str(each).partition("=")[0] for each in _listed(part))
-        else:
-            yield from _paths(part)
+        elif isinstance(part, str):
+            yield from (each[1] for each in _REFERENCE.finditer(part))
 
 
 def require_known_names(template: Any) -> None:
@@ -146,8 +144,8 @@ def near_misses(template: Any, resource: Obj) -> Iterator[tuple[str, str]]:
                 yield ".".join([*parent, key]), ".".join([*parent, name])
 
 
-def fill(template: Obj, resource: Obj) -> Iterator[tuple[Obj, dict[Path, Path | None]]]:
-    """Each object that the template makes, with the resource's path for each path of its own."""
+def fill(template: Obj, resource: Obj, label: str) -> Iterator[tuple[Obj, FieldMap]]:
+    """Each object that the template makes of the resource with that label, and its field map."""
     root = _taken(resource, ())
     items = _filled(template.get("$each", 1), root).data or []
     count = items if type(items) is int else len(items) if isinstance(items, list) else None
@@ -158,4 +156,4 @@ def fill(template: Obj, resource: Obj) -> Iterator[tuple[Obj, dict[Path, Path | 
         fields = _Value(root.data | {"item": item, "index": _Value(str(index))}, ())
         sources: dict[Path, Path | None] = {}
         if made := _plain(_filled(template, fields), (), sources):
-            yield made, sources
+            yield made, {path: (label, at) if at else None for path, at in sources.items()}

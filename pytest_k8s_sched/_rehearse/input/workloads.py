@@ -1,23 +1,20 @@
 """Workloads whose controllers do not run here: CronJobs, Argo's Rollouts and their like."""
 
-from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import replace
 from itertools import pairwise
 
-from ..._documents.shapes import checked
 from ..._documents.sources import Document
 from ..._explain.proposals import Path
 from ..._kube import kinds
-from ..._model.controllers import is_job_over
 from ..._model.labels import KEEPS_OLD_PODS, STANDS_FOR
 from ..._model.podspec import template_of
 from ..._objects import Obj, annotations_of, dig, grouped, name_of, namespace_of, title_of
 from ..findings import label_of
-from .catalog import group_of, is_built_in
-from .inventory import Draft, Field, RunOnce, Stage, Turn, key_of
+from .catalog import group_kind, is_built_in
+from .inventory import Draft, Phase, Stage, Turn, add_metadata, key_of
 from .operators import complete
 from .remarks import Gap
+from .stand_ins import Field, stand_in
 
 _TEMPLATE, _ROLLING = ("spec", "template"), ("spec", "strategy", "rollingUpdate")
 _OF_CRON_JOB = ("jobTemplate", "successfulJobsHistoryLimit", "concurrencyPolicy", "schedule")
@@ -25,39 +22,23 @@ _OF_CRON_JOB = ("jobTemplate", "successfulJobsHistoryLimit", "concurrencyPolicy"
 
 def is_cron_job(obj: Obj) -> bool:
     """Whether it is a CronJob, of any version."""
-    return (group_of(obj), obj["kind"]) == ("batch", "CronJob")
+    return group_kind(obj) == ("batch", "CronJob")
 
 
 def is_replicated(obj: Obj) -> bool:
     """Whether it is a custom resource with replicas of a pod template."""
     if is_built_in(obj) or not isinstance(spec := obj.get("spec"), dict):
         return False
-    if (group_of(obj), obj["kind"]) == ("argoproj.io", "Rollout"):
+    if group_kind(obj) == ("argoproj.io", "Rollout"):
         return True
-    return isinstance(spec.get("replicas"), int) and bool(
-        dig(template_of(obj), "spec", "containers")
-    )
+    containers = dig(template_of(obj), "spec", "containers")
+    return isinstance(spec.get("replicas"), int) and bool(containers)
 
 
-def stands_for_custom(obj: Obj) -> bool:
-    """Whether it is a workload that we made for a custom resource."""
-    title = annotations_of(obj).get(STANDS_FOR)
-    return bool(title) and not str(title).startswith(("cronjob/", "job/"))
-
-
-def is_over(obj: Obj) -> bool:
-    """Whether it is a Job that has ended."""
-    return obj["kind"] == kinds.JOB.name and is_job_over(obj)
-
-
-def _stand_in(document: Document, kind: kinds.Kind, name: str, spec: Obj) -> Document:
-    obj = document.data
-    metadata = {
-        "name": name,
-        "namespace": namespace_of(obj),
-        "annotations": annotations_of(obj) | {STANDS_FOR: title_of(obj)},
-    }
-    return checked(replace(document, data={**kind.header, "metadata": metadata, "spec": spec}))
+def _in_place_of(obj: Obj, kind: kinds.Kind, name: str, spec: Obj) -> Obj:
+    notes = annotations_of(obj) | {STANDS_FOR: title_of(obj)}
+    metadata = {"name": name, "namespace": namespace_of(obj), "annotations": notes}
+    return {**kind.header, "metadata": metadata, "spec": spec}
 
 
 def _surge(strategy: object) -> str | None:
@@ -77,7 +58,7 @@ def _referred(draft: Draft, rollout: Obj) -> Obj | None:
     """The Deployment from which it takes its template. That one is emptied, if the Rollout says so."""
     reference = dig(rollout, "spec", "workloadRef")
     key = kinds.DEPLOYMENT.name, namespace_of(rollout), str(dig(reference, "name"))
-    if not (document := draft.manifests.get(key) or draft.existing.get(key)):
+    if not (document := draft.find(key)):
         return None
     obj: Obj = document.data
     if reference.get("scaleDown") in ("onsuccess", "progressively"):
@@ -108,11 +89,12 @@ def as_deployment(draft: Draft, document: Document) -> list[Document]:
     spec = {"replicas": obj["spec"].get("replicas"), "template": template}
     spec["strategy"] = {"rollingUpdate": limits}
     name = f"{name_of(obj)}-{obj['kind'].lower()}"
-    complete((stand_in := _stand_in(document, kinds.DEPLOYMENT, name, spec)).data)
+    made = stand_in(document, _in_place_of(obj, kinds.DEPLOYMENT, name, spec), fields)
+    complete(made.data)
     if surge:
-        stand_in.data["metadata"]["annotations"][KEEPS_OLD_PODS] = "true"
+        add_metadata(made.data, "annotations", {KEEPS_OLD_PODS: "true"})
     draft.fields[label] = fields
-    return [stand_in]
+    return [made]
 
 
 def _run(draft: Draft, document: Document) -> Document | None:
@@ -128,13 +110,14 @@ def _run(draft: Draft, document: Document) -> Document | None:
                 "CronJob: spec.jobTemplate.spec.template.spec.containers is missing"
             )
         spec = obj["spec"]["jobTemplate"]["spec"]
-        return _stand_in(document, kinds.JOB, f"{name_of(obj)}-run", spec)
+        job = _in_place_of(obj, kinds.JOB, f"{name_of(obj)}-run", spec)
+        return stand_in(document, job, draft.fields[label])
     return None
 
 
-def arrange_runs(draft: Draft, cron_jobs: Sequence[Document]) -> None:
+def arrange_runs(draft: Draft) -> None:
     """One run of each CronJob. Those with the same schedule run together."""
-    newest = {key_of(each.data): each for each in cron_jobs}
+    newest = {key_of(each.data): each for each in draft.replaced if is_cron_job(each.data)}
     for group in grouped(newest.values(), lambda d: str(dig(d.data, "spec", "schedule"))).values():
         if jobs := [job for each in group if (job := _run(draft, each))]:
-            draft.runs.append(RunOnce(Turn(Stage.SCHEDULED), jobs))
+            draft.runs.append(Phase(Turn(Stage.SCHEDULED), jobs, ends=True))

@@ -8,6 +8,7 @@ from functools import partial
 from ..._actions.launch import blamed, put
 from ..._documents.sources import Document
 from ..._errors import ApiError, InputError
+from ..._explain.proposals import path_text
 from ..._kube import kinds
 from ..._model.controllers import replicas_of
 from ..._model.exported import creatable, is_exported
@@ -23,7 +24,7 @@ from ..input.catalog import is_built_in
 from ..input.inventory import Draft, Inventory, key_of
 from ..input.policies import GAPS
 from ..input.remarks import Gap
-from ..input.workloads import stands_for_custom
+from ..input.stand_ins import in_own_terms, stands_for_custom
 from ..problems import Invalid, ObjectRefused, UnknownFields
 
 # Admission works these out for a pod, and refuses one that brings other values.
@@ -49,7 +50,8 @@ def leniently(draft: Draft, document: Document, send: Callable[[bool], Obj]) -> 
         fields = unknown_fields(str(error))
         if not fields or not (is_exported(document.data) or stands_for_custom(document.data)):
             raise
-    problem = UnknownFields(fields)
+    field_map = draft.fields.get(label_of(document.data), {})
+    problem = UnknownFields([in_own_terms(field_map, each) for each in fields])
     if not is_exported(document.data) or all(each.problem != problem for each in draft.findings):
         draft.warn(problem, document.data)
     return send(False)
@@ -106,7 +108,7 @@ def _objection(scope: Scope, obj: Obj, namespace: str) -> ApiError | InputError 
     return None
 
 
-def _unreadable_quantity(obj: Obj) -> InputError | None:
+def _unreadable_quantity(obj: Obj) -> str | None:
     """A request or a limit that is no quantity. The API server does not say which one it means."""
     for container in containers_of(template) if (template := template_of(obj)) else ():
         for side in ("requests", "limits"):
@@ -114,26 +116,30 @@ def _unreadable_quantity(obj: Obj) -> InputError | None:
             try:
                 amounts(written if isinstance(written, dict) else None)
             except InputError as error:
-                return InputError(f"{side} of container {container.spec.get('name')}: {error}")
+                if stands_for_custom(obj):  # whose containers have names that the user never wrote
+                    path = ("spec", "template", "spec", *container.path, "resources", side)
+                    return f"{path_text(path)}: {error}"
+                return f"{side} of container {container.spec.get('name')}: {error}"
     return None
 
 
 def turn_away(draft: Draft, document: Document, error: Exception) -> None:
     """Leave out an object that the API server does not take, and say why."""
-    obj = document.data
-    if getattr(error, "status", None) == 403 or denied_by_policy(str(error)):
-        cause = re.sub(r" \(HTTP \d+\)$", "", str(error).removeprefix(f"{document.origin}: "))
+    obj, label, cause = document.data, label_of(document.data), document.cause_of(error)
+    draft.withdraw(obj)
+    if getattr(error, "status", None) == 403 or denied_by_policy(cause):
         pods = replicas_of(obj) if kinds.makes_pods(obj) else 0
-        draft.findings.append(Finding(ObjectRefused(cause, pods=pods), label_of(obj)))
-        draft.withdraw(obj)
-    elif stands_for_custom(obj):  # its operator may make something else of it
-        draft.leave(Gap.NO_VALID_WORKLOAD, label_of(obj))
-        draft.warn(Invalid(str(error).removeprefix(f"{document.origin}: ")), obj)
-        draft.withdraw(obj)
-    elif BAD_QUANTITY in str(error):
-        draft.reject(document, _unreadable_quantity(obj) or error)
+        problem = ObjectRefused(re.sub(r" \(HTTP \d+\)$", "", cause), pods=pods)
+        draft.findings.append(Finding(problem, label))
+        return
+    if BAD_QUANTITY in cause:
+        cause = _unreadable_quantity(obj) or cause
+    cause = in_own_terms(draft.fields.get(label, {}), cause)
+    if stands_for_custom(obj):  # its operator may make something else of it
+        draft.leave(Gap.NO_VALID_WORKLOAD, label)
+        draft.warn(Invalid(cause), obj)
     else:
-        draft.reject(document, error)
+        draft.reject(document, cause)
 
 
 def is_valid(scope: Scope, draft: Draft, document: Document) -> bool:

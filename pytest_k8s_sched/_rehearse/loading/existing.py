@@ -1,14 +1,10 @@
 """Restoring the existing objects straight into etcd, with their UIDs, owners, status and ages."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from uuid import uuid4
-
-import orjson
 
 from ..._actions import volumes
 from ..._actions.launch import blamed, create_accounts
-from ..._documents.sources import Document
 from ..._errors import ApiError
 from ..._kube import kinds
 from ..._model.labels import JOB_TRACKING, KEEP_STATUS, REVISION_HASH, STUCK
@@ -37,12 +33,11 @@ from ..input.essentials import DEVICE_CLAIM, LOADED
 from ..input.inventory import Draft, Key, key_of, owner_key
 from ..input.progress import newest_members
 from .admission import admitted
+from .likeness import likeness, own_result
 from .overlay import overlay
 
 _CLASSES = (kinds.PRIORITY_CLASS, kinds.RUNTIME_CLASS, kinds.STORAGE_CLASS)
 _COUNTING = (kinds.QUOTA, kinds.BUDGET)  # whose controllers must find the pods there
-_PLAIN_NAME = re.compile(r"[a-z0-9]([-a-z0-9]{0,200}[a-z0-9])?")
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def _make_namespaces(scope: Scope, draft: Draft) -> None:
@@ -91,21 +86,18 @@ def _choose_uids(scope: Scope, draft: Draft) -> dict[Key, str]:
 
 def _pair_claims(draft: Draft) -> None:
     """Reserve each volume for its claim. Their controller then binds them."""
-    given = {name_of(document.data): document.data for document in draft.of(kinds.VOLUME)}
-    for claim in (document.data for document in draft.of(kinds.CLAIM)):
+    given = {name_of(volume): volume for volume in draft.objects(kinds.VOLUME)}
+    for claim in draft.objects(kinds.CLAIM):
         if volume := given.get(claim["spec"].get("volumeName")):
             volume["spec"]["claimRef"] = {"namespace": namespace_of(claim), "name": name_of(claim)}
         else:
             claim["spec"].pop("volumeName", None)
 
 
-def _likeness(document: Document) -> bytes:
-    """Equal for pods of which the API server would make the same, apart from name and node."""
-    pod = document.data
-    name = "" if _PLAIN_NAME.fullmatch(name_of(pod)) else name_of(pod)
-    spec = pod["spec"] | {"nodeName": bool(node_of(pod))}
-    status = orjson.dumps(pod.get("status")).translate(_ZEROS)
-    return orjson.dumps([name, labels_of(pod), annotations_of(pod), spec]) + status
+def _is_free_claim(obj: Obj) -> bool:
+    """Whether it is a PersistentVolumeClaim with neither a volume nor an owner."""
+    is_tied = dig(obj, "spec", "volumeName") or obj["metadata"]["ownerReferences"]
+    return kinds.CLAIM.matches(obj) and not is_tied
 
 
 def _as_it_was(pod: Obj, given: Obj) -> Obj:
@@ -176,21 +168,17 @@ class _Restorer:
             obj["metadata"]["finalizers"] = ["resource.kubernetes.io/delete-protection"]
         return obj
 
-    def _prepared(self, wanted: Iterable[kinds.Kind]) -> list[Obj]:
-        def prepare(document: Document) -> Obj:
-            return self._stored(document.data, admitted(self._scope, self._draft, document))
-
-        return self._scope.api.each(prepare, self._draft.of(*wanted))
-
-    def _prepared_pods(self) -> list[Obj]:
-        """One dry run serves all that are alike."""
-
-        def prepare(alike: list[Document]) -> list[Obj]:
-            result = admitted(self._scope, self._draft, alike[0])
-            return [self._stored(each.data, result) for each in alike]
-
-        groups = grouped(self._draft.of(kinds.POD), _likeness).values()
-        return [pod for pods in self._scope.api.each(prepare, groups) for pod in pods]
+    def _prepared(self, *wanted: kinds.Kind) -> list[Obj]:
+        """What goes into etcd of these kinds. One dry run serves all objects that are alike."""
+        scope, draft = self._scope, self._draft
+        groups = list(grouped(draft.of(*wanted), lambda each: likeness(each.data)).values())
+        results = scope.api.each(lambda alike: admitted(scope, draft, alike[0]), groups)
+        stored = {
+            key_of(each.data): self._stored(each.data, own_result(result, each.data))
+            for alike, result in zip(groups, results, strict=True)
+            for each in alike
+        }
+        return [stored[key] for key in draft.existing if key in stored]  # in the input's order
 
     def _learn_revisions(self, stateful_sets: Sequence[Obj]) -> None:
         """Label their newest pods with the hash of the template as it is loaded.
@@ -208,8 +196,8 @@ class _Restorer:
 
         restore(self._scope, (s | {"spec": s["spec"] | {"replicas": 0}} for s in stateful_sets))
         self._scope.view.expect("the StatefulSet controller", late)
-        members = grouped((each.data for each in self._draft.of(kinds.POD)), owner_key)
-        for owner in (document.data for document in self._draft.of(kinds.STATEFUL_SET)):
+        members = grouped(self._draft.objects(kinds.POD), owner_key)
+        for owner in self._draft.objects(kinds.STATEFUL_SET):
             pods = members.get(key_of(owner), ())
             newest = set(map(name_of, newest_members(owner, pods)))
             for pod in pods:  # without its environment, an old template could have that hash too
@@ -217,36 +205,34 @@ class _Restorer:
                 pod["metadata"]["labels"] = labels_of(pod) | {REVISION_HASH: label}
 
     def nodes_and_classes(self) -> None:
-        """What admission and the kubelets must know before there are pods."""
+        """Restore what admission and the kubelets must know before there are pods."""
         scope, components = self._scope, self._scope.components("a twin")
         erase(scope, scope.view.nodes())
-        restore(scope, self._prepared([kinds.NODE, *_CLASSES]))
+        restore(scope, self._prepared(kinds.NODE, *_CLASSES))
         _pair_claims(self._draft)
         restore(scope, volumes.stand_ins(scope, [d.data for d in self._draft.existing.values()]))
         components.use_scheduler(components.current_config, len(scope.view.nodes()))
         scope.fleet("a twin").await_nodes()
-        for document in self._draft.of(kinds.PRIORITY_CLASS):
-            await_priority_class(scope.view, document.data)
+        for priority_class in self._draft.objects(kinds.PRIORITY_CLASS):
+            await_priority_class(scope.view, priority_class)
 
     def the_rest(self) -> None:
-        """No controller creates a pod before the volumes are bound and the quotas are in force."""
+        """Restore the rest. No controller acts before volumes are bound and quotas are in force."""
         scope = self._scope
         separate = (kinds.NAMESPACE, kinds.NODE, kinds.POD, *_CLASSES, *_COUNTING)
-        objects = self._prepared(kind for kind in LOADED.values() if kind not in separate)
-        counting = self._prepared(_COUNTING)
+        objects = self._prepared(*(kind for kind in LOADED.values() if kind not in separate))
+        counting = self._prepared(*_COUNTING)
         self._learn_revisions(list(filter(kinds.STATEFUL_SET.matches, objects)))
-        unbound = [o for o in objects if kinds.CLAIM.matches(o) and not o["spec"].get("volumeName")]
-        unbound = [claim for claim in unbound if not claim["metadata"]["ownerReferences"]]
-        objects = [obj for obj in objects if obj not in unbound]
-        with scope.session.cutover().restoring([*objects, *self._prepared_pods()]):
+        unbound = list(filter(_is_free_claim, objects))
+        objects = [obj for obj in objects if not _is_free_claim(obj)]
+        with scope.session.cutover().restoring([*objects, *self._prepared(kinds.POD)]):
             if unbound:  # or the provisioner could come before a volume that stands ready
                 await_in_force(scope.view, list(filter(kinds.VOLUME.matches, objects)))
                 for claim in unbound:
                     restore(scope, [claim])
                 start_dispatcher(scope).await_claims()
             restore(scope, counting)
-            claims = (obj for obj in objects if kinds.CLAIM.matches(obj))
-            bound = (claim for claim in claims if claim["spec"].get("volumeName"))
+            bound = (c for c in filter(kinds.CLAIM.matches, objects) if c["spec"].get("volumeName"))
             await_in_force(scope.view, [*bound, *filter(kinds.QUOTA.matches, counting)])
         scope.view.written |= {LOADED[key[0]].resource for key in self._draft.existing}
 

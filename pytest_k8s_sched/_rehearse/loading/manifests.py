@@ -40,9 +40,8 @@ def _remove(scope: Scope, owners: Iterable[Obj]) -> None:
     roots, namespaces = set(map(uid_of, owners)), set(map(namespace_of, owners))
 
     def left() -> list[Obj]:
-        found = (
-            o for k in (kinds.POD, kinds.JOB) for n in namespaces for o in view.cache[k].all(n)
-        )
+        caches = view.cache[kinds.POD], view.cache[kinds.JOB]
+        found = (obj for cache in caches for name in namespaces for obj in cache.all(name))
         return [obj for obj in found if view.history.descends(obj, roots)]
 
     def untouched() -> str | None:
@@ -90,14 +89,13 @@ class Applier:
         for phase in self.draft.phases():
             if phase.ends:
                 self._run_once(phase.documents)
-            else:
-                made += self._apply(phase.documents, ties)
+                continue
+            made += self._apply(phase.documents, ties)
             if phase.scales:
                 autoscale(self.scope, self.draft, self.settle, hpa)
-            if not phase.ends:
-                self.scope.view.barrier()
-                self.settle(GOAL)
-                self.settle.grow()
+            self.scope.view.barrier()
+            self.settle(GOAL)
+            self.settle.grow()
         self._report_unbound_claims(made)
 
     def _apply(self, documents: Sequence[Document], ties: Ties) -> list[Obj]:
@@ -112,7 +110,7 @@ class Applier:
         return self._launch(workloads)
 
     def _send(self, document: Document, put: Callable[[bool], Obj]) -> Obj | None:
-        """A refusal costs only this object."""
+        """Create the object. If the API server refuses it, the others are still tried."""
         source = self.draft.manifests.get(key_of(document.data), document)
         try:
             return leniently(self.draft, source, put)
@@ -146,9 +144,10 @@ class Applier:
                 self.settle.grower.give_back(self.settle)
 
     def _report_unbound_claims(self, owners: Sequence[Obj]) -> None:
-        """The scheduler is what chooses a node for a claim that waits for its first consumer.
+        """Report pods whose `nodeName` leaves a WaitForFirstConsumer claim unbound for good.
 
-        A pod that mounts such a claim never starts, and shows it by that. This is for the others.
+        Only the scheduler chooses a node for such a claim. A pod that mounts it never starts, which
+        is a finding already. This is for pods that only name it.
         """
         api = self.scope.api
         pinned = [obj for obj in owners if dig(template_of(obj), "spec", "nodeName")]

@@ -16,7 +16,7 @@ from ..._objects import Obj, annotations_of, labels_of
 from ..._session.scope import Scope
 from ..findings import label_of
 from ..input.essentials import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, LOADED, PROBES, essentials
-from ..input.inventory import Draft, Key, key_of, owner_key
+from ..input.inventory import Draft, key_of, owner_key
 from ..input.remarks import Gap
 from .admission import admitted, is_valid
 
@@ -38,9 +38,8 @@ def _pruned(value: Any, *unseen: str) -> Any:
 
 
 def _with_hash(template: Obj, replica_set: Obj) -> Obj:
-    own = {
-        k: v for k, v in labels_of(replica_set["spec"]["template"]).items() if k == TEMPLATE_HASH
-    }
+    labels = labels_of(replica_set["spec"]["template"])
+    own = {TEMPLATE_HASH: labels[TEMPLATE_HASH]} if TEMPLATE_HASH in labels else {}
     return template | {"metadata": template["metadata"] | {"labels": labels_of(template) | own}}
 
 
@@ -59,7 +58,7 @@ def _overlay_workload(scope: Scope, draft: Draft, old: Document, new: Document) 
         return
     same = [k for k in given["spec"] if before["spec"].get(k) == after["spec"].get(k)]
     if "template" in same:
-        sets = (each.data for each in draft.of(kinds.REPLICA_SET) if owner_key(each.data) == key)
+        sets = (each for each in draft.objects(kinds.REPLICA_SET) if owner_key(each) == key)
         if current := current_set(WorkloadState(obj, sets=list(map(WorkloadState, sets)))):
             current.owner["spec"]["template"] = _with_hash(given["spec"]["template"], current.owner)
         if old.snapshot:
@@ -69,9 +68,10 @@ def _overlay_workload(scope: Scope, draft: Draft, old: Document, new: Document) 
 
 def overlay(scope: Scope, draft: Draft) -> None:
     """Prepare each exported object that a manifest is about to be applied to, and that manifest."""
-
-    def prepare(key: Key) -> None:
-        old, new = draft.existing[key], draft.manifests[key]
+    for key, new in list(draft.manifests.items()):
+        old = draft.existing.get(key)
+        if not (old and is_exported(old.data) and is_valid(scope, draft, new)):
+            continue
         if kinds.makes_pods(old.data):
             _overlay_workload(scope, draft, old, new)
         elif LOADED[key[0]] in _IMMUTABLE and (old.snapshot or kinds.VOLUME.matches(old.data)):
@@ -80,8 +80,3 @@ def overlay(scope: Scope, draft: Draft) -> None:
             new.data["metadata"] |= notes
             if kinds.VOLUME.matches(old.data):  # whose source we have replaced
                 new.data["spec"]["csi"] = old.data["spec"]["csi"]
-
-    for key in list(draft.manifests):
-        exported = key in draft.existing and is_exported(draft.existing[key].data)
-        if exported and is_valid(scope, draft, draft.manifests[key]):
-            prepare(key)

@@ -1,6 +1,7 @@
 """Waiting for a twin, without letting one workload hold up the others for long."""
 
 from collections.abc import Collection
+from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from ..._errors import WaitTimeout
@@ -56,9 +57,7 @@ class Settler:
         late = {label_of(each.owner): seen for each in workloads if (seen := self._unrest(each))}
         if not late:  # then there was too little time to show the scheduler all pods
             for each in workloads:
-                untried = (
-                    pod for pod in each.active if is_held(pod) and not scheduler_message(pod)
-                )
+                untried = (p for p in each.active if is_held(p) and not scheduler_message(p))
                 if seen := first_of(map(describe, untried)):
                     late[label_of(each.owner)] = seen
         self.given_up |= late
@@ -66,27 +65,23 @@ class Settler:
 
     def _backs_off(self, workload: WorkloadState) -> bool:
         """Whether it is a Job that has counted the loss of a pod, and has not replaced that."""
-        if not JOB.matches(job := workload.owner) or len(workload.active) >= wanted_pods(
-            workload, ()
-        ):
+        job = workload.owner
+        if not JOB.matches(job) or len(workload.active) >= wanted_pods(workload, ()):
             return False
         if any(JOB_TRACKING in finalizers_of(pod) for pod in workload.pods if not is_active(pod)):
             return False
         with (view := self._scope.view).cache.lock:
             ended = (p.pod for p in view.history.pods.values() if (p.ended or 0) > self._restarted)
-            return any(
-                controller_of(p).get("uid") == uid_of(job) for p in filter(is_terminating, ended)
-            )
+            deleted = filter(is_terminating, ended)
+            return any(controller_of(pod).get("uid") == uid_of(job) for pod in deleted)
 
     def _settle(self, goal: str) -> None:
         view = self._scope.view
         while True:
-            settle(
-                view, goal, lambda: [w for w in self.workloads() if not self._backs_off(w)], None
-            )
+            settle(view, goal, lambda: list(filterfalse(self._backs_off, self.workloads())), None)
             if not any(map(self._backs_off, self.workloads())):
                 return
-            self._restarted = view.changes.step()  # it would wait minutes, and only in its memory
+            self._restarted = view.changes.step()  # a restart ends a back-off of minutes
             self._scope.components("a twin").restart_controllers()
 
     def __call__(self, goal: str, owners: Collection[Obj] | None = None) -> None:

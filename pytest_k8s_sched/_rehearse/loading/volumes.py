@@ -12,12 +12,9 @@ def order_equal_volumes(draft: Draft) -> None:
     The volume controller takes the smallest that fits, and any one of those that are equal. Where
     a class waits for its first consumer, the scheduler's choice of node decides instead.
     """
-    objects = list(draft.everything())
-    waiting = {
-        name_of(obj)
-        for obj in filter(kinds.STORAGE_CLASS.matches, objects)
-        if obj.get("volumeBindingMode") == "WaitForFirstConsumer"
-    }
+    objects = draft.everything()
+    classes = filter(kinds.STORAGE_CLASS.matches, objects)
+    waiting = {name_of(c) for c in classes if c.get("volumeBindingMode") == "WaitForFirstConsumer"}
     named = {dig(obj, "spec", "volumeName") for obj in filter(kinds.CLAIM.matches, objects)}
 
     def is_free(volume: Obj) -> bool:
@@ -32,8 +29,7 @@ def order_equal_volumes(draft: Draft) -> None:
 
     free = sorted(filter(is_free, filter(kinds.VOLUME.matches, objects)), key=name_of)
     for (_, size), equal in grouped(free, offer).items():
-        if any(
-            v["spec"].get("nodeAffinity") != equal[0]["spec"].get("nodeAffinity") for v in equal
-        ):
+        places = [volume["spec"].get("nodeAffinity") for volume in equal]
+        if any(place != places[0] for place in places):
             for extra, volume in enumerate(equal[1:], 1):
                 volume["spec"]["capacity"]["storage"] = str(size + extra)

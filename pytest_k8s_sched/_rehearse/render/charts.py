@@ -2,33 +2,21 @@
 
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
 
 import orjson
 
-from ..._documents.sources import Document, read_stream
-from ..._errors import InputError
+from ..._documents.nested import list_at
+from ..._documents.sources import Document, read_text
 from ..._objects import Obj
-from .tools import Tools
+from .tools import Tools, fields_of
 
 _LOCAL = "file://"
 
 
-def _fields(file: Path) -> Obj:
-    """What a Chart.yaml or a Chart.lock says. Only Helm judges those files."""
-    with suppress(InputError, OSError), file.open("rb") as stream:
-        return next(
-            (d.data for d in read_stream(stream, str(file)) if isinstance(d.data, dict)), {}
-        )
-    return {}
-
-
 def _dependencies(fields: Obj) -> list[Obj]:
-    listed = fields.get("dependencies")
-    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+    return [each for each in list_at(fields, "dependencies") if isinstance(each, dict)]
 
 
 def _folder_of(chart: Path, dependency: Obj) -> Path | None:
@@ -38,23 +26,23 @@ def _folder_of(chart: Path, dependency: Obj) -> Path | None:
 
 def local_dependencies(chart: Path) -> set[Path]:
     """The folders of the charts that it takes from the disk."""
-    listed = _dependencies(_fields(chart / "Chart.yaml"))
+    listed = _dependencies(fields_of(chart / "Chart.yaml"))
     return {folder for each in listed if (folder := _folder_of(chart, each))}
 
 
 def is_library(chart: Path) -> bool:
     """Whether the chart only serves other charts."""
-    return _fields(chart / "Chart.yaml").get("type") == "library"
+    return fields_of(chart / "Chart.yaml").get("type") == "library"
 
 
 def _with_dependencies(tools: Tools, chart: Path) -> Path:
     """The chart if it is complete, or else a copy with the versions that its Chart.lock names."""
-    fields = _fields(chart / "Chart.yaml")
+    fields = fields_of(chart / "Chart.yaml")
     held = [each.name for each in chart.glob("charts/*")]
     names = (str(each.get("name")) for each in _dependencies(fields))
     if all(any(each == n or each.startswith(f"{n}-") for each in held) for n in names):
         return chart
-    copy, locked = tools.folder() / "chart", _dependencies(_fields(chart / "Chart.lock"))
+    copy, locked = tools.folder() / "chart", _dependencies(fields_of(chart / "Chart.lock"))
     leave_out = shutil.ignore_patterns("Chart.lock", ".git")
     shutil.copytree(chart, copy, ignore=leave_out, ignore_dangling_symlinks=True)
     for dependency, lock in zip(_dependencies(fields), locked, strict=False):
@@ -77,7 +65,7 @@ def template(
     flags: Sequence[str] = (),
 ) -> list[Document]:
     """What `helm install` would create. The release has the chart's name, unless it is given one."""
-    name = name or str(_fields(chart / "Chart.yaml").get("name") or "release").lower()[:53]
+    name = name or str(fields_of(chart / "Chart.yaml").get("name") or "release").lower()[:53]
     # Helm reads the value of --values as a row of a CSV file.
     files = ('--values="{}"'.format(str(each.absolute()).replace('"', '""')) for each in values)
     arguments = [f"--namespace={namespace}", f"--kube-version={tools.settings.version}", *files]
@@ -89,4 +77,4 @@ def template(
         origin = chart if each.line else chart / each.origin.partition("/")[2]
         return replace(each, origin=str(origin), release=f"{chart} as {namespace}/{name}")
 
-    return list(map(placed, read_stream(BytesIO(output), f"<{chart}, rendered>")))
+    return list(map(placed, read_text(output, f"<{chart}, rendered>")))

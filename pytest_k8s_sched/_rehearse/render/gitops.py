@@ -14,7 +14,7 @@ from ..._documents.sources import KUSTOMIZATIONS, Document, read_file, walk
 from ..._errors import InputError
 from ..._objects import Obj, dig, name_of, namespace_of
 from ..findings import label_of
-from ..input.catalog import group_of
+from ..input.catalog import group_kind
 from . import charts, kustomize, variables
 from .tools import Tools, as_typed
 
@@ -32,6 +32,11 @@ def is_manifest(data: object) -> bool:
     return len(data.keys() & {"apiVersion", "kind", "metadata"}) > 1
 
 
+def holds_manifests(file: Path) -> bool:
+    """Whether any document of the file is meant for a cluster."""
+    return any(is_manifest(each.data) for each in read_file(file))
+
+
 def _name_in(url: object) -> str:
     return re.split("[/:]", str(url).rstrip("/").removesuffix(".git"))[-1].lower()
 
@@ -39,6 +44,10 @@ def _name_in(url: object) -> str:
 def _is_object(document: Document) -> bool:
     obj = document.data
     return isinstance(dig(obj, "kind"), str) and isinstance(dig(obj, "metadata", "name"), str)
+
+
+def _is_pointer(document: Document) -> bool:
+    return _is_object(document) and group_kind(document.data) in (_FLUX, _ARGO)
 
 
 @dataclass
@@ -70,11 +79,8 @@ class Rendering:
         for top in tops or [start, *(each for each in above if each.is_relative_to(here))]:
             folder = Path(os.path.realpath(top / path.lstrip("/")))
             # Every repository has a top, so that path alone says nothing.
-            if (
-                folder.is_dir()
-                and folder.is_relative_to(top)
-                and (folder != top or (url and remotes))
-            ):
+            is_ours = folder != top or (url and remotes)
+            if folder.is_dir() and folder.is_relative_to(top) and is_ours:
                 return as_typed(folder)
         return None
 
@@ -86,9 +92,7 @@ class Rendering:
         files = [each for each in walk(folder) if each.is_file() and each.suffix != ".json"]
         built = {each.parent for each in files if each.name in KUSTOMIZATIONS}
         yield from sorted(each for each in built if built.isdisjoint(each.parents))
-        for file in (each for each in files if built.isdisjoint(each.parents)):
-            if any(is_manifest(each.data) for each in read_file(file)):
-                yield file
+        yield from (f for f in files if built.isdisjoint(f.parents) and holds_manifests(f))
 
     def _flux(self, obj: Obj) -> list[Document] | None:
         spec, source = obj["spec"], dig(obj, "spec", "sourceRef")
@@ -100,9 +104,8 @@ class Rendering:
             return None
         if not (resources := list(self._flux_resources(folder))):
             return []
-        fields = {key: spec.get(key) for key in _SHARED} | {
-            "namespace": spec.get("targetNamespace")
-        }
+        fields = {key: spec.get(key) for key in _SHARED}
+        fields["namespace"] = spec.get("targetNamespace")
         components = (folder / str(each) for each in spec.get("components") or ())
         self.reached |= kustomize.included(*resources, *components)
         return kustomize.build(self.tools, folder, fields, resources, any_file=True)
@@ -118,23 +121,19 @@ class Rendering:
         self.reached |= {*(each.resolve() for each in files), *charts.local_dependencies(chart)}
         if inline := helm.get("valuesObject") or helm.get("values"):
             files.append(self.tools.folder() / "values.yaml")
-            files[-1].write_bytes(
-                inline.encode() if isinstance(inline, str) else orjson.dumps(inline)
-            )
+            text = inline.encode() if isinstance(inline, str) else orjson.dumps(inline)
+            files[-1].write_bytes(text)
         flags = []
         for each in helm.get("parameters") or ():
             value = re.sub(r"(?<!\\),", r"\\,", str(each.get("value", "")))
-            flags.append(
-                f"--set{'-string' if each.get('forceString') else ''}={each['name']}={value}"
-            )
+            flag = "--set-string" if each.get("forceString") else "--set"
+            flags.append(f"{flag}={each['name']}={value}")
         name = str(helm.get("releaseName") or name_of(app))
         return charts.template(self.tools, chart, namespace, files, name, flags)
 
     def _argo_source(self, app: Obj, source: Obj, namespace: str) -> list[Document] | None:
-        folder, plain = (
-            self._local(source.get("path"), source.get("repoURL")),
-            source.get("directory"),
-        )
+        folder = self._local(source.get("path"), source.get("repoURL"))
+        plain = source.get("directory")
         if not folder or "plugin" in source or {*(plain or ())} & {"include", "exclude"}:
             return None
         self.reached |= kustomize.included(folder)
@@ -182,15 +181,13 @@ class Rendering:
     def follow(self) -> None:
         """Replace each Kustomization and Application by what it deploys, where that is on the disk."""
         builds: dict[tuple[str, str], tuple[Obj, list[Document] | None]] = {}
-        pointers = []
-        for document in filter(_is_object, self.documents):  # the list grows meanwhile
-            obj = document.data
-            if (group_of(obj), obj["kind"]) in (_FLUX, _ARGO):
-                if (key := (label_of(obj), document.origin)) not in builds:
-                    builds[key] = obj, self._target_of(document)
-                    self.documents += builds[key][1] or ()
-                if builds[key][1] is not None:
-                    pointers.append(id(document))
+        pointers = set()
+        for document in filter(_is_pointer, self.documents):  # the list grows meanwhile
+            if (key := (label_of(document.data), document.origin)) not in builds:
+                builds[key] = document.data, self._target_of(document)
+                self.documents += builds[key][1] or ()
+            if builds[key][1] is not None:
+                pointers.add(id(document))
         for (label, _), (obj, built) in builds.items():
             if built is not None:
                 variables.substitute(obj, built, self._objects())

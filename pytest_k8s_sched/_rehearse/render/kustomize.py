@@ -2,19 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache
-from io import BytesIO
 from pathlib import Path
 
 import orjson
 
-from ..._documents.sources import KUSTOMIZATIONS, Document, read_file, read_stream
+from ..._documents.nested import entries
+from ..._documents.sources import KUSTOMIZATIONS, Document, read_file, read_text
 from ..._errors import InputError
 from ..._objects import Obj, annotations_of, dig, name_of
-from .tools import Tools, as_typed
+from .tools import Tools, as_typed, fields_of
 
 _ORIGIN = "config.kubernetes.io/origin"
 # Before its real complaint, kustomize says of each folder on the way that it is no file.
@@ -25,20 +24,13 @@ _NO_PATHS = ("metadata", "namespace", "images", "labels", "commonLabels", "repli
 
 def kustomization_in(folder: Path) -> Obj | None:
     """What the folder's kustomization says, if it has one. Only kustomize judges that file."""
-    for file in (folder / name for name in KUSTOMIZATIONS):
-        if os.path.isfile(file):
-            with suppress(InputError):
-                return next((d.data for d in read_file(file) if isinstance(d.data, dict)), {})
-            return {}
-    return None
+    files = (folder / name for name in KUSTOMIZATIONS)
+    return next((fields_of(file) for file in files if os.path.isfile(file)), None)
 
 
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value.rpartition("=")[2]  # a generator's file may come with its key
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _texts(part)
+def _texts(value: object) -> list[str]:
+    """Each text that could be a path. A generator's file may come as KEY=PATH."""
+    return [each.rpartition("=")[2] for _, each in entries(value) if isinstance(each, str)]
 
 
 def included(*paths: Path) -> set[Path]:
@@ -58,31 +50,24 @@ def included(*paths: Path) -> set[Path]:
     return found
 
 
-class _Origins:
-    """Finds the file and line that each built object comes from, and reads each file once."""
+def _named_objects(file: Path) -> list[Document]:
+    with suppress(InputError):
+        return [each for each in read_file(file) if dig(each.data, "metadata", "name")]
+    return []
 
-    def __init__(self, wrapper: Path) -> None:
-        self._wrapper, self._read = wrapper, cache(self._documents)
 
-    @staticmethod
-    def _documents(file: Path) -> list[Document]:
-        with suppress(InputError):
-            return [each for each in read_file(file) if dig(each.data, "metadata", "name")]
-        return []
-
-    def of(self, obj: Obj, default: Path) -> str:
-        """Take kustomize's annotation off the object, and turn it into an origin."""
-        note = annotations_of(obj).pop(_ORIGIN, "")
-        origin: Obj = next((each.data for each in read_stream(BytesIO(note.encode()), _ORIGIN)), {})
-        if origin.get("repo") or not (name := origin.get("path") or origin.get("configuredIn")):
-            return str(default)
-        if not (file := as_typed(self._wrapper / name)).is_file():
-            return str(default)
-        # Its name may have gained a prefix and a suffix.
-        alike = (each for each in self._read(file) if each.data.get("kind") == obj["kind"])
-        named = (each for each in alike if name_of(each.data) in name_of(obj))
-        source = max(named, key=lambda each: len(name_of(each.data)), default=None)
-        return source.origin if source else str(file)
+def _take_origin(obj: Obj, wrapper: Path, read: Callable[[Path], list[Document]]) -> str | None:
+    """Take kustomize's annotation off a built object, and find the file and line that it names."""
+    note = annotations_of(obj).pop(_ORIGIN, "")
+    origin: Obj = next((each.data for each in read_text(note, _ORIGIN)), {})
+    name = origin.get("path") or origin.get("configuredIn")
+    if origin.get("repo") or not name or not (file := as_typed(wrapper / name)).is_file():
+        return None
+    # Its name may have gained a prefix and a suffix.
+    alike = (each for each in read(file) if each.data.get("kind") == obj["kind"])
+    named = (each for each in alike if name_of(each.data) in name_of(obj))
+    source = max(named, key=lambda each: len(name_of(each.data)), default=None)
+    return source.origin if source else str(file)
 
 
 def build(
@@ -111,8 +96,8 @@ def build(
         output = tools.run("kustomize", "build", wrapper, *flags, about=folder)
     except InputError as error:
         raise InputError(_DETOURS.sub("", str(error))) from None
-    origins = _Origins(wrapper)
-    return [
-        replace(each, origin=origins.of(each.data, folder), release=str(wrapper), argo=True)
-        for each in read_stream(BytesIO(output), f"the build of {folder}")
-    ]
+    documents, read_once = list(read_text(output, f"the build of {folder}")), cache(_named_objects)
+    for each in documents:
+        each.origin = _take_origin(each.data, wrapper, read_once) or str(folder)
+        each.release, each.argo = str(wrapper), True
+    return documents

@@ -20,7 +20,7 @@ from ..input.inventory import Inventory
 from ..input.remarks import Gap, Note
 from ..problems import Invalid
 from . import charts, kustomize
-from .gitops import Rendering, is_manifest
+from .gitops import Rendering, holds_manifests, is_manifest
 from .tools import Tools
 
 
@@ -31,6 +31,16 @@ def _workloads(rendering: Rendering) -> Iterator[str]:
         with suppress(AttributeError, KeyError, TypeError):  # it is refused later
             if template_of(obj) or gap_of(obj) in (Gap.NOT_RENDERED, Gap.OPERATOR_PODS):
                 yield from (label_of(obj), document.origin)
+
+
+def _may_hold_manifests(file: Path) -> bool:
+    with suppress(InputError):
+        return holds_manifests(file)
+    return True
+
+
+def _is_component(folder: Path) -> bool:
+    return bool(dig(kustomize.kustomization_in(folder), "kind") == "Component")
 
 
 def _require_one_environment(tree: Path, parts: Sequence[Rendering]) -> None:
@@ -101,9 +111,7 @@ class Repository:
         inside = {each for each in others if not built.isdisjoint(each.parents)}
         taken = {p for each in built for p in kustomize.included(each) - {each.resolve()}}
         taken |= {p for each in filter(is_chart, others) for p in charts.local_dependencies(each)}
-        tops = [
-            each for each in built if dig(kustomize.kustomization_in(each), "kind") != "Component"
-        ]
+        tops = [each for each in built if not _is_component(each)]
         tops += [each for each in others if each not in inside and not charts.is_library(each)]
         # Kustomizations that include each other are left to kustomize, which says so.
         tops = [tree] if tree in built else [e for e in tops if e.resolve() not in taken] or tops
@@ -116,9 +124,8 @@ class Repository:
                 reached |= part.reached
         _require_one_environment(tree, parts)
         reached |= kustomize.included(*(part.start for part in parts if part.errors))
-        for path in sorted(inside):
-            if path.resolve() not in reached and _holds_objects(path):
-                self._not_included.append(str(path))
+        unreached = (path for path in sorted(inside) if path.resolve() not in reached)
+        self._not_included += map(str, filter(_may_hold_manifests, unreached))
         return sorted(parts, key=lambda part: part.start)
 
     def read(self, source: Source) -> None:
@@ -160,9 +167,3 @@ class Repository:
             untried={**inventory.untried, **gaps},
             findings=(*(Finding(Invalid(str(each))) for each in self._errors), *inventory.findings),
         )
-
-
-def _holds_objects(path: Path) -> bool:
-    with suppress(InputError):
-        return any(is_manifest(each.data) for each in read_file(path))
-    return True

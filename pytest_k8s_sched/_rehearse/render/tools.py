@@ -1,14 +1,17 @@
-"""Finding and running kustomize and Helm."""
+"""Finding and running kustomize and Helm, and reading the files that configure them."""
 
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
 
 from ..._binaries import conda
+from ..._documents.sources import read_stream
 from ..._errors import InputError, SchedError
+from ..._objects import Obj
 from ..._providers.process import guarded
 from ..._settings import Settings
 
@@ -20,6 +23,14 @@ def as_typed(path: Path) -> Path:
     """The path as a user would type it."""
     real, here = path.resolve(), Path.cwd()
     return real.relative_to(here) if real.is_relative_to(here) else real
+
+
+def fields_of(file: Path) -> Obj:
+    """What a kustomization, Chart.yaml or Chart.lock says. Only its own tool reports errors in it."""
+    with suppress(InputError, OSError), file.open("rb") as stream:
+        documents = read_stream(stream, str(file))
+        return next((each.data for each in documents if isinstance(each.data, dict)), {})
+    return {}
 
 
 @dataclass(frozen=True)

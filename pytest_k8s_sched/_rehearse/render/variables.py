@@ -3,12 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from io import BytesIO
 from typing import Any
 
-from ..._documents.sources import Document, read_stream
+from ..._documents.nested import entries
+from ..._documents.sources import Document, read_text
 from ..._errors import InputError
-from ..._objects import Obj, annotations_of, dig, labels_of, name_of, namespace_of
+from ..._objects import Obj, annotations_of, dig, labels_of, namespace_of
+from ..input.inventory import key_of
 
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)(?::?[=-]([^{}]*))?\}")
 _SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
@@ -19,11 +20,9 @@ _FREE_TEXT = ("annotations", "args", "command", "data", "env", "image", "nfs", "
 def _known(kustomization: Obj, objects: Sequence[Obj]) -> tuple[dict[str, Any], bool]:
     """Its variables, and whether these are all. Those of Secrets are never read."""
     build, values, complete = kustomization["spec"]["postBuild"], dict[str, Any](), True
-    maps = {
-        (namespace_of(o), name_of(o)): o.get("data") for o in objects if o["kind"] == "ConfigMap"
-    }
+    maps = {key_of(obj): obj.get("data") for obj in objects if obj["kind"] == "ConfigMap"}
     for source in dig(build, "substituteFrom") or ():
-        data = maps.get((namespace_of(kustomization), str(dig(source, "name"))))
+        data = maps.get(("ConfigMap", namespace_of(kustomization), str(dig(source, "name"))))
         if isinstance(data, dict) and source.get("kind") == "ConfigMap":
             values |= data
         else:
@@ -51,14 +50,12 @@ def _substituted(value: Any, values: Mapping[str, Any], complete: bool) -> Any:
     text = _VARIABLE.sub(lookup, value)
     if text != value and value.startswith("${") and "\n" not in text:
         with suppress(InputError):  # Flux substitutes in the YAML text, where 3 is a number
-            return next(read_stream(BytesIO(f"value: {text}".encode()), "")).data["value"]
+            return next(read_text(f"value: {text}", "")).data["value"]
     return text
 
 
-def _has_variables(value: Any) -> bool:
-    if isinstance(value, dict):
-        return any(_has_variables(each) for key, each in value.items() if key not in _FREE_TEXT)
-    return any(map(_has_variables, value)) if isinstance(value, list) else "${" in str(value)
+def _has_variables(obj: Obj) -> bool:
+    return any(isinstance(each, str) and "${" in each for _, each in entries(obj, _FREE_TEXT))
 
 
 def substitute(kustomization: Obj, built: Sequence[Document], objects: Sequence[Obj]) -> None:
