@@ -125,8 +125,9 @@ class _Sorter:
             (self._custom if custom else draft.replaced).append(document)
         elif not is_exported(obj) and order.is_hook(obj):
             self.hooks.append(document)
+        # A terminating pod without a node holds nothing, and nobody counts it.
         elif not (kind is kinds.POD and is_terminating(obj) and not node_of(obj)):
-            _store(draft, document)  # such a pod holds nothing, and nobody counts it
+            _store(draft, document)
         return None
 
     def add_stand_ins(self) -> None:

@@ -17,6 +17,7 @@ from ..._objects import Obj, annotations_of
 Field = tuple[str, Path]  # an object's label, and a path in it
 FieldMap = Mapping[Path, Field | None]  # None where the user cannot set that field
 
+# A path in a message, such as spec.containers[0].name. Go's JSON decoder puts a type before it.
 _PATH = re.compile(r"(?:(?<=Go struct field )\w*\.|(?<![\w./-]))(spec(?:\.\w+|\[[^\]]*\])+)")
 _STEP = re.compile(r"\[([^\]]*)\]|(\w+)")
 # How our own shape check and the API server name the object that they refuse.

@@ -30,7 +30,7 @@ from ..._sync.readiness import await_in_force, await_priority_class
 from ..input.adaptation import ENFORCE
 from ..input.catalog import is_built_in
 from ..input.essentials import DEVICE_CLAIM, LOADED
-from ..input.inventory import Draft, Key, key_of, owner_key
+from ..input.inventory import Draft, Key, add_metadata, key_of, owner_key
 from ..input.progress import newest_members
 from .admission import admitted
 from .likeness import likeness, own_result
@@ -202,7 +202,7 @@ class _Restorer:
             newest = set(map(name_of, newest_members(owner, pods)))
             for pod in pods:  # without its environment, an old template could have that hash too
                 label = revision(owner) if name_of(pod) in newest else "superseded"
-                pod["metadata"]["labels"] = labels_of(pod) | {REVISION_HASH: label}
+                add_metadata(pod, "labels", {REVISION_HASH: label})
 
     def nodes_and_classes(self) -> None:
         """Restore what admission and the kubelets must know before there are pods."""

@@ -16,7 +16,7 @@ from ..._settings import Settings
 from ..findings import Finding, label_of
 from ..input.catalog import gap_of
 from ..input.describe import describe
-from ..input.inventory import Inventory
+from ..input.inventory import WRONG_SHAPE, Inventory
 from ..input.remarks import Gap, Note
 from ..problems import Invalid
 from . import charts, kustomize
@@ -28,7 +28,7 @@ def _workloads(rendering: Rendering) -> Iterator[str]:
     """The name and the origin of each object that would make pods."""
     for document in rendering.documents:
         obj = document.data
-        with suppress(AttributeError, KeyError, TypeError):  # it is refused later
+        with suppress(*WRONG_SHAPE):  # it is refused later
             if template_of(obj) or gap_of(obj) in (Gap.NOT_RENDERED, Gap.OPERATOR_PODS):
                 yield from (label_of(obj), document.origin)
 
