@@ -194,7 +194,6 @@ def test_hooks_and_runs_must_fit_in_their_phase_and_then_end(check):
         job("giant", 9, "pre-install"),
         job("after", 7, "post-install"),
         job("smoke", 99, "test"),
-        job("farewell", 99, "pre-delete"),
         owner("Deployment", "app", 3, pods=cores(2)),
         *(cron(name, 4, f"{minute} * * * *") for minute, name in enumerate("abcd")),
         cron("report", 7, "@daily"),
@@ -206,7 +205,7 @@ def test_hooks_and_runs_must_fit_in_their_phase_and_then_end(check):
     }
     assert sizes(result) == {"app": 3}
     assert [each.rpartition(" ")[2] for each in unchecked(result).values()] == [
-        *("cronjob/retired", "job/farewell")
+        *("cronjob/retired", "job/smoke")
     ]
 
 

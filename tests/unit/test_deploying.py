@@ -16,7 +16,6 @@ from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.input.remarks import Gap
 from pytest_k8s_sched._rehearse.input.stand_ins import in_own_terms
 from pytest_k8s_sched._rehearse.problems import Invalid
-from pytest_k8s_sched._rehearse.result import Result
 
 HELM, WEIGHT = "helm.sh/hook", "helm.sh/hook-weight"
 ARGO, WAVE = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"
@@ -70,14 +69,6 @@ def test_helm_runs_its_hooks_one_by_one_and_before_the_charts_quota():
 
     assert order(draft) == ["run b", "run c", "run a", "quota web", "run late"]
     assert draft.untried == {Gap.OTHER_HOOKS: ("default/job/never",)}
-
-
-@pytest.mark.parametrize("event", ["test", "test-success"])
-def test_a_helm_test_is_no_workload_of_the_installation(event):
-    draft = loaded(app("web"), obj("v1", "Pod", "probe", {HELM: event}, **pod_spec()))
-
-    assert (order(draft), draft.skipped) == (["web"], {"Pod (Helm test)": 1})
-    assert Result(draft, "1.34.3").coverage() == (1, 1)
 
 
 def test_argo_cd_orders_by_wave_and_waits_for_jobs():

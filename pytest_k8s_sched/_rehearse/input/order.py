@@ -20,7 +20,6 @@ _STAGES = {
     "post-upgrade": Stage.AFTER,
     "PostSync": Stage.AFTER,
 }
-_TESTS = {"test", "test-success", "test-failure"}  # only `helm test` runs these hooks
 
 
 def _events(obj: Obj) -> set[str]:
@@ -100,9 +99,7 @@ def arrange(draft: Draft, hooks: Sequence[Document]) -> None:
         if any(_events(each.data) or _wave(each.data) for each in release):
             _arrange(draft, release, set(map(id, hooks)))
     for obj in (each.data for each in hooks if key_of(each.data) not in draft.turns):
-        if _events(obj) <= _TESTS:
-            draft.skipped[f"{obj['kind']} (Helm test)"] += 1
-        elif kinds.makes_pods(obj):
+        if kinds.makes_pods(obj):
             draft.leave(Gap.OTHER_HOOKS, label_of(obj))
         else:
             draft.skipped[obj["kind"]] += 1
