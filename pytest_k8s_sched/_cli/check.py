@@ -79,6 +79,7 @@ def run(options: argparse.Namespace) -> int:
         search = Search(
             rehearsal, given.documents, given.plan, strict, options.cure_time, given.describe
         )
+        search.policy_file = options.policy
         if baseline:
             search.excused = baseline.knows
         result = search.rehearse(given.inventory, recorder)

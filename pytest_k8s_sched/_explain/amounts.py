@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 
 from .._model.messages import limit_range_set
 from .._model.podspec import Container, containers_of
@@ -21,6 +22,11 @@ def is_bytes(resource: str) -> bool:
     return resource.endswith(("memory", "storage")) or "hugepages-" in resource
 
 
+def is_special(resource: str) -> bool:
+    """Whether only some nodes have the resource. Its request must then equal its limit."""
+    return is_extended(resource) or resource.startswith("hugepages-")
+
+
 def shown(resource: str, value: int) -> str:
     """An amount as a person would read it, which may be rounded."""
     if resource.endswith("cpu"):
@@ -33,7 +39,7 @@ def shown(resource: str, value: int) -> str:
     return str(value)
 
 
-def rounded(resource: str, value: int) -> int:
+def _rounded(resource: str, value: int) -> int:
     """An amount rounded down to what a person would write."""
     if resource == "cpu":
         steps = (100, 50, 10)
@@ -128,13 +134,10 @@ def lowered(subject: Subject, resource: str, target: int) -> list[Edit]:
     for share, value in values:
         if value <= 0:
             return []
-        fixed = is_extended(resource) or resource.startswith("hugepages-")
-        sides = [s for s in ("requests", "limits") if resource in (share.written.get(s) or {})]
-        text = exact(resource, rounded(resource, value))
-        edits += [
-            subject.edit(*share.path, side, resource, to=text)
-            for side in (sides if fixed else ["requests"])
-        ]
+        written = [s for s in ("requests", "limits") if resource in (share.written.get(s) or {})]
+        sides = written if is_special(resource) else ["requests"]
+        text = exact(resource, _rounded(resource, value))
+        edits += [subject.edit(*share.path, side, resource, to=text) for side in sides]
     return edits
 
 
@@ -154,21 +157,25 @@ def _meant(resource: str, text: str, largest: int) -> str | None:
     return None
 
 
+def _reading(resource: str, text: str) -> str:
+    """What Kubernetes takes a quantity for, as a clause."""
+    value = amount(resource, text)
+    if resource == "cpu":  # the server writes 1000 as 1k
+        return f"{value // 1000 if text.endswith('k') else text} is {value // 1000} cores"
+    if value < 100_000:
+        return f"{text} is {'less than a byte' if value == 1 else f'{value} bytes'}"
+    size = shown(resource, value)
+    return f"{text} is {'more than any node has' if size == text else size}"
+
+
 def typos(subject: Subject, only: str = "") -> dict[Edit, str]:
     """Quantities whose unit is probably not the one that was meant: each correction, and why."""
     used, found = subject.state.usage.values(), {}
-    for _, path, written in _holders(subject):
-        for side in ("requests", "limits"):
-            for resource, text in (written.get(side) or {}).items():
-                largest = max((each.allocatable.get(resource, 0) for each in used), default=0)
-                if only in ("", resource) and (meant := _meant(resource, str(text), largest)):
-                    value = amount(resource, text)
-                    size = f"{value // 1000} cores" if resource == "cpu" else shown(resource, value)
-                    if is_bytes(resource) and value < 100_000:
-                        size = "less than a byte" if value == 1 else f"{value} bytes"
-                    typed = value // 1000 if resource == "cpu" and text.endswith("k") else text
-                    means = f"is {size}" if size != typed else "is more than any node has"
-                    found[subject.edit(*path, side, resource, to=meant)] = (
-                        f"A likely typo in a unit: {resource}: {typed} {means}. Was {meant} meant?"
-                    )
+    for (_, path, written), side in product(_holders(subject), ("requests", "limits")):
+        for resource, text in (written.get(side) or {}).items():
+            largest = max((each.allocatable.get(resource, 0) for each in used), default=0)
+            if only in ("", resource) and (meant := _meant(resource, str(text), largest)):
+                reading = _reading(resource, str(text))
+                why = f"A likely typo in a unit: {resource}: {reading}. Was {meant} meant?"
+                found[subject.edit(*path, side, resource, to=meant)] = why
     return found

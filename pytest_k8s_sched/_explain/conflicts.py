@@ -88,7 +88,7 @@ def _static_filters(subject: Subject) -> tuple[list[Filter], list[str]]:
 
 
 def _dynamic_filters(subject: Subject, *, preempting: bool) -> Iterator[Filter]:
-    """In the order in which they are told."""
+    """The filters that depend on other pods or on the nodes' state, in the order of a cause."""
     state, own = subject.state, priority_of(subject.pod)
     yield from states(subject)
     yield from volumes.claims(subject)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from .._model.feasibility import exclusion, taint_text, taints_of, tolerations_for
+from .._model.feasibility import exclusion
 from .._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, domain_of
 from .._model.messages import Reason, mentions
 from .._model.pods import is_active, node_of, workload_of
@@ -23,20 +23,19 @@ from .._objects import (
 from .causes.spread import why_idle_selector
 from .evidence import Evidence
 from .filters.topology_spread import constraints
-from .levers.spreading import REBALANCE
-from .scores import EXTENDERS
+from .levers import advice
+from .scores import LOAD_PLUGINS
 from .subject import Subject
 from .words import verb
 
 _SPREAD = "PodTopologySpread"
-_LOAD = ("NodeResourcesFit", "NodeResourcesBalancedAllocation", "NodeResourcesLeastAllocated")
 _MAX_WORKLOADS = 20
 
 
 def diagnose(
     evidence: Evidence, pods: Sequence[Obj], by: str | None = None, max_skew: int = 1
 ) -> list[str]:
-    """Up to three diagnoses, each with a remedy.
+    """Up to three diagnoses, each with its advice.
 
     `by` and `max_skew` are what the test asserted. Without them, the pods' own constraints count.
     """
@@ -68,13 +67,12 @@ def _constraint_faults(evidence: Evidence, pods: list[Obj]) -> Iterator[str]:
             effect = "takes none of its pods" if is_hard(constraint) else "gets the lowest score"
             yield (
                 f"{some(map(name_of, bare), 3)} {verb(bare, 'lacks', 'lack')} the "
-                f"topology label {key} that {name} spreads over, and such a node {effect}. "
-                "Label every node that the pods should use."
+                f"topology label {key} that {name} spreads over, and such a node {effect}. {advice.LABEL_NODES}"
             )
     stuck = [each for each in pods if mentions(state.message_for(each), Reason.SPREAD)]
     for rule in constraints(Subject.of(state, stuck[0])) if stuck else ():
         if dead := rule.dead_domains():
-            yield f"{name} is Pending by {rule.name}: {dead} Set nodeTaintsPolicy: Honor on it."
+            yield f"{name} is Pending by {rule.name}: {dead} {advice.HONOR_TAINTS}"
 
 
 def _skew_causes(evidence: Evidence, pods: list[Obj], key: str, allowed: int) -> list[str]:
@@ -102,7 +100,7 @@ def _scale_down(evidence: Evidence, pods: list[Obj], key: str, allowed: int) -> 
     if removed and before.skew <= allowed:
         yield (
             f"{workload_of(pods[0])} was spread {before} until a scale-down removed "
-            f"{plural(len(removed), 'pod')}; scale-down ignores spread constraints. {REBALANCE}"
+            f"{plural(len(removed), 'pod')}; scale-down ignores spread constraints. {advice.REBALANCE}"
         )
 
 
@@ -123,20 +121,16 @@ def _old_revision(evidence: Evidence, pods: list[Obj], key: str) -> Iterator[str
         if constraint["topologyKey"] == key and (counted := selected(constraint, pod, old)):
             yield (
                 f"During the rollout, the constraint also counted {plural(len(counted), 'pod')} "
-                f"of the old revision of {workload_of(pod)}. "
-                f"Add matchLabelKeys: [{TEMPLATE_HASH}] to it."
+                f"of the old revision of {workload_of(pod)}. {advice.EACH_REVISION}"
             )
 
 
 def _outweighed(evidence: Evidence, pods: list[Obj], key: str, spread: Spread) -> Iterator[str]:
     """Find a pod that spreading would have sent to an emptier domain, and what overruled it."""
-
-    def share(name: str | None) -> int | None:
-        domain = domain_of(evidence.state.nodes.get(name or "", {}), key)
-        return spread.counts.get(domain) if domain is not None else None
-
-    state, ours = evidence.state, set(map(uid_of, pods))
+    state, ours, fewest = evidence.state, set(map(uid_of, pods)), min(spread.counts.values())
     others = state.with_pods(pod for pod in state.pods if uid_of(pod) not in ours)
+    domains = {name: domain_of(node, key) for name, node in state.nodes.items()}
+    counts = {name: spread.counts[each] for name, each in domains.items() if each in spread.counts}
 
     def load(name: str) -> float:
         used = others.usage[name]
@@ -145,38 +139,20 @@ def _outweighed(evidence: Evidence, pods: list[Obj], key: str, spread: Spread) -
     cases = []
     for pod in pods:
         scoring, winner = evidence.scoring(pod), node_of(pod) or ""
-        for loser, scores in scoring.plugins.items() if scoring else ():
-            if share(loser) != min(spread.counts.values()) or share(winner) in (None, share(loser)):
-                continue
-            lead = {p: score - scores.get(p, 0) for p, score in scoring.plugins[winner].items()}  # type: ignore[union-attr]
-            plugin = max(lead, key=lead.__getitem__)
-            backers = [p for p in _LOAD if lead.get(p, 0) > 0] if plugin in _LOAD else [plugin]
-            if not sum(lead[p] for p in backers) >= -lead.get(_SPREAD, 0) > 0:
-                continue
-            if plugin not in _LOAD or load(loser) > load(winner) + 0.02:
+        if counts.get(winner, fewest) == fewest:
+            continue
+        for loser in (name for name in scoring.plugins if counts.get(name) == fewest):
+            lead = scoring.lead(winner, loser)
+            by_load = (plugin := next(iter(lead))) in LOAD_PLUGINS
+            backers = [p for p in LOAD_PLUGINS if lead.get(p, 0) > 0] if by_load else [plugin]
+            outweighs = sum(lead[p] for p in backers) >= -lead.get(_SPREAD, 0) > 0
+            if outweighs and (not by_load or load(loser) > load(winner) + 0.02):
                 gains = " and ".join(f"{p} (+{lead[p]})" for p in backers)
+                remedy = advice.on_score(plugin, pod, state.nodes[loser], evidence.rehearsed)
                 text = (
                     f"{name_of(pod)} went to {winner}: {gains} outweighed {_SPREAD} "
-                    f"({lead[_SPREAD]}) against {loser}.\n{_remedy(evidence, plugin, pod, loser)}"
+                    f"({lead[_SPREAD]}) against {loser}.\n{remedy}"
                 )
                 cases.append((lead[_SPREAD], text))
     if cases:
         yield min(cases)[1]
-
-
-def _remedy(evidence: Evidence, plugin: str, pod: Obj, loser: str) -> str:
-    hard = "or use a DoNotSchedule constraint."
-    if plugin in _LOAD and evidence.rehearsed:
-        return "The nodes are unevenly loaded, and only a DoNotSchedule constraint outweighs that."
-    if plugin in _LOAD:
-        return f"The nodes are unevenly loaded. Call nodes.balance() first, {hard}"
-    if plugin == "TaintToleration":
-        taints = [t for t in taints_of(evidence.state.nodes[loser]) if not tolerations_for(pod, t)]
-        named = some(map(taint_text, taints))
-        return f"{loser} has a PreferNoSchedule taint ({named}). Tolerate or remove it, {hard}"
-    if plugin in ("NodeAffinity", "InterPodAffinity"):
-        kind = "node" if plugin == "NodeAffinity" else "pod"
-        return f"A preferred {kind} affinity pulls the pods away. Drop that preference, {hard}"
-    if plugin == EXTENDERS:
-        return f"We cannot see why an extender prefers that node. Lower its weight, {hard}"
-    return f"Lower the weight of {plugin}, {hard}"

@@ -40,13 +40,14 @@ class Evidence:
     def _namesakes(self) -> dict[str, PodHistory]:
         return {full_name(past.pod): past for past in self.histories.values()}
 
-    def scoring(self, pod: Obj) -> scores.Scoring | None:
-        """The cycle that placed the pod. The log names pods, so only a name's last bearer has one."""
+    def scoring(self, pod: Obj) -> scores.Scoring:
+        """The cycle that placed the pod. The log has only names, so an earlier namesake has none."""
         past = self._namesakes.get(full_name(pod))
-        if not past or uid_of(past.pod) != uid_of(pod) or not past.scheduled:
-            return None
-        scoring = self._scorings.get(full_name(pod))
-        return scoring if scoring and node_of(pod) in scoring.plugins else None
+        if past and uid_of(past.pod) == uid_of(pod) and past.scheduled:
+            scoring = self._scorings.get(full_name(pod))
+            if scoring and node_of(pod) in scoring.plugins:
+                return scoring
+        return scores.Scoring()
 
     def neighbours_of(self, pod: Obj) -> list[Obj]:
         """The pods that held nodes when this one was placed, or that do now if it is not."""

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, field
 
+from .._model.feasibility import exclusion
 from .._model.messages import brief, is_unschedulable, scheduler_message
 from .._model.pods import is_active, node_of
 from .._objects import Obj, grouped, name_of, some, uid_of
 from .causes.workload import guarded, why_waiting
 from .evidence import Evidence
+from .filters import devices, pod_affinity, resources, topology_spread, volumes
 from .live import Prober
-from .rejections import rejections
-from .scores import EXTENDERS
+from .scores import EXTENDERS, Scoring
 from .subject import Subject
 from .tables import MAX_ROWS, table
 
@@ -31,19 +32,30 @@ class Explanation:
         return self._text
 
 
-def _score_table(scores: dict[str, dict[str, int]], winner: str | None) -> str:
+def _rejections(evidence: Evidence, pod: Obj) -> dict[str, str]:
+    """Why each node was closed to the pod, or is so now. The scheduler logs only the totals."""
+    subject = Subject.of(evidence.state, pod)
+    subject = subject.on(evidence.state.with_pods(evidence.neighbours_of(pod)))
+    filters = [*resources.fit(subject), *topology_spread.constraints(subject)]
+    filters += [*pod_affinity.anti_affinities(subject), *pod_affinity.affinities(subject)]
+    if not node_of(pod):  # a placed pod's claims were bound after the choice, so did not decide it
+        filters += [*volumes.claims(subject), *devices.claims(subject)]
+    reasons = {
+        name: exclusion(node, pod)
+        or ", ".join(dict.fromkeys(each.label(name) for each in filters if name in each.rejected))
+        for name, node in evidence.state.nodes.items()
+    }
+    return {name: reason for name, reason in reasons.items() if reason and name != node_of(pod)}
+
+
+def _score_table(scoring: Scoring, winner: str | None) -> str:
+    scores, ranked = scoring.plugins, scoring.ranking(winner)
     plugins = sorted({plugin for row in scores.values() for plugin in row})
     deciding = [p for p in plugins if len({row.get(p) for row in scores.values()}) > 1]
-    ranked = sorted(scores, key=lambda node: (node != winner, -sum(scores[node].values()), node))
-    rows = [
-        [
-            f"{node} *" if node == winner else node,
-            *(scores[node].get(plugin, 0) for plugin in deciding),
-            sum(score for plugin, score in scores[node].items() if plugin not in deciding),
-            sum(scores[node].values()),
-        ]
-        for node in ranked[:MAX_ROWS]
-    ]
+    rows = []
+    for node in ranked[:MAX_ROWS]:
+        own, total = [scores[node].get(plugin, 0) for plugin in deciding], scoring.total(node)
+        rows.append([f"{node} *" if node == winner else node, *own, total - sum(own), total])
     text = table(["node", *deciding, "equal for all", "total"], rows)
     return text + (f"\nand {len(ranked) - MAX_ROWS} more nodes" if len(ranked) > MAX_ROWS else "")
 
@@ -54,25 +66,22 @@ def _why_no_scores(evidence: Evidence, pod: Obj, open_nodes: int) -> str:
         return "it was placed before this test began, or outside its namespaces"
     if not past.scheduled:
         return "it was created with a nodeName, so it never met the scheduler"
-    if open_nodes > 1 and evidence.without_scores:
-        return evidence.without_scores
     if open_nodes > 1:
-        return "the scheduler logged none"
+        return evidence.without_scores or "the scheduler logged none"
     return "the scheduler logged none. It scores only when more than one node is feasible"
 
 
 def explain(evidence: Evidence, pod: Obj) -> Explanation:
     """The explanation for one pod."""
     name, node, scoring = name_of(pod), node_of(pod), evidence.scoring(pod)
-    scores = scoring.plugins if scoring else {}
-    rejected = {n: why for n, why in rejections(evidence, pod).items() if n not in scores}
-    message = scheduler_message(pod)
+    scores, message = scoring.plugins, scheduler_message(pod)
+    rejected = {n: why for n, why in _rejections(evidence, pod).items() if n not in scores}
     if scores or is_unschedulable(message):
         for other in evidence.state.nodes.keys() - scores.keys():
             rejected.setdefault(other, "closed for a reason that we cannot infer")
     if scores:
         lines = [f"{name} went to {node}. Weighted scores, in the scheduler's own word:", ""]
-        lines.append(_score_table(scores, node))
+        lines.append(_score_table(scoring, node))
         if any(EXTENDERS in row for row in scores.values()):
             lines.append("The extenders' share is the rest of the final score. We cannot see why.")
     elif node:

@@ -1,7 +1,7 @@
 """The note that a failure gets: the cluster's state before clean-up."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby
 
@@ -19,7 +19,7 @@ from .causes.preemption import displacement
 from .causes.workload import paragraphs
 from .diagnosis import diagnose
 from .evidence import Evidence
-from .filters.binding import place_of
+from .filters.binding import place_of, volume_of
 from .live import Prober, preempted_by
 from .secrets import redacted
 from .tables import MAX_ROWS, placement
@@ -27,37 +27,37 @@ from .tables import MAX_ROWS, placement
 
 def pending_reasons(pods: list[Obj]) -> dict[str, list[Obj]]:
     """These Pending pods, by the scheduler's message."""
-    return grouped(
-        pods, lambda pod: brief(scheduler_message(pod) or "no answer from the scheduler yet")
-    )
+    silence = "no answer from the scheduler yet"
+    return grouped(pods, lambda pod: brief(scheduler_message(pod) or silence))
 
 
-def _changes(evidence: Evidence) -> list[str]:
+def _changes(evidence: Evidence) -> Iterator[str]:
     """One line for the same change to several nodes in a row."""
     moments = (each for each in evidence.history.moments if each.kind in ("change", "descheduler"))
-    lines = []
     for what, run in groupby((each.text.partition(": ") for each in moments), lambda p: p[1:]):
         subjects = [subject for subject, _, _ in run]
         if set(subjects) <= evidence.state.nodes.keys():
             subjects = [some(subjects, 3)]
-        lines += [f"  {subject}{''.join(what)}" for subject in subjects]
-    return lines
+        yield from (subject + "".join(what) for subject in subjects)
+
+
+def _section(title: str, rows: Iterable[str]) -> Iterator[str]:
+    """The first few rows under a title, or nothing if there are none."""
+    if text := some((f"  {row}" for row in rows), MAX_ROWS, "\n"):
+        yield f"{title}:\n{text}"
 
 
 def _claims(evidence: Evidence) -> Iterator[str]:
-    state = evidence.state
-    for namespace in sorted({namespace_of(p) for p in evidence.own if claims_of(p)}):
+    state, own = evidence.state, evidence.own
+    for namespace in sorted({namespace_of(pod) for pod in own if claims_of(pod)}):
         for name, claim in state.named("PersistentVolumeClaim", namespace).items():
-            volume = state.named("PersistentVolume").get(claim["spec"].get("volumeName", ""))
-            place = f", at {place_of(volume)}" if volume and place_of(volume) else ""
-            yield f"  {name}: {dig(claim, 'status', 'phase')}{place}"
-    for namespace in sorted(
-        {namespace_of(p) for p in evidence.own if "resourceClaims" in p["spec"]}
-    ):
+            place = place_of(volume_of(state, claim))
+            yield f"{name}: {dig(claim, 'status', 'phase')}{f', at {place}' if place else ''}"
+    for namespace in sorted({namespace_of(pod) for pod in own if "resourceClaims" in pod["spec"]}):
         for name, claim in state.named("ResourceClaim", namespace).items():
             results = dig(claim, "status", "allocation", "devices", "results") or ()
             devices = some(f"{each['pool']}/{each['device']}" for each in results)
-            yield f"  {name}: {f'holds {devices}' if devices else 'has no device'}"
+            yield f"{name}: {f'holds {devices}' if devices else 'has no device'}"
 
 
 def _inquiries(evidence: Evidence, explained: Collection[str]) -> Iterator[str]:
@@ -66,10 +66,9 @@ def _inquiries(evidence: Evidence, explained: Collection[str]) -> Iterator[str]:
     own = (each for each in state.workloads if namespace_of(each.owner) in view.namespaces)
     unexplained = (each for each in own if uid_of(each.owner) not in explained)
     yield from paragraphs(state, unexplained, Prober(view)).values()
-    if rows := list(_claims(evidence)):
-        yield "Claims:\n" + some(rows, MAX_ROWS, "\n")
-    if rows := [f"  {' '.join(displacement(state, *each))}" for each in preempted_by(view)]:
-        yield "Preemptions:\n" + some(rows, MAX_ROWS, "\n")
+    yield from _section("Claims", _claims(evidence))
+    preemptions = (" ".join(displacement(state, *each)) for each in preempted_by(view))
+    yield from _section("Preemptions", preemptions)
 
 
 def state_note(
@@ -80,16 +79,15 @@ def state_note(
     shown = after_spread_error and len(set(map(workload_of, evidence.own))) == 1
     if evidence.nodes and not shown:
         parts.append(f"The cluster before clean-up:\n{placement(evidence, evidence.own)}")
-    if reasons := pending_reasons(evidence.pending):
-        rows = [f"  {some(map(name_of, pods), 3)}: {why}" for why, pods in reasons.items()]
-        parts.append("Pending:\n" + some(rows, MAX_ROWS, "\n"))
-        hidden = [name_of(n) for n in evidence.nodes if is_control_plane(n) and not is_open(n)]
-        if hidden and any(map(nodes_tried, reasons)):
-            parts[-1] += f"\n  The scheduler's count includes the tainted {some(hidden, 3)}."
+    reasons = pending_reasons(evidence.pending)
+    rows = (f"{some(map(name_of, pods), 3)}: {why}" for why, pods in reasons.items())
+    parts += _section("Pending", rows)
+    hidden = [name_of(n) for n in evidence.nodes if is_control_plane(n) and not is_open(n)]
+    if hidden and any(map(nodes_tried, reasons)):
+        parts[-1] += f"\n  The scheduler's count includes the tainted {some(hidden, 3)}."
     with suppress(SchedError, WaitTimeout):  # the cluster may be dead
         parts += _inquiries(evidence, explained)
-    if changes := _changes(evidence):
-        parts.append("The test changed:\n" + some(changes, MAX_ROWS, "\n"))
+    parts += _section("The test changed", _changes(evidence))
     if not after_spread_error:
         parts += diagnose(evidence, evidence.own)
     return "\n" + "\n\n".join(parts) if parts else ""
@@ -116,7 +114,6 @@ def annotate(error: BaseException, view: View) -> None:
 
 def shapes(evidence: Evidence) -> str:
     """The placement in one line, without the parts of names that differ from run to run."""
-
     used = {node_of(pod) for pod in evidence.own}
     workers = [name_of(n) for n in evidence.nodes if name_of(n) in used or not is_control_plane(n)]
     parts = []

@@ -30,7 +30,8 @@ from .._objects import (
 from .._sync.preemptions import preemptions
 from .._sync.view import View
 
-_GROUPS = {kind.name: kind.api_version for kind in kinds.KNOWN.values()}
+_VERSIONS = {kind.name: kind.api_version for kind in kinds.KNOWN.values()}
+_DEVICES = "/apis/resource.k8s.io"  # the group of all other kinds that we read
 _BUILT_IN = """
     AzureDiskLimits CinderLimits DefaultBinder DefaultPreemption DynamicResources EBSLimits
     GCEPDLimits ImageLocality InterPodAffinity NodeAffinity NodeName NodePorts NodeResourcesFit
@@ -48,13 +49,11 @@ def capture(view: View) -> ClusterState:
     def read(kind: str, namespace: str) -> dict[str, Obj]:
         try:
             with limits.under(limits.Limit("the cause", _SECONDS)):
-                version = _GROUPS.get(kind)
                 version = (
-                    version or api.get("/apis/resource.k8s.io")["preferredVersion"]["groupVersion"]
+                    _VERSIONS.get(kind) or api.get(_DEVICES)["preferredVersion"]["groupVersion"]
                 )
-                found = api.items(
-                    api.kind_of({"apiVersion": version, "kind": kind}).path(namespace)
-                )
+                served = api.kind_of({"apiVersion": version, "kind": kind})
+                found = api.items(served.path(namespace))
         except SchedError as error:  # the kind is not served, or we may not read it
             if isinstance(error, ApiError) and error.status not in (403, 404):
                 raise
@@ -67,7 +66,7 @@ def capture(view: View) -> ClusterState:
 
 
 def preempted_by(view: View) -> list[tuple[list[Obj], Obj | None]]:
-    """The victims of each preemptor in our namespaces, with it, all as they were last seen."""
+    """For each preemption in our namespaces, the victims and the preemptor, as last seen."""
     with limits.under(limits.Limit("the scheduler's Events", _SECONDS)):
         names = {(each.namespace, each.victim): each.preemptor for each in preemptions(view)}
     with view.cache.lock:

@@ -1,6 +1,7 @@
 """Why a pod is not on the nodes, or among the pods, that a test expected."""
 
 from collections.abc import Collection, Sequence
+from itertools import permutations
 
 from .._model.labels import selector_text, selects
 from .._model.pods import node_of
@@ -13,12 +14,10 @@ from .explanation import explain
 def why_not_on(evidence: Evidence, pod: Obj, wanted: Collection[str]) -> str:
     """What closed those nodes to it, or what outscored them."""
     story, name, home = explain(evidence, pod), name_of(pod), node_of(pod) or ""
-    scores = story.scores
-    if rivals := [node for node in wanted if node in scores]:
-        best = max(rivals, key=lambda node: sum(scores[node].values()))
-        lead = {p: score - scores[best].get(p, 0) for p, score in scores[home].items()}
-        gains = [f"{p} ({lead[p]:+})" for p in sorted(lead, key=lambda p: -lead[p]) if lead[p]]
-        if sum(lead.values()) > 0:
+    scoring = evidence.scoring(pod)
+    if best := scoring.best_of(wanted):
+        gains = [f"{plugin} ({n:+})" for plugin, n in scoring.lead(home, best).items() if n]
+        if scoring.total(home) > scoring.total(best):
             return f"{best} was open to {name}, and scored lower than {home}: {some(gains, 3)}."
         if not gains:
             return f"{best} was open to {name} and scored the same as {home}, so chance decided."
@@ -31,25 +30,27 @@ def why_not_on(evidence: Evidence, pod: Obj, wanted: Collection[str]) -> str:
 
 def missing_rule(pair: Sequence[Obj], key: str, kind: str) -> str:
     """Why no `podAffinity` or `podAntiAffinity` of either pod bound the scheduler."""
-    sides = list(zip(pair, reversed(pair), strict=True))
-    for pod, other in sides:
-        name = name_of(pod)
-        for term in required_terms(pod, kind):
-            if not selects(term.get("labelSelector"), labels_of(other)):
-                theirs = selector_text({"matchLabels": labels_of(other)})
-                return (
-                    f"The {kind} of {name} selects {selector_text(term.get('labelSelector'))}, "
-                    f"and {name_of(other)} has {theirs}. Make the selector match."
-                )
-            if term["topologyKey"] != key:
-                return (
-                    f"The {kind} of {name} goes by {term['topologyKey']}. Set topologyKey: {key}."
-                )
+    terms = [
+        (not selects(term.get("labelSelector"), labels_of(other)), pod, other, term)
+        for pod, other in permutations(pair)
+        for term in required_terms(pod, kind)
+    ]
+    if terms:  # take the one that comes nearest to binding them
+        misses, pod, other, term = min(terms, key=lambda t: (t[0], t[3]["topologyKey"] != key))
+        whose = f"The {kind} of {name_of(pod)}"
+        if misses:
+            theirs = selector_text({"matchLabels": labels_of(other)})
             return (
-                f"The {kind} of {name} holds only when a pod is scheduled, and only for the "
-                "namespaces that it names. Pods that were placed otherwise stay where they are."
+                f"{whose} selects {selector_text(term.get('labelSelector'))}, "
+                f"and {name_of(other)} has {theirs}. Make the selector match."
             )
-    for pod, _ in sides:
+        if term["topologyKey"] != key:
+            return f"{whose} goes by {term['topologyKey']}. Set topologyKey: {key}."
+        return (
+            f"{whose} holds only when a pod is scheduled, and only for the "
+            "namespaces that it names. Pods that were placed otherwise stay where they are."
+        )
+    for pod in pair:
         if dig(pod, "spec", "affinity", kind, PREFERRED):
             return (
                 f"The {kind} of {name_of(pod)} is only preferred. Make it required, or level the "

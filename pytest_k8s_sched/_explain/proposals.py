@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-import yaml
-
 from .._model.feasibility import taints_of
 from .._model.labels import BARRIER, HOSTNAME, STANDS_FOR, ZONE
 from .._objects import Obj, annotations_of, labels_of, name_of, namespace_of, plural
@@ -130,12 +128,22 @@ class Proposal:
     edits: tuple[Edit, ...] = ()
     nodes: tuple[NewNodes, ...] = ()
     remarks: tuple[str, ...] = ()  # the price of each lever, or the advice
-    levers: frozenset[str] = frozenset()  # the names of those that it comes from
+    levers: frozenset[str] = frozenset()  # those that it pulls, each known by its cost and price
 
     @property
     def is_advice(self) -> bool:
         """Whether it has to be done by hand."""
         return not (self.edits or self.nodes)
+
+    def _places(self) -> set[object]:
+        """The fields that it sets, the items that it appends and the sorts of node that it adds."""
+        fields = ((e.target.label, str(e) if APPEND in e.path else e.path) for e in self.edits)
+        return {*fields, *(repr((new.sizes, new.labels)) for new in self.nodes)}
+
+    def is_variant_of(self, other: "Proposal") -> bool:
+        """Whether one of the two changes all that the other does, and so is no other way."""
+        fewer, more = sorted((self._places(), other._places()), key=len)
+        return bool(fewer) and fewer <= more
 
     def __add__(self, other: "Proposal") -> "Proposal":
         kept = (e for e in self.edits if not any(later.overrides(e) for later in other.edits))
@@ -161,8 +169,8 @@ class Proposal:
 
 
 def ranked(proposals: Iterable[Proposal]) -> list[Proposal]:
-    """Each proposal once, the cheapest first."""
-    distinct = {"\n".join(each.lines(None)): each for each in proposals}
+    """Each proposal once, the cheapest first, and without those that are empty."""
+    distinct = {"\n".join(each.lines(None)): each for each in proposals if each != Proposal()}
     return sorted(distinct.values(), key=lambda each: each.cost)
 
 
@@ -207,5 +215,7 @@ def path_text(path: Sequence[str | int]) -> str:
 
 def value_text(value: Any) -> str:
     """YAML on one line."""
+    import yaml
+
     text = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=2**20)
     return text.strip()[1:-1]

@@ -8,7 +8,7 @@ from .._model.controllers import WorkloadState, asked_replicas
 from .._model.pods import given_labels, node_of
 from .._model.podspec import claims_of, template_of, with_default_requests
 from .._model.state import ClusterState
-from .._objects import Obj, controller_of, dig, labels_of, name_of, namespace_of
+from .._objects import Obj, controller_of, dig, labels_of, name_of, namespace_of, uid_of
 from .proposals import Edit, Ref
 
 
@@ -96,6 +96,10 @@ class Subject:
     def is_rolling(self) -> bool:
         """Whether pods of another ReplicaSet still run."""
         return any(controller_of(p) != controller_of(self.pod) for p in self.running)
+
+    def owns(self, pods: Iterable[Obj]) -> bool:
+        """Whether these are all pods of its workload."""
+        return set(map(uid_of, pods)) <= set(map(uid_of, self.workload.pods))
 
     def among(self, nodes: Iterable[str]) -> "Subject":
         """The same pod, supposing that the cluster had only these nodes."""

@@ -20,11 +20,9 @@ def table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     def is_figure(cell: object) -> bool:
         return isinstance(cell, int) or str(cell).endswith("%")
 
-    columns = range(len(headers))
-    sides = ["right" if all(is_figure(row[i]) for row in rows) else "left" for i in columns]
-    text = tabulate(
-        rows, headers, tablefmt="plain", disable_numparse=True, colalign=sides if rows else None
-    )
+    columns = zip(*rows, strict=False)
+    sides = ["right" if all(map(is_figure, column)) else "left" for column in columns]
+    text = tabulate(rows, headers, tablefmt="plain", disable_numparse=True, colalign=sides or None)
     return "\n".join(line.rstrip() for line in text.splitlines())
 
 
@@ -58,9 +56,8 @@ def placement(evidence: Evidence, pods: Sequence[Obj], key: str = ZONE) -> str:
             each = [count([node]) for node in group]
             picture = " to ".join(map(str, sorted({min(each), max(each)}))) + " each"
             details = [f"{number} {remark}" for remark, number in notes.most_common()]
-        loads = [
-            _range([evidence.state.usage[n].fraction(r) for n in names]) for r in ("cpu", "memory")
-        ]
+        usages = [evidence.state.usage[name] for name in names]
+        loads = [_range([used.fraction(r) for used in usages]) for r in ("cpu", "memory")]
         label = names[0] if len(group) == 1 else plural(len(group), "node")
         return [domain(group[0]), label, picture, count(group), *loads, some(details)]
 

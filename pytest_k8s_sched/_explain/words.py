@@ -28,7 +28,7 @@ def quoted(value: str) -> str:
 
 
 def listed(items: Iterable[str], limit: int = 3, joint: str = "and") -> str:
-    """ "a, b and c", or the first few and how many are left."""
+    """Items as in "a, b and c", or the first few and how many are left."""
     items = list(items)
     if not 1 < len(items) <= limit:
         return some(items, limit)

@@ -10,6 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._errors import SchedError
+from .._explain.causes.scale_down import why_pods_stay
+from .._explain.causes.workload import guarded
+from .._explain.live import capture
 from .._kube.kinds import NODE
 from .._ledger.fields import Edits
 from .._model.labels import zone_of
@@ -188,6 +191,10 @@ class Decider:
                 if (answer := run_loop(batch)).unneeded:
                     return Decision(remove=sorted(answer.unneeded))
                 kept |= _judged(answer, batch)
+        state = capture(scope.view)
+        for name in [name for name in kept if kept[name].reason is KeepReason.NO_ROOM]:
+            if rules := guarded(why_pods_stay, state, name):
+                kept[name] = Kept(KeepReason.NO_ROOM, rules.text())
         pending = [pod for pod in pods if is_active(pod) and not node_of(pod)]
         unhelped = {name_of(pod): _why_unhelped(pod, pending, pools, first) for pod in pending}
         return Decision(kept=dict(sorted(kept.items())), unhelped=dict(sorted(unhelped.items())))

@@ -4,6 +4,9 @@
 import pytest
 import yaml
 from commands import app, cli, guard, node_pool, pool, rehearsal  # noqa: F401
+from e2e.specs import pod_affinity
+
+from pytest_k8s_sched import HOSTNAME
 
 PREFIX = "cluster-autoscaler.kubernetes.io"
 ASK = ("check", "--scale-down", "--json", "--cure-time=0")
@@ -29,6 +32,16 @@ def test_it_names_the_nodes_that_go_and_why_each_other_stays(cli):
         "pool gpu is at its min size of 1 node",
         "there is no room for its pods on the other nodes",
     ]
+
+
+def test_a_node_that_anti_affinity_keeps_is_not_said_to_lack_room(cli):
+    web = app("web", 2, "100m", affinity=pod_affinity("podAntiAffinity", "web", HOSTNAME))
+
+    done = cli(*ASK, pool("general", 2, cpu=4, max=2), web)
+
+    rule = f"its anti-affinity to app=web over {HOSTNAME}"
+    reason = f"shop/deployment/web is kept off the other nodes by {rule}"
+    assert list(done.data["scale_down"]["kept"].values()) == [reason, reason]
 
 
 def test_each_pod_that_holds_a_node_is_a_warning_and_the_cures_free_the_node(cli):
@@ -86,6 +99,7 @@ def test_a_policy_that_settles_only_before_the_scale_down_is_a_loop(
     assert done.data["policy"]["settles"]
     assert (loop["kind"], loop["trial"]) == ("loop", "scale-down")
     assert done.data["scale_down"]["removed"][0] in loop["message"]
+    assert f"# {policy}:" in loop["cure"]["text"]
 
 
 def test_a_node_that_the_scheduler_needs_again_each_time_is_a_loop(cli, rehearsal, request):

@@ -1,6 +1,6 @@
 """The second way that a cure offers."""
 
-from commands import app, cli, pool, rehearsal  # noqa: F401
+from commands import app, cli, guard, pool, rehearsal  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -17,3 +17,13 @@ def test_the_change_for_one_workload_gets_no_credit_for_another(cli):
     others = [cure["other"] for cure in cures if cure["other"]]
     assert others
     assert all("/spec/replicas" in [op["path"] for op in other] for other in others)
+
+
+def test_a_part_of_the_cure_is_not_offered_as_a_second_way(cli):
+    done = cli(
+        "check", "--json", "--drain-nodes", app("web", 1, 0.1), guard("web", maxUnavailable=0)
+    )
+
+    cure = done.data["findings"][0]["cure"]
+    assert [each["path"] for each in cure["patch"]] == ["/spec/replicas", "/spec/maxUnavailable"]
+    assert cure["other"] is None

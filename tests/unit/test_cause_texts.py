@@ -14,7 +14,9 @@ from pytest_k8s_sched._explain.causes.pdb import why_not_evicted
 from pytest_k8s_sched._explain.causes.pending import why_pending
 from pytest_k8s_sched._explain.causes.refusals import why_refused
 from pytest_k8s_sched._explain.causes.rollout import why_job_failed
+from pytest_k8s_sched._explain.causes.scale_down import why_pods_stay
 from pytest_k8s_sched._explain.causes.spread import why_no_node
+from pytest_k8s_sched._explain.misplaced import missing_rule
 from pytest_k8s_sched._explain.subject import Subject
 from pytest_k8s_sched._model import messages
 from pytest_k8s_sched._model.labels import CONTROL_PLANE
@@ -229,3 +231,26 @@ def test_room_is_not_fragmented_if_no_packing_holds_all_replicas():
 
     says(cause, "Even when empty, they hold only 3 pods of that size.")
     assert "MostAllocated" not in cause.text()
+
+
+def test_a_node_that_cannot_be_emptied_is_put_down_to_a_rule_unless_only_room_is_lacking():
+    shy = pod_spec(affinity=pod_affinity("podAntiAffinity", "web", HOSTNAME))
+    apart = state(*workload("web", "a1", "b1", "c1", pods=shy))
+    full = state(*workload("web", "a1", "b1", "c1", pods=pod_spec(requests={"cpu": "5"})))
+
+    assert why_pods_stay(apart, "a1").text() == (
+        "default/replicaset/web is kept off the other nodes by its anti-affinity to app=web "
+        f"over {HOSTNAME}"
+    )
+    assert not why_pods_stay(full, "a1")
+
+
+def test_of_several_terms_the_one_that_selects_the_other_pod_is_discussed():
+    rules = pod_affinity("podAntiAffinity", "cache", HOSTNAME)
+    to_db = pod_affinity("podAntiAffinity", "db", RACK)
+    rules["podAntiAffinity"][REQUIRED] += to_db["podAntiAffinity"][REQUIRED]
+    pair = bare("web", "a1", affinity=rules), bare("db", "a1", labels={"app": "db"})
+
+    assert missing_rule(pair, HOSTNAME, "podAntiAffinity") == (
+        f"The podAntiAffinity of web goes by {RACK}. Set topologyKey: {HOSTNAME}."
+    )

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from pytest_k8s_sched._explain.conflicts import left_by, smallest
 from pytest_k8s_sched._explain.words import near
-from pytest_k8s_sched._rehearse.cures.patching import Unpatchable, change
+from pytest_k8s_sched._rehearse.cures.json_patch import Unpatchable, change
 
 NODES = list("abcdef")
 KEYS = st.sampled_from(["spec", "a/b", "c~d"])

@@ -1,9 +1,11 @@
 """What the levers propose, on cluster states written by hand."""
 
+from textwrap import indent
 from types import SimpleNamespace
 
 import jsonpatch
 import pytest
+import yaml
 from e2e.specs import pod_affinity, tolerate
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +17,16 @@ from pytest_k8s_sched._documents.sources import read
 from pytest_k8s_sched._explain.causes.availability import why_together
 from pytest_k8s_sched._explain.causes.pdb import why_not_evicted
 from pytest_k8s_sched._explain.causes.pending import why_pending
-from pytest_k8s_sched._explain.proposals import POLICY, Cost, Edit, NewNodes, Proposal, Ref
+from pytest_k8s_sched._explain.levers.spreading import too_few
+from pytest_k8s_sched._explain.proposals import (
+    POLICY,
+    SCHEDULER,
+    Cost,
+    Edit,
+    NewNodes,
+    Proposal,
+    Ref,
+)
 from pytest_k8s_sched._explain.subject import Subject
 from pytest_k8s_sched._providers.embedded.node_specs import Workers
 from pytest_k8s_sched._rehearse.checks.hazards import check_hazards
@@ -177,3 +188,53 @@ def test_a_strategy_is_dropped_with_its_arguments():
     assert jsonpatch.apply_patch(policy, patched.patch) == patched.plan.descheduler[1]
     assert "PodLifeTime" not in str(patched.plan.descheduler[1])
     assert str(patched.plan.descheduler[1]).count("RemoveDuplicates") == 2
+
+
+def test_a_workload_that_is_scaled_to_zero_gets_the_replicas_that_it_needs():
+    found = state(*workload("web"))
+
+    (cure,) = too_few(Subject.of_template(found, found.workloads[0]), 2)
+
+    assert [str(edit) for edit in cure.edits] == ["spec.replicas: 2"]
+
+
+def test_a_part_of_a_cure_is_no_other_way():
+    web = workload("web", "a1")
+    cause = why_not_evicted(Subject.of(state(*web, pdb("web", 1, maxUnavailable=0)), web[1]))
+    with_replica, without = cause.proposals
+    nodes, advice = Proposal(nodes=(NewNodes(worker("a1"), 1),)), Proposal(remarks=("Do it.",))
+
+    assert with_replica.is_variant_of(without)
+    assert without.is_variant_of(with_replica)
+    assert (nodes + without).is_variant_of(nodes)
+    assert not without.is_variant_of(nodes)
+    assert not advice.is_variant_of(without)
+
+
+CONFIGURATION = """\
+kind: {kind}
+profiles:
+- {key}: main
+  pluginConfig:
+  - name: Plugin
+    args:
+      limit: 1
+"""
+
+
+@pytest.mark.parametrize(("kind", "key"), [(POLICY, "name"), (SCHEDULER, "schedulerName")])
+@pytest.mark.parametrize(("in_config_map", "line"), [(False, 7), (True, 10)])
+def test_a_cure_of_a_configuration_has_its_file_and_line(tmp_path, kind, key, in_config_map, line):
+    text = CONFIGURATION.format(kind=kind, key=key)
+    config, documents = yaml.safe_load(text), list(read(owner("Deployment", "web", 1)))
+    if in_config_map:
+        text = "kind: ConfigMap\ndata:\n  config.yaml: |\n" + indent(text, "    ")
+    (file := tmp_path / "config.yaml").write_text(text)
+    plan = Plan(descheduler=(None, config))
+    patcher = Patcher(documents, describe(documents), plan, config, {kind: file})
+
+    edit = Edit(Ref(kind, "", "main"), ("Plugin", "limit"), 2)
+    cure = patcher.patched(Proposal(edits=(edit,)), None).cure(tried=True)
+
+    assert cure.text == f"{kind}: profiles[0].pluginConfig[0].args.limit: 2  # {file}:{line}"
+    assert [(each["file"], each["line"]) for each in cure.patch] == [(str(file), line)]

@@ -8,30 +8,28 @@ from ..._model.labels import HOSTNAME, ZONE
 from ..._model.podspec import claims_of
 from ..._objects import dig
 from ..conflicts import eligibility
-from ..filters.binding import place_of
+from ..filters.binding import place_of, volume_of
 from ..levers import spreading, updates
-from ..levers.pdb import TOO_LAX
-from ..proposals import Cause
+from ..levers.pdb import too_lax
+from ..proposals import Cause, ranked
 from ..subject import Subject
 from ..words import listed, portion
 from .pdb import pdb_text
 
 
 def _volume_ties(subject: Subject) -> Iterator[str]:
-    state = subject.state
     for name in claims_of(subject.pod):
-        claim = state.named("PersistentVolumeClaim", subject.namespace).get(name)
-        volume = state.named("PersistentVolume").get(dig(claim, "spec", "volumeName"))
-        if volume and place_of(volume):
-            yield f"Its PVC {name} ties all its pods to {place_of(volume)}."
+        claim = subject.state.named("PersistentVolumeClaim", subject.namespace).get(name)
+        if place := place_of(volume_of(subject.state, claim)):
+            yield f"Its PVC {name} ties all its pods to {place}."
 
 
 def _why_not_held(subject: Subject, needed: int) -> Cause:
     line = "No PodDisruptionBudget covers its pods, so a drain does not wait for a replacement."
     if pdbs := subject.state.pdbs_of(subject.pod):
         line = f"{pdb_text(pdbs[0])} lets that many go at once."
-    cures = TOO_LAX.proposals(subject)
-    if spares := spreading.TOO_FEW.proposals(subject, needed + 1):  # a drain takes one at least
+    cures = ranked(too_lax(subject))
+    if spares := ranked(spreading.too_few(subject, needed + 1)):  # a drain takes one at least
         cures = [*spares, *(spare + cure for spare in spares for cure in cures)]
     return Cause([line], cures)
 
@@ -42,26 +40,25 @@ def why_together(subject: Subject, key: str, place: str, lost: int, needed: int)
     who = "All its pods" if lost >= wanted else f"{lost} of its pods"
     if key not in (ZONE, HOSTNAME):
         line = f"{who} ran on nodes with {place}."
-        return Cause([line], spreading.ONE_SORT.proposals(subject, place))
+        return Cause([line], ranked(spreading.one_sort(subject, place)))
     unit, found = "zone" if key == ZONE else "node", eligibility(subject)
     cause = Cause([f"{who} ran {'in zone' if key == ZONE else 'on'} {place}."])
     if key == HOSTNAME:
         cause += _why_not_held(subject, needed)
     if ties := list(_volume_ties(subject)):
-        return cause + Cause(ties, spreading.ONE_VOLUME.proposals())
+        return cause + Cause(ties, [spreading.ONE_VOLUME])
     domains = len(subject.state.domains(key, found.candidates))
     if domains > 1 and lost > math.ceil(wanted / domains):
         line = f"No hard rule spreads them over {unit}s."
-        return cause + Cause([line], spreading.UNEVEN.proposals(subject, key))
-    cures = spreading.FEW_DOMAINS.proposals(subject, key, found, needed)
-    if domains > 1 and wanted == 1:
-        return cause + Cause(["It has only one replica."], cures)
-    if domains > 1:
+        return cause + Cause([line], ranked(spreading.uneven(subject, key)))
+    if domains <= 1:
+        limits = listed(each.name for each in found.static if each.rejected & {*found.nodes})
+        line = f"That is the only {unit} that they may use{f', by {limits}' if limits else ''}."
+    elif wanted == 1:
+        line = "It has only one replica."
+    else:
         line = f"Even the best spread of {wanted} pods over {domains} {unit}s puts {lost} in one."
-        return cause + Cause([line], cures)
-    limits = [each for each in found.static if each.rejected & {*found.nodes}]
-    because = f", by {listed(each.name for each in limits)}" if limits else ""
-    return cause + Cause([f"That is the only {unit} that they may use{because}."], cures)
+    return cause + Cause([line], ranked(spreading.few_domains(subject, key, found, needed)))
 
 
 def why_drains_outrun(subject: Subject, needed: int) -> Cause:
@@ -83,4 +80,4 @@ def why_rollout_takes(subject: Subject, needed: int) -> Cause:
         lines = [f"Its maxUnavailable is {text}."]
     if subject.state.pdbs_of(subject.pod):
         lines.append("A rollout does not heed a PodDisruptionBudget.")
-    return Cause(lines, updates.TAKES_TOO_MANY.proposals(subject, wanted, needed))
+    return Cause(lines, ranked(updates.takes_too_many(subject, wanted, needed)))

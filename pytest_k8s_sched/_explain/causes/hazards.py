@@ -4,8 +4,8 @@ from ..._model.feasibility import CORDON, tolerations_for
 from ..._model.nodes import UNREACHABLE
 from .. import levers
 from ..filters.taints import near_misses
-from ..levers.disruptions import TOLERATES
-from ..proposals import Cause, value_text
+from ..levers import disruptions
+from ..proposals import Cause, ranked, value_text
 from ..subject import Subject
 from ..words import capital
 
@@ -14,7 +14,7 @@ def why_returns(subject: Subject) -> Cause:
     """For pods that tolerate a cordon."""
     toleration = value_text(tolerations_for(subject.pod, CORDON)[0])
     line = f"Its toleration {toleration} covers {CORDON['key']}, the taint of a cordoned node."
-    return Cause([line], TOLERATES.proposals(subject, CORDON))
+    return Cause([line], ranked(disruptions.tolerates(subject, CORDON)))
 
 
 def why_stranded(subject: Subject) -> Cause:
@@ -22,7 +22,7 @@ def why_stranded(subject: Subject) -> Cause:
     if not (found := tolerations_for(subject.pod, UNREACHABLE)):
         return Cause()
     line = f"Its toleration {value_text(found[0])} covers {UNREACHABLE['key']}."
-    return Cause([line], TOLERATES.proposals(subject, UNREACHABLE))
+    return Cause([line], ranked(disruptions.tolerates(subject, UNREACHABLE)))
 
 
 def why_kept_off(subject: Subject) -> Cause:
@@ -30,11 +30,11 @@ def why_kept_off(subject: Subject) -> Cause:
     cause = Cause()
     for rule, nodes in near_misses(subject).items():
         line = f"{capital(rule.name)} keeps it off: {next(rule.why(nodes))}."
-        cause += Cause([line], levers.against(rule, nodes))
+        cause += Cause([line], ranked(levers.against(rule, nodes)))
     return cause
 
 
 def why_volume_stays(subject: Subject) -> Cause:
     """For a rolling update with a ReadWriteOnce volume."""
     line = "The PVC is ReadWriteOnce, and the old pod keeps it until the new one is Ready."
-    return Cause([line], levers.startup.ONE_DISK.proposals(subject, subject.running[0], True))
+    return Cause([line], ranked(levers.startup.one_disk(subject, subject.running[0], is_old=True)))

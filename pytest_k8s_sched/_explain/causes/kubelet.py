@@ -1,14 +1,13 @@
 """Why a pod that has a node does not run there."""
 
-from dataclasses import replace
-
 from ..._model.messages import RUNS_AS_ROOT
 from ..._model.pods import node_of, rejection_of, start_failure_of, volume_wait_of
 from ..._model.podspec import claims_of, containers_of
 from ..._objects import Obj, dig, name_of, namespace_of, uid_of
+from ..filters.binding import class_of
 from ..filters.volumes import LATE_BINDING
 from ..levers import startup
-from ..proposals import Cause, Path
+from ..proposals import Cause, Path, ranked
 from ..subject import Subject
 from ..words import capital, listed
 from .pending import obstacles
@@ -26,11 +25,10 @@ def why_rejected(subject: Subject) -> Cause:
     every = {"operator": "Exists", "effect": "NoSchedule"}
     tolerations = [*(subject.spec.get("tolerations") or ()), every]
     spec = subject.spec | {"tolerations": tolerations, "preemptionPolicy": "Never"}
-    pods = [pod for pod in state.pods if not rejection_of(pod)]
-    there = replace(state, nodes={name: state.nodes[name]}, pods=pods)
-    lacking = obstacles(subject.with_spec(spec).on(there))
+    admitted = state.with_pods(pod for pod in state.pods if not rejection_of(pod))
+    lacking = obstacles(subject.with_spec(spec).on(admitted).among([name]))
     cures = [each for each in lacking.proposals if not each.nodes]
-    return Cause([line], startup.NODE_NAME.proposals(subject)) + Cause(lacking.lines, cures)
+    return Cause([line], ranked(startup.node_name(subject))) + Cause(lacking.lines, cures)
 
 
 def _no_such_node(subject: Subject) -> Cause:
@@ -39,7 +37,7 @@ def _no_such_node(subject: Subject) -> Cause:
     if not name or name in nodes:
         return Cause()
     line = f"Its nodeName is {name}, and there is no such node."
-    return Cause([line], startup.NODE_NAME.proposals(subject))
+    return Cause([line], ranked(startup.node_name(subject)))
 
 
 def _one_disk(subject: Subject) -> Cause:
@@ -57,7 +55,7 @@ def _one_disk(subject: Subject) -> Cause:
                 f"{node_of(subject.pod)}, and {name_of(other)} has the volume on {node_of(other)}."
             )
             is_old = uid_of(other) in map(uid_of, old_pods(subject.workload))
-            return Cause([line], startup.ONE_DISK.proposals(subject, other, is_old))
+            return Cause([line], ranked(startup.one_disk(subject, other, is_old=is_old)))
     return Cause([volume_wait_of(subject.pod)])
 
 
@@ -66,13 +64,13 @@ def _never_bound(subject: Subject) -> Cause:
     state, node = subject.state, subject.written.get("nodeName")
     for name in claims_of(subject.pod) if node else ():
         claim = state.named("PersistentVolumeClaim", subject.namespace).get(name)
-        kind = state.named("StorageClass").get(dig(claim, "spec", "storageClassName"), {})
+        kind = class_of(state, claim)
         if kind.get("volumeBindingMode") == LATE_BINDING and not dig(claim, "spec", "volumeName"):
             line = (
                 f"Its PVC {name} is never bound. StorageClass {name_of(kind)} has volumeBindingMode: "
                 f"{LATE_BINDING}, which waits for the scheduler, and a nodeName skips that."
             )
-            return Cause([line], startup.NEVER_BOUND.proposals(subject))
+            return Cause([line], ranked(startup.never_bound(subject)))
     return Cause()
 
 
@@ -87,7 +85,7 @@ def _start_failure(subject: Subject) -> Cause:
     roots = {p: h for p, h in holders.items() if dig(h, "securityContext", "runAsUser") == 0}
     who = listed(f"container {each['name']}" if path else "the pod" for path, each in roots.items())
     line = f"runAsNonRoot is true, and {who} has runAsUser: 0."
-    return Cause([line], startup.RUNS_AS_ROOT.proposals(subject, list(roots)))
+    return Cause([line], ranked(startup.runs_as_root(subject, roots)))
 
 
 def why_not_started(subject: Subject) -> Cause:

@@ -13,8 +13,8 @@ from ..._model.resources.requests import pod_requests
 from ..._model.spread import constraint_counts, skew_of
 from ..._objects import Obj, dig, plural, uid_of
 from ..evidence import Evidence
-from ..levers.policy import AFFINITY, DUPLICATES, HIGH, LOOP, LOW, TAINTS, TOPOLOGY, EvictionCycle
-from ..proposals import Cause
+from ..levers.policy import AFFINITY, DUPLICATES, HIGH, LOW, TAINTS, TOPOLOGY, EvictionCycle, loops
+from ..proposals import Cause, ranked
 from ..subject import Subject
 from ..words import listed
 from .pending import obstacles
@@ -55,74 +55,73 @@ def _aim(loop: EvictionCycle, sources: Sequence[str]) -> tuple[str, list[str], s
         nodes = [n for n in others if admits([w["preference"] for w in wishes], state.nodes[n])]
         return f"{subject.ref} on the nodes that its node affinity prefers", nodes, key
     if loop.strategy == TAINTS:
-        nodes = [
-            n for n in others if all(tolerations_for(pod, t) for t in taints_of(state.nodes[n]))
-        ]
+        taints = {node: taints_of(state.nodes[node]) for node in others}
+        nodes = [node for node in others if all(tolerations_for(pod, t) for t in taints[node])]
         return f"{subject.ref} off {left}, whose taint it does not tolerate", nodes, key
     return f"pods like those of {subject.ref} gone, and each replacement is like them", [], key
 
 
-def _lead(evidence: Evidence, pod: Obj, targets: Sequence[str]) -> tuple[str, dict[str, int]]:
-    """The best of these nodes, and the plugins by which the pod's own outscored it, by how much."""
-    scoring = evidence.scoring(pod)
-    scores = scoring.plugins if scoring else {}
-    if not (rivals := [node for node in targets if node in scores]):
-        return "", {}
-    best = max(rivals, key=lambda node: sum(scores[node].values()))
-    lead = {p: score - scores[best].get(p, 0) for p, score in scores[node_of(pod) or ""].items()}
-    return best, {p: lead[p] for p in sorted(lead, key=lambda p: -lead[p]) if lead[p] > 0}
-
-
 def _overloads(loop: EvictionCycle, node: str) -> str:
     """A sentence if the pod would take that node above the strategy's targetThresholds too."""
-    state, limits = loop.subject.state, loop.arguments.get("targetThresholds") or {}
+    state = loop.subject.state
     used, requests = state.usage[node], pod_requests(loop.subject.pod, state.minor)
-    for resource in () if loop.arguments.get("useDeviationThresholds") else limits:
+    for resource, limit in loop.target_thresholds.items():
         share = requests.get(resource, 0) / (used.allocatable.get(resource) or 1)
-        if (percent := 100 * (used.fraction(resource) + share)) > limits[resource]:
+        if (percent := 100 * (used.fraction(resource) + share)) > limit:
             return (
                 f"With the pod, {node} has {percent:.0f}% of its {resource} requested, which is "
-                f"above targetThresholds too ({limits[resource]}%). So no place satisfies the strategy."
+                f"above targetThresholds too ({limit}%). So no place satisfies the strategy."
             )
     return ""
+
+
+def _outscored(
+    evidence: Evidence, loop: EvictionCycle, targets: Sequence[str]
+) -> tuple[str, list[str]]:
+    """The plugin whose score brings the pod back although these nodes could take it, and the story."""
+    subject, home = loop.subject, node_of(loop.subject.pod) or ""
+    scoring = evidence.scoring(subject.pod)
+    best = scoring.best_of(targets)
+    lead = {p: gain for p, gain in scoring.lead(home, best).items() if gain > 0} if best else {}
+    winner, gains = next(iter(lead), "a tie"), listed(f"{p} (+{gain})" for p, gain in lead.items())
+    how = f"which outscores {best} by {gains}" if lead else "which scores no worse"
+    lines = [
+        f"{listed(targets)} could take {subject.ref}, but the scheduler puts it on {home}, {how}."
+    ]
+    if loop.strategy == HIGH:
+        lines.append("The strategy needs MostAllocated scoring, which prefers full nodes.")
+    elif lead:
+        lines.append(f"The scores of {winner} and the aim of {loop.strategy} cannot both hold.")
+    return winner, lines
 
 
 def _why_back(evidence: Evidence, loop: EvictionCycle, sources: Sequence[str]) -> Cause:
     subject, home = loop.subject, node_of(loop.subject.pod)
     aim, targets, key = _aim(loop, sources)
-    targets = [node for node in targets if node != home]
-    cause, winner = Cause([f"{loop.strategy} wants {aim}."]), ""
+    targets, winner = [node for node in targets if node != home], ""
+    cause = Cause([f"{loop.strategy} wants {aim}."])
     if targets and (full := obstacles(subject.among(targets))):
         line = f"The scheduler puts the pod on {home}, because {listed(targets)} cannot take it."
-        cause += (
-            Cause([line]) + full + Cause([f"That and the aim of {loop.strategy} cannot both hold."])
-        )
+        clash = f"That and the aim of {loop.strategy} cannot both hold."
+        cause += Cause([line, *full.lines, clash], full.proposals)
     elif targets and (line := _overloads(loop, targets[0])):
         cause += Cause([line])
     elif targets:
-        best, lead = _lead(evidence, subject.pod, targets)
-        winner = next(iter(lead), "a tie")
-        gains = listed(f"{plugin} (+{gain})" for plugin, gain in lead.items())
-        how = f", which outscores {best} by {gains}" if lead else ", which scores no worse"
-        lines = [
-            f"{listed(targets)} could take {subject.ref}, but the scheduler puts it on {home}{how}."
-        ]
-        if loop.strategy == HIGH:
-            lines.append("The strategy needs MostAllocated scoring, which prefers full nodes.")
-        elif lead:
-            lines.append(f"The scores of {winner} and the aim of {loop.strategy} cannot both hold.")
+        winner, lines = _outscored(evidence, loop, targets)
         cause += Cause(lines)
     elsewhere = subject.among(node for node in subject.state.nodes if node != home)
     loop = replace(loop, key=key, winner=winner, fits_elsewhere=not obstacles(elsewhere))
-    blames = frozenset([f"{loop.strategy} {subject.ref}"])
-    return Cause([], LOOP.proposals(loop)) + replace(cause, blames=blames)
+    return Cause([], ranked(loops(loop)), frozenset([f"{loop.strategy} {subject.ref}"])) + cause
 
 
 def _settings(policy: Obj, strategy: str) -> Iterator[tuple[str, Obj]]:
+    """The name of each profile that has the strategy, and its absolute targetThresholds there."""
     for profile in policy.get("profiles") or ():
         for each in profile.get("pluginConfig") or ():
             if each["name"] == strategy:
-                yield profile.get("name", ""), each.get("args") or {}
+                is_relative = dig(each, "args", "useDeviationThresholds")
+                thresholds = None if is_relative else dig(each, "args", "targetThresholds")
+                yield profile.get("name", ""), thresholds or {}
 
 
 def why_loops(

@@ -7,8 +7,9 @@ from ..._model.pods import is_active, is_finished, is_ready, node_of
 from ..._model.podspec import template_of
 from ..._model.state import ClusterState
 from ..._objects import Obj, is_terminating, name_of, namespace_of, plural
-from ..levers.pdb import CLOSED, IDLE, OVERLAP, UNCOUNTABLE, UNREADY, owners_of
-from ..proposals import Cause
+from ..levers import pdb as levers
+from ..levers.pdb import owners_of
+from ..proposals import Cause, ranked
 from ..subject import Subject
 from ..words import listed, near, portion, verb
 
@@ -31,7 +32,7 @@ def _overlap(subject: Subject, overlapping: list[Obj]) -> Cause:
         needed = pdbs.desired_healthy(pdb, pods)
         return pods, -needed if needed < pods else 1  # one that allows nothing is no use alone
 
-    return Cause(lines, OVERLAP.proposals(subject, max(overlapping, key=laxity)))
+    return Cause(lines, ranked(levers.overlap(subject, max(overlapping, key=laxity))))
 
 
 def _uncountable(state: ClusterState, pdb: Obj) -> Cause:
@@ -45,7 +46,7 @@ def _uncountable(state: ClusterState, pdb: Obj) -> Cause:
     ]
     if any(map(is_finished, unscaled)):
         lines.append("Pods that have finished count too.")
-    return Cause(lines, UNCOUNTABLE.proposals(state, pdb, unscaled))
+    return Cause(lines, ranked(levers.uncountable(state, pdb, unscaled)))
 
 
 def _exhausted(subject: Subject, pdb: Obj) -> Cause:
@@ -68,19 +69,15 @@ def _exhausted(subject: Subject, pdb: Obj) -> Cause:
         if is_terminating(pod) or not is_ready(pod)
     ]:
         lines.append(f"{listed(down)}.")
-    cause = Cause(lines)
-    if unready := [pod for pod in pods if node_of(pod) and not is_ready(pod) and is_active(pod)]:
-        is_own = subject.pod in unready
-        if is_own:
-            lines.append("By default it holds even a pod that is not Ready, while too few are.")
-        cause = Cause(
-            lines,
-            UNREADY.proposals(subject, pdb, unready),
-            frozenset(["unready"] if is_own else []),
-        )
-    if needed < min(expected, sum(map(replicas_of, owners_of(state, pods).values()))):
-        return cause  # the PDB is sound, and the missing pods are the trouble
-    return cause + Cause([], CLOSED.proposals(subject, pdb))
+    unready = [pod for pod in pods if node_of(pod) and not is_ready(pod) and is_active(pod)]
+    cures = ranked(levers.used_up(subject, pdb, unready)) if unready else []
+    # Otherwise the PDB is sound, and the missing pods are the trouble.
+    if needed >= min(expected, sum(map(replicas_of, owners_of(state, pods).values()))):
+        cures = ranked([*cures, *levers.closed(subject, pdb)])
+    if subject.pod not in unready:
+        return Cause(lines, cures)
+    lines.append("By default it holds even a pod that is not Ready, while too few are.")
+    return Cause(lines, cures, frozenset(["unready"]))
 
 
 def why_not_evicted(subject: Subject) -> Cause:
@@ -97,11 +94,9 @@ def why_idle(state: ClusterState, pdb: Obj) -> Cause:
     bare = (w for w in workloads if template_of(w.owner) and not state.pdbs_of(*w.pods))
     subjects = [Subject.of_template(state, each) for each in bare]
     by_labels = {selector_text(each.selector): each for each in subjects}
-    meant = next((each for each in subjects if each.ref.name == name_of(pdb)), None)
-    meant = meant or by_labels.get(
-        near(selector_text(pdb["spec"].get("selector")), by_labels) or ""
-    )
-    if not meant:
+    closest = near(selector_text(pdb["spec"].get("selector")), by_labels)
+    namesakes = (each for each in subjects if each.ref.name == name_of(pdb))
+    if not (meant := next(namesakes, by_labels.get(closest or ""))):
         return Cause()
     line = f"The pods of {meant.ref} have {selector_text(meant.selector)}."
-    return Cause([line], IDLE.proposals(pdb, meant))
+    return Cause([line], ranked(levers.idle(pdb, meant)))

@@ -52,10 +52,10 @@ def _sentences(conflict: Conflict, tail: str) -> Iterator[str]:
             yield f"{capital(rule.name)} shuts out {which}: {clause}."
             yield from more
         left = rest
-    if sum(not isinstance(each, NodeUnavailable) for each in conflict.filters) > 1:
+    several = sum(not isinstance(each, NodeUnavailable) for each in conflict.filters) > 1
+    if several and not conflict.filters[0].static:
         names = listed(each.name for each in conflict.blamed)
-        if not conflict.filters[0].static:
-            yield f"Nearest miss: {conflict.nearest}, which fails on {names}."
+        yield f"Nearest miss: {conflict.nearest}, which fails on {names}."
 
 
 def _cures(conflict: Conflict) -> list[Proposal]:
@@ -64,7 +64,7 @@ def _cures(conflict: Conflict) -> list[Proposal]:
     return ranked(p for f in filters if (n := conflict.alone(f)) for p in levers.against(f, n))
 
 
-def _for_all(conflicts: Sequence[Conflict]) -> list[Proposal]:
+def _cures_for_all(conflicts: Sequence[Conflict]) -> list[Proposal]:
     """Proposals that have a cure for each of the conflicts."""
     options = [cures for conflict in conflicts if (cures := _cures(conflict))]
     if len(options) < 2:
@@ -83,15 +83,15 @@ def cause_of_conflicts(conflicts: Sequence[Conflict], tail: str = "") -> Cause:
             lines += [f"Besides that: {new[0]}", *new[1:]] if index else new
     rules = ([f for f in c.filters if not isinstance(f, NodeUnavailable)] for c in conflicts)
     blames = (repr([(type(f).__name__, f.key) for f in each]) for each in rules)
-    return Cause(lines, _for_all(conflicts), frozenset(blames))
+    return Cause(lines, _cures_for_all(conflicts), frozenset(blames))
 
 
-def _on_any_count(subject: Subject, found: Analysis) -> list[Proposal]:
+def _general_cures(subject: Subject, found: Analysis) -> list[Proposal]:
     """The proposals that do not depend on which filters are to blame, such as more nodes."""
-    mended = _for_all(found.unmatched)[:1]
+    mended = _cures_for_all(found.unmatched)[:1]
     if not mended or mended[0].cost > Cost.SETTING:
-        return levers.nodes.NO_PLACE.proposals(subject)
-    others = levers.nodes.NO_PLACE.proposals(found.subject) if found.unfit else []
+        return ranked(levers.nodes.no_place(subject))
+    others = ranked(levers.nodes.no_place(found.subject)) if found.unfit else []
     return [mended[0] + each for each in others]
 
 
@@ -117,17 +117,15 @@ def _partners(found: Analysis, seen: frozenset[Ref]) -> Cause:
     return cause
 
 
-def _outside(found: Analysis) -> Cause:
+def _nearly_open(found: Analysis) -> Cause:
     """Nodes that would take the pod but for one label or taint, where that looks unintended."""
     for rule in found.static:
         others = [each for each in (*found.static, *found.dynamic) if each is not rule]
         nodes = left_by(others, found.nodes)
         if not nodes or isinstance(rule, resources.ResourceOffered):
             continue
-        line, cures = (
-            f"{listed(nodes)} would take it, but for {rule.name}",
-            levers.against(rule, nodes),
-        )
+        line = f"{listed(nodes)} would take it, but for {rule.name}"
+        cures = ranked(levers.against(rule, nodes))
         if typos := [each for each in cures if each.cost == Cost.TYPO]:
             return Cause([f"{line}: {next(rule.why(nodes))}."], typos)
         # A workload that fits nowhere else may have been meant for those nodes.
@@ -141,16 +139,13 @@ def _described(subject: Subject, found: Analysis, seen: frozenset[Ref] = frozens
         return Cause()
     narrowed = len(found.candidates) < len(found.nodes) and not found.unmatched
     cause = cause_of_conflicts(found.conflicts, " that it may use" if narrowed else "")
-    cause += Cause([], _on_any_count(subject, found)) + _partners(found, seen | {subject.ref})
+    cause += Cause([], _general_cures(subject, found)) + _partners(found, seen | {subject.ref})
     if not found.unfit or not narrowed:
         return cause
-    required = [
-        each
-        for each in found.static
-        if not isinstance(each, TaintToleration) and not each.rejected.isdisjoint(found.nodes)
-    ]
+    wishes = (each for each in found.static if not isinstance(each, TaintToleration))
+    required = [each for each in wishes if not each.rejected.isdisjoint(found.nodes)]
     cause = Cause([_only(required, left_by(required, found.nodes))] if required else []) + cause
-    return cause if pinned_node(found.subject.pod) else cause + _outside(found)
+    return cause if pinned_node(found.subject.pod) else cause + _nearly_open(found)
 
 
 def obstacles(subject: Subject, seen: frozenset[Ref] = frozenset()) -> Cause:
@@ -171,9 +166,8 @@ def _proof(found: Analysis, prober: Prober) -> Cause:
         return Cause()  # no pod can do without a slot, and the scheduler says "Too many pods"
     spec = relaxed(subject, (each for each in blamed if not each.static)).spec
     kept = [each for each in found.dynamic if each not in blamed]
-    asked = [
-        each for each in kept if each.can_probe and not (each.needs_own_labels and prober.watched)
-    ]
+    # Where the user's own code may be counting pods, a probe must not look like one of them.
+    asked = [f for f in kept if f.can_probe and not (f.needs_own_labels and prober.watched)]
     question: Obj = {key: spec.get(key) for key in ("nodeSelector", "tolerations", "schedulerName")}
     question["affinity"] = {"nodeAffinity": dig(spec, "affinity", "nodeAffinity")}
     question["containers"] = [{"resources": {}}]
@@ -185,9 +179,8 @@ def _proof(found: Analysis, prober: Prober) -> Cause:
     those = listed(dict.fromkeys(each.noun for each in blamed))
     if not answer.passed:
         return Cause([f"That is not all. With {those} relaxed, the scheduler says: {answer.words}"])
-    proof = (
-        f"Confirmed: with {those} relaxed, the scheduler passes {plural(answer.passed, 'node')}."
-    )
+    passed = plural(answer.passed, "node")
+    proof = f"Confirmed: with {those} relaxed, the scheduler passes {passed}."
     unasked = [each for each in kept if each not in asked and each.rejected & {*found.candidates}]
     if names := [each.noun for each in unasked if not isinstance(each, resources.PodLimit)]:
         proof += f" It could not be asked about {listed(names)}."
@@ -206,11 +199,11 @@ def _held_back(subject: Subject, served: Sequence[str]) -> Cause:
     pod, name = subject.pod, subject.spec.get("schedulerName", "")
     if gates := [each["name"] for each in subject.spec.get("schedulingGates") or ()]:
         line = f"Its schedulingGates hold it back, until whoever set {listed(gates)} removes that."
-        return Cause([line], levers.startup.GATED.proposals(subject))
+        return Cause([line], ranked(levers.startup.gated(subject)))
     if condition(pod, "PodScheduled") or name in served or dig(pod, "status", "nominatedNodeName"):
         return Cause([f"{describe(pod)}."])
     line = f"No scheduler has answered to its schedulerName {name}. We know of {listed(served)}."
-    return Cause([line], levers.startup.NO_SCHEDULER.proposals(subject, served))
+    return Cause([line], ranked(levers.startup.no_scheduler(subject, served)))
 
 
 def why_pending(subject: Subject, prober: Prober) -> Cause:

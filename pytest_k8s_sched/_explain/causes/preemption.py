@@ -7,9 +7,9 @@ from ..._model.pdb import covers, expected_pods, is_broken_by
 from ..._model.pods import node_of
 from ..._model.podspec import priority_of
 from ..._model.state import ClusterState
-from ..._objects import Obj, controller_of, name_of, plural, uid_of
-from ..levers.disruptions import PREEMPTED
-from ..proposals import Cause
+from ..._objects import Obj, controller_of, name_of, plural, revision_of, uid_of
+from ..levers.disruptions import preempted
+from ..proposals import Cause, ranked
 from ..subject import Subject
 from ..words import listed
 from .pdb import pdb_text
@@ -42,16 +42,14 @@ def displacement(state: ClusterState, victims: Sequence[Obj], preemptor: Obj | N
 
 
 def why_preempted(victim: Subject, victims: Sequence[Obj], preemptor: Obj | None) -> Cause:
-    """The same, with what the preemptor lacked elsewhere."""
+    """Who preempted the victims, and why the preemptor had no other place."""
     state = victim.state
     cause = Cause(displacement(state, victims, preemptor))
     if not preemptor:
         return cause
     # The cluster just before: the victims in place, and neither the newcomer nor their replacements.
     later = [pod for pod in victim.workload.active if uid_of(pod) not in map(uid_of, victims)]
-    replacements = sorted(later, key=lambda pod: int(pod["metadata"]["resourceVersion"]))[
-        -len(victims) :
-    ]
+    replacements = sorted(later, key=revision_of)[-len(victims) :]
     away = {uid_of(pod) for pod in (preemptor, *victims, *replacements)}
     back = [pod | {"status": {"phase": "Running"}, "metadata": _alive(pod)} for pod in victims]
     before = state.with_pods([pod for pod in state.pods if uid_of(pod) not in away] + back)
@@ -61,7 +59,7 @@ def why_preempted(victim: Subject, victims: Sequence[Obj], preemptor: Obj | None
     newcomer = Subject(before, replace(workload, pods=pods), unbound)
     if lacked := obstacles(newcomer):
         cause += Cause([f"{name_of(preemptor)} had no other place."]) + lacked
-    return cause + Cause([], PREEMPTED.proposals(victim, newcomer))
+    return cause + Cause([], ranked(preempted(victim, newcomer)))
 
 
 def _alive(pod: Obj) -> Obj:

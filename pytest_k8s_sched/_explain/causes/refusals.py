@@ -1,8 +1,9 @@
 """Why admission refuses a controller's pods. The server's own message says which rule did."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ..._model import messages
 from ..._model.pods import is_finished
@@ -14,24 +15,24 @@ from .. import amounts
 from ..amounts import exact, shown
 from ..levers import admission
 from ..levers.admission import resource_of
-from ..proposals import Cause, Path, Proposal, Ref
+from ..proposals import Cause, Edit, Path, Ref, ranked
 from ..subject import Subject
 from ..words import capital, listed, near, nearest
 
 
 def unit_typos(subject: Subject) -> Cause:
     """Quantities whose unit is probably not the one that was meant."""
-    lines = list(dict.fromkeys(amounts.typos(subject).values()))
-    return Cause(lines, admission.QUANTITIES.proposals(subject))
+    typos = amounts.typos(subject)
+    return Cause(list(dict.fromkeys(typos.values())), ranked(admission.misspelt_units(typos)))
 
 
 def _spenders(subject: Subject, key: str) -> str:
     state = subject.state
 
     def spent(pod: Obj) -> int:
-        return (
-            1 if key.endswith("pods") else pod_requests(pod, state.minor).get(resource_of(key), 0)
-        )
+        if key.endswith("pods"):
+            return 1
+        return pod_requests(pod, state.minor).get(resource_of(key), 0)
 
     pods = (p for p in state.pods if namespace_of(p) == subject.namespace and not is_finished(p))
     groups = grouped(pods, lambda pod: str(Ref.to(state.workload_of(pod).owner)))
@@ -52,7 +53,7 @@ def _over_quota(subject: Subject, match: re.Match[str]) -> Cause:
         for key, more in asked.items()
     ]
     excess = [admission.Excess(name, key, asked[key], used[key], hard[key]) for key in asked]
-    return Cause(lines, admission.OVER_QUOTA.proposals(subject, excess)) + unit_typos(subject)
+    return Cause(lines, ranked(admission.over_quota(subject, excess))) + unit_typos(subject)
 
 
 def _unspecified(subject: Subject, match: re.Match[str]) -> Cause:
@@ -61,7 +62,7 @@ def _unspecified(subject: Subject, match: re.Match[str]) -> Cause:
         f"ResourceQuota {match[1]} counts {listed(keys, 4)}, so each container must set that, and "
         f"no LimitRange gives a default. Missing: {match[2]}."
     )
-    return Cause([line], admission.UNSPECIFIED.proposals(subject, keys))
+    return Cause([line], ranked(admission.unspecified(subject, keys)))
 
 
 def _ranges(subject: Subject, field: str, resource: str) -> Iterator[tuple[Obj, int, Obj]]:
@@ -88,55 +89,45 @@ def _out_of_range(subject: Subject, match: re.Match[str]) -> Cause:
         f"LimitRange {listed(name_of(r[0]) for r in found)} sets a {end} of {bound} {resource} for "
         f"each {per}, and {who} has a {side} of {shown(resource, amount(resource, value))}."
     )
-    given = exact(resource, amount(resource, value))
-    ranges = [(Ref.to(each), ("spec", "limits", i, field, resource)) for each, i, _ in found]
-    cures = admission.OUT_OF_RANGE.proposals(subject, list(beyond), exact(resource, limit))
-    cures += admission.NARROW_RANGE.proposals(ranges, given)
-    return Cause([line], cures) + unit_typos(subject)
+    allowed, given = exact(resource, limit), exact(resource, amount(resource, value))
+    values = (subject.edit(*path, to=allowed) for path in beyond)
+    bounds = (Edit(Ref.to(r), ("spec", "limits", i, field, resource), given) for r, i, _ in found)
+    return Cause([line], ranked(admission.out_of_range(values, bounds))) + unit_typos(subject)
 
 
 def _unset(subject: Subject, match: re.Match[str]) -> Cause:
     end, resource, per, bound, side = match.groups()
     names = listed(name_of(each) for each, _, _ in _ranges(subject, end[:3], resource))
-    bare = [
-        (path, each)
-        for path, _, each in containers_of(subject.template)
-        if not dig(each, "resources", f"{side}s", resource)
-    ]
-    value = exact(
-        resource, amount(resource, bound) // (len(bare) if end == "maximum" and bare else 1)
-    )
+    containers = containers_of(subject.template)
+    bare = [each for each in containers if not dig(each.spec, "resources", f"{side}s", resource)]
+    sharing = len(bare) if end == "maximum" and bare else 1
+    value = exact(resource, amount(resource, bound) // sharing)
     line = (
         f"LimitRange {names} sets a {end} of {bound} {resource} for each {per}, so that needs a {side}, "
-        f"and container {listed(each['name'] for _, each in bare)} has none."
+        f"and container {listed(each.spec['name'] for each in bare)} has none."
     )
-    paths = [(*path, "resources", f"{side}s", resource) for path, _ in bare]
-    return Cause([line], admission.UNSET.proposals(subject, paths, value))
+    edits = (subject.edit(*c.path, "resources", f"{side}s", resource, to=value) for c in bare)
+    return Cause([line], ranked(admission.unset(*edits)))
 
 
 def _ratio(subject: Subject, match: re.Match[str]) -> Cause:
-    resource, allowed, lines = match[1], amount("cpu", match[2]) / 1000, []
-    cures: list[Proposal] = []
+    resource, ratio, values = match[1], amount("cpu", match[2]) / 1000, []
     names = listed(name_of(r[0]) for r in _ranges(subject, "maxLimitRequestRatio", resource))
-    for path, _, container in containers_of(subject.template):
-        low, high = (dig(container, "resources", side, resource) for side in ("requests", "limits"))
-        if low and high and amount(resource, high) > allowed * amount(resource, low):
-            lines.append(
-                f"Container {container['name']} requests {low}, and has a limit of {high}."
-            )
-            value = exact(resource, int(allowed * amount(resource, low)))
-            field = (*path, "resources", "limits", resource)
-            cures += admission.OUT_OF_RANGE.proposals(subject, [field], value)
-    first = (
-        f"LimitRange {names} allows a {resource} limit of at most {allowed:g} times the request."
-    )
-    return Cause([first, *lines], [sum(cures, Proposal())] if cures else [])
+    lines = [
+        f"LimitRange {names} allows a {resource} limit of at most {ratio:g} times the request."
+    ]
+    for path, _, each in containers_of(subject.template):
+        low, high = (dig(each, "resources", side, resource) for side in ("requests", "limits"))
+        if low and high and amount(resource, high) > (most := ratio * amount(resource, low)):
+            lines.append(f"Container {each['name']} requests {low}, and has a limit of {high}.")
+            value = exact(resource, int(most))
+            values.append(subject.edit(*path, "resources", "limits", resource, to=value))
+    return Cause(lines, ranked(admission.out_of_range(values)))
 
 
 def _default_limit(subject: Subject, match: re.Match[str]) -> Cause:
     field, index, request, resource = match[1], int(match[2]), match[3], match[4]
-    found = next(_ranges(subject, "default", resource), None)
-    if not found:
+    if not (found := next(_ranges(subject, "default", resource), None)):
         return Cause()
     line = (
         f"Container {subject.written[field][index]['name']} requests {request} {resource} and sets "
@@ -144,30 +135,25 @@ def _default_limit(subject: Subject, match: re.Match[str]) -> Cause:
         f"{found[2]['default'][resource]}, which is below the request."
     )
     value = exact(resource, amount(resource, request))
-    path = (field, index, "resources", "limits", resource)
-    return Cause([line], admission.UNSET.proposals(subject, [path], value))
+    limit = subject.edit(field, index, "resources", "limits", resource, to=value)
+    return Cause([line], ranked(admission.unset(limit)))
 
 
 def _pod_security(subject: Subject, match: re.Match[str]) -> Cause:
     level, faults = match.groups()
     line = f"Namespace {subject.namespace} has the label {admission.ENFORCE}: {level}, which forbids: {faults}"
-    return Cause([line.rstrip(".") + "."], admission.POD_SECURITY.proposals(subject, faults))
+    return Cause([line.rstrip(".") + "."], ranked(admission.pod_security(subject, faults)))
 
 
-def _missing(kind: str, field: str) -> Callable[[Subject, re.Match[str]], Cause]:
-    def explain(subject: Subject, match: re.Match[str]) -> Cause:
-        home = subject.namespace if kind == "ServiceAccount" else ""
-        meant = near(match[1], subject.state.named(kind, home))
-        line = f"Its {field} is {match[1]}, and there is no such {kind}{nearest(meant)}."
-        name = admission.Name(
-            [(subject.ref, subject.edit(field, to=None).path)], kind, match[1], meant
-        )
-        return Cause([line], admission.NO_SUCH_NAME.proposals(name))
-
-    return explain
+def _missing(kind: str, field: str, subject: Subject, match: re.Match[str]) -> Cause:
+    home = subject.namespace if kind == "ServiceAccount" else ""
+    meant = near(match[1], subject.state.named(kind, home))
+    line = f"Its {field} is {match[1]}, and there is no such {kind}{nearest(meant)}."
+    corrections = [subject.edit(field, to=meant)] if meant else []
+    return Cause([line], ranked(admission.no_such_name(kind, match[1], corrections)))
 
 
-_RULES = (
+_RULES: Sequence[tuple[re.Pattern[str], Callable[[Subject, re.Match[str]], Cause]]] = (
     (messages.QUOTA_EXCEEDED, _over_quota),
     (messages.QUOTA_UNSPECIFIED, _unspecified),
     (messages.OUT_OF_RANGE, _out_of_range),
@@ -175,9 +161,9 @@ _RULES = (
     (messages.RATIO_EXCEEDED, _ratio),
     (messages.REQUEST_ABOVE_LIMIT, _default_limit),
     (messages.POD_SECURITY, _pod_security),
-    (messages.NO_PRIORITY_CLASS, _missing("PriorityClass", "priorityClassName")),
-    (messages.NO_RUNTIME_CLASS, _missing("RuntimeClass", "runtimeClassName")),
-    (messages.NO_SERVICE_ACCOUNT, _missing("ServiceAccount", "serviceAccountName")),
+    (messages.NO_PRIORITY_CLASS, partial(_missing, "PriorityClass", "priorityClassName")),
+    (messages.NO_RUNTIME_CLASS, partial(_missing, "RuntimeClass", "runtimeClassName")),
+    (messages.NO_SERVICE_ACCOUNT, partial(_missing, "ServiceAccount", "serviceAccountName")),
     (messages.DENIED, lambda _, match: Cause([f"{capital(match[1])} refuses it: {match[2]}"])),
 )
 

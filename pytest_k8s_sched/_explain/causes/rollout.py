@@ -5,7 +5,7 @@ from ..._model.labels import KEEPS_OLD_PODS
 from ..._model.pods import describe, is_ready, node_of
 from ..._objects import Obj, annotations_of, dig, name_of, plural
 from ..levers import disruptions, updates
-from ..proposals import Cause
+from ..proposals import Cause, ranked
 from ..subject import Subject
 from ..words import portion
 
@@ -28,7 +28,7 @@ def why_rollout_waits(subject: Subject, stuck: Obj | None, *, old_in_the_way: bo
             return Cause([f"It waits for {name_of(stuck)} to be Ready before it makes {rest}."])
     if not old:
         return Cause()
-    cures = updates.OLD_POD_STAYS.proposals(subject, not stuck) if old_in_the_way else []
+    cures = ranked(updates.old_pod_stays(subject, is_refused=not stuck)) if old_in_the_way else []
     if dig(owner, "spec", "updateStrategy", "rollingUpdate", "maxSurge") not in (None, 0, "0%"):
         line = "With maxSurge, a node's old pod stays until the new one beside it is Ready."
         return Cause([line], cures)
@@ -53,7 +53,7 @@ def why_unready_blocks(subject: Subject) -> Cause:
         return Cause()
     first = min(unready, key=name_of)
     waits = why_rollout_waits(subject, first, old_in_the_way=False)
-    return Cause([f"{describe(first)}."], updates.UNREADY.proposals(subject, first)) + waits
+    return Cause([f"{describe(first)}."], ranked(updates.waits_for(subject, first))) + waits
 
 
 def why_job_failed(subject: Subject) -> Cause:
@@ -63,4 +63,4 @@ def why_job_failed(subject: Subject) -> Cause:
     field = "backoffLimitPerIndex" if "backoffLimitPerIndex" in spec else "backoffLimit"
     line = f"A pod that is evicted counts as failed, and its {field} is {spec.get(field)}."
     lines = [line, "No rule of its podFailurePolicy ignores that."] if rules else [line]
-    return Cause(lines, disruptions.JOB_FAILS.proposals(subject))
+    return Cause(lines, ranked(disruptions.job_fails(subject, field)))

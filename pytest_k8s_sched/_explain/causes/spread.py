@@ -3,28 +3,28 @@
 from ..._model.labels import selector_text
 from ..._model.podspec import constraints_of
 from ..._model.spread import is_hard, selected, usable_counts
-from ..._objects import Obj
 from ..conflicts import eligibility
 from ..filters.topology_spread import meant_key
 from ..levers import spreading
-from ..proposals import Cause
+from ..proposals import Cause, ranked
 from ..subject import Subject
 from .pending import cause_of_conflicts, obstacles
 
 
-def why_skewed(subject: Subject, rule: Obj) -> Cause:
-    """Why its pods violate that spread constraint."""
+def why_skewed(subject: Subject, index: int) -> Cause:
+    """Why its pods violate the spread constraint at that index."""
+    rule = constraints_of(subject.pod)[index]
     state, key = subject.state, rule["topologyKey"]
     if is_hard(rule):
         line = "A constraint counts only when a pod is placed. Nothing moves pods afterwards."
-        return Cause([line], spreading.DRIFTED.proposals(subject, rule))
+        return Cause([line], ranked(spreading.drifted(subject, index)))
     counts = usable_counts(rule, subject.pod, state.placed, state.nodes.values())
     emptiest = min(counts, key=counts.__getitem__)
     there = [name for name in state.nodes if state.domain(name, key) == emptiest]
     if full := obstacles(subject.among(there)):
         return Cause([f"The emptiest domain, {emptiest}, has no place for another pod."]) + full
     line = "With whenUnsatisfiable: ScheduleAnyway, the constraint is only one score among others."
-    return Cause([line], spreading.UNEVEN.proposals(subject, key))
+    return Cause([line], ranked(spreading.uneven(subject, key)))
 
 
 def why_idle_selector(subject: Subject, index: int) -> Cause:
@@ -37,7 +37,8 @@ def why_idle_selector(subject: Subject, index: int) -> Cause:
         f"spread constraint on {rule['topologyKey']} matches nothing, so the constraint has no "
         f"effect. Make it match the pods' labels ({selector_text(subject.selector)})."
     )
-    return Cause([line], spreading.IDLE_SELECTOR.proposals(subject, index))
+    cures = spreading.misspelt(subject, index, "labelSelector", subject.selector)
+    return Cause([line], ranked(cures))
 
 
 def why_unknown_key(subject: Subject, index: int) -> Cause:
@@ -45,7 +46,7 @@ def why_unknown_key(subject: Subject, index: int) -> Cause:
     if not (meant := meant_key(subject.state, constraints_of(subject.pod)[index]["topologyKey"])):
         return Cause(["Label the nodes, or use another key."])
     line = f"The nearest label of a node is {meant}."
-    return Cause([line], spreading.UNKNOWN_KEY.proposals(subject, index, meant))
+    return Cause([line], ranked(spreading.misspelt(subject, index, "topologyKey", meant)))
 
 
 def why_no_node(subject: Subject) -> Cause:

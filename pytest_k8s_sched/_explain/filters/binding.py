@@ -14,9 +14,20 @@ from ..._model.labels import (
     selects,
 )
 from ..._model.resources.quantity import amount
+from ..._model.state import ClusterState
 from ..._objects import Obj, dig, full_name, labels_of, some
 from ..words import listed
 from .node_affinity import rule_text
+
+
+def volume_of(state: ClusterState, claim: Obj | None) -> Obj:
+    """The PersistentVolume that the PVC names, or an empty dict."""
+    return state.named("PersistentVolume").get(dig(claim, "spec", "volumeName"), {})
+
+
+def class_of(state: ClusterState, claim: Obj | None) -> Obj:
+    """The StorageClass that the PVC names, or an empty dict."""
+    return state.named("StorageClass").get(dig(claim, "spec", "storageClassName"), {})
 
 
 def _terms(volume: Obj) -> list[Obj]:

@@ -40,7 +40,8 @@ class DeviceRequest(Filter):
         self.class_name, self.count = request["deviceClassName"], request.get("count") or 1
         self.noun = f"its claim for {plural(self.count, 'device')} of class {self.class_name}"
         self.key = self.class_name
-        self._kind = state.named("DeviceClass").get(self.class_name)
+        self._kind = (classes := state.named("DeviceClass")).get(self.class_name)
+        self.meant = None if self._kind else near(self.class_name, classes)
         selectors = (*(dig(self._kind, "spec", "selectors") or ()), *request.get("selectors", ()))
         rules = [dig(each, "cel", "expression") or "" for each in selectors]
         drivers = {match[1] for rule in rules if (match := _DRIVER.search(rule))}
@@ -78,8 +79,7 @@ class DeviceRequest(Filter):
         best = max(nodes, key=lambda node: (len(self.free(node)), len(self._devices[node])))
         spare, having = self.free(best), [n for n, found in self._devices.items() if found]
         if not self._kind:
-            meant = near(self.class_name, self.state.named("DeviceClass"))
-            yield "there is no such DeviceClass" + nearest(meant)
+            yield "there is no such DeviceClass" + nearest(self.meant)
         elif not having:
             yield "no ResourceSlice offers such a device"
         elif not self._devices[best]:
@@ -109,14 +109,12 @@ def claims(subject: Subject) -> Iterator[Filter]:
         kind = "ResourceClaim" if direct else "ResourceClaimTemplate"
         name, known = direct or entry["resourceClaimTemplateName"], state.named(kind, namespace)
         if not (source := known.get(name)):
-            meant = near(name, known)
-            why = f"there is no {kind} {name}" + nearest(meant)
+            why = f"there is no {kind} {name}" + nearest(near(name, known))
             yield FixedDeviceClaim(subject, entry["name"], why, None)
         elif allocation := dig(source, "status", "allocation"):
             terms = dig(allocation, "nodeSelector", "nodeSelectorTerms") or []
-            yield FixedDeviceClaim(
-                subject, name_of(source), f"it is allocated at {terms_text(terms)}", terms
-            )
+            why = f"it is allocated at {terms_text(terms)}"
+            yield FixedDeviceClaim(subject, name_of(source), why, terms)
         else:
             root = ("spec",) if direct else ("spec", "spec")
             for index, request in enumerate(dig(source, *root, "devices", "requests") or ()):

@@ -141,4 +141,7 @@ def labels(subject: Subject) -> Iterator[Filter]:
         for i, term in enumerate(node_terms(subject.pod))
     ]
     terms = list(filter(None, terms))
-    yield from terms[0] if len(terms) == 1 else [NodeAffinityTerms(subject, terms)] if terms else ()
+    if len(terms) > 1:
+        yield NodeAffinityTerms(subject, terms)
+    elif terms:
+        yield from terms[0]

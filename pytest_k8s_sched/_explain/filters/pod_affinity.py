@@ -44,8 +44,8 @@ class AntiAffinity(Filter):
         self.holder, self.index, self._rivals = holder, index, rivals
         term = required_terms(holder.pod, "podAntiAffinity")[index]
         self.term, self.key = term, term["topologyKey"]
-        own = holder.ref == subject.ref
-        self.noun = "its anti-affinity" if own else f"the anti-affinity of {holder.ref}"
+        self.is_own = holder.ref == subject.ref
+        self.noun = "its anti-affinity" if self.is_own else f"the anti-affinity of {holder.ref}"
         self.detail = f" to {_to_whom(term)}"
         held = set(self.state.domains(self.key, (pod["spec"]["nodeName"] for pod in rivals)))
         self.rejected = {n for n in self.state.nodes if self.state.domain(n, self.key) in held}
@@ -58,15 +58,11 @@ class AntiAffinity(Filter):
     def label(self, node: str) -> str:
         return f"pod anti-affinity with {name_of(self.in_the_way([node])[-1])} over {self.key}"
 
-    def are_own(self, pods: list[Obj]) -> bool:
-        """Whether these are all pods of the subject's workload."""
-        return set(map(uid_of, pods)) <= set(map(uid_of, self.subject.workload.pods))
-
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         subject, pods = self.subject, self.in_the_way(nodes)
-        domains, own = self.state.domains(self.key, nodes), self.are_own(pods)
+        domains, own = self.state.domains(self.key, nodes), subject.owns(pods)
         who = "an old pod" if own and subject.is_rolling else "a replica" if own else "such a pod"
-        who = who if self.holder.ref == subject.ref else "a pod with that rule"
+        who = who if self.is_own else "a pod with that rule"
         on_node = self.key == HOSTNAME
         where = verb(nodes, "it", "each") if on_node else verb(domains, "its domain", "each domain")
         yield f"{where} holds {who} ({self.locations(pods)})"
@@ -89,10 +85,10 @@ class PodAffinity(Filter):
         def is_partner(other: Obj) -> bool:
             return all(matches(state, term, pod, other) for term in terms)
 
-        self._partners = list(filter(is_partner, state.placed))
-        first = not self._partners and is_partner(pod)
+        self.partners = list(filter(is_partner, state.placed))
+        first = not self.partners and is_partner(pod)
         for key in (term["topologyKey"] for term in terms):
-            homes = state.nodes if first else [p["spec"]["nodeName"] for p in self._partners]
+            homes = state.nodes if first else [p["spec"]["nodeName"] for p in self.partners]
             domains = set(state.domains(key, homes))
             self.rejected |= {n for n in state.nodes if state.domain(n, key) not in domains}
 
@@ -109,8 +105,7 @@ class PodAffinity(Filter):
             if not state.domains(key, state.nodes):
                 meant = meant_key(state, key)
                 edit = subject.edit(*path, "topologyKey", to=meant)
-                text = f"no node has the label {key}" + nearest(meant)
-                yield text, edit if meant else None
+                yield f"no node has the label {key}" + nearest(meant), edit if meant else None
             elif reached and not any(map(node_of, reached)):
                 yield f"its partner {self.pod_name(reached[0])} has no node either", None
             elif alike and not reached:
@@ -140,8 +135,8 @@ class PodAffinity(Filter):
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
         if typo := next(self.typos(), None):
             yield typo[0]
-        elif self._partners:
-            yield f"its partners are elsewhere ({self.locations(self._partners)})"
+        elif self.partners:
+            yield f"its partners are elsewhere ({self.locations(self.partners)})"
         else:
             yield "one pod must match all the terms, and none does"
 
@@ -154,8 +149,8 @@ def affinities(subject: Subject) -> Iterator[Filter]:
 
 def anti_affinities(subject: Subject) -> Iterator[Filter]:
     """A filter for each anti-affinity term of its own, and each of other pods that matches it."""
-    state, pod = subject.state, subject.pod
-    for index, term in enumerate(required_terms(pod, "podAntiAffinity")):
+    state, pod, own = subject.state, subject.pod, required_terms(subject.pod, "podAntiAffinity")
+    for index, term in enumerate(own):
         shunned = [other for other in state.placed if matches(state, term, pod, other)]
         yield AntiAffinity(subject, subject, index, shunned)
     theirs: dict[tuple[str, int], list[Obj]] = {}
@@ -163,7 +158,6 @@ def anti_affinities(subject: Subject) -> Iterator[Filter]:
         for index, term in enumerate(required_terms(other, "podAntiAffinity")):
             if matches(state, term, other, pod):
                 theirs.setdefault((uid_of(state.workload_of(other).owner), index), []).append(other)
-    own = required_terms(pod, "podAntiAffinity")
     for (_, index), holders in theirs.items():
         holder = Subject.of(state, holders[0])
         if holder.ref != subject.ref or required_terms(holder.pod, "podAntiAffinity") != own:

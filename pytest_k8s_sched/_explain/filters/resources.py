@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from ..._model.feasibility import exclusion
 from ..._model.pods import node_of
@@ -10,7 +11,7 @@ from ..._model.resources.quantity import is_extended, quantity
 from ..._model.resources.requests import pod_requests
 from ..._objects import Obj, dig, grouped, is_terminating, plural, some
 from .. import amounts
-from ..amounts import shown
+from ..amounts import is_special, shown
 from ..proposals import Ref
 from ..subject import Subject
 from ..words import listed, near, verb
@@ -56,9 +57,7 @@ class ResourceFit(Filter):
         super().__init__(subject)
         self.key = self.resource = resource
         self.wanted = wanted
-        source = amounts.origin(subject, resource)
         self.noun = f"its request for {shown(resource, wanted)} {resource}"
-        self._source = f"That request is {source}." if source else ""
         self.rejected = {name for name in self.state.nodes if self._free(name) < wanted}
 
     def _free(self, node: str) -> int:
@@ -105,9 +104,7 @@ class ResourceFit(Filter):
         return listed(f"{name} holds {shown(self.resource, -value)}" for value, name in held)
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
-        def text(value: int) -> str:
-            return shown(self.resource, value)
-
+        text = partial(shown, self.resource)
         best, largest = max(nodes, key=self._free), max(nodes, key=self.size)
         free, total = self._free(best), sum(map(self._free, nodes))
         if self.size(largest) < self.wanted:
@@ -128,17 +125,15 @@ class ResourceFit(Filter):
             elif len(nodes) > 1 and total:
                 yield f"Together they have only {text(total)} free."
             yield from self._priorities(nodes)
-        if self._source:
-            yield self._source
+        if source := amounts.origin(self.subject, self.resource):
+            yield f"That request is {source}."
         yield from dict.fromkeys(amounts.typos(self.subject, self.resource).values())
 
     def _priorities(self, nodes: Sequence[str]) -> Iterator[str]:
         spec = self.subject.spec
         own, name = priority_of(self.subject.pod), spec.get("priorityClassName")
-        holders = [
-            pod for node in nodes for pod in self.state.pods_by_node[node] if self._held(pod)
-        ]
-        lower = [pod for pod in holders if priority_of(pod) < own]
+        there = (pod for node in nodes for pod in self.state.pods_by_node[node])
+        lower = [pod for pod in there if self._held(pod) and priority_of(pod) < own]
         if self.preempting:
             yield f"That is with all pods of a priority below its {own} preempted."
         elif lower and spec.get("preemptionPolicy") == "Never":
@@ -190,13 +185,8 @@ class PodLimit(Filter):
         yield f"{nodes[0]} runs {plural(used.pods, 'pod')}, and its allocatable pods is {limit}"
 
 
-def is_special(resource: str) -> bool:
-    """Whether only some nodes have the resource."""
-    return is_extended(resource) or resource.startswith("hugepages-")
-
-
 def requests_of(subject: Subject) -> dict[str, int]:
-    """Those that a node's allocatable must cover. A DeviceClass can serve one with devices instead."""
+    """The requests that a node's allocatable must cover, so none that a DeviceClass serves."""
     wanted = pod_requests(subject.pod, subject.state.minor)
     if any("/" in resource for resource in wanted):
         for name, each in subject.state.named("DeviceClass").items():

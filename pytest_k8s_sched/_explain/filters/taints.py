@@ -3,8 +3,13 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from ..._model.feasibility import mismatch, taint_text, taints_of, untolerated_taints
-from ..._model.feasibility import tolerations_for as tolerating
+from ..._model.feasibility import (
+    mismatch,
+    taint_text,
+    taints_of,
+    tolerations_for,
+    untolerated_taints,
+)
 from ..._model.labels import CONTROL_PLANE
 from ..._objects import Obj, grouped
 from ..proposals import value_text
@@ -14,7 +19,7 @@ from .base import Filter
 
 _MAX_VALUES = 8
 _OLD_ROLE = "node-role.kubernetes.io/master"  # what the control plane's taint was until 1.24
-# Taints that tell of a node's state, and that nobody should tolerate to get a place.
+# Taints that tell of a node's state, the worst first. Nobody should tolerate one to get a place.
 STATES = {
     "unreachable": "unreachable",
     "not-ready": "not Ready",
@@ -48,14 +53,15 @@ class TaintToleration(Filter):
             each["key"]: (index, each)
             for index, each in enumerate(self.subject.written.get("tolerations") or ())
             if each.get("key") and each["key"] not in STATES
-            if not any(tolerating({"spec": {"tolerations": [each]}}, taint) for taint in taints)
+            if not any(
+                tolerations_for({"spec": {"tolerations": [each]}}, taint) for taint in taints
+            )
         }
 
     @cached_property
     def near_miss(self) -> tuple[int, Obj] | None:
         """A toleration that was probably meant for it, with its index."""
-        idle = self._idle
-        key = self.taint["key"]
+        idle, key = self._idle, self.taint["key"]
         meant = _OLD_ROLE if key == CONTROL_PLANE else near(key, idle)
         return idle.get(key) or idle.get(meant or "")
 
@@ -93,11 +99,13 @@ class NodeUnavailable(Filter):
     noun = "the state of the nodes"
     comes_first = True
 
-    def __init__(self, subject: Subject, found: list[tuple[str, Obj]]) -> None:
+    def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
-        order = list(STATES)
-        found = sorted(found, key=lambda each: -order.index(each[1]["key"]))
-        self._states = {node: STATES[taint["key"]] for node, taint in found}
+        self._states = {}
+        for name, node in self.state.nodes.items():
+            keys = {taint["key"] for taint in untolerated_taints(node, subject.pod)}
+            if worst := next((text for key, text in STATES.items() if key in keys), None):
+                self._states[name] = worst
         self.rejected = set(self._states)
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
@@ -112,21 +120,16 @@ class NodeUnavailable(Filter):
         spec["tolerations"] = [*(spec.get("tolerations") or ()), *states]
 
 
-def _repelling(subject: Subject) -> list[tuple[str, Obj]]:
-    nodes = subject.state.nodes.items()
-    return [(name, taint) for name, n in nodes for taint in untolerated_taints(n, subject.pod)]
-
-
 def untolerated(subject: Subject) -> Iterator[TaintToleration]:
-    """A filter for each such taint that does not tell of a node's state."""
-    own = (each for each in _repelling(subject) if each[1]["key"] not in STATES)
+    """A filter for each taint that the pod does not tolerate, other than those of `STATES`."""
+    nodes = subject.state.nodes.items()
+    taints = ((name, t) for name, node in nodes for t in untolerated_taints(node, subject.pod))
+    own = (each for each in taints if each[1]["key"] not in STATES)
     for alike in grouped(own, lambda each: (each[1]["key"], each[1]["effect"])).values():
         values = grouped(alike, lambda each: each[1].get("value"))
         # An autoscaler's mark has another value on each node.
-        yield from (
-            TaintToleration(subject, f)
-            for f in (values.values() if len(values) <= _MAX_VALUES else [alike])
-        )
+        for found in values.values() if len(values) <= _MAX_VALUES else [alike]:
+            yield TaintToleration(subject, found)
 
 
 def near_misses(subject: Subject) -> dict[TaintToleration, list[str]]:
@@ -138,7 +141,5 @@ def near_misses(subject: Subject) -> dict[TaintToleration, list[str]]:
 
 
 def states(subject: Subject) -> Iterator[Filter]:
-    """The one filter for all the taints that do."""
-    yield NodeUnavailable(
-        subject, [each for each in _repelling(subject) if each[1]["key"] in STATES]
-    )
+    """The one filter for all the taints of `STATES`."""
+    yield NodeUnavailable(subject)

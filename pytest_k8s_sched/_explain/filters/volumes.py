@@ -1,15 +1,17 @@
 """PersistentVolumeClaims (PVCs), and the nodes that their volumes can reach."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from ..._model.feasibility import admits, exclusion
 from ..._model.labels import SELECTED_NODE, STAND_IN
 from ..._model.nodes import is_open
 from ..._model.podspec import claims_by_volume, claims_of
+from ..._model.state import ClusterState
 from ..._objects import Obj, annotations_of, dig, is_terminating, name_of, namespace_of
 from ..proposals import Edit, Ref
 from ..subject import Subject
 from ..words import listed, near, nearest
+from . import binding
 from .base import Filter
 from .binding import Mismatch, mismatch_text, mismatches, place_of, reaches, terms_text
 
@@ -43,34 +45,31 @@ class VolumeBinding(Filter):
         self._why, self.volume = "", Obj()
         claims = self.state.named("PersistentVolumeClaim", subject.namespace)
         self.claim = claim = claims.get(name, {})
-        volumes = self.state.named("PersistentVolume")
         if not claim:
             self.meant_claim = near(name, claims)
             why = f"namespace {subject.namespace} has no such PersistentVolumeClaim"
             self._refuse(why + nearest(self.meant_claim))
         elif is_terminating(claim):
             self._refuse("it is being deleted")
-        elif "ReadWriteOncePod" in claim["spec"].get("accessModes", ()) and (
-            users := self._users()
-        ):
+        elif users := self._exclusive_users():
             self._refuse(f"it is ReadWriteOncePod, and {self.locations(users)} uses it")
         elif dig(claim, "status", "phase") == "Bound":
             self.comes_first = True  # the data is where it is
-            self.volume = volume = volumes.get(claim["spec"]["volumeName"], {})
+            self.volume = volume = binding.volume_of(self.state, claim)
             self._why = f"its volume {claim['spec']['volumeName']} is tied to {place_of(volume)}"
             self.rejected = {n for n, node in self.state.nodes.items() if not reaches(volume, node)}
         else:
-            self._unbound(volumes)
+            self._unbound()
 
     def _refuse(self, why: str) -> None:
         self._why, self.rejected = why, set(self.state.nodes)
 
-    def _users(self) -> list[Obj]:
-        return [
-            pod
-            for pod in self.state.placed
-            if namespace_of(pod) == self.subject.namespace and self.claim_name in claims_of(pod)
-        ]
+    def _exclusive_users(self) -> list[Obj]:
+        """The pods that have the PVC, if only one may."""
+        if "ReadWriteOncePod" not in self.claim["spec"].get("accessModes", ()):
+            return []
+        pods = (pod for pod in self.state.placed if namespace_of(pod) == self.subject.namespace)
+        return [pod for pod in pods if self.claim_name in claims_of(pod)]
 
     def edit(self, *path: str, to: object) -> Edit:
         """A change to the PVC, or to the template that it was made from."""
@@ -88,19 +87,18 @@ class VolumeBinding(Filter):
         usable = [n for n in self.state.nodes.values() if not exclusion(n, self.subject.pod)]
         return next((name_of(v) for v in volumes if any(reaches(v, n) for n in usable)), None)
 
-    def _unbound(self, volumes: Mapping[str, Obj]) -> None:
+    def _unbound(self) -> None:
         spec, nodes = self.claim["spec"], self.state.nodes
-        name, classes = spec.get("storageClassName"), self.state.named("StorageClass")
-        kind = classes.get(name or "", {})
-        if wanted := spec.get("volumeName"):
-            volume = volumes.get(wanted)
-            why = mismatch_text(mismatches(self.claim, volume)) if volume else "does not exist"
-            return self._refuse(f"it names the volume {wanted}, which {why or 'is not yet bound'}")
+        name, kind = spec.get("storageClassName"), binding.class_of(self.state, self.claim)
+        volumes = self.state.named("PersistentVolume")
         gaps = {each: list(mismatches(self.claim, volumes[each])) for each in volumes}
         fitting = [volumes[each] for each in volumes if not gaps[each]]
         late = kind.get("volumeBindingMode") == LATE_BINDING
         served = kind and kind["provisioner"] != STATIC and not spec.get("selector")
-        if late and served:
+        if wanted := spec.get("volumeName"):
+            why = mismatch_text(gaps[wanted]) if wanted in gaps else "does not exist"
+            self._refuse(f"it names the volume {wanted}, which {why or 'is not yet bound'}")
+        elif late and served:
             terms = [
                 {"matchExpressions": [r | {"operator": "In"} for r in t["matchLabelExpressions"]]}
                 for t in kind.get("allowedTopologies") or ()
@@ -122,17 +120,11 @@ class VolumeBinding(Filter):
         elif served:
             self._refuse(f"it is unbound, and {kind['provisioner']} has made no volume for it")
         else:
-            self._no_volume(name, kind, volumes, gaps)
-        return None
+            self._no_volume(name, kind, gaps)
 
-    def _no_volume(
-        self,
-        name: str | None,
-        kind: Obj,
-        volumes: Mapping[str, Obj],
-        gaps: dict[str, list[Mismatch]],
-    ) -> None:
-        known = self.state.named("StorageClass")
+    def _no_volume(self, name: str | None, kind: Obj, gaps: dict[str, list[Mismatch]]) -> None:
+        """For a PVC that no volume suits, and that its StorageClass `name` makes none for."""
+        known, volumes = self.state.named("StorageClass"), self.state.named("PersistentVolume")
         classes = [each for each in known if known[each]["provisioner"] != STAND_IN]
         selective = bool(self.claim["spec"].get("selector"))
         if selective and kind.get("provisioner") != STATIC:
@@ -148,13 +140,11 @@ class VolumeBinding(Filter):
             self.meant_class = near(name or "", classes) or classes[0]
             self._why += f" (there is {self.meant_class})"
 
-        def differs(volume: str, field: str) -> bool:
-            return any(each.path == (field,) for each in gaps[volume])
-
         def distance(volume: str) -> tuple[int, ...]:
             """Labels say whose data it is, so they weigh most."""
-            fields = (differs(volume, each) for each in ("selector", "storageClassName"))
-            return *fields, "claimRef" in volumes[volume]["spec"], len(gaps[volume])
+            fields = [each.path for each in gaps[volume]]
+            is_taken = "claimRef" in volumes[volume]["spec"]
+            return ("selector",) in fields, ("storageClassName",) in fields, is_taken, len(fields)
 
         if gaps and (flaws := gaps[best := min(gaps, key=distance)]):
             self._why += f". The nearest volume, {best}, {mismatch_text(flaws)}"
@@ -163,8 +153,7 @@ class VolumeBinding(Filter):
     @property
     def early_class(self) -> Obj | None:
         """The StorageClass, if it made the volume before the pod had a node, out of its reach."""
-        name = dig(self.claim, "spec", "storageClassName")
-        kind = self.state.named("StorageClass").get(name) if self.volume else None
+        kind = binding.class_of(self.state, self.claim) if self.volume else None
         if not kind or kind["provisioner"] == STATIC or kind["volumeBindingMode"] == LATE_BINDING:
             return None
         reached = (node for name, node in self.state.nodes.items() if name not in self.rejected)
@@ -191,13 +180,8 @@ class VolumeLimit(Filter):
     def __init__(self, subject: Subject, driver: str, limits: dict[str, int]) -> None:
         super().__init__(subject)
         self.noun, self._limits = f"the limit on attached volumes of {driver}", limits
-        self._held = {
-            node: {
-                v for pod in self.state.pods_by_node[node] for v in _attached(subject, pod, driver)
-            }
-            for node in limits
-        }
-        self._own = _attached(subject, subject.pod, driver)
+        self._held = {n: _attached(self.state, self.state.pods_by_node[n], driver) for n in limits}
+        self._own = _attached(self.state, [subject.pod], driver)
         self.rejected = {n for n, limit in limits.items() if len(self._held[n] | self._own) > limit}
 
     def why(self, nodes: Sequence[str]) -> Iterator[str]:
@@ -206,15 +190,16 @@ class VolumeLimit(Filter):
         yield f"{node} has {held} of the {limit} that its CSINode allows, and it needs {len(self._own)}"
 
 
-def _attached(subject: Subject, pod: Obj, driver: str) -> set[tuple[str, str]]:
-    state, found = subject.state, set()
-    for name in claims_of(pod):
-        spec = dig(state.named("PersistentVolumeClaim", namespace_of(pod)), name, "spec") or {}
-        volume = state.named("PersistentVolume").get(spec.get("volumeName", ""))
-        kind = state.named("StorageClass").get(spec.get("storageClassName", ""))
-        if (dig(volume, "spec", "csi", "driver") or dig(kind, "provisioner")) == driver:
-            found.add((namespace_of(pod), name))
-    return found
+def _attached(state: ClusterState, pods: Sequence[Obj], driver: str) -> set[tuple[str, str]]:
+    """The namespace and name of each PVC of these pods whose volume that CSI driver attaches."""
+
+    def driver_of(namespace: str, name: str) -> object:
+        claim = state.named("PersistentVolumeClaim", namespace).get(name)
+        own = dig(binding.volume_of(state, claim), "spec", "csi", "driver")
+        return own or binding.class_of(state, claim).get("provisioner")
+
+    used = {(namespace_of(pod), name) for pod in pods for name in claims_of(pod)}
+    return {each for each in used if driver_of(*each) == driver}
 
 
 def claims(subject: Subject) -> Iterator[Filter]:
@@ -228,5 +213,5 @@ def claims(subject: Subject) -> Iterator[Filter]:
             if name in subject.state.nodes and (limit := dig(driver, "allocatable", "count")):
                 limits.setdefault(driver["name"], {})[name] = limit
     for driver, known in limits.items():
-        if _attached(subject, subject.pod, driver):
+        if _attached(subject.state, [subject.pod], driver):
             yield VolumeLimit(subject, driver, known)

@@ -1,7 +1,7 @@
-"""The table of levers: for each fault, the fields that bear on it, and the price of each.
+"""The table of levers. A lever is a change that bears on a fault, with its cost and its price.
 
-Every proposal comes from here, and a new lever is one entry. `table.py` has the form, and each
-other module holds the sections on one subject.
+Every proposal comes from here. Each fault has one function, which yields a proposal for each lever
+that could help. At one cost, the earlier is tried first. `advice.py` has what follows a diagnosis.
 """
 
 from . import nodes, placement, resources, startup, volumes

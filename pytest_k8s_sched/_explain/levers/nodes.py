@@ -14,21 +14,25 @@ from ..._model.resources.quantity import amount
 from ..._model.resources.requests import pod_requests
 from ..._model.state import ClusterState
 from ..._objects import Obj, labels_of, name_of
-from ..amounts import exact, is_bytes
+from ..amounts import exact, is_bytes, is_special
 from ..conflicts import analyse, eligibility, left_by
 from ..filters.node_affinity import NodeLabel
 from ..filters.pod_affinity import matches
-from ..filters.resources import is_special, requests_of
-from ..proposals import COMMAND, Cost, Edit, NewNodes, Ref
+from ..filters.resources import requests_of
+from ..proposals import COMMAND, Edit, NewNodes, Proposal, Ref
 from ..subject import Subject
-from .table import Changes, Fault
+from .table import Levers, capacity, last_resort, setting
 
 NODES = "Nodes cost money."
+FEWER = "That is as many as fit, and fewer than were wanted."
 _MAX_PODS = 1000  # that new nodes are to take; more is a mistake, or a case for `size`
 _MAX_UNITS = {"cpu": 256, "memory": 4096}  # cores and Gi of the largest machines
 
-NO_PLACE = Fault[[Subject]]()
-NO_PLACE_IN_UPGRADE = Fault[[]]()
+# For an upgrade in which a pod has no place.
+SURGE = setting(
+    "Each pool has one more node while the upgrade lasts.",
+    Edit(Ref(COMMAND, "", ""), ("--surge",), 1),
+)
 
 
 def larger(resource: str, needed: int) -> str | None:
@@ -57,8 +61,9 @@ def _offers(subject: Subject) -> Iterator[NewNodes]:
     """One new node for each sort that there is, with the size and labels that the pod lacks."""
     state, found = subject.state, eligibility(subject)
     rules = [rule for each in found.unmatched for rule in each.filters]
-    up = [n for n, node in state.nodes.items() if UNREACHABLE["key"] not in _taint_keys(node)]
-    zones = state.domains(ZONE, up)
+    taints = ((name, taint) for name, node in state.nodes.items() for taint in taints_of(node))
+    lost = {name for name, taint in taints if taint["key"] == UNREACHABLE["key"]}
+    zones = state.domains(ZONE, state.nodes.keys() - lost)
 
     def sort(name: str) -> object:
         sizes = state.usage[name].allocatable
@@ -84,10 +89,6 @@ def _offers(subject: Subject) -> Iterator[NewNodes]:
             yield new
 
 
-def _taint_keys(node: Obj) -> list[str]:
-    return [taint["key"] for taint in taints_of(node)]
-
-
 def _taking(subject: Subject, offers: Sequence[NewNodes]) -> list[NewNodes]:
     """Those that would take the pod, by our model of the scheduler's filters."""
     state, named = subject.state, {f"new/{index}": each for index, each in enumerate(offers)}
@@ -107,7 +108,9 @@ def _count(subject: Subject, new: NewNodes) -> int:
     """How many of them its missing pods fill, with the others that wait for room."""
     state, pod, room, node = subject.state, subject.pod, _room(subject.state, new), new.node("new")
     terms = required_terms(pod, "podAntiAffinity")
-    shy = any(term["topologyKey"] == HOSTNAME and matches(state, term, pod, pod) for term in terms)
+    one_each = any(
+        term["topologyKey"] == HOSTNAME and matches(state, term, pod, pod) for term in terms
+    )
     own = Counter(requests_of(subject)) + Counter(pods=1)
     waiting = [
         _needs(state, other)
@@ -116,7 +119,7 @@ def _count(subject: Subject, new: NewNodes) -> int:
         if mentions(state.message_for(other), Reason.RESOURCES) and not exclusion(node, other)
     ][:_MAX_PODS]
     nodes: list[Counter[str]] = []
-    if shy or any(host_ports(pod)):
+    if one_each or any(host_ports(pod)):
         nodes = [room - own for _ in range(subject.missing)]
     else:
         waiting += [own] * subject.missing
@@ -129,10 +132,7 @@ def _count(subject: Subject, new: NewNodes) -> int:
     return len(nodes)
 
 
-@NO_PLACE.lever(Cost.CAPACITY, NODES)
-def _more_nodes(subject: Subject) -> Changes:
-    if subject.ref.kind == "DaemonSet" or pinned_node(subject.pod) or subject.missing > _MAX_PODS:
-        return
+def _more_nodes(subject: Subject) -> Levers:
     state, wanted = subject.state, requests_of(subject)
 
     def rank(new: NewNodes) -> tuple[object, ...]:
@@ -145,18 +145,18 @@ def _more_nodes(subject: Subject) -> Changes:
         alike = (new for new in taking if (new.sizes, new.labels) == (best.sizes, best.labels))
         zones = {labels_of(new.node("new")).get(ZONE, "") for new in alike}
         anywhere = zones >= set(state.domains(ZONE, state.nodes))
-        yield replace(best, count=_count(subject, best), zones=() if anywhere else sorted(zones))
-        if best.labels.keys() - {ZONE}:
-            yield "Labelling a node that suits the pods does as well."
+        new = replace(best, count=_count(subject, best), zones=() if anywhere else sorted(zones))
+        or_label = ("Labelling a node that suits the pods does as well.",)
+        yield capacity(NODES, new) + Proposal(
+            remarks=or_label if new.labels.keys() - {ZONE} else ()
+        )
 
 
-@NO_PLACE.lever(Cost.LAST_RESORT, "That is as many as fit, and fewer than were wanted.")
-def _fewer_replicas(subject: Subject) -> Changes:
+def no_place(subject: Subject) -> Levers:
+    """A pod has no place, whichever filters are to blame."""
+    is_pinned = subject.ref.kind == "DaemonSet" or pinned_node(subject.pod)
+    if not is_pinned and subject.missing <= _MAX_PODS:
+        yield from _more_nodes(subject)
     settled = not (subject.is_rolling or subject.state.in_trial)
     if settled and 0 < len(subject.running) < (subject.replicas or 0):
-        yield subject.set("replicas", to=len(subject.running))
-
-
-@NO_PLACE_IN_UPGRADE.lever(Cost.SETTING, "Each pool has one more node while the upgrade lasts.")
-def _surge() -> Changes:
-    yield Edit(Ref(COMMAND, "", ""), ("--surge",), 1)
+        yield last_resort(FEWER, subject.set("replicas", to=len(subject.running)))

@@ -1,21 +1,28 @@
 """Levers for a descheduler policy that evicts the same workload for ever."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ..._model.labels import HOSTNAME
-from ..._model.podspec import PREFERRED
+from ..._model.podspec import PREFERRED, REQUIRED
 from ..._objects import Obj, dig
-from ..proposals import APPEND, POLICY, Cost, Edit, Ref
+from ..proposals import APPEND, POLICY, Edit, Ref
 from ..subject import Subject
+from .placement import hard_spread
 from .resources import PACKS, scoring
-from .spreading import WAITS, hard_spread
-from .table import Changes, Fault
+from .spreading import WAITS
+from .table import Levers, setting, trade_off
 
 DUPLICATES, HIGH, LOW = "RemoveDuplicates", "HighNodeUtilization", "LowNodeUtilization"
 TOPOLOGY = "RemovePodsViolatingTopologySpreadConstraint"
 AFFINITY, TAINTS = "RemovePodsViolatingNodeAffinity", "RemovePodsViolatingNodeTaints"
+# The argument and value with which a strategy heeds no preference.
+_HARD_RULES_ONLY: dict[str, tuple[str, object]] = {
+    TOPOLOGY: ("constraints", ["DoNotSchedule"]),
+    AFFINITY: ("nodeAffinityType", [REQUIRED]),
+    TAINTS: ("includePreferNoSchedule", None),
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class EvictionCycle:
     subject: Subject  # the pod that was placed last
     strategy: str
     profile: str
-    arguments: Obj
+    target_thresholds: Obj  # percentages by resource, unless they are relative to the average
     rivals: Sequence[str]  # other strategies that evict the same pods
     key: str = HOSTNAME  # the topology over which the strategy wants them spread
     winner: str = ""  # the scheduler's plugin whose score brings the pod back, if one does
@@ -36,68 +43,44 @@ class EvictionCycle:
         return Edit(Ref(POLICY, "", self.profile), (plugin, *path), to)
 
 
-LOOP = Fault[[EvictionCycle]]()
-
-
-@LOOP.lever(Cost.SETTING, "A pod that fits on no other node then stays where it is.")
-def _node_fit(loop: EvictionCycle) -> Changes:
+def _settings(loop: EvictionCycle) -> Levers:
     if not loop.fits_elsewhere:
-        yield loop.edit("DefaultEvictor", "nodeFit", to=True)
-
-
-@LOOP.lever(Cost.SETTING, PACKS)
-def _most_allocated(loop: EvictionCycle) -> Changes:
-    if loop.strategy == HIGH and loop.fits_elsewhere:
-        yield scoring(loop.subject, "MostAllocated")
-
-
-@LOOP.lever(Cost.SETTING, "The scheduler then no longer packs pods.")
-def _least_allocated(loop: EvictionCycle) -> Changes:
+        price = "A pod that fits on no other node then stays where it is."
+        yield setting(price, loop.edit("DefaultEvictor", "nodeFit", to=True))
+    elif loop.strategy == HIGH:
+        yield setting(PACKS, scoring(loop.subject, "MostAllocated"))
     if loop.strategy == LOW and loop.winner == "NodeResourcesFit":
-        yield scoring(loop.subject, "LeastAllocated")
-
-
-@LOOP.lever(Cost.SETTING, WAITS)
-def _same_aim(loop: EvictionCycle) -> Changes:
+        price = "The scheduler then no longer packs pods."
+        yield setting(price, scoring(loop.subject, "LeastAllocated"))
     if loop.strategy in (DUPLICATES, TOPOLOGY) and loop.winner:
-        yield from hard_spread(loop.subject, loop.key)
+        yield setting(WAITS, *hard_spread(loop.subject, loop.key))
 
 
-@LOOP.lever(Cost.TRADE_OFF, "The policy no longer does that strategy's work.")
-def _one_strategy(loop: EvictionCycle) -> Changes:
-    if loop.rivals:
-        yield loop.edit(loop.strategy, to=None)
-
-
-@LOOP.lever(Cost.TRADE_OFF, "The policy no longer moves pods for a mere preference.")
-def _hard_rules_only(loop: EvictionCycle) -> Changes:
-    if loop.strategy == TOPOLOGY:
-        yield loop.edit(TOPOLOGY, "constraints", to=["DoNotSchedule"])
-    elif loop.strategy == AFFINITY:
-        required = PREFERRED.replace("preferred", "required")
-        yield loop.edit(AFFINITY, "nodeAffinityType", to=[required])
-    elif loop.strategy == TAINTS:
-        yield loop.edit(TAINTS, "includePreferNoSchedule", to=None)
-
-
-@LOOP.lever(Cost.TRADE_OFF, "The policy leaves nodes as full as they are now.")
-def _target_thresholds(loop: EvictionCycle) -> Changes:
-    targets = loop.arguments.get("targetThresholds") or {}
-    for resource in () if loop.arguments.get("useDeviationThresholds") else targets:
+def _raised_thresholds(loop: EvictionCycle) -> Iterator[Edit]:
+    for resource, target in loop.target_thresholds.items():
         fullest = max(used.fraction(resource) for used in loop.subject.state.usage.values())
-        if targets[resource] < (percent := math.ceil(100 * fullest)) <= 100:
+        if target < (percent := math.ceil(100 * fullest)) <= 100:
             yield loop.edit(LOW, "targetThresholds", resource, to=percent)
 
 
-@LOOP.lever(Cost.TRADE_OFF, "The pods no longer prefer those nodes.")
-def _no_preference(loop: EvictionCycle) -> Changes:
+def loops(loop: EvictionCycle) -> Levers:
+    """The strategy evicts pods, and the scheduler puts them back."""
+    subject, strategy = loop.subject, loop.strategy
+    yield from _settings(loop)
+    if loop.rivals:
+        yield trade_off(
+            "The policy no longer does that strategy's work.", loop.edit(strategy, to=None)
+        )
+    if strategy in _HARD_RULES_ONLY:
+        argument, value = _HARD_RULES_ONLY[strategy]
+        price = "The policy no longer moves pods for a mere preference."
+        yield trade_off(price, loop.edit(strategy, argument, to=value))
+    yield trade_off("The policy leaves nodes as full as they are now.", *_raised_thresholds(loop))
     kind = {"NodeAffinity": "nodeAffinity", "InterPodAffinity": "podAffinity"}.get(loop.winner, "")
-    if dig(loop.subject.written, "affinity", kind, PREFERRED):
-        yield loop.subject.edit("affinity", kind, PREFERRED, to=None)
-
-
-@LOOP.lever(Cost.TRADE_OFF, "No strategy of that profile moves these pods any more.")
-def _spare_the_workload(loop: EvictionCycle) -> Changes:
-    for key, value in list(loop.subject.own_labels.items())[:1]:
+    if dig(subject.written, "affinity", kind, PREFERRED):
+        price = "The pods no longer prefer those nodes."
+        yield trade_off(price, subject.edit("affinity", kind, PREFERRED, to=None))
+    for key, value in list(subject.own_labels.items())[:1]:
         rule = {"key": key, "operator": "NotIn", "values": [value]}
-        yield loop.edit("DefaultEvictor", "labelSelector", "matchExpressions", APPEND, to=rule)
+        spared = loop.edit("DefaultEvictor", "labelSelector", "matchExpressions", APPEND, to=rule)
+        yield trade_off("No strategy of that profile moves these pods any more.", spared)

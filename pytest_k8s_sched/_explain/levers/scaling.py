@@ -7,30 +7,28 @@ from ..._objects import annotations_of
 from ..proposals import Cost, Edit, Path, Ref
 from ..subject import Subject
 from .nodes import larger
-from .table import Changes, Fault
+from .pdb import too_lax
+from .table import Levers, by_hand, capacity, setting, trade_off
 
-AT_LIMIT = Fault[[Ref, Mapping[Path, str | int]]]()  # the pool, and the limits that would do
-TOO_SMALL = Fault[[Ref, str, int]]()  # the pool, a resource, and how much of it a node needs
-KEEPS_NODE = Fault[[Subject, Hold]]()
-COMES_BACK = Fault[[]]()  # each node that the autoscaler removes is needed again
-
-
-@AT_LIMIT.lever(Cost.CAPACITY, "The pool may then grow further, and nodes cost money.")
-def _raise_limit(pool: Ref, limits: Mapping[Path, str | int]) -> Changes:
-    yield from (Edit(pool, path, value) for path, value in limits.items())
+# Each node that the autoscaler removes is needed again.
+COMES_BACK = by_hand(Cost.CAPACITY, "Raise the pool's min, so that the autoscaler keeps the node.")
 
 
-@TOO_SMALL.lever(Cost.CAPACITY, "Larger nodes cost more.")
-def _larger_nodes(pool: Ref, resource: str, needed: int) -> Changes:
-    if pool.kind == "Pool" and (size := larger(resource, needed)):
+def at_limit(pool: Ref, limits: Mapping[Path, str | int]) -> Levers:
+    """The pool is at its limit, and these limits would do."""
+    edits = (Edit(pool, path, value) for path, value in limits.items())
+    yield capacity("The pool may then grow further, and nodes cost money.", *edits)
+
+
+def too_small(pool: Ref, resource: str, needed: int) -> Levers:
+    """The pool has no node with that much of the resource."""
+    size = larger(resource, needed)
+    if size and pool.kind == "Pool":
         path = (resource,) if resource in ("cpu", "memory") else ("resources", resource)
-        yield Edit(pool, ("spec", *path), size)
-
-
-@TOO_SMALL.lever(Cost.CAPACITY)
-def _wider_requirements(pool: Ref, resource: str, needed: int) -> Changes:
-    if pool.kind == "NodePool" and (size := larger(resource, needed)):
-        yield f"Let the requirements of {pool} allow a node with {size} {resource}."
+        yield capacity("Larger nodes cost more.", Edit(pool, ("spec", *path), size))
+    elif size and pool.kind == "NodePool":
+        advice = f"Let the requirements of {pool} allow a node with {size} {resource}."
+        yield by_hand(Cost.CAPACITY, advice)
 
 
 def _annotate(subject: Subject, key: str, value: str | None) -> Edit:
@@ -38,25 +36,19 @@ def _annotate(subject: Subject, key: str, value: str | None) -> Edit:
     return Edit(subject.ref, (*root, "metadata", "annotations", key), value)
 
 
-@KEEPS_NODE.lever(Cost.SETTING, "What a pod keeps in those volumes is lost when it is moved.")
-def _safe_volumes(subject: Subject, reason: Hold) -> Changes:
-    if reason == "local storage":
+def keeps_node(subject: Subject, reason: Hold) -> Levers:
+    """The autoscaler will not evict the pod, for another reason than a PDB."""
+    if reason == "kube-system":
+        yield from too_lax(subject)
+    elif reason == "local storage":
         safe = filter(None, [annotations_of(subject.pod).get(SAFE_VOLUMES)])
-        yield _annotate(subject, SAFE_VOLUMES, ",".join([*safe, *local_volumes(subject.pod)]))
-
-
-@KEEPS_NODE.lever(Cost.TRADE_OFF, "The autoscaler may then evict the pods at any time.")
-def _no_annotation(subject: Subject, reason: Hold) -> Changes:
-    if key := {"do-not-disrupt": DO_NOT_DISRUPT, "safe-to-evict": SAFE_TO_EVICT}.get(reason):
-        yield _annotate(subject, key, None)
-
-
-@KEEPS_NODE.lever(Cost.SETTING)
-def _controller(subject: Subject, reason: Hold) -> Changes:
-    if reason == "no controller":
-        yield f'If something replaces the pod, or it may be lost, annotate it {SAFE_TO_EVICT}: "true".'
-
-
-@COMES_BACK.lever(Cost.CAPACITY)
-def _raise_minimum() -> Changes:
-    yield "Raise the pool's min, so that the autoscaler keeps the node."
+        edit = _annotate(subject, SAFE_VOLUMES, ",".join([*safe, *local_volumes(subject.pod)]))
+        yield setting("What a pod keeps in those volumes is lost when it is moved.", edit)
+    elif reason == "no controller":
+        advice = f'If something replaces the pod, or it may be lost, annotate it {SAFE_TO_EVICT}: "true".'
+        yield by_hand(Cost.SETTING, advice)
+    else:
+        edit = _annotate(
+            subject, DO_NOT_DISRUPT if reason == "do-not-disrupt" else SAFE_TO_EVICT, None
+        )
+        yield trade_off("The autoscaler may then evict the pods at any time.", edit)

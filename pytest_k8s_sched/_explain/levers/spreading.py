@@ -3,127 +3,81 @@
 import math
 from itertools import count
 
-from ..._model.feasibility import repels
 from ..._model.labels import TEMPLATE_HASH, ZONE
 from ..._model.podspec import constraints_of
-from ..._objects import Obj
 from ..conflicts import Analysis
 from ..filters.node_affinity import NodeLabel
-from ..proposals import APPEND, Cost, NewNodes
+from ..proposals import Cost, NewNodes
 from ..subject import Subject
+from .advice import REBALANCE
 from .nodes import NODES
 from .pdb import COPIES
-from .table import Changes, Fault, against
+from .placement import CONSTRAINTS, EACH_REVISION, hard_spread, without_label
+from .table import Levers, by_hand, capacity, setting, trade_off, typo
 
-REBALANCE = "Restart it, or run the descheduler's RemovePodsViolatingTopologySpreadConstraint."
 WAITS = "A pod stays Pending rather than upset the spread."
-_CONSTRAINTS = "topologySpreadConstraints"
-
-UNEVEN = Fault[[Subject, str]]()  # over the domains of that topology key
-DRIFTED = Fault[[Subject, Obj]]()  # from that hard constraint
-FEW_DOMAINS = Fault[[Subject, str, Analysis, int]]()  # of that key, to keep that many when one goes
-TOO_FEW = Fault[[Subject, int]]()  # replicas, where it takes that many
-ONE_SORT = Fault[[Subject, str]]()  # of node ran them all: those with that label selector
-ONE_VOLUME = Fault[[]]()
-IDLE_SELECTOR = Fault[[Subject, int]]()  # of the constraint at that index
-UNKNOWN_KEY = Fault[[Subject, int, str]]()  # the same, with the key that was probably meant
+ONE_VOLUME = by_hand(
+    Cost.TRADE_OFF,
+    "Give each pod its own PVC, as a StatefulSet does, or use storage that spans zones.",
+)
 
 
-@UNEVEN.lever(Cost.SETTING, WAITS)
-def hard_spread(subject: Subject, key: str) -> Changes:
-    """A DoNotSchedule constraint on that key. A domain that takes no pod must not count."""
-    fields: Obj = {"maxSkew": 1, "whenUnsatisfiable": "DoNotSchedule"}
-    nodes = subject.state.nodes.items()
-    closed = {subject.state.domain(name, key) for name, _ in nodes} - {None}
-    closed -= {subject.state.domain(name, key) for name, n in nodes if not repels(n, subject.pod)}
-    if closed:
-        fields["nodeTaintsPolicy"] = "Honor"
-    for index, rule in enumerate(constraints_of(subject.template)):
-        if rule["topologyKey"] == key:
-            if rule["maxSkew"] < (subject.replicas or 0) - 1:
-                del fields["maxSkew"]
-            changed = ((name, value) for name, value in fields.items() if rule.get(name) != value)
-            yield from (subject.edit(_CONSTRAINTS, index, name, to=to) for name, to in changed)
-            return
-    rule = {"topologyKey": key, "labelSelector": subject.selector} | fields
-    yield subject.edit(_CONSTRAINTS, APPEND, to=rule)
+def uneven(subject: Subject, key: str) -> Levers:
+    """No hard rule spreads the pods over the domains of that topology key."""
+    yield setting(WAITS, *hard_spread(subject, key))
 
 
-@DRIFTED.lever(Cost.SETTING, "Each revision is spread on its own.")
-def _match_label_keys(subject: Subject, rule: Obj) -> Changes:
-    if len(subject.workload.sets) > 1 and not rule.get("matchLabelKeys"):
-        index = constraints_of(subject.pod).index(rule)
-        yield subject.edit(_CONSTRAINTS, index, "matchLabelKeys", to=[TEMPLATE_HASH])
+def drifted(subject: Subject, index: int) -> Levers:
+    """The pods no longer meet the hard constraint at that index."""
+    if len(subject.workload.sets) > 1 and not constraints_of(subject.pod)[index].get(
+        "matchLabelKeys"
+    ):
+        edit = subject.edit(CONSTRAINTS, index, "matchLabelKeys", to=[TEMPLATE_HASH])
+        yield setting(EACH_REVISION, edit)
+    yield by_hand(Cost.SETTING, REBALANCE)
 
 
-@DRIFTED.lever(Cost.SETTING)
-def _rebalance(subject: Subject, rule: Obj) -> Changes:
-    yield REBALANCE
+def too_few(subject: Subject, needed: int) -> Levers:
+    """The workload needs that many replicas."""
+    if (now := subject.replicas) is None or now >= needed:
+        return
+    more = subject.set("replicas", to=needed)
+    if not subject.has_state or needed == 1:
+        yield capacity(COPIES, more)
+    elif now > 1 and subject.ref.kind == "StatefulSet":
+        yield trade_off("The new pods start empty, and the program must take them in.", more)
 
 
-@TOO_FEW.lever(Cost.CAPACITY, COPIES)
-def _replicas(subject: Subject, needed: int) -> Changes:
-    if not subject.has_state and needed > (subject.replicas or needed):
-        yield subject.set("replicas", to=needed)
-
-
-@TOO_FEW.lever(Cost.TRADE_OFF, "The new pods start empty, and the program must take them in.")
-def _members(subject: Subject, needed: int) -> Changes:
-    if subject.ref.kind == "StatefulSet" and 1 < (subject.replicas or 0) < needed:
-        yield subject.set("replicas", to=needed)
-
-
-@FEW_DOMAINS.lever(Cost.CAPACITY, f"{COPIES} {WAITS}")
-def _even_replicas(subject: Subject, key: str, found: Analysis, needed: int) -> Changes:
-    domains, now = len(subject.state.domains(key, found.candidates)), subject.replicas or 1
-    if domains > 1:
-        size = next(n for n in count(now) if n - math.ceil(n / domains) >= (needed or n / 2))
-        if edits := list(_replicas(subject, size)):
-            yield from (*edits, *hard_spread(subject, key))
-
-
-@FEW_DOMAINS.lever(Cost.CAPACITY, f"{NODES} {WAITS}")
-def _another_domain(subject: Subject, key: str, found: Analysis, needed: int) -> Changes:
-    state, used = subject.state, subject.state.domains(key, found.candidates)
-    is_named = any(isinstance(each, NodeLabel) and each.key == key for each in found.static)
-    if 0 < len(used) < (subject.replicas or 0) and not is_named:
+def few_domains(subject: Subject, key: str, found: Analysis, needed: int) -> Levers:
+    """Even the best spread over that key leaves fewer than `needed` pods when a domain is lost."""
+    state, now, spread = subject.state, subject.replicas or 1, hard_spread(subject, key)
+    used = state.domains(key, found.candidates)
+    pins = [each for each in found.static if isinstance(each, NodeLabel) and each.key == key]
+    if len(used) > 1 and subject.replicas and not subject.has_state:
+        size = next(n for n in count(now) if n - math.ceil(n / len(used)) >= (needed or n / 2))
+        if size > now:
+            yield capacity(f"{COPIES} {WAITS}", subject.set("replicas", to=size), *spread)
+    if 0 < len(used) < now and not pins:
         zone = min(set(state.domains(ZONE, state.nodes)) - set(used), default="another-zone")
-        yield NewNodes(
+        new = NewNodes(
             state.nodes[found.candidates[0]], 1, labels={ZONE: zone} if key == ZONE else {}
         )
-        yield from hard_spread(subject, key)
+        yield capacity(f"{NODES} {WAITS}", new, *spread)
+    if unpinned := [without_label(each) for each in pins if each.own]:
+        price = f"The pods are no longer kept to the nodes that they name. {WAITS}"
+        yield trade_off(price, *unpinned, *spread)
 
 
-@FEW_DOMAINS.lever(
-    Cost.TRADE_OFF, f"The pods are no longer kept to the nodes that they name. {WAITS}"
-)
-def _unpinned(subject: Subject, key: str, found: Analysis, needed: int) -> Changes:
-    for rule in found.static:
-        if isinstance(rule, NodeLabel) and rule.key == key and rule.own:
-            yield from against(rule, sorted(rule.rejected))[-1].edits
-            yield from hard_spread(subject, key)
-
-
-@ONE_SORT.lever(Cost.SETTING)
-def _spread_over_sorts(subject: Subject, selector: str) -> Changes:
+def one_sort(subject: Subject, selector: str) -> Levers:
+    """All the pods ran on the nodes of that label selector."""
     key = selector.partition("=")[0].partition(" ")[0]
     if subject.state.domains(key, subject.state.nodes):
-        if edits := list(hard_spread(subject, key)):
-            yield from (*edits, WAITS)
+        yield from uneven(subject, key)
     else:
-        yield f"Give the other nodes the label {key} with another value, and spread over that."
+        advice = f"Give the other nodes the label {key} with another value, and spread over that."
+        yield by_hand(Cost.SETTING, advice)
 
 
-@ONE_VOLUME.lever(Cost.TRADE_OFF)
-def _own_volumes() -> Changes:
-    yield "Give each pod its own PVC, as a StatefulSet does, or use storage that spans zones."
-
-
-@IDLE_SELECTOR.lever(Cost.TYPO)
-def _label_selector(subject: Subject, index: int) -> Changes:
-    yield subject.edit(_CONSTRAINTS, index, "labelSelector", to=subject.selector)
-
-
-@UNKNOWN_KEY.lever(Cost.TYPO)
-def _topology_key(subject: Subject, index: int, meant: str) -> Changes:
-    yield subject.edit(_CONSTRAINTS, index, "topologyKey", to=meant)
+def misspelt(subject: Subject, index: int, field: str, meant: object) -> Levers:
+    """That field of the constraint at that index matches nothing."""
+    yield typo(subject.edit(CONSTRAINTS, index, field, to=meant))

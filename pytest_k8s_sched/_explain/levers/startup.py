@@ -1,82 +1,65 @@
 """Levers for a pod that no scheduler takes up, or that has a node and does not start there."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..._model.labels import HOSTNAME
 from ..._model.podspec import REQUIRED
 from ..._objects import Obj
-from ..proposals import APPEND, Cost, Path
+from ..proposals import APPEND, Path
 from ..subject import Subject
 from ..words import near
-from .table import Changes, Fault
-
-GATED = Fault[[Subject]]()
-NO_SCHEDULER = Fault[[Subject, Sequence[str]]]()  # only these run
-NODE_NAME = Fault[[Subject]]()  # it names a node that is missing, or that turns the pod away
-NEVER_BOUND = Fault[[Subject]]()  # its nodeName skips the scheduler, which its PVC waits for
-ONE_DISK = Fault[[Subject, Obj, bool]]()  # that pod has its volume; true if it is an old revision's
-RUNS_AS_ROOT = Fault[[Subject, Sequence[Path]]]()  # by the securityContext of these
-OTHER_PLATFORM = Fault[[Subject, str, str]]()  # it may get a node without this label and value
+from .table import Levers, last_resort, setting, trade_off, typo
 
 
-@GATED.lever(Cost.LAST_RESORT, "The pods no longer wait for whatever set the gates.")
-def _no_gates(subject: Subject) -> Changes:
-    yield subject.edit("schedulingGates", to=None)
+def gated(subject: Subject) -> Levers:
+    """Scheduling gates hold the pods back."""
+    price = "The pods no longer wait for whatever set the gates."
+    yield last_resort(price, subject.edit("schedulingGates", to=None))
 
 
-@NO_SCHEDULER.lever(Cost.TYPO)
-def _misspelt_scheduler(subject: Subject, served: Sequence[str]) -> Changes:
+def no_scheduler(subject: Subject, served: Sequence[str]) -> Levers:
+    """Only these schedulers run, and the pod names another."""
     if meant := near(subject.spec.get("schedulerName", ""), served):
-        yield subject.edit("schedulerName", to=meant)
+        yield typo(subject.edit("schedulerName", to=meant))
+    price = "The pods lose whatever their own scheduler does for them."
+    yield last_resort(price, subject.edit("schedulerName", to=served[0]))
 
 
-@NO_SCHEDULER.lever(Cost.LAST_RESORT, "The pods lose whatever their own scheduler does for them.")
-def _other_scheduler(subject: Subject, served: Sequence[str]) -> Changes:
-    yield subject.edit("schedulerName", to=served[0])
-
-
-@NODE_NAME.lever(Cost.TYPO)
-def _misspelt_node(subject: Subject) -> Changes:
+def node_name(subject: Subject) -> Levers:
+    """Its nodeName names a node that is missing, or that turns the pod away."""
     name, nodes = subject.written["nodeName"], subject.state.nodes
     if name not in nodes and (meant := near(name, nodes)):
-        yield subject.edit("nodeName", to=meant)
+        yield typo(subject.edit("nodeName", to=meant))
+    yield trade_off("The scheduler then chooses the node.", subject.edit("nodeName", to=None))
 
 
-@NODE_NAME.lever(Cost.TRADE_OFF, "The scheduler then chooses the node.")
-def _no_node_name(subject: Subject) -> Changes:
-    yield subject.edit("nodeName", to=None)
-
-
-@NEVER_BOUND.lever(Cost.SETTING, "The pod goes to the same node, but only if it fits there.")
-def _select_the_node(subject: Subject) -> Changes:
+def never_bound(subject: Subject) -> Levers:
+    """Its nodeName skips the scheduler, which its PVC waits for."""
     node = subject.written["nodeName"]
-    yield subject.edit("nodeName", to=None)
-    yield subject.edit("nodeSelector", HOSTNAME, to=subject.state.domain(node, HOSTNAME) or node)
+    label = subject.edit("nodeSelector", HOSTNAME, to=subject.state.domain(node, HOSTNAME) or node)
+    price = "The pod goes to the same node, but only if it fits there."
+    yield setting(price, subject.edit("nodeName", to=None), label)
 
 
-@ONE_DISK.lever(Cost.SETTING, "The old pod leaves first, so none serves for a moment.")
-def _recreate(subject: Subject, holder: Obj, is_old: bool) -> Changes:
+def one_disk(subject: Subject, holder: Obj, *, is_old: bool) -> Levers:
+    """Another pod has its ReadWriteOnce volume. That `is_old` if a rollout is to replace it."""
     if is_old:
-        yield subject.set("strategy", to={"type": "Recreate"})
-
-
-@ONE_DISK.lever(Cost.TRADE_OFF, "The pods then share a node. For a disk each, use a StatefulSet.")
-def _same_node(subject: Subject, holder: Obj, is_old: bool) -> Changes:
+        price = "The old pod leaves first, so none serves for a moment."
+        yield setting(price, subject.set("strategy", to={"type": "Recreate"}))
     term = {"topologyKey": HOSTNAME, "labelSelector": Subject.of(subject.state, holder).selector}
-    yield subject.edit("affinity", "podAffinity", REQUIRED, APPEND, to=term)
-
-
-@ONE_DISK.lever(Cost.LAST_RESORT, "Only one pod then runs.")
-def _one_replica(subject: Subject, holder: Obj, is_old: bool) -> Changes:
+    price = "The pods then share a node. For a disk each, use a StatefulSet."
+    yield trade_off(price, subject.edit("affinity", "podAffinity", REQUIRED, APPEND, to=term))
     if (subject.replicas or 0) > 1:
-        yield subject.set("replicas", to=1)
+        yield last_resort("Only one pod then runs.", subject.set("replicas", to=1))
 
 
-@RUNS_AS_ROOT.lever(Cost.SETTING, "The image must run as a plain user.")
-def _run_as_user(subject: Subject, paths: Sequence[Path]) -> Changes:
-    yield from (subject.edit(*path, "securityContext", "runAsUser", to=65532) for path in paths)
+def runs_as_root(subject: Subject, paths: Iterable[Path]) -> Levers:
+    """The securityContext at each of these paths has runAsUser: 0."""
+    edits = (subject.edit(*path, "securityContext", "runAsUser", to=65532) for path in paths)
+    yield setting("The image must run as a plain user.", *edits)
 
 
-@OTHER_PLATFORM.lever(Cost.SETTING, "The pods then leave the other nodes unused.")
-def _platform_selector(subject: Subject, key: str, value: str) -> Changes:
-    yield subject.edit("nodeSelector", key, to=value)
+def other_platform(subject: Subject, key: str, value: str) -> Levers:
+    """The pods may get a node that lacks this label, of an OS or an architecture."""
+    price = "The pods then leave the other nodes unused."
+    yield setting(price, subject.edit("nodeSelector", key, to=value))

@@ -1,64 +1,37 @@
-"""The form of the table: faults, and the levers that bear on each."""
+"""How a lever is written: `setting(price, *changes)`, and the like for each other cost."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Generic, ParamSpec, TypeVar
+from collections.abc import Iterator, Sequence
+from functools import partial, singledispatch
 
 from ..filters.base import Filter
-from ..proposals import Cost, Edit, NewNodes, Proposal, ranked
+from ..proposals import Cost, Edit, NewNodes, Proposal
 
-P = ParamSpec("P")
-F = TypeVar("F", bound=Filter)
-Changes = Iterator[Edit | NewNodes | str]  # text is advice, for what cannot be tried
+Levers = Iterator[Proposal]
 Nodes = Sequence[str]
 
 
-class Fault(Generic[P]):
-    """One section of the table: something that can be wrong, which the arguments `P` describe."""
-
-    def __init__(self) -> None:
-        self._levers: list[tuple[Cost, str, Callable[P, Changes]]] = []
-
-    def lever(
-        self, cost: Cost, price: str = ""
-    ) -> Callable[[Callable[P, Changes]], Callable[P, Changes]]:
-        """Enter a function that yields the changes of one proposal, or none if it cannot help.
-
-        `price` says in a sentence what the owner pays. At one cost, earlier entries come first.
-        """
-
-        def enter(changes: Callable[P, Changes]) -> Callable[P, Changes]:
-            self._levers.append((cost, price, changes))
-            return changes
-
-        return enter
-
-    def proposals(self, *args: P.args, **kwargs: P.kwargs) -> list[Proposal]:
-        """What each lever makes of this case of the fault, the cheapest first."""
-        return ranked(
-            _proposal(cost, price, changes.__name__, found)
-            for cost, price, changes in self._levers
-            if (found := list(changes(*args, **kwargs)))
-        )
+def _lever(cost: Cost, price: str, *changes: Edit | NewNodes) -> Proposal:
+    """`price` says in a sentence what the owner pays. Without changes, the proposal is empty."""
+    if not changes:
+        return Proposal()
+    edits = tuple(each for each in changes if isinstance(each, Edit))
+    nodes = tuple(each for each in changes if isinstance(each, NewNodes))
+    return Proposal(cost, edits, nodes, (price,) if price else (), frozenset([f"{cost} {price}"]))
 
 
-def _proposal(cost: Cost, price: str, name: str, found: Iterable[object]) -> Proposal:
-    return Proposal(
-        cost,
-        tuple(each for each in found if isinstance(each, Edit)),
-        tuple(each for each in found if isinstance(each, NewNodes)),
-        tuple(each for each in (price, *found) if each and isinstance(each, str)),
-        frozenset([name]),
-    )
+typo = partial(_lever, Cost.TYPO, "")
+setting = partial(_lever, Cost.SETTING)
+capacity = partial(_lever, Cost.CAPACITY)
+trade_off = partial(_lever, Cost.TRADE_OFF)
+last_resort = partial(_lever, Cost.LAST_RESORT)
 
 
-_FILTERS: dict[type[Filter], Fault[Any]] = {}
+def by_hand(cost: Cost, advice: str) -> Proposal:
+    """Advice that cannot be tried on a twin."""
+    return Proposal(cost, remarks=(advice,))
 
 
-def rejected_by(kind: type[F]) -> Fault[[F, Nodes]]:
-    """The section for a filter of the scheduler. Its levers get the nodes that they should open."""
-    return _FILTERS.setdefault(kind, Fault())
-
-
-def against(rule: Filter, nodes: Nodes) -> list[Proposal]:
-    """The proposals that would let the pod pass that filter on some of these nodes."""
-    return rejected_by(type(rule)).proposals(rule, nodes)
+@singledispatch
+def against(rule: Filter, nodes: Nodes) -> Levers:
+    """What would let the pod pass that filter on some of these nodes. Each class registers its own."""
+    yield from ()

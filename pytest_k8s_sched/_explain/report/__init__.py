@@ -1,5 +1,6 @@
 """The report: versioned JSON, and one HTML page drawn from it."""
 
+import math
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
@@ -35,23 +36,17 @@ _MAX_SCORED_NODES = 12
 def _ready_over_time(evidence: Evidence) -> list[Obj]:
     """For each workload, how many pods were Ready from when on. Those that lost some come first."""
     charts = []
-    groups = grouped(
-        evidence.histories.values(), lambda h: (namespace_of(h.pod), workload_of(h.pod))
-    )
-    for (_, name), pods in groups.items():
+    pasts = evidence.histories.values()
+    for pods in grouped(pasts, lambda h: (namespace_of(h.pod), workload_of(h.pod))).values():
         if not (counts := ready_counts(pods)):
             continue
-        size = -(-len(counts) // _MAX_POINTS)  # of the runs of changes that share one point
+        size = math.ceil(len(counts) / _MAX_POINTS)  # so many changes share a point: their lowest
         runs = (counts[start : start + size] for start in range(0, len(counts), size))
-        shown = dict.fromkeys(
-            [*(min(run, key=lambda c: c.count).step for run in runs), counts[-1].step]
-        )
+        shown = {min(run, key=lambda each: each.count).step for run in runs} | {counts[-1].step}
         points = [[each.seconds, each.count] for each in counts if each.step in shown]
-        fell = any(not each.is_ready for each in counts)
-        charts.append((not fell, name, points))
-    return [
-        {"workload": name, "counts": points} for _, name, points in sorted(charts)[:_MAX_CHARTS]
-    ]
+        charts.append((all(each.is_ready for each in counts), workload_of(pods[0].pod), points))
+    charts.sort()
+    return [{"workload": name, "counts": points} for _, name, points in charts[:_MAX_CHARTS]]
 
 
 def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
@@ -68,9 +63,9 @@ def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
     scored: list[Obj] = []
     for history in reversed(evidence.histories.values()):
         if len(scored) < _MAX_SCORED_PODS and (scoring := evidence.scoring(history.pod)):
-            scores, winner = scoring.plugins, node_of(history.pod)
-            ranked = sorted(scores, key=lambda n: (n != winner, -sum(scores[n].values())))
-            kept = {name: scores[name] for name in sorted(ranked[:_MAX_SCORED_NODES])}
+            winner = node_of(history.pod)
+            best = scoring.ranking(winner)[:_MAX_SCORED_NODES]
+            kept = {name: scoring.plugins[name] for name in sorted(best)}
             scored.append({"pod": name_of(history.pod), "node": winner, "scores": kept})
     return {
         "nodes": [

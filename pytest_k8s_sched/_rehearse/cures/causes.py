@@ -19,12 +19,12 @@ from ..._explain.diagnosis import diagnose
 from ..._explain.evidence import Evidence
 from ..._explain.levers import admission, disruptions, nodes, spreading, startup, updates
 from ..._explain.live import Prober, preempted_by
-from ..._explain.proposals import Cause, Path, Ref
+from ..._explain.proposals import Cause, Edit, Path, Ref, ranked
 from ..._explain.subject import Subject
 from ..._model.controllers import WorkloadState
 from ..._model.labels import ZONE
 from ..._model.pods import workload_of
-from ..._model.podspec import constraints_of, template_of
+from ..._model.podspec import template_of
 from ..._model.state import ClusterState
 from ..._objects import Obj, namespace_of, uid_of
 from ..._sync.view import View
@@ -63,7 +63,7 @@ class Causes:
         """The finding with its own cause."""
         why = guarded(self._cause_of, finding)
         if finding.trial.kind == "upgrade" and any(each.nodes for each in why.proposals):
-            why += Cause([], nodes.NO_PLACE_IN_UPGRADE.proposals())
+            why += Cause([], [nodes.SURGE])
         return replace(finding, why=why)
 
     @cached_property
@@ -86,14 +86,13 @@ class Causes:
     def _missing(self, problem: p.Missing, label: str) -> Cause:
         if not problem.name or problem.what == "Namespace":
             return Cause()
-        fields = [
-            (Ref.of_label(each), path)
+        corrections = [
+            Edit(Ref.of_label(each), path, problem.nearest)
             for each in (label, *problem.others)
-            if each in self._sources
+            if each in self._sources and problem.nearest
             for path in _references(self._sources[each].data, problem.name)
         ]
-        name = admission.Name(fields, problem.what, problem.name, problem.nearest)
-        return Cause([], admission.NO_SUCH_NAME.proposals(name))
+        return Cause([], ranked(admission.no_such_name(problem.what, problem.name, corrections)))
 
     def _loop(self, problem: p.PolicyLoop) -> Cause:
         evidence, cause = Evidence.of(self._view, rehearsed=True), Cause()
@@ -120,7 +119,7 @@ class Causes:
             case "preemption":
                 cause = self._preempted(subject.workload, problem.victims)
             case "replicas":
-                cause = Cause([], spreading.TOO_FEW.proposals(subject, needed))
+                cause = Cause([], ranked(spreading.too_few(subject, needed)))
         return replace(cause, blames=frozenset([blames]))
 
     def _cause_of(self, finding: Finding) -> Cause:
@@ -137,70 +136,69 @@ class Causes:
                 return why_comes_back(with_policy=with_policy)
             case p.AppliedLater(what, namespace, name, _, ahead):
                 needed = Ref(what, namespace, name)
-                return Cause([], admission.APPLIED_LATER.proposals(needed, ahead))
+                return Cause([], ranked(admission.applied_later(needed, ahead)))
             case p.UndercutsAutoscaler():
-                return Cause([], updates.UNDERCUT.proposals(Ref.of_label(finding.workload)))
+                return Cause([], ranked(updates.undercut(Ref.of_label(finding.workload))))
             case p.PodLost():
-                return Cause([], disruptions.NO_CONTROLLER.proposals())
+                return Cause([], [disruptions.NO_CONTROLLER])
         if not (workload := self._workload(finding.workload)):
             return Cause()
-        template = Subject.of_template(state, workload)
+        # The pod that the problem names, or else one that the workload would create.
+        pod = getattr(problem, "pod", None)
+        subject = Subject(state, workload, pod) if pod else Subject.of_template(state, workload)
         match problem:
-            case p.Unschedulable(pod):
-                subject = Subject(state, workload, pod)
+            case p.Unschedulable():
                 return with_growth(subject, why_waiting(subject, self._prober), finding.why)
             case p.PodsRefused(message):
                 return why_not_created(state, workload, message)
             case p.ObjectRefused(message):
-                return why_refused(template, message)
-            case p.Rejected(pod):
-                return kubelet.why_rejected(Subject(state, workload, pod))
-            case p.CannotStart(pod):
-                return kubelet.why_not_started(Subject(state, workload, pod))
-            case p.EvictionRefused(pod):
-                subject = Subject(state, workload, pod)
+                return why_refused(subject, message)
+            case p.Rejected():
+                return kubelet.why_rejected(subject)
+            case p.CannotStart():
+                return kubelet.why_not_started(subject)
+            case p.EvictionRefused():
                 return with_growth(subject, why_blocked(subject, self._prober), finding.why)
-            case p.KeepsNode(pod, reason):
-                return why_keeps_node(Subject(state, workload, pod), reason)
+            case p.KeepsNode(reason=reason):
+                return why_keeps_node(subject, reason)
             case p.Preempted(victims):
                 return self._preempted(workload, victims)
             case p.ControllerStuck():
-                return why_unready_blocks(template)
+                return why_unready_blocks(subject)
             case p.JobFailed():
-                return why_job_failed(template)
+                return why_job_failed(subject)
             case p.TooFewReady():
-                return self._too_few(template, problem)
+                return self._too_few(subject, problem)
             case p.Stranded("they stay Terminating"):
-                cause = Cause([], disruptions.STAYS_TERMINATING.proposals())
+                cause = Cause([], [disruptions.STAYS_TERMINATING])
                 if problem.pods > 1:  # it might bear the loss of one
-                    cause += why_together(template, ZONE, finding.trial.target, problem.pods, 0)
+                    cause += why_together(subject, ZONE, finding.trial.target, problem.pods, 0)
                 return cause
             case p.Stranded("they tolerate it"):
-                return hazards.why_stranded(template)
+                return hazards.why_stranded(subject)
             case p.ToleratesCordon():
-                return hazards.why_returns(template)
+                return hazards.why_returns(subject)
             case p.VolumeMayStay():
-                return hazards.why_volume_stays(template)
+                return hazards.why_volume_stays(subject)
             case p.DaemonKeptOff():
-                return hazards.why_kept_off(template)
+                return hazards.why_kept_off(subject)
             case p.OtherPlatform(key, own):
-                cures = startup.OTHER_PLATFORM.proposals(template, key, own)
+                cures = ranked(startup.other_platform(subject, key, own))
                 return Cause([], cures, frozenset([key]))
-            case p.Returns() if template.written.get("nodeName"):
-                return Cause([], startup.NODE_NAME.proposals(template))
+            case p.Returns() if subject.written.get("nodeName"):
+                return Cause([], ranked(startup.node_name(subject)))
             case p.NodeNameSkipsBinding():
-                return Cause([], startup.NEVER_BOUND.proposals(template))
-            case p.Skew(pod, index):
+                return Cause([], ranked(startup.never_bound(subject)))
+            case p.Skew(index=index):
                 found = diagnose(Evidence.of(self._view, rehearsed=True), workload.pods)
                 history = Cause([line for text in found for line in text.splitlines()])
-                subject = Subject(state, workload, pod)
-                return history + spread.why_skewed(subject, constraints_of(pod)[index])
-            case p.IdleSelector(pod, index):
-                return spread.why_idle_selector(Subject(state, workload, pod), index)
-            case p.UnknownTopologyKey(pod, index):
-                return spread.why_unknown_key(Subject(state, workload, pod), index)
+                return history + spread.why_skewed(subject, index)
+            case p.IdleSelector(index=index):
+                return spread.why_idle_selector(subject, index)
+            case p.UnknownTopologyKey(index=index):
+                return spread.why_unknown_key(subject, index)
             case p.NoNode():
-                return spread.why_no_node(template)
+                return spread.why_no_node(subject)
             case p.Paused(suspended):
-                return Cause([], updates.PAUSED.proposals(template, suspended))
+                return Cause([], ranked(updates.paused(subject, is_suspended=suspended)))
         return Cause()

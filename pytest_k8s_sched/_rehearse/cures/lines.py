@@ -1,8 +1,9 @@
 """The line of a field. Reading keeps only each object's, so the file is read again for it."""
 
-from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path as FilePath
+from typing import Any
 
 import yaml
 
@@ -22,43 +23,60 @@ def _field(node: yaml.Node | None, step: str | int) -> tuple[yaml.Node, yaml.Nod
     return None
 
 
-def _objects(node: yaml.Node) -> Iterator[yaml.Node]:
-    yield node
-    items = found[1] if (found := _field(node, "items")) else node
-    if isinstance(items, yaml.SequenceNode):
-        yield from items.value
+def _value(node: yaml.Node, *path: str) -> Any:
+    """The text at that path, or the pairs of nodes of a mapping there. None if there is nothing."""
+    for step in path:
+        if not (found := _field(node, step)):
+            return None
+        node = found[1]
+    return node.value
+
+
+def _line(node: yaml.Node, path: Path = ()) -> int:
+    """The line of the field, or of the nearest thing above it that the node has."""
+    mark = node.start_mark
+    for step in path:
+        if not (found := _field(node, step)):
+            break
+        mark, node = found[0].start_mark, found[1]
+    return int(mark.line) + 1
+
+
+def _objects(file: str) -> list[yaml.Node]:
+    """The documents of a file and the items of its lists. Empty if it cannot be read again."""
+    path, found = FilePath(file), list[yaml.Node]()
+    with suppress(OSError, yaml.YAMLError):  # it has changed since
+        if path.is_file() and path.stat().st_size <= _MAX_BYTES:
+            for root in yaml.compose_all(path.read_bytes(), yaml.CSafeLoader):
+                items = listed[1] if (listed := _field(root, "items")) else root
+                found += [root, *items.value] if isinstance(items, yaml.SequenceNode) else [root]
+    return [each for each in found if isinstance(each, yaml.MappingNode)]
 
 
 class Lines:
     """Finds the lines of fields in the user's files, and reads each file once."""
 
     def __init__(self) -> None:
-        self._files: dict[str, list[yaml.Node]] = {}
-
-    def _read(self, file: str) -> list[yaml.Node]:
-        if file not in self._files:
-            self._files[file] = []
-            with suppress(OSError, yaml.YAMLError):  # it has changed since
-                path = FilePath(file)
-                if path.is_file() and path.stat().st_size <= _MAX_BYTES:
-                    roots = yaml.compose_all(path.read_bytes(), yaml.CSafeLoader)
-                    self._files[file] = [each for root in roots for each in _objects(root)]
-        return self._files[file]
+        self._objects = cache(_objects)
 
     def of(self, document: Document, path: Path) -> int | None:
-        """The line of the field, or of the nearest thing above it that the file has."""
-        line = document.line
-        for node in self._read(document.file) if document.file else ():
-            metadata = _field(node, "metadata")
-            name = _field(metadata[1], "name") if metadata else None
-            if (
-                node.start_mark.line + 1 == line
-                and name
-                and name[1].value == name_of(document.data)
-            ):
-                for step in path:
-                    if not (found := _field(node, step)):
-                        break
-                    line, node = found[0].start_mark.line + 1, found[1]
-                break
-        return line
+        """The line of a field of an object of the input."""
+        for node in self._objects(document.file) if document.file else ():
+            is_named = _value(node, "metadata", "name") == name_of(document.data)
+            if is_named and _line(node) == document.line:
+                return _line(node, path)
+        return document.line
+
+    def in_config(self, file: str, kind: str, path: Path) -> int | None:
+        """The line of a field of the configuration of that kind, which may be in a ConfigMap."""
+        for node in self._objects(file):
+            if _value(node, "kind") in (kind, None):
+                return _line(node, path)
+            texts = _value(node, "data") if _value(node, "kind") == "ConfigMap" else None
+            for text in (text for _, text in texts or () if kind in text.value):
+                if text.style != "|":  # no other style keeps the lines of the text
+                    return _line(text)
+                with suppress(yaml.YAMLError):
+                    if inner := yaml.compose(text.value, yaml.CSafeLoader):
+                        return _line(text) + _line(inner, path)
+        return None

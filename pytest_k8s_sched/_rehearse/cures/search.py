@@ -4,9 +4,10 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..._documents.sources import Document
-from ..._explain.proposals import Cost, Proposal
+from ..._explain.proposals import POLICY, SCHEDULER, Cost, Proposal
 from ..._model.state import ClusterState
 from ..._objects import grouped
 from ..findings import Cure, Finding, Step
@@ -19,7 +20,7 @@ from ..result import Result
 from ..run import Observer, Plan, Rehearsal
 from .cases import Case, identity_of
 from .causes import Causes
-from .patching import Patcher, Unpatchable
+from .patching import Patcher
 from .tries import OutOfTime, Tries, Workbench, is_shared
 
 # Tries are counted and not timed, so that a busy machine prints the same cures.
@@ -27,6 +28,10 @@ TRIES = 12
 _MIN_TRIES = 4
 _SECOND_TRIES = 2
 _WORK = 100_000  # pods times steps, over all tries
+
+
+def _is_other_way(proposal: Proposal, cure: Proposal) -> bool:
+    return proposal.levers.isdisjoint(cure.levers) and not proposal.is_variant_of(cure)
 
 
 @dataclass
@@ -40,6 +45,7 @@ class Search:
     seconds: float = math.inf
     describe: Callable[[Sequence[Document]], Inventory] = describe
     excused: Callable[[Finding], bool] = lambda finding: False  # it is worth no try
+    policy_file: Path | None = None  # where the plan's descheduler policy is from
 
     def rehearse(self, inventory: Inventory, observer: Observer | None = None) -> Result:
         """One rehearsal, with causes and cures. `observer` sees each step of the first run."""
@@ -73,13 +79,15 @@ class Search:
         cure = case.cure
         if not cure or case.first.warning or (cure.cost < Cost.CAPACITY and not is_shared(cure)):
             return None
-        others = [p for p in case.queue if p.cost <= Cost.TRADE_OFF and not p.levers & cure.levers]
+        others = [p for p in case.queue if p.cost <= Cost.TRADE_OFF and _is_other_way(p, cure)]
         return Case(case.findings, Cost.TRADE_OFF, others)
 
     def cure(self, result: Result) -> None:
         """Give each of the result's findings its cure. The twin is left as the last try left it."""
-        config = self.rehearsal.scope.components("a cure").current_config
-        patcher = Patcher(self.documents, result.inventory, self.plan, config)
+        scope = self.rehearsal.scope
+        config = scope.components("a cure").current_config
+        files = {SCHEDULER: scope.settings.scheduler_config, POLICY: self.policy_file}
+        patcher = Patcher(self.documents, result.inventory, self.plan, config, files)
         bench = Workbench(self.rehearsal, patcher, self.describe, time.monotonic() + self.seconds)
         work = (1 + sum(each["pods"] for each in result.workloads)) * (1 + len(result.steps))
         most, cases = min(TRIES, max(_MIN_TRIES, _WORK // work)), self._cases(result)
@@ -108,21 +116,20 @@ class Search:
         self, case: Case, second: Case | None, patcher: Patcher, total: Proposal
     ) -> Cure | None:
         """The cure that was tried, or else the best that cannot be. Other advice is left out."""
-        untried = []
+        by_hand = []
         for proposal in case.proposals:
-            try:
-                if not self.seconds and patcher.changes(proposal):
-                    return patcher.patched(proposal, case.about).cure(tried=False)
-                patcher.patched(proposal, case.about)
-            except Unpatchable:
-                untried.append(proposal)
+            if not (patched := patcher.attempt(proposal, case.about)):
+                by_hand.append(proposal)
+            elif patched.patch and not self.seconds:
+                return patched.cure(tried=False)
         if not case.cure:
-            return Cure("\n".join(untried[0].lines(case.about)), []) if untried else None
+            return Cure("\n".join(by_hand[0].lines(case.about)), []) if by_hand else None
         cure = patcher.patched(patcher.within(case.cure, total), case.about).cure(tried=True)
-        if second and second.cure and not second.cure.levers & case.cure.levers:
+        if second and second.cure and _is_other_way(second.cure, case.cure):
             other = patcher.patched(second.cure, case.about).cure(tried=True)
             return replace(cure, text=wording.either(cure.text, other), other=other.patch)
-        if untried and untried[0].cost < case.cure.cost:
-            other = Cure("\n".join(untried[0].lines(case.about)))
-            return replace(cure, text=wording.either(cure.text, other))
+        for proposal in by_hand:
+            if proposal.cost < case.cure.cost and not proposal.is_variant_of(case.cure):
+                other = Cure("\n".join(proposal.lines(case.about)))
+                return replace(cure, text=wording.either(cure.text, other))
         return cure

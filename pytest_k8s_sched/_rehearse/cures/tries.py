@@ -20,7 +20,7 @@ from ..run import Rehearsal
 from ..trials.base import Trial
 from .cases import Case, identity_of, trouble_of
 from .causes import Causes
-from .patching import Patched, Patcher, Unpatchable
+from .patching import Patched, Patcher
 
 _SHARED = (SCHEDULER, POLICY, COMMAND, "ResourceQuota", "Node", "Pool", "NodePool")
 
@@ -120,7 +120,7 @@ class Tries:
     def unsolved(self) -> list[Case]:
         """The cases that have no cure, and something left to try."""
         for case in self._cases:
-            while case.queue and not self._bench.patcher.changes(case.queue[0]):
+            while case.queue and not self._bench.patcher.operations(case.queue[0]):
                 del case.queue[0]
         return [case for case in self._cases if case.queue and not case.cure]
 
@@ -193,9 +193,8 @@ class Tries:
 
     def _try(self, batch: Sequence[Case]) -> None:
         tried = {case: case.queue[0] for case in batch}
-        try:
-            patched = self._bench.patcher.patched(sum(tried.values(), self.total), None)
-        except Unpatchable:  # one changes what another has removed
+        patched = self._bench.patcher.attempt(sum(tried.values(), self.total))
+        if not patched:  # one changes what another has removed
             last = [*self._cured, *batch][-1]
             self._refute(last, tried.get(last) or last.cure, None)
             return

@@ -8,8 +8,8 @@ from ..._explain.causes.pending import obstacles
 from ..._explain.causes.workload import guarded
 from ..._explain.filters import node_affinity
 from ..._explain.filters.node_affinity import NodeLabel
-from ..._explain.levers.scaling import AT_LIMIT, TOO_SMALL
-from ..._explain.proposals import Cause, Proposal, path_text
+from ..._explain.levers.scaling import at_limit, too_small
+from ..._explain.proposals import Cause, Proposal, path_text, ranked
 from ..._explain.subject import Subject
 from ..._explain.words import listed
 from ..._model.feasibility import exclusion, mismatch, taint_text, untolerated_taints
@@ -74,7 +74,7 @@ def _too_small(subject: Subject, planner: Planner, offers: Sequence[Offer]) -> C
         has = f"{which} has {shown(resource, room)} allocatable{after}"
         cause = _no_help(pool, f"{asks}, and {has}")
         if pool.karpenter or not planner.totals[pool]:  # or its nodes have led to that cure
-            cause += Cause([], TOO_SMALL.proposals(pool.ref, resource, wanted + daemons))
+            cause += Cause([], ranked(too_small(pool.ref, resource, wanted + daemons)))
         return cause if planner.totals[pool] else cause + _own_changes(subject, best)
     return _no_help(pool, "no size of node has room for all that the pod requests")
 
@@ -109,7 +109,7 @@ def _raised(subject: Subject, supply: Supply, pool: GrowingPool) -> list[Proposa
     planner.plan(pods)
     total = planner.totals[pool]
     names = [name for name in pool.exceeded(total) if name in pool.limits]
-    return AT_LIMIT.proposals(pool.ref, {pool.path_of(n): exact(n, total[n]) for n in names})
+    return ranked(at_limit(pool.ref, {pool.path_of(n): exact(n, total[n]) for n in names}))
 
 
 def _why_not(subject: Subject, planner: Planner, offers: Sequence[Offer]) -> Cause:
