@@ -20,7 +20,7 @@ _MAX_ROUNDS = 12
 class Conflict:
     """Filters that together reject all these nodes, and the node that comes nearest to passing."""
 
-    filters: list[Filter]  # the fewest that do, after those that come first
+    filters: list[Filter]  # those with `comes_first`, and the fewest others that it takes
     nodes: list[str]
     nearest: str
 

@@ -35,7 +35,7 @@ def _why_not_held(subject: Subject, needed: int) -> Cause:
 
 
 def why_together(subject: Subject, key: str, place: str, lost: int, needed: int) -> Cause:
-    """For `lost` pods in one zone, on a drained node, or on the nodes of a label selector."""
+    """Why `lost` pods were in one zone, on one node, or on the nodes of one label selector."""
     wanted = subject.replicas or lost
     who = "All its pods" if lost >= wanted else f"{lost} of its pods"
     if key not in (ZONE, HOSTNAME):
@@ -62,7 +62,7 @@ def why_together(subject: Subject, key: str, place: str, lost: int, needed: int)
 
 
 def why_drains_outrun(subject: Subject, needed: int) -> Cause:
-    """For one drain after another."""
+    """Why one drain after another takes pods faster than their replacements become Ready."""
     seconds = seconds_until_ready(subject.pod)
     takes = f", and a new pod takes {seconds:g} s to be Ready" if seconds else ""
     line = f"The next node is drained as soon as one is empty{takes}."
@@ -70,7 +70,7 @@ def why_drains_outrun(subject: Subject, needed: int) -> Cause:
 
 
 def why_rollout_takes(subject: Subject, needed: int) -> Cause:
-    """For its own rollout."""
+    """Why its own rollout takes too many pods at once."""
     spec, wanted = subject.workload.owner["spec"], subject.replicas or len(subject.workload.active)
     strategy = spec.get("strategy") or spec.get("updateStrategy") or {}
     lines = ["Its strategy is Recreate, which stops all old pods before it starts a new one."]

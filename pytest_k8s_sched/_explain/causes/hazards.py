@@ -11,14 +11,14 @@ from ..words import capital
 
 
 def why_returns(subject: Subject) -> Cause:
-    """For pods that tolerate a cordon."""
+    """Why pods may come back to a drained node: they tolerate its cordon."""
     toleration = value_text(tolerations_for(subject.pod, CORDON)[0])
     line = f"Its toleration {toleration} covers {CORDON['key']}, the taint of a cordoned node."
     return Cause([line], ranked(disruptions.tolerates(subject, CORDON)))
 
 
 def why_stranded(subject: Subject) -> Cause:
-    """For pods that are never evicted from a silent node."""
+    """Why pods are never evicted from an unreachable node."""
     if not (found := tolerations_for(subject.pod, UNREACHABLE)):
         return Cause()
     line = f"Its toleration {value_text(found[0])} covers {UNREACHABLE['key']}."
@@ -26,7 +26,7 @@ def why_stranded(subject: Subject) -> Cause:
 
 
 def why_kept_off(subject: Subject) -> Cause:
-    """For a DaemonSet with a toleration that nearly matches a taint."""
+    """Why a DaemonSet misses some nodes: a toleration only nearly matches their taint."""
     cause = Cause()
     for rule, nodes in near_misses(subject).items():
         line = f"{capital(rule.name)} keeps it off: {next(rule.why(nodes))}."
@@ -35,6 +35,6 @@ def why_kept_off(subject: Subject) -> Cause:
 
 
 def why_volume_stays(subject: Subject) -> Cause:
-    """For a rolling update with a ReadWriteOnce volume."""
+    """Why a rolling update may wait for a ReadWriteOnce volume."""
     line = "The PVC is ReadWriteOnce, and the old pod keeps it until the new one is Ready."
     return Cause([line], ranked(levers.startup.one_disk(subject, subject.running[0], is_old=True)))

@@ -78,7 +78,7 @@ def _overloads(loop: EvictionCycle, node: str) -> str:
 def _outscored(
     evidence: Evidence, loop: EvictionCycle, targets: Sequence[str]
 ) -> tuple[str, list[str]]:
-    """The plugin whose score brings the pod back although these nodes could take it, and the story."""
+    """For nodes that could take the pod: the plugin whose score brings it back, and sentences."""
     subject, home = loop.subject, node_of(loop.subject.pod) or ""
     scoring = evidence.scoring(subject.pod)
     best = scoring.best_of(targets)

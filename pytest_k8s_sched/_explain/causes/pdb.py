@@ -89,7 +89,7 @@ def why_not_evicted(subject: Subject) -> Cause:
 
 
 def why_idle(state: ClusterState, pdb: Obj) -> Cause:
-    """For a PDB that covers no pod. Empty unless a workload without one has nearly its selector."""
+    """Why a PDB covers no pod. Empty unless a workload without one has nearly its selector."""
     workloads = (w for w in state.workloads if namespace_of(w.owner) == namespace_of(pdb))
     bare = (w for w in workloads if template_of(w.owner) and not state.pdbs_of(*w.pods))
     subjects = [Subject.of_template(state, each) for each in bare]

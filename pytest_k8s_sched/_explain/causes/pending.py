@@ -22,7 +22,7 @@ from ..subject import Subject
 from ..words import capital, listed, verb
 
 
-def _which(rejected: Sequence[str], left: Sequence[str], nodes: Sequence[str], tail: str) -> str:
+def _named(rejected: Sequence[str], left: Sequence[str], nodes: Sequence[str], tail: str) -> str:
     if len(rejected) == len(nodes) > 1:
         return f"{'both' if len(nodes) == 2 else f'all {len(nodes)}'} nodes{tail}"
     if len(rejected) <= 3:
@@ -31,7 +31,7 @@ def _which(rejected: Sequence[str], left: Sequence[str], nodes: Sequence[str], t
     return f"{other}{plural(len(rejected), 'node')} ({some(rejected, 2)})"
 
 
-def _only(filters: Sequence[Filter], nodes: Sequence[str]) -> str:
+def _only_these_meet(filters: Sequence[Filter], nodes: Sequence[str]) -> str:
     if nodes == [pinned_node(filters[0].subject.pod)]:
         return f"It is meant for {nodes[0]} alone."
     who = listed(nodes) if len(nodes) <= 3 else plural(len(nodes), "node")
@@ -43,12 +43,12 @@ def _sentences(conflict: Conflict, tail: str) -> Iterator[str]:
     for rule in conflict.filters:
         rejected, rest = [node for node in left if node in rule.rejected], left_by([rule], left)
         if rest and rule.static and not isinstance(rule, TaintToleration):
-            yield _only([rule], rest)
+            yield _only_these_meet([rule], rest)
         elif isinstance(rule, NodeUnavailable):
             yield f"{next(rule.why(rejected))}."
         else:
             clause, *more = rule.why(rejected)
-            which = _which(rejected, left, conflict.nodes, tail)
+            which = _named(rejected, left, conflict.nodes, tail)
             yield f"{capital(rule.name)} shuts out {which}: {clause}."
             yield from more
         left = rest
@@ -144,7 +144,8 @@ def _described(subject: Subject, found: Analysis, seen: frozenset[Ref] = frozens
         return cause
     wishes = (each for each in found.static if not isinstance(each, TaintToleration))
     required = [each for each in wishes if not each.rejected.isdisjoint(found.nodes)]
-    cause = Cause([_only(required, left_by(required, found.nodes))] if required else []) + cause
+    if required:
+        cause = Cause([_only_these_meet(required, left_by(required, found.nodes))]) + cause
     return cause if pinned_node(found.subject.pod) else cause + _nearly_open(found)
 
 

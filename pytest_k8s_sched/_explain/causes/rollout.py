@@ -16,7 +16,7 @@ def old_pods(workload: WorkloadState) -> list[Obj]:
 
 
 def why_rollout_waits(subject: Subject, stuck: Obj | None, *, old_in_the_way: bool) -> Cause:
-    """`stuck` is the pod that does not start, or None if the new pod is refused."""
+    """Why the controller does not go on. `stuck` does not start, and is None if it was refused."""
     workload = subject.workload
     owner, old, replicas = workload.owner, old_pods(workload), replicas_of(workload.owner)
     if owner["kind"] == "StatefulSet" and stuck:
@@ -48,7 +48,7 @@ def why_rollout_waits(subject: Subject, stuck: Obj | None, *, old_in_the_way: bo
 
 
 def why_unready_blocks(subject: Subject) -> Cause:
-    """For a controller that waits for a pod which has a node, and does not become Ready."""
+    """Why a controller waits, if one of its pods has a node and does not become Ready."""
     if not (unready := [pod for pod in subject.running if not is_ready(pod)]):
         return Cause()
     first = min(unready, key=name_of)
@@ -57,7 +57,7 @@ def why_unready_blocks(subject: Subject) -> Cause:
 
 
 def why_job_failed(subject: Subject) -> Cause:
-    """For a Job that has failed, although its pods were only evicted."""
+    """Why a Job has failed, although its pods were only evicted."""
     spec = subject.workload.owner["spec"]
     rules = dig(spec, "podFailurePolicy", "rules")
     field = "backoffLimitPerIndex" if "backoffLimitPerIndex" in spec else "backoffLimit"

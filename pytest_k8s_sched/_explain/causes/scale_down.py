@@ -18,7 +18,7 @@ from .pdb import why_not_evicted
 
 
 def why_keeps_node(subject: Subject, reason: Hold) -> Cause:
-    """Only a PodDisruptionBudget needs more words than the reason itself."""
+    """Why the pod keeps its node. Only a PDB needs more words than the reason itself."""
     if reason == "PDB":
         return replace(why_not_evicted(subject), blames=frozenset([reason]))
     return Cause([], ranked(keeps_node(subject, reason)), frozenset([reason]))

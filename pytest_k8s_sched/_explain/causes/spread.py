@@ -28,7 +28,7 @@ def why_skewed(subject: Subject, index: int) -> Cause:
 
 
 def why_idle_selector(subject: Subject, index: int) -> Cause:
-    """For the spread constraint at that index. Empty if its labelSelector matches a pod."""
+    """Why the spread constraint at that index has no effect. Empty if it selects a pod."""
     rule, pod = constraints_of(subject.pod)[index], subject.pod
     if selected(rule, pod, [pod, *subject.state.pods]):
         return Cause()
@@ -42,7 +42,7 @@ def why_idle_selector(subject: Subject, index: int) -> Cause:
 
 
 def why_unknown_key(subject: Subject, index: int) -> Cause:
-    """For the spread constraint at that index, whose topologyKey no node has."""
+    """What was meant by the spread constraint at that index, whose topologyKey no node has."""
     if not (meant := meant_key(subject.state, constraints_of(subject.pod)[index]["topologyKey"])):
         return Cause(["Label the nodes, or use another key."])
     line = f"The nearest label of a node is {meant}."
@@ -50,5 +50,5 @@ def why_unknown_key(subject: Subject, index: int) -> Cause:
 
 
 def why_no_node(subject: Subject) -> Cause:
-    """For a DaemonSet that has no pod."""
+    """Why a DaemonSet matches no node."""
     return cause_of_conflicts(eligibility(subject).unmatched if subject.state.nodes else [])

@@ -17,9 +17,9 @@ class Filter:
     detail = ""  # follows that at the first mention: " to app=web over zone"
     key: object = ""  # tells it from others of its class, whichever pod of the workload it is for
     static = False  # a node that fails it was never a candidate, whatever runs there
-    comes_first = False  # whatever else is true of a node that it rejects is beside the point
-    can_probe = True  # a probe can carry it
-    needs_own_labels = False  # only with the pod's own namespace and labels
+    comes_first = False  # no other filter is blamed for a node that this one rejects
+    can_probe = True  # a probe pod can have this requirement
+    needs_own_labels = False  # that probe needs the pod's own namespace and labels
     preempting = False  # pods of lower priority were taken to be gone
 
     def __init__(self, subject: Subject) -> None:

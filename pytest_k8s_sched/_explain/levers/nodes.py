@@ -57,7 +57,7 @@ def _room(state: ClusterState, new: NewNodes) -> Counter[str]:
     return room
 
 
-def _offers(subject: Subject) -> Iterator[NewNodes]:
+def _possible_nodes(subject: Subject) -> Iterator[NewNodes]:
     """One new node for each sort that there is, with the size and labels that the pod lacks."""
     state, found = subject.state, eligibility(subject)
     rules = [rule for each in found.unmatched for rule in each.filters]
@@ -140,7 +140,7 @@ def _more_nodes(subject: Subject) -> Levers:
         wasted = any(is_special(r) and value and r not in wanted for r, value in sizes.items())
         return len(new.labels), len(new.sizes), wasted, -sizes.get("cpu", 0), name_of(new.like)
 
-    if taking := _taking(subject, list(_offers(subject))):
+    if taking := _taking(subject, list(_possible_nodes(subject))):
         best = min(taking, key=rank)
         alike = (new for new in taking if (new.sizes, new.labels) == (best.sizes, best.labels))
         zones = {labels_of(new.node("new")).get(ZONE, "") for new in alike}

@@ -28,7 +28,7 @@ class Case:
     """Findings with one identity, and the state of the search for their cure."""
 
     findings: list[Finding]
-    dearest: Cost  # of the proposals that it is worth
+    dearest: Cost  # the highest cost that its cure may have
     queue: list[Proposal] = field(default_factory=list)
     cure: Proposal | None = None
     extended: int = 0  # how often a proposal has been taken further
@@ -45,7 +45,7 @@ class Case:
 
     @property
     def proposals(self) -> list[Proposal]:
-        """Those of its first finding. New nodes must be enough for the others too."""
+        """The first finding's proposals, with enough new nodes for the other findings too."""
         others = [p for each in self.findings[1:] for p in each.why.proposals if p.nodes]
 
         def for_all(own: Proposal) -> Proposal:

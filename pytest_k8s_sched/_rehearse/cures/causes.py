@@ -1,4 +1,4 @@
-"""The cause of each type of problem, with proposals for its cure. It needs the twin as it shows it."""
+"""The cause of each type of problem, with proposals for its cure, while the twin still shows it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -75,7 +75,7 @@ class Causes:
         return {uid_of(pod): by for victims, by in preempted_by(self._view) for pod in victims}
 
     def _workload(self, label: str) -> WorkloadState | None:
-        """From the input, if it is not on the twin, or no longer."""
+        """The workload on the twin, or else as the input has it."""
         source = self._sources.get(label)
         if label in self._workloads or not source or not template_of(source.data):
             return self._workloads.get(label)

@@ -33,7 +33,7 @@ def _largest(wanted: Sequence[NewNodes]) -> dict[str, str]:
 
 
 def _in_turn(wanted: Sequence[NewNodes], zones: Sequence[str], size: int) -> list[str]:
-    """The zones of the fewest further nodes that serve, where a pool's take the zones in turn."""
+    """The zones of the fewest further nodes that serve, in a pool that takes the zones in turn."""
     added: list[str] = []
     for new in wanted:
         while _among(zones, new) and _among(added, new) < new.count:

@@ -21,7 +21,7 @@ from .json_patch import PROFILE_NAMES, Unpatchable, change, in_profile
 from .lines import Lines
 from .nodes import NodePlan
 
-_FIXED = ("podManagementPolicy",)  # it is changed by creating the object again, over its pods
+_IMMUTABLE = ("podManagementPolicy",)  # to change it, the object is created again over its pods
 _HPA_BOUNDS, _KEDA_BOUNDS = ("minReplicas", "maxReplicas"), ("minReplicaCount", "maxReplicaCount")
 
 
@@ -115,7 +115,7 @@ class Patcher:
             yield self._as_written(edit)
 
     def _as_written(self, edit: Edit) -> Edit:
-        """A stand-in's field may have another place in its custom resource, or none."""
+        """The edit where the user wrote the field, which may be elsewhere in a custom resource."""
         if found := self.inventory.written_at(edit.target.label, edit.path):
             target = edit.target if found[0] == edit.target.label else Ref.of_label(found[0])
             return replace(edit, target=target, path=found[1])
@@ -149,7 +149,7 @@ class Patcher:
             return
         if not (source := self.inventory.sources.get(target.label)):
             raise Unpatchable
-        index = self._copy_of(source, documents, in_place=edit.path[-1:] == _FIXED)
+        index = self._copy_of(source, documents, in_place=edit.path[-1:] == _IMMUTABLE)
         if not edit.path:
             del documents[index]
             operation: Obj | None = {"op": "remove", "path": ""}

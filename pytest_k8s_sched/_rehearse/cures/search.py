@@ -44,7 +44,7 @@ class Search:
     strict: bool = False  # warnings fail the check too
     seconds: float = math.inf
     describe: Callable[[Sequence[Document]], Inventory] = describe
-    excused: Callable[[Finding], bool] = lambda finding: False  # it is worth no try
+    excused: Callable[[Finding], bool] = lambda finding: False  # whether a finding needs no cure
     policy_file: Path | None = None  # where the plan's descheduler policy is from
 
     def rehearse(self, inventory: Inventory, observer: Observer | None = None) -> Result:
@@ -66,7 +66,7 @@ class Search:
             # A warning is not worth giving something up for, unless it fails the check.
             fails = alike[0].fails(strict=self.strict)
             case = cases[identity] = Case(alike, Cost.LAST_RESORT if fails else Cost.CAPACITY)
-            if isinstance(alike[0].problem, KeepsNode):  # a protection is its very cause
+            if isinstance(alike[0].problem, KeepsNode):  # its cause is a protection that must yield
                 case.dearest = Cost.TRADE_OFF
             if any(each.is_advice for each in case.proposals):  # which is better than giving up
                 case.dearest = min(case.dearest, Cost.TRADE_OFF)

@@ -30,7 +30,7 @@ def is_shared(proposal: Proposal) -> bool:
     return bool(proposal.nodes) or any(edit.target.kind in _SHARED for edit in proposal.edits)
 
 
-def _gravity(finding: Finding) -> tuple[bool, int]:
+def _severity(finding: Finding) -> tuple[bool, int]:
     return not finding.warning, finding.pods
 
 
@@ -105,11 +105,11 @@ class Tries:
     ) -> None:
         self._bench, self._cases, self._strict = bench, cases, strict
         self._before: dict[object, Finding] = {
-            trouble_of(each): each for each in sorted(result.reported, key=_gravity)
+            trouble_of(each): each for each in sorted(result.reported, key=_severity)
         }
         self._identities = set(map(identity_of, result.reported))
         self._cured: list[Case] = []  # in the order of their cures, of which the later prevails
-        self._width = len(cases)  # the most proposals in one try
+        self._batch_size = len(cases)  # the most proposals in one try
         self.outcome: Result | None = None  # of all trials, with exactly the cures that there are
 
     @property
@@ -138,7 +138,7 @@ class Tries:
         first = ranks[min(ranks)] if ranks else []
         if first and rank(first[0]) < 0:
             first = [own[0] for own in grouped(first, lambda case: case.about).values()]
-        return first[: self._width]
+        return first[: self._batch_size]
 
     def run(self, tries: int) -> None:
         """Go on until each case has a cure or nothing left, for at most that many tries."""
@@ -162,8 +162,9 @@ class Tries:
         return counts and (is_own or not is_other)
 
     def _is_harm(self, finding: Finding) -> bool:
+        """Whether the finding is new, or worse than it was without any cure."""
         old = self._before.get(trouble_of(finding))
-        return not finding.warning and (not old or _gravity(finding) > _gravity(old))
+        return not finding.warning and (not old or _severity(finding) > _severity(old))
 
     def _blamed(self, finding: Finding, batch: Sequence[Case]) -> list[Case]:
         """The cases whose proposal or cure has not done away with the finding, or has brought it."""
@@ -192,6 +193,7 @@ class Tries:
         return own if tried and waiting else own + [e for e in given if e.kind not in kinds]
 
     def _try(self, batch: Sequence[Case]) -> None:
+        """Rehearse the cures so far with each case's next proposal, and accept or refute those."""
         tried = {case: case.queue[0] for case in batch}
         patched = self._bench.patcher.attempt(sum(tried.values(), self.total))
         if not patched:  # one changes what another has removed
@@ -222,7 +224,7 @@ class Tries:
         # A fault that is not a case's own may be that of any proposal in the try.
         unclear = any(not by or by.workload != case.first.workload for case, by in faults.items())
         if unclear and len(batch) > 1 and not all(each.nodes for each in tried.values()):
-            self._width = len(batch) // 2
+            self._batch_size = len(batch) // 2
             return
         for case, finding in faults.items():
             self._refute(case, tried.get(case) or case.cure, finding and patched.rebased(finding))
