@@ -58,3 +58,8 @@ class SchedWarning(UserWarning):
     """Something was not checked, or would not work like this on a real cluster."""
 
     __module__ = "pytest_k8s_sched"
+
+
+def gave_up(goal: str, why: object) -> WaitTimeout:
+    """The error of a wait that ends before its time limit, because waiting cannot help."""
+    return WaitTimeout(f"Gave up waiting for {goal}: {why}")

@@ -12,11 +12,7 @@ from .._model.pods import node_of
 from .._model.podspec import constraints_of, template_of
 from .._objects import Obj, controller_of, labels_of, name_of, namespace_of, title_of
 from .._session.scope import Scope
-from .._sync.readiness import (
-    await_in_force,
-    await_priority_class,
-    await_replica_sets,
-)
+from .._sync.readiness import await_in_force, await_priority_class, await_replica_sets
 from .._sync.settling import await_budgets
 from . import volumes
 

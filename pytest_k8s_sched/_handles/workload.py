@@ -14,25 +14,9 @@ from .._kube import kinds
 from .._kube.api import JSON_PATCH
 from .._model import builder
 from .._model.arguments import DeploymentArguments
-from .._model.controllers import (
-    ROLLING,
-    SCALABLE,
-    WorkloadState,
-    wanted_pods,
-)
-from .._model.pods import (
-    is_ready,
-    node_of,
-    phase_of,
-)
-from .._objects import (
-    Obj,
-    is_terminating,
-    name_of,
-    some,
-    title_of,
-    uid_of,
-)
+from .._model.controllers import ROLLING, SCALABLE, WorkloadState, wanted_pods
+from .._model.pods import is_ready, node_of, phase_of
+from .._objects import Obj, is_terminating, name_of, some, title_of, uid_of
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.history import THE_TEST

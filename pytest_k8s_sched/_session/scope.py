@@ -66,6 +66,7 @@ class Scope:
             started |= ties is not None and self._swap_ties(ties)
             self.exits.enter_context(self._view.history.chapter(self._view.cache.lock))
         else:
+            session.changes.disregard_daemon_threads()
             started = self._prepare(scheduler, ties)
             self._view = View(
                 *(self.provider, self.settings, session.changes, session.workloads),

@@ -2,6 +2,7 @@
 
 import itertools
 import threading
+from weakref import WeakSet
 
 from .._kube.cache import Cache
 from .._kube.kinds import NODE, POD
@@ -26,7 +27,7 @@ class Changes:
         self.silent: dict[str, int] = {}  # the nodes that `disconnect` has silenced, and since when
         self.in_barrier = False  # a thread is finding out what a scheduler has seen
         self.outsiders = 0  # how many open scopes have handed out a kubeconfig or a client
-        self.early_threads = set(threading.enumerate())  # too early to be a test's
+        self.early_threads = WeakSet(threading.enumerate())  # too early to be a test's
         with cache.lock:
             cache[NODE].listeners.append(self._node_changed)
             cache[POD].listeners.append(self._pod_changed)
@@ -38,6 +39,13 @@ class Changes:
         self.news = self.step()
         if room:
             self.room = self.news
+
+    def disregard_daemon_threads(self) -> None:
+        """Those that run before a test begins were left by earlier tests, or by other plugins.
+
+        A thread pool's threads are no daemons. They still count, because the test may reuse them.
+        """
+        self.early_threads |= {thread for thread in threading.enumerate() if thread.daemon}
 
     def _node_changed(self, old: Obj | None, new: Obj | None) -> None:
         if differ(old, new):

@@ -18,16 +18,7 @@ from .._model.messages import Reason, is_provisional, mentions, scheduler_messag
 from .._model.pods import describe, given_labels, is_active, is_held, node_of
 from .._model.podspec import pinned_node, priority_of
 from .._model.rollouts import ordinal_of
-from .._objects import (
-    Obj,
-    annotations_of,
-    dig,
-    full_name,
-    labels_of,
-    name_of,
-    namespace_of,
-    uid_of,
-)
+from .._objects import Obj, annotations_of, dig, full_name, labels_of, name_of, namespace_of, uid_of
 from .._providers.base import Components
 from .._providers.embedded.intake import can_be_held
 from .._tuning import Ties

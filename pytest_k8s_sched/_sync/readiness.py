@@ -7,16 +7,7 @@ from .._kube.kinds import REPLICA_SET
 from .._kube.transport import PATIENCE
 from .._ledger import admission
 from .._model.controllers import WorkloadState, lacks_set
-from .._objects import (
-    Obj,
-    controller_of,
-    dig,
-    holds,
-    name_of,
-    namespace_of,
-    title_of,
-    uid_of,
-)
+from .._objects import Obj, controller_of, dig, holds, name_of, namespace_of, title_of, uid_of
 from .view import View
 
 

@@ -102,7 +102,7 @@ class View:
         """Whether a thread or a program of the test's may act while this thread waits."""
         threads = {t for t in threading.enumerate() if not t.name.startswith("k8s-sched")}
         in_main = threading.current_thread() is threading.main_thread()
-        return bool(self.watchers or threads - self.changes.early_threads or not in_main)
+        return bool(self.watchers or threads.difference(self.changes.early_threads) or not in_main)
 
     # Waiting
 

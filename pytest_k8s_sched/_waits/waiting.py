@@ -3,15 +3,16 @@
 from collections.abc import Callable
 
 from .._actions.clock import can_skip, skip_ahead
-from .._errors import WaitTimeout
+from .._errors import WaitTimeout, gave_up
 from .._kube import limits
 from .._kube.cache import Obstacle
 from .._model.controllers import WorkloadState, refusal, shortfall
 from .._model.feasibility import taints_of
+from .._model.messages import scheduler_message
 from .._model.pods import is_active, node_of
-from .._model.podspec import claims_of
+from .._model.podspec import claims_of, template_of
 from .._model.victims import evicted_by
-from .._objects import Obj, dig, name_of
+from .._objects import Obj, dig, name_of, some, suggestion, title_of
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.rest import move_of
@@ -47,11 +48,30 @@ def _has_timer(workload: WorkloadState) -> bool:
     )
 
 
+def _others_may_act(view: View) -> bool:
+    """Whether a program, client or thread that we know nothing of may change the cluster."""
+    return bool(view.watched or view.changes.outsiders or view.has_company())
+
+
 def _is_alone(view: View) -> bool:
     """Whether only the waiting thread, and components that we know, can change the cluster."""
-    if not view.provider.fleet or view.written & _TIMED:
-        return False
-    return not (view.watched or view.changes.outsiders or view.has_company())
+    return not view.written & _TIMED and not _others_may_act(view)
+
+
+def require_scheduler(view: View, goal: str, workload: WorkloadState) -> None:
+    """Give up if the workload's pods wait for a scheduler that is certain not to run."""
+    name = dig(template_of(workload.owner), "spec", "schedulerName")
+    if name in (served := view.provider.profiles) or _others_may_act(view):
+        return
+    unanswered = (pod for pod in workload.active if not node_of(pod) and not scheduler_message(pod))
+    names = {pod["spec"]["schedulerName"] for pod in unanswered}
+    if name in names and not move_of(view, workload, view.nodes()):  # which may take them away
+        raise gave_up(
+            goal,
+            f"{title_of(workload.owner)} asks for the scheduler {name!r}{suggestion(name, served)}, "
+            f"which does not run. Name one that does ({some(served)}), or start yours with "
+            "cluster.process().",
+        )
 
 
 def _is_still(view: View) -> bool:
@@ -128,7 +148,8 @@ def settled(lineage: Lineage, goal: str, also: Obstacle = lambda: None) -> None:
     """Return once the scheduler has dealt with all the pods that the controllers can make."""
     view = lineage.view
 
-    def moving(_: WorkloadState, pod: Obj) -> bool:
+    def moving(workload: WorkloadState, pod: Obj) -> bool:
+        require_scheduler(view, goal, workload)
         return is_restless(view, pod, started=False)
 
     def incomplete() -> list[WorkloadState]:

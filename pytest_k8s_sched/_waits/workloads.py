@@ -8,12 +8,7 @@ from .._errors import InputError, WaitTimeout
 from .._explain.causes.workload import explaining
 from .._kube import kinds
 from .._kube.limits import Limit
-from .._model.controllers import (
-    WorkloadState,
-    is_job_over,
-    shortfall,
-    size_of,
-)
+from .._model.controllers import WorkloadState, is_job_over, shortfall, size_of
 from .._model.messages import about_workers, brief, scheduler_message
 from .._model.pods import describe, is_active, is_finished, node_of, phase_of, start_failure_of
 from .._objects import (
@@ -32,7 +27,7 @@ from .._sync.rest import is_parked, move_of, runaway
 from .._sync.settling import current_message, first_of
 from .._sync.view import View
 from .lineage import Lineage
-from .waiting import settled, wait
+from .waiting import require_scheduler, settled, wait
 
 _MANY = 100  # pods, of which a few examples no longer show the progress
 
@@ -110,6 +105,7 @@ def reaching(
         spare = []  # those that the scheduler has refused, which a count may leave out
         for workload in workloads:
             _require_unfailed(goal, workload.owner)
+            require_scheduler(view, goal, workload)
             if loop := runaway(view, workload):
                 raise WaitTimeout(f"Gave up waiting for {goal}: {loop}.")
             yield (short := shortfall(workload, nodes))
@@ -158,13 +154,14 @@ def reaching(
 
 def succeeded(lineage: Lineage, timeout: float | None) -> list[Obj]:
     """Wait until each Job is complete, and each other pod has succeeded."""
-    goal = f"{lineage.name} to succeed"
+    view, goal = lineage.view, f"{lineage.name} to succeed"
 
     def obstacles() -> Iterator[str | None]:
         _require_roots(lineage, goal, workloads := lineage.workloads())
         for workload in workloads:
             owner = workload.owner
             _require_unfailed(goal, owner)
+            require_scheduler(view, goal, workload)
             if owner["kind"] == "Pod" and phase_of(owner) == "Failed":
                 raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(owner)} has failed")
             yield from (describe(pod) for pod in workload.pods if not is_finished(pod))

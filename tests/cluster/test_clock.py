@@ -1,7 +1,6 @@
 """The embedded cluster's simulated clock."""
 
 import math
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
@@ -21,7 +20,6 @@ ONE_BY_ONE = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
 def skipped(cluster):
     """Gives the seconds that the test has skipped so far."""
     view = cluster._scope.view
-    view.changes.early_threads.update(threading.enumerate())
     start = view.clock.now
     return lambda: view.clock.now - start
 

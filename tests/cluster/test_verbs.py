@@ -20,11 +20,6 @@ from pytest_k8s_sched import (
 from pytest_k8s_sched._objects import timestamp
 
 
-@pytest.fixture(autouse=True)
-def no_earlier_company(cluster):
-    cluster._scope.view.changes.early_threads.update(threading.enumerate())
-
-
 def test_each_builder_makes_its_kind_with_its_own_fields(nodes, namespace):
     surge = {"rollingUpdate": {"maxSurge": 2, "maxUnavailable": 0}}
     web = namespace.deployment("web", placement={nodes[0]: 2}, strategy=surge)

@@ -90,6 +90,7 @@ def test_a_component_that_dies_fails_one_test_at_once(run):
         import threading
 
         def test_dies(cluster, namespace):
+            assert cluster.api  # which could bind the pod, so the wait does not give up by itself
             stuck = namespace.pod("stuck", scheduler_name="nobody")
             process = cluster._scope.provider._plane._servers["kube-scheduler"]._process
             threading.Thread(target=process.kill).start()
