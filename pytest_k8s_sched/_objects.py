@@ -2,8 +2,9 @@
 
 import re
 import secrets
+import time
 from collections.abc import Callable, Hashable, Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
@@ -25,6 +26,11 @@ def dig(obj: Any, *path: str) -> Any:
 
 def name_of(obj: Obj) -> str:
     return str(obj["metadata"].get("name", ""))
+
+
+def api_group_of(obj: Obj) -> str:
+    """Its API group, which is empty for the core group."""
+    return str(obj["apiVersion"].rpartition("/")[0])
 
 
 def namespace_of(obj: Obj) -> str:
@@ -52,10 +58,12 @@ def revision_of(obj: Obj) -> int:
 
 
 def full_name(obj: Obj) -> str:
+    """Its namespace/name, or only the name of an object that has no namespace."""
     return f"{namespace_of(obj)}/{name_of(obj)}".lstrip("/")
 
 
 def title_of(obj: Obj) -> str:
+    """As kubectl names it, such as deployment/web."""
     return f"{obj['kind'].lower()}/{name_of(obj)}"
 
 
@@ -68,6 +76,7 @@ def condition(obj: Obj, kind: str) -> Obj:
 
 
 def holds(obj: Obj, kind: str) -> bool:
+    """Whether the status condition of that type is True."""
     return condition(obj, kind).get("status") == "True"
 
 
@@ -89,8 +98,14 @@ def reference_to(owner: Obj) -> Obj:
     return {**identity, "name": name_of(owner), "uid": uid_of(owner), "controller": True}
 
 
-def timestamp() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+def timestamp(seconds: float | None = None) -> str:
+    """A time as Kubernetes stores it. By default, now."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def epoch_seconds(stamp: str) -> float:
+    """A stored time as a number."""
+    return datetime.fromisoformat(stamp).timestamp()
 
 
 def suffix(length: int = 5) -> str:
@@ -99,6 +114,7 @@ def suffix(length: int = 5) -> str:
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """The items by their keys, both in the order in which they came."""
     groups: dict[K, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
@@ -122,6 +138,7 @@ def closest(word: str, known: Iterable[str]) -> str | None:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
+    """The end of a message about a misspelt word, or nothing."""
     return f" (did you mean {close!r}?)" if (close := closest(word, known)) else ""
 
 

@@ -7,7 +7,6 @@ moves only while the cluster is at rest, and stops at each timer for the real co
 import math
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -18,7 +17,7 @@ from .._model.controllers import WorkloadState
 from .._model.feasibility import tolerations_for
 from .._model.messages import Reason, mentions, scheduler_message
 from .._model.pods import is_probe
-from .._objects import Obj, dig, name_of, uid_of
+from .._objects import Obj, dig, epoch_seconds, name_of, timestamp, uid_of
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.settling import first_of
@@ -34,6 +33,7 @@ _TIMES = (
     *("deletionTimestamp", "completionTime", "startedAt", "finishedAt"),
     *("lastTransitionTime", "lastUpdateTime", "lastProbeTime"),
 )
+_USERS_TEXT = ("labels", "annotations")
 _BINDING_SECONDS = 3  # a few of the volume controller's rounds
 
 
@@ -42,39 +42,36 @@ def shifted(obj: Obj, seconds: int, fields: Collection[str] = _TIMES) -> Obj:
 
     def shift(key: str, value: Any) -> Any:
         if isinstance(value, dict):
-            return {
-                k: v if k in ("labels", "annotations") else shift(k, v) for k, v in value.items()
-            }
+            return {k: v if k in _USERS_TEXT else shift(k, v) for k, v in value.items()}
         if isinstance(value, list):
             return [shift(key, each) for each in value]
         if key not in fields or not value:
             return value
-        moment = datetime.fromisoformat(value).timestamp() - seconds
-        moment = max(moment, 0) if seconds > 0 else min(moment, time.time())
-        return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        moment = epoch_seconds(value) - seconds
+        return timestamp(max(moment, 0) if seconds > 0 else min(moment, time.time()))
 
     return obj | {part: shift(part, obj[part]) for part in ("metadata", "status") if part in obj}
 
 
-def _rewrite(
-    scope: Scope, kind: Kind, change: Callable[[Obj], Obj], objects: Iterable[Obj]
-) -> None:
-    """Change objects in etcd, as the API would not let us, and lose nobody else's write."""
-    api, store = scope.api, scope.components("the simulated clock").store
+def _rewrite(scope: Scope, change: Callable[[Obj], Obj], stored: Obj) -> None:
+    """Change an object in etcd, as the API would not let us, and lose nobody else's write."""
+    store = scope.components("the simulated clock").store
+    obj: Obj | None = stored
+    while obj and uid_of(obj) == uid_of(stored) and not store.replace(change(obj)):
+        obj = scope.api.find(scope.api.path_of(obj))
 
-    def rewrite(listed: Obj) -> None:
-        obj: Obj | None = kind.header | listed
-        while obj and uid_of(obj) == uid_of(listed) and not store.replace(change(obj)):
-            obj = api.find(api.path_of(obj))
 
-    api.each(rewrite, objects)
+def _rewrite_pods(scope: Scope, change: Callable[[Obj], Obj], pods: Iterable[Obj]) -> None:
+    """They are read anew, because the cache drops their managedFields."""
+    stored = scope.api.each(scope.api.find, map(scope.api.path_of, pods))
+    scope.api.each(partial(_rewrite, scope, change), filter(None, stored))
 
 
 def _age(scope: Scope, kind: Kind, seconds: int, fields: Collection[str] = _TIMES) -> None:
     if seconds and scope.session.connection.cache[kind].all():
         stored = scope.api.get(kind.path())["items"]  # the cache drops their managedFields
-        change = partial(shifted, seconds=seconds, fields=fields)
-        _rewrite(scope, kind, change, (obj for obj in stored if not is_probe(obj)))
+        age = partial(_rewrite, scope, partial(shifted, seconds=seconds, fields=fields))
+        scope.api.each(age, (kind.header | obj for obj in stored if not is_probe(obj)))
 
 
 def mature(scope: Scope, seconds: int) -> None:
@@ -82,8 +79,7 @@ def mature(scope: Scope, seconds: int) -> None:
     view = scope.view
     started = ((pod, dig(pod, "status", "startTime")) for pod in view.own_pods())
     young = (pod for pod, stamp in started if stamp and seconds_since(view, stamp) <= seconds)
-    stored = scope.api.each(scope.api.find, map(scope.api.path_of, young))
-    _rewrite(scope, POD, partial(shifted, seconds=seconds), filter(None, stored))
+    _rewrite_pods(scope, partial(shifted, seconds=seconds), young)
     view.sync()
 
 
@@ -114,8 +110,7 @@ def _end_tolerations(scope: Scope, pods: Sequence[Obj]) -> None:
 
     for pod in pods:
         outage.restore_later(scope, pod)
-    stored = scope.api.each(scope.api.find, map(scope.api.path_of, pods))
-    _rewrite(scope, POD, intolerant, filter(None, stored))
+    _rewrite_pods(scope, intolerant, pods)
 
 
 def _expire(scope: Scope, timers: Sequence[Timer]) -> None:
@@ -128,7 +123,7 @@ def _expire(scope: Scope, timers: Sequence[Timer]) -> None:
         outage.mark_unreachable(scope, nodes, "unreachable")
     if pods := due(Expiry.TOLERATION):
         _end_tolerations(scope, pods)
-    scope.api.each(partial(scope.write.delete, gracePeriodSeconds=0), due(Expiry.GRACE_PERIOD))
+    scope.write.force_delete(due(Expiry.GRACE_PERIOD))
     if due(Expiry.BACK_OFF):  # which the Job controller keeps only in its memory
         scope.components("the simulated clock").restart_controllers()
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import orjson
 
 from .._errors import InputError
-from .._kube import limits
 from .._kube.api import unless_gone, unless_present
 from .._kube.kinds import Kind
 from .._kube.transport import PATIENCE
@@ -13,6 +12,7 @@ from .._model import builder, versions
 from .._model.messages import scheduler_message
 from .._objects import Obj, suffix
 from .._session.scope import Scope
+from .._sync.probes.helpers import ask_until_seen
 
 _VERSION = "resource.k8s.io/v1"
 _SLICE = Kind(_VERSION, "ResourceSlice", "resourceslices", namespaced=False)
@@ -48,40 +48,35 @@ def _slices(driver: str, place: Obj, count: int, attributes: Obj) -> list[Obj]:
     pool = {"name": name, "generation": 1, "resourceSliceCount": len(starts)}
     devices = [{"name": f"device-{index}", "attributes": attributes} for index in range(count)]
     spec = {"driver": driver, "pool": pool, **place}
-    return [
-        _object(
-            _SLICE.name, f"{name}-{start}", spec | {"devices": devices[start : start + _PER_SLICE]}
-        )
-        for start in starts
-    ]
+    specs = {start: spec | {"devices": devices[start : start + _PER_SLICE]} for start in starts}
+    return [_object(_SLICE.name, f"{name}-{start}", each) for start, each in specs.items()]
 
 
 def _await_scheduler(scope: Scope) -> None:
-    """It hears of classes and slices on watches of their own. Once it can allocate a device that
-    was made last, it knows all the others."""
+    """Return once the scheduler knows all device classes and slices so far.
+
+    It hears of them on watches of their own. Once it can allocate a device that was made last, it
+    knows all the others.
+    """
     view, driver = scope.view, f"{suffix(8)}.k8s-sched.io"
     claim = _object("ResourceClaim", driver, _requests({driver: 1}), view.helpers)
     marks = [_class(driver), *_slices(driver, {"allNodes": True}, 1, {}), claim]
     made = scope.api.each(scope.write.create, marks)
     wants = [{"name": "mark", "resourceClaimName": driver}]
-    limit = limits.Limit("the scheduler to see new devices", PATIENCE)
-    while True:
-        probe = builder.probe_pod(
-            scope.settings.image,
-            view.helpers,
-            scheduler_name=scope.provider.profiles[0],
-            resource_claims=wants,
-        )
+    arguments = {"scheduler_name": scope.provider.profiles[0], "resource_claims": wants}
+
+    def lag() -> str | None:
+        probe = builder.probe_pod(scope.settings.image, view.helpers, **arguments)
         probe["spec"]["containers"][0].pop("resources")  # so that it gets as far as the devices
         message = scheduler_message(view.ask(probe)) or ""
-        if "cannot allocate" not in message and driver not in message:
-            break
-        if limit.left() <= 0:
-            raise limit.exceeded(message)
+        return message if "cannot allocate" in message or driver in message else None
+
+    ask_until_seen("the scheduler to see new devices", lag, PATIENCE)
     scope.api.each(scope.write.delete, made)
 
 
 def add_devices(scope: Scope, node: str, driver: str, count: int, attributes: Obj) -> None:
+    """Give a node that many devices, in a DeviceClass named after the driver."""
     _require_api(scope, "Node.add_devices()")
     if type(count) is not int or not 1 <= count <= _MAX_DEVICES:
         raise InputError(f"count must be a number from 1 to {_MAX_DEVICES}, not {count!r}")
@@ -96,6 +91,7 @@ def add_devices(scope: Scope, node: str, driver: str, count: int, attributes: Ob
 
 
 def remove_devices(scope: Scope, node: str) -> None:
+    """Delete the ResourceSlices of a node."""
     if scope.view.minor >= versions.DEVICE_ALLOCATION:
         here = {"fieldSelector": f"spec.nodeName={node}"}
         slices = unless_gone(lambda: scope.api.items(_SLICE.path(), here)) or []

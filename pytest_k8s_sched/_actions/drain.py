@@ -7,7 +7,7 @@ from functools import partial
 from .._errors import ApiError, DrainBlocked, WaitTimeout
 from .._kube import limits
 from .._kube.api import unless_gone
-from .._kube.kinds import BUDGET, POD
+from .._kube.kinds import BUDGET
 from .._kube.transport import is_budget_refusal
 from .._model import versions
 from .._model.controllers import SCALABLE, WorkloadState, replicas_of
@@ -65,14 +65,26 @@ def _evict(scope: Scope, reason: str, pod: Obj) -> bool:
     return True
 
 
-def budgets_of(scope: Scope, pod: Obj) -> list[Obj]:
-    """The PodDisruptionBudgets that select the pod."""
-    return covering(scope.view.cache[BUDGET].all(namespace_of(pod)), pod)
+def _pdbs_over(scope: Scope, *pods: Obj) -> list[Obj]:
+    """The PodDisruptionBudgets that select any of these pods."""
+    pdbs, namespaces = scope.view.cache[BUDGET], sorted(set(map(namespace_of, pods)))
+    return covering((pdb for name in namespaces for pdb in pdbs.all(name)), *pods)
 
 
-def _is_blocked(scope: Scope, pod: Obj) -> bool:
-    budgets = budgets_of(scope, pod)
-    return len(budgets) > 1 or any(not dig(b, "status", "disruptionsAllowed") for b in budgets)
+def _are_blocked(scope: Scope, pods: list[Obj]) -> bool:
+    """Whether the status of their PDBs allows none of these pods to be evicted."""
+
+    def is_blocked(pod: Obj) -> bool:
+        pdbs = _pdbs_over(scope, pod)
+        return len(pdbs) > 1 or any(not dig(pdb, "status", "disruptionsAllowed") for pdb in pdbs)
+
+    return all(map(is_blocked, pods))
+
+
+def _are_held(scope: Scope, pods: list[Obj]) -> bool:
+    """Whether all these pods are still active, and still blocked."""
+    left = list(filter(is_active, _present(scope, pods)))
+    return len(left) == len(pods) and _are_blocked(scope, left)
 
 
 def _counts_evictions(pdb: Obj) -> bool:
@@ -140,16 +152,16 @@ def come_to_rest(scope: Scope, goal: str) -> None:
 
 def _present(scope: Scope, pods: list[Obj]) -> list[Obj]:
     """Those that are still there, as they now are."""
-    cache = scope.view.cache[POD]
-    pairs = ((pod, cache.get(name_of(pod), namespace_of(pod))) for pod in pods)
-    return [now for pod, now in pairs if now and uid_of(now) == uid_of(pod)]
+    return list(filter(None, map(scope.view.current, pods)))
 
 
-def _see_evicted(scope: Scope, goal: str, pods: list[Obj]) -> None:
-    """An eviction's reply has no revision for the cache to catch up with."""
-    scope.view.cache.wait(
-        goal, lambda: first_of(map(describe, filter(is_active, _present(scope, pods))))
-    )
+def _see_evicted(scope: Scope, pods: list[Obj]) -> None:
+    """Wait until the cache shows these evictions, whose replies have no revision to catch up with."""
+
+    def active() -> str | None:
+        return first_of(map(describe, filter(is_active, _present(scope, pods))))
+
+    scope.view.cache.wait(limits.current().goal, active)
 
 
 def evict_all(
@@ -169,8 +181,10 @@ def _evict_residents(
 ) -> list[Obj]:
     view, goal, limit = scope.view, f"{node} to drain", limits.current()
 
-    def residents() -> list[Obj]:
-        return _present(scope, found)
+    def see_off(pods: list[Obj]) -> None:
+        """Evict those that have finished, and wait until all are gone."""
+        scope.api.each(partial(_evict, scope, "drain"), filter(is_finished, pods))
+        view.cache.wait(goal, lambda: first_of(map(describe, _present(scope, pods))))
 
     def evict_in_turn(pods: list[Obj]) -> list[Obj]:
         return [pod for pod in pods if not _evict(scope, "drain", pod)]
@@ -182,17 +196,15 @@ def _evict_residents(
     found = [pod for pod in movable if view.owns(pod) and not is_stuck(pod)]
     found.sort(key=lambda pod: (workload_of(pod), ordinal_of(pod), full_name(pod)))
     # kubectl asks for all at once, and a budget may open when a finished pod has gone.
-    if ended := [pod for pod in found if is_finished(pod) and not finalizers_of(pod)]:
-        scope.api.each(partial(_evict, scope, "drain"), ended)
-        view.cache.wait(goal, lambda: first_of(map(describe, _present(scope, ended))))
+    see_off([pod for pod in found if is_finished(pod) and not finalizers_of(pod)])
     refused: list[Obj] = []
-    while left := [pod for pod in residents() if is_active(pod)]:
-        if guarded := any(budgets_of(scope, pod) for pod in left):
+    while left := [pod for pod in _present(scope, found) if is_active(pod)]:
+        if guarded := bool(_pdbs_over(scope, *left)):
             settle(goal)  # budgets open up again as replacements become Ready
             freshen_budgets(scope)
-            while refused and all(_is_blocked(scope, pod) for pod in left) and wait():
+            while refused and _are_blocked(scope, left) and wait():
                 freshen_budgets(scope)
-        stuck = len(refused) == len(left) and all(_is_blocked(scope, pod) for pod in left)
+        stuck = len(refused) == len(left) and _are_blocked(scope, left)
         # The order says which pods go under a PDB, and which a StatefulSet replaces first.
         queues = [left] if guarded else grouped(left, workload_of).values()
         refused = [pod for pods in scope.api.each(evict_in_turn, queues) for pod in pods]
@@ -200,32 +212,22 @@ def _evict_residents(
             return left
         if limit.left_for_us() <= 0:
             raise limit.exceeded(first_of(map(describe, left)))
-        _see_evicted(scope, goal, [pod for pod in left if pod not in refused])
-    scope.api.each(partial(_evict, scope, "drain"), filter(is_finished, residents()))
-    view.cache.wait(goal, lambda: first_of(map(describe, residents())))
+        _see_evicted(scope, [pod for pod in left if pod not in refused])
+    see_off(_present(scope, found))
     return []
-
-
-def _pdbs_over(scope: Scope, pods: list[Obj]) -> list[Obj]:
-    return list({uid_of(pdb): pdb for pod in pods for pdb in budgets_of(scope, pod)}.values())
 
 
 def _counted(scope: Scope, pods: list[Obj]) -> list[WorkloadState]:
     """The workloads that the PDBs over these pods count."""
     view = scope.view
-    uids = {uid_of(pod) for pdb in _pdbs_over(scope, pods) for pod in covered_by(view, pdb)}
+    uids = {uid_of(pod) for pdb in _pdbs_over(scope, *pods) for pod in covered_by(view, pdb)}
     return [each for each in view.own_workloads() if uids & set(map(uid_of, each.pods))]
 
 
 def skip_until_evictable(scope: Scope, goal: str, pods: list[Obj]) -> bool:
     """Move the clock while PDBs hold all these pods and count one that is slow. True if it moved."""
     view, start = scope.view, scope.view.clock.now
-
-    def are_held() -> bool:
-        left = list(filter(is_active, _present(scope, pods)))
-        return len(left) == len(pods) and all(_is_blocked(scope, pod) for pod in left)
-
-    while view.keeps_time and are_held() and skip_ahead(scope, _counted(scope, pods)):
+    while view.keeps_time and _are_held(scope, pods) and skip_ahead(scope, _counted(scope, pods)):
         await_consequences(view, goal)
         await_budgets(view)
         freshen_budgets(scope)
@@ -252,19 +254,12 @@ def _may_open(scope: Scope, pdbs: list[Obj]) -> bool:
 
 def drain(scope: Scope, node: str, timeout: float | None) -> None:
     """Empty the node. Where PDBs refuse, wait for as long as something may yet open them."""
-    view, goal = scope.view, f"{node} to drain"
-
-    def settle(goal: str) -> None:
-        settle_all(view, goal)
-        await_consequences(view, goal)
-        await_budgets(view)
+    view, goal, settle = scope.view, f"{node} to drain", partial(come_to_rest, scope)
 
     def refusal(refusing: list[Obj], tried_alone: bool) -> str | None:
-        """None once an eviction is worth another try."""
-        pods = list(filter(is_active, _present(scope, left)))
-        if len(pods) < len(left) or not all(_is_blocked(scope, pod) for pod in pods):
-            return None
-        if (pdbs := _pdbs_over(scope, pods)) != refusing:
+        """What holds the pods that are left, or None once an eviction is worth another try."""
+        pods = _present(scope, left)
+        if not _are_held(scope, left) or (pdbs := _pdbs_over(scope, *pods)) != refusing:
             return None
         text = f"{some(sorted(map(title_of, pdbs)))} will not let {some(map(name_of, pods))} go"
         if not view.has_company() and not _may_open(scope, pdbs):
@@ -279,7 +274,7 @@ def drain(scope: Scope, node: str, timeout: float | None) -> None:
         while left:
             if not skip_until_evictable(scope, goal, left):
                 try:
-                    view.cache.wait(goal, partial(refusal, _pdbs_over(scope, left), alone))
+                    view.cache.wait(goal, partial(refusal, _pdbs_over(scope, *left), alone))
                 except WaitTimeout as error:
                     raise DrainBlocked(*error.args) from None
             alone = not view.has_company()
@@ -293,8 +288,8 @@ def evict_one(scope: Scope, pod: Obj) -> bool:
     freshen_budgets(scope)
     view.barrier()  # its replacement goes to the scheduler
     if evicted := _evict(scope, "eviction", pod):
-        with view.limited(f"{name_of(pod)} to be evicted", None) as limit:
-            _see_evicted(scope, limit.goal, [pod])
+        with view.limited(f"{name_of(pod)} to be evicted", None):
+            _see_evicted(scope, [pod])
     outcome = "evicted" if evicted else "a PodDisruptionBudget refused to evict"
     view.history.note("change", f"{outcome} {name_of(pod)}")
     return evicted

@@ -6,29 +6,26 @@ from .._errors import SchedError
 from .._kube.kinds import POD
 from .._kube.transport import PATIENCE
 from .._model import builder
-from .._model.feasibility import is_cordoned
 from .._model.nodes import is_open
 from .._model.pods import describe, is_finished, is_ready
 from .._model.resources import balance
 from .._model.resources.balance import RESOURCES, Filler
 from .._model.resources.requests import Usage, usage
-from .._objects import Obj, holds, name_of, some, suffix
+from .._objects import Obj, name_of, some, suffix
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.settling import first_of
+from .real_workers import is_in_service
 
 _TOLERANCE = 0.011
 
 
 def usage_of(scope: Scope, names: Collection[str]) -> dict[str, Usage]:
     """What is requested of these nodes, once the test's pods have come to rest."""
-    await_consequences(scope.view)
-    scope.view.sync(everything=True)
-    return usage(
-        (node for node in scope.view.nodes() if name_of(node) in names),
-        scope.view.pods(),
-        scope.view.minor,
-    )
+    view = scope.view
+    await_consequences(view)
+    view.sync(everything=True)
+    return usage((node for node in view.nodes() if name_of(node) in names), view.pods(), view.minor)
 
 
 def fill(scope: Scope, purpose: str, fillers: dict[str, Filler]) -> list[Obj]:
@@ -40,12 +37,9 @@ def fill(scope: Scope, purpose: str, fillers: dict[str, Filler]) -> list[Obj]:
             {"name": f"c{index}", "resources": {"requests": requests}}
             for index, requests in enumerate(fillers[node])
         ]
-        arguments = {
-            "containers": containers,
-            "node_name": node,
-            "tolerations": builder.TOLERATE_ALL,
-        }
-        template = builder.template(purpose, arguments, scope.settings)
+        bound = {"node_name": node, "tolerations": builder.TOLERATE_ALL}
+        template = builder.template(purpose, {"containers": containers, **bound}, scope.settings)
+
         return scope.write.create(builder.pod(helpers, f"{purpose}-{suffix(8)}", template))
 
     created = scope.api.each(create, fillers)
@@ -72,7 +66,7 @@ def level(scope: Scope, names: Collection[str], ratio: float) -> None:
     usable = {
         name: used[name]
         for node in scope.view.nodes()
-        if (name := name_of(node)) in used and holds(node, "Ready") and not is_cordoned(node)
+        if (name := name_of(node)) in used and is_in_service(node)
         if is_open(node) or not balance.is_full(used[name])
     }
     if not (fillers := balance.plan(usable, ratio)):

@@ -12,11 +12,11 @@ from .._model.exported import creatable
 from .._model.podspec import template_of
 from .._objects import Obj, dig, name_of, namespace_of, some, suggestion, title_of
 from .._session.scope import Scope
-from .launch import blamed, launch
+from .launch import is_custom, is_namespaced, launch
 
 
-def _service_of(client: Obj) -> str:
-    service = client.get("service")
+def _service_of(client: Obj | None) -> str:
+    service = dig(client, "service")
     return f"{service.get('namespace')}/{service.get('name')}" if service else ""
 
 
@@ -35,10 +35,8 @@ def _redirect(obj: Obj, ports: Mapping[str, int], ca_bundle: str) -> list[str]:
             path = client.pop("service").get("path") or ""
             client |= {"url": f"https://127.0.0.1:{port}{path}", "caBundle": ca_bundle}
     unserved = list(filter(None, map(_service_of, _clients(obj))))
-    if unserved and "webhooks" in obj:
-        obj["webhooks"] = [
-            h for h in obj["webhooks"] if not _service_of(h.get("clientConfig") or {})
-        ]
+    if unserved and (hooks := obj.get("webhooks")):
+        obj["webhooks"] = [hook for hook in hooks if not _service_of(hook.get("clientConfig"))]
     elif unserved:
         obj["spec"]["conversion"] = {"strategy": "None"}
     return unserved
@@ -56,25 +54,10 @@ def _require_known(ports: Mapping[str, int], objects: Sequence[Obj]) -> None:
             )
 
 
-def _is_namespaced(scope: Scope, document: Document, definitions: Sequence[Obj]) -> bool | None:
-    """None for a kind of another add-on, which is not installed."""
-    obj = document.data
-    group = obj["apiVersion"].rpartition("/")[0]
-    for spec in (definition["spec"] for definition in definitions):
-        if (spec["group"], spec["names"]["kind"]) == (group, obj["kind"]):
-            return bool(spec["scope"] == "Namespaced")
-    try:
-        with blamed(document):
-            return scope.api.kind_of(obj).namespaced
-    except InputError:
-        if "." not in group or group in kinds.GROUPS:
-            raise
-        return None
-
-
 def install(
     scope: Scope, documents: Sequence[Document], ports: Mapping[str, int], ca_bundle: str
 ) -> None:
+    """Create a release's objects, without its workloads, and with its webhooks sent to `ports`."""
     objects = [document.data for document in documents]
     _require_known(ports, objects)
     if ports and scope.provider.shared:
@@ -85,15 +68,18 @@ def install(
     kept, namespaces, unserved, left_out = [], {}, set(), []
     for document in documents:
         obj = creatable(document.data)
-        namespaced = _is_namespaced(scope, document, definitions)
+        try:
+            namespaced = is_namespaced(scope, document, definitions)
+        except InputError:
+            if not is_custom(obj):
+                raise
+            left_out.append(title_of(obj))  # it is of another add-on, which is not installed
+            continue
+        # An API that nothing serves would hold up discovery, and every namespace's deletion.
+        is_unserved_api = obj["kind"] == "APIService" and dig(obj, "spec", "service")
         if kinds.NAMESPACE.matches(obj):
             namespaces[name_of(obj)] = obj
-        elif namespaced is None:
-            left_out.append(title_of(obj))
-        # An API that nothing serves would hold up discovery, and every namespace's deletion.
-        elif not template_of(obj) and not (
-            obj["kind"] == "APIService" and dig(obj, "spec", "service")
-        ):
+        elif not template_of(obj) and not is_unserved_api:
             obj["metadata"]["namespace"] = (namespace_of(obj) or "default") if namespaced else None
             unserved |= set(_redirect(obj, ports, ca_bundle))
             kept.append(Document(obj, document.origin))

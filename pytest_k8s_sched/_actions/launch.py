@@ -10,7 +10,16 @@ from .._model.builder import controller, probe_pod
 from .._model.controllers import SCALABLE, adopts, replicas_of
 from .._model.pods import node_of
 from .._model.podspec import constraints_of, template_of
-from .._objects import Obj, controller_of, labels_of, name_of, namespace_of, title_of
+from .._objects import (
+    Obj,
+    api_group_of,
+    controller_of,
+    dig,
+    labels_of,
+    name_of,
+    namespace_of,
+    title_of,
+)
 from .._session.scope import Scope
 from .._sync.readiness import await_in_force, await_priority_class, await_replica_sets
 from .._sync.settling import await_budgets
@@ -31,6 +40,11 @@ def blamed(document: Document) -> Iterator[None]:
         raise
 
 
+def is_custom(obj: Obj) -> bool:
+    """Whether it is a custom resource, as far as its API group tells."""
+    return "." in api_group_of(obj) and api_group_of(obj) not in kinds.GROUPS
+
+
 def put(scope: Scope, document: Document, *, strict: bool = True) -> Obj:
     """Create the object, or apply it over one of ours."""
     obj = document.data
@@ -38,35 +52,38 @@ def put(scope: Scope, document: Document, *, strict: bool = True) -> Obj:
         try:
             return scope.write.create(obj, strict=strict)
         except ApiError as error:
-            if error.reason != "AlreadyExists" or not document.origin:
-                raise
-            if not scope.write.is_ours(obj):
+            is_applied_again = error.reason == "AlreadyExists" and document.origin
+            if not is_applied_again or not scope.write.is_ours(obj):
                 raise
         scope.view.history.note("change", f"applied {title_of(obj)} again")
         return scope.write.apply(obj, strict=strict)
 
 
-def _prepare(scope: Scope, objects: Iterable[Obj | None]) -> list[Obj]:
-    created = []
-    for obj in filter(None, objects):
-        created.append(obj)
-        if kinds.PRIORITY_CLASS.matches(obj):
-            await_priority_class(scope.view, obj)
-        elif kinds.QUOTA.matches(obj) or kinds.DEFINITION.matches(obj):
-            await_in_force(scope.view, [obj])
-        if kinds.DEFINITION.matches(obj):
-            spec = obj["spec"]  # discovery would list it only a moment later
-            for version in spec["versions"]:
-                key = f"{spec['group']}/{version['name']}", spec["names"]["kind"]
-                scope.api.kinds[key] = kinds.Kind(
-                    *key, spec["names"]["plural"], spec["scope"] == "Namespaced"
-                )
-    scope.write.await_rules()
-    return created
+def _await_effect(scope: Scope, obj: Obj) -> None:
+    """Return once the API server treats later objects as this new one says."""
+    if kinds.PRIORITY_CLASS.matches(obj):
+        await_priority_class(scope.view, obj)
+    elif kinds.QUOTA.matches(obj) or kinds.DEFINITION.matches(obj):
+        await_in_force(scope.view, [obj])
+    if kinds.DEFINITION.matches(obj):  # discovery would list it only a moment later
+        spec, namespaced = obj["spec"], obj["spec"]["scope"] == "Namespaced"
+        for version in spec["versions"]:
+            key = f"{spec['group']}/{version['name']}", spec["names"]["kind"]
+            scope.api.kinds[key] = kinds.Kind(*key, spec["names"]["plural"], namespaced)
+
+
+def is_namespaced(scope: Scope, document: Document, definitions: Iterable[Obj]) -> bool:
+    """Whether the object belongs in a namespace. The `definitions` are yet to be created."""
+    obj = document.data
+    for spec in (definition.get("spec") for definition in definitions):
+        if (dig(spec, "group"), dig(spec, "names", "kind")) == (api_group_of(obj), obj["kind"]):
+            return bool(dig(spec, "scope") == "Namespaced")
+    with blamed(document):
+        return scope.api.kind_of(obj).namespaced
 
 
 def _starts_empty(scope: Scope, owner: Obj, pods: Sequence[Obj]) -> bool:
-    """Built-in spreading works only for pods whose owner the scheduler already knows."""
+    """Whether to create it with no replicas: built-in spreading needs an owner that the scheduler knows."""
     return (
         not scope.view.dispatcher  # which holds all pods back until the scheduler does
         and kinds.makes_pods(owner)
@@ -80,7 +97,7 @@ def _starts_empty(scope: Scope, owner: Obj, pods: Sequence[Obj]) -> bool:
 
 
 def create_accounts(scope: Scope, objects: Iterable[Obj]) -> None:
-    """Pods are refused until the service accounts that they name exist."""
+    """Create the ServiceAccounts that these objects name, without which their pods are refused."""
     accounts = set()
     for obj in objects:
         spec = (template_of(obj) or {}).get("spec", {})
@@ -121,6 +138,7 @@ def fix_scale_down(scope: Scope, owners: Iterable[Obj]) -> None:
 
 
 def _use_only_profile(scope: Scope, objects: Iterable[Obj]) -> None:
+    """If the scheduler has a single profile, give its name to the pods that name none."""
     if len(profiles := scope.provider.profiles) == 1:
         for template in filter(None, map(template_of, objects)):
             template["spec"]["schedulerName"] = template["spec"].get("schedulerName") or profiles[0]
@@ -133,7 +151,7 @@ def launch(
     through: Through = lambda document, put: put(True),
     starting: Callable[[Obj], None] = lambda obj: None,
 ) -> list[Obj]:
-    """Returns the objects as created, except pods that one of the others adopts.
+    """Create the objects, and return them as created, except pods that one of the others adopts.
 
     `starting` hears of each workload in turn, which starts only when it returns.
     """
@@ -149,15 +167,17 @@ def launch(
     support = [d for d in documents if not template_of(d.data)]
     support += [Document(obj, "") for obj in volumes.stand_ins(scope, objects)]
     # Definitions come before their objects, and classes before the claims that default to them.
-    support.sort(
-        key=lambda d: d.data["kind"] not in (kinds.DEFINITION.name, kinds.STORAGE_CLASS.name)
-    )
+    first = (kinds.DEFINITION.name, kinds.STORAGE_CLASS.name)
+    support.sort(key=lambda d: d.data["kind"] not in first)
     disks = [d for d in support if kinds.VOLUME.matches(d.data)]
     created = list(filter(None, scope.api.each(send, disks)))
     # A claim that meets a volume before the controller has seen it waits for the next resync.
     await_in_force(scope.view, created)
-    rest = [d for d in support if not kinds.VOLUME.matches(d.data)]
-    created += _prepare(scope, map(send, rest))
+    for document in support:
+        if not kinds.VOLUME.matches(document.data) and (obj := send(document)):
+            created.append(obj)
+            _await_effect(scope, obj)
+    scope.write.await_rules()
     if not bearers:
         return created
     _use_only_profile(scope, objects)
@@ -168,9 +188,8 @@ def launch(
     owners = [d for d in bearers if not kinds.POD.matches(d.data)]
     placed = list(filter(None, scope.api.each(send, [d for d in pods if node_of(d.data)])))
     namespaces = {namespace_of(document.data) for document in owners}
-    orphans = [d.data for d in pods] + [
-        p for n in namespaces for p in scope.view.pods(n) if not controller_of(p)
-    ]
+    orphans = [document.data for document in pods]
+    orphans += [p for name in namespaces for p in scope.view.pods(name) if not controller_of(p)]
     staged = {}
     for index, document in enumerate(owners):
         if _starts_empty(scope, document.data, orphans):

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 from .._errors import InputError, SchedError
-from .._kube.api import MERGE
-from .._kube.kinds import NODE, POD
+from .._kube.kinds import NODE
 from .._kube.transport import PATIENCE
 from .._ledger import entries
 from .._ledger.fields import Edits, read
@@ -54,7 +53,7 @@ def residents(scope: Scope, nodes: Sequence[Obj], verb: str) -> list[Obj]:
 
 
 def await_eviction_taints(scope: Scope, names: Iterable[str]) -> None:
-    """The node controller sets them in a pass of its own, some time after the NoSchedule ones."""
+    """Wait for the NoExecute taints, which the node controller sets in a later pass of its own."""
     nodes, names = scope.view.cache[NODE], list(names)
 
     def late() -> str | None:
@@ -98,7 +97,7 @@ def fail_nodes(scope: Scope, nodes: list[Obj]) -> None:
 def lose_pods(scope: Scope, pods: list[Obj]) -> None:
     """Delete at once the pods of a node that is gone."""
     scope.view.history.blame(filter(is_active, pods), "node loss")
-    scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), pods)
+    scope.write.force_delete(pods)
 
 
 def set_condition(scope: Scope, node: Obj, kind: str, status: bool | str) -> None:
@@ -124,7 +123,7 @@ def restore_later(scope: Scope, pod: Obj) -> None:
 
 
 def _require_disconnectable(scope: Scope, nodes: Sequence[Obj], seconds: float) -> list[Obj]:
-    """Returns their pods."""
+    """Check that these nodes can go silent for that long, and return their pods."""
     if isinstance(seconds, bool) or not isinstance(seconds, int | float) or not seconds >= 0:
         raise InputError(f"seconds must be a number from 0 up, not {seconds!r}")
     pods = residents(scope, nodes, "disconnect")
@@ -154,10 +153,7 @@ def mark_unreachable(
     _lose(scope, nodes, {_SILENT: "true", _READY: _unknown()}, description)
 
     def late() -> Iterator[str]:
-        for old in pods:
-            pod = view.cache[POD].get(name_of(old), namespace_of(old))
-            if not pod or uid_of(pod) != uid_of(old):
-                continue
+        for pod in filter(None, map(view.current, pods)):
             if holds(pod, "Ready") or (uid_of(pod) in evicted and is_active(pod)):
                 yield describe(pod)
 
@@ -171,14 +167,11 @@ def _leaves_within(pod: Obj, seconds: float) -> bool:
 
 
 def _run_out(scope: Scope, pod: Obj) -> None:
-    """The taint controller keeps real time, so the tolerations have to give way."""
+    """End the pod's toleration of an unreachable node, since the taint controller keeps real time."""
     restore_later(scope, pod)
     if seconds_tolerated(pod, UNREACHABLE) > 0:
-        first = tolerations_for(pod, UNREACHABLE)[0]
-        tolerations = [
-            each | {"tolerationSeconds": 0} if each is first else each
-            for each in pod["spec"]["tolerations"]
-        ]
+        tolerations, first = list(pod["spec"]["tolerations"]), tolerations_for(pod, UNREACHABLE)[0]
+        tolerations[tolerations.index(first)] = first | {"tolerationSeconds": 0}
         scope.write.patch(pod, {"spec": {"tolerations": tolerations}})
 
 
@@ -205,9 +198,7 @@ def disconnect_nodes(scope: Scope, nodes: Sequence[Obj], seconds: float = 600) -
         await_adoptable(scope)
         for node in filter(eviction_taint, nodes):  # the node controller puts it back
             rest = [taint for taint in taints_of(node) if taint != eviction_taint(node)]
-            scope.write.request(
-                "PATCH", scope.api.path_of(node), {"spec": {"taints": rest}}, form=MERGE
-            )
+            scope.write.patch(node, {"spec": {"taints": rest}})
     mark_unreachable(scope, nodes, f"silent for {seconds:g} s", set(map(uid_of, leaving)))
     if leaving:
         _evict_latecomers(scope, names, tainted_for)
@@ -219,17 +210,9 @@ def _evict_latecomers(scope: Scope, names: set[str], seconds: float) -> None:
     On a real cluster, minutes lie between the two.
     """
     barred = UNREACHABLE | {"effect": "NoSchedule"}
-    late = [
-        pod
-        for pod in scope.view.pods()
-        if node_of(pod) in names and _is_scheduled(scope, pod)
-        if _leaves_within(pod, seconds) and not tolerations_for(pod, barred)
-    ]
+    scheduled = {uid_of(past.pod) for past in scope.view.histories() if past.scheduled}
+    there = (pod for pod in scope.view.pods() if node_of(pod) in names and uid_of(pod) in scheduled)
+    late = [p for p in there if _leaves_within(p, seconds) and not tolerations_for(p, barred)]
     if late:  # the scheduler has heard by now, so their replacements go elsewhere
-        scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), late)
+        scope.write.force_delete(late)
         scope.view.barrier()
-
-
-def _is_scheduled(scope: Scope, pod: Obj) -> bool:
-    past = scope.view.history.pods.get(uid_of(pod))
-    return bool(past and past.scheduled)

@@ -1,12 +1,13 @@
 """What builder arguments need of the cluster, above all `placement`: bound pods to adopt."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from typing import Any
 
 from .._documents.sources import Document
 from .._errors import InputError
-from .._kube.kinds import DEPLOYMENT, NODE, REPLICA_SET
+from .._kube.kinds import DEPLOYMENT, REPLICA_SET
 from .._model import builder
 from .._model.controllers import replicas_of
 from .._model.labels import TEMPLATE_HASH
@@ -47,17 +48,15 @@ def prepare_for(scope: Scope, namespace: str, arguments: Mapping[str, Any]) -> N
 
 def _await_adoption(scope: Scope, owner: Obj, count: int) -> None:
     def late() -> str | None:
-        for workload in scope.view.workloads(namespace_of(owner)):
-            seen = dig(workload.owner, "status", "observedGeneration")
-            if uid_of(workload.owner) == uid_of(owner) and seen and len(workload.pods) >= count:
-                return None
-        return "its controller has not yet done so"
+        now = scope.view.index.of(owner)
+        is_done = now and dig(now.owner, "status", "observedGeneration") and len(now.pods) >= count
+        return None if is_done else "its controller has not yet done so"
 
     scope.view.wait(f"{title_of(owner)} to adopt its pods", late, None, count)
 
 
 def _require_admission(scope: Scope, pods: Sequence[Obj], counts: Mapping[str, int]) -> None:
-    """Its controller would quietly put another pod elsewhere for each that a kubelet rejects."""
+    """Raise if a kubelet rejects a placed pod, which its controller would quietly put elsewhere."""
     view = scope.view
     problems: list[Obj] = []
 
@@ -66,33 +65,27 @@ def _require_admission(scope: Scope, pods: Sequence[Obj], counts: Mapping[str, i
         for made in pods:
             past = view.history.pods.get(uid_of(made))
             pod = past.pod if past else made
-            if (
-                rejection_of(pod)
-                or is_parked(view, pod)
-                or is_terminating(pod)
-                or (past and past.gone)
-            ):
+            is_leaving = is_terminating(pod) or (past and past.gone)
+            if rejection_of(pod) or is_parked(view, pod) or is_leaving:
                 problems.append(pod)
             elif not dig(pod, "status", "startTime"):
                 yield describe(pod)
 
-    view.wait(
-        "the kubelets to admit the placed pods", lambda: first_of(undecided()), None, len(pods)
+    goal = "the kubelets to admit the placed pods"
+    view.wait(goal, lambda: first_of(undecided()), None, len(pods))
+    if not problems:
+        return
+    scope.write.force_delete(pods)
+    pod, node = problems[0], problems[0]["spec"]["nodeName"]
+    refused = sum(node_of(each) == node for each in problems)
+    if rejection_of(pod):
+        why = f"{pod['status']['reason']}: {rejection_of(pod)}"
+    elif not (why := volume_wait_of(pod)):
+        why = "it is " + ", ".join(remarks(view.host_of(pod) or {}) or ["silent"])
+    raise InputError(
+        f"This placement does not fit: {node} takes only {counts[node] - refused} of its "
+        f"{counts[node]} pods ({why}). Place fewer there, or change the pods or the node."
     )
-    if problems:
-        scope.api.each(lambda pod: scope.write.delete(pod, gracePeriodSeconds=0), pods)
-        pod, node = problems[0], problems[0]["spec"]["nodeName"]
-        refused = sum(node_of(each) == node for each in problems)
-        why = (
-            f"{pod['status']['reason']}: {rejection_of(pod)}"
-            if rejection_of(pod)
-            else volume_wait_of(pod)
-        )
-        why = why or "it is " + ", ".join(remarks(view.cache[NODE].get(node) or {}) or ["silent"])
-        raise InputError(
-            f"This placement does not fit: {node} takes only {counts[node] - refused} of its "
-            f"{counts[node]} pods ({why}). Place fewer there, or change the pods or the node."
-        )
 
 
 def launch_placed(scope: Scope, owner: Obj, placement: Mapping[object, int]) -> list[Obj]:
@@ -114,15 +107,11 @@ def launch_placed(scope: Scope, owner: Obj, placement: Mapping[object, int]) -> 
         for part in (direct, direct["spec"]["template"]):
             part["metadata"]["labels"][TEMPLATE_HASH] = revision
     template = direct["spec"]["template"]
-    pods = [
-        builder.pod(
-            namespace_of(owner),
-            f"{name_of(direct)}-{suffix()}",
-            template | {"spec": template["spec"] | {"nodeName": node}},
-        )
-        for node, count in counts.items()
-        for _ in range(count)
-    ]
+    pods = []
+    for node in Counter(counts).elements():
+        bound = template | {"spec": template["spec"] | {"nodeName": node}}
+        pods.append(builder.pod(namespace_of(owner), f"{name_of(direct)}-{suffix()}", bound))
+
     _require_admission(scope, launch(scope, [Document(pod, "") for pod in pods]), counts)
     created = launch(scope, [Document(direct, "")])
     _await_adoption(scope, created[0], len(pods))

@@ -11,13 +11,14 @@ from .._model.exported import creatable
 from .._model.feasibility import is_cordoned, taints_of
 from .._model.labels import POOL, ZONE, domain_of
 from .._model.nodes import address_of, own_taints
-from .._objects import Obj, annotations_of, holds, labels_of, name_of, some, title_of
+from .._objects import Obj, annotations_of, labels_of, name_of, some, title_of
 from .._providers.embedded import node_specs
 from .._providers.embedded.pools import Pool
 from .._session.scope import Scope
 from .devices import remove_devices
 from .launch import blamed, put
 from .outage import lose_pods, require_simulated, residents
+from .real_workers import is_in_service
 
 
 def _free_places(scope: Scope) -> Iterator[int]:
@@ -26,6 +27,7 @@ def _free_places(scope: Scope) -> Iterator[int]:
 
 
 def _arrived(scope: Scope, names: Sequence[str]) -> None:
+    """Return once these new nodes are Ready, and the scheduler is set up for that many."""
     scope.view.sync()
     if components := scope.provider.components:
         components.use_scheduler(components.current_config, len(scope.view.nodes()))
@@ -57,7 +59,7 @@ def _create(scope: Scope, pool: Pool, zones: Sequence[str | None]) -> list[str]:
 
 
 def add_nodes(scope: Scope, pool: Pool) -> list[str]:
-    """Each goes to the zone where its pool has the fewest, as an autoscaler would have it."""
+    """Add a pool's nodes, each to the zone where the pool has the fewest, as an autoscaler would."""
     scope.view.sync()
     members = (node for node in scope.view.nodes() if labels_of(node).get(POOL) == pool.name)
     sizes = Counter(domain_of(node, ZONE) for node in members)
@@ -98,18 +100,20 @@ def _change_node(scope: Scope, node: Obj, given: Obj) -> None:
 def apply_nodes(scope: Scope, documents: Sequence[Document]) -> None:
     """A Node of a manifest becomes a simulated one, with the status that the manifest gives it."""
     scope.view.sync()
-    for document in list(documents):
+    ours = []
+    for document in documents:
         known = scope.view.cache[NODE].get(name_of(document.data))
         if known and not scope.write.is_ours(known):
             with blamed(document):
                 _change_node(scope, known, document.data)
-            documents = [each for each in documents if each is not document]
-    if not documents:
+        else:
+            ours.append(document)
+    if not ours:
         return
     if guards := scope.write.gate.guards:
-        guards.objects(document.data for document in documents)
+        guards.objects(document.data for document in ours)
     places = _free_places(scope)
-    for document in documents:
+    for document in ours:
         node = deepcopy(document.data)
         node_specs.complete(node, next(places), scope.view.version)
         known = scope.view.cache[NODE].get(name_of(node))
@@ -121,19 +125,17 @@ def apply_nodes(scope: Scope, documents: Sequence[Document]) -> None:
             }
             scope.write.patch(made, {"status": sizes}, "status")
         scope.added.append(name_of(made))
-    _arrived(scope, [name_of(document.data) for document in documents])
+    _arrived(scope, [name_of(document.data) for document in ours])
 
 
 def remove_nodes(scope: Scope, nodes: Sequence[Obj]) -> None:
-    """Their pods go at once. The real garbage collector takes about a minute."""
+    """Delete nodes, and their pods at once. The real garbage collector takes about a minute."""
     scope.fleet("Node.remove()")
-    names = [name_of(node) for node in nodes]
-    scope.view.history.note("change", f"removed {some(names)}")
+    view, names = scope.view, list(map(name_of, nodes))
+    view.history.note("change", f"removed {some(names)}")
     scope.api.each(scope.write.delete, nodes)
-    scope.view.expect(
-        "nodes to go", lambda: some(filter(scope.view.cache[NODE].get, names)) or None
-    )
-    scope.view.barrier()
+    view.expect("nodes to go", lambda: some(filter(view.cache[NODE].get, names)) or None)
+    view.barrier()
     for name in names:
         scope.innermost.failed.pop(name, None)
         remove_devices(scope, name)
@@ -142,7 +144,7 @@ def remove_nodes(scope: Scope, nodes: Sequence[Obj]) -> None:
 
 def provide_pools(scope: Scope) -> list[str]:
     """The embedded cluster's nodes for the scope's pools. Those that it lacks are made."""
-    nodes = [n for n in scope.view.nodes() if holds(n, "Ready") and not is_cordoned(n)]
+    nodes = list(filter(is_in_service, scope.view.nodes()))
     chosen = []
     for pool in scope.workers.pools:
         # An outer scope's nodes serve if it has the same pool.

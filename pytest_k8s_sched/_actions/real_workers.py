@@ -1,6 +1,7 @@
 """Which of a shared cluster's nodes serve a test, and what makes them fit its pools. No I/O."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import zip_longest
 
 from .._errors import Unsupported
@@ -22,8 +23,9 @@ def _additions(pool: Pool, node: Obj, zone: str | None) -> Edits:
         wanted["metadata", "labels", ZONE] = zone
     for taint in map(parse_taint, pool.taints):
         wanted["spec", "taints", taint["key"], taint["effect"]] = taint
-    for part in ("capacity", "allocatable"):
-        wanted |= {("status", part, name): size for name, size in pool.sizes if is_extended(name)}
+    for name, size in pool.sizes:
+        if is_extended(name):
+            wanted |= fields.resource(name, size)
     # A kubelet leaves 0 behind of a resource that it once had.
     return {
         field: value
@@ -39,26 +41,29 @@ def _lacks(pool: Pool, node: Obj, zone: str | None) -> Sequence[str]:
 
 def _fill(pool: Pool, free: list[Obj]) -> dict[str, Edits]:
     """Take the pool's nodes out of `free`: those that need the fewest additions."""
+
+    def distance(zone: str | None, node: Obj) -> tuple[int, int]:
+        return len(_lacks(pool, node, zone)), len(_additions(pool, node, zone))
+
+    need = f"the pool {pool.name} needs {plural(pool.count, 'node')}"
     chosen: dict[str, Edits] = {}
     for zone in map(pool.zone_of, range(pool.count)):
-        nearest = min(
-            free,
-            key=lambda node: (len(_lacks(pool, node, zone)), len(_additions(pool, node, zone))),
-            default=None,
-        )
-        why = "no other worker is usable"
-        if nearest and (lacking := ", ".join(_lacks(pool, nearest, zone))):
-            why = f"{name_of(nearest)} comes nearest, and would need {lacking}"
-        elif nearest:
-            free.remove(nearest)
-            label: Edits = {("metadata", "labels", POOL): pool.name}
-            chosen[name_of(nearest)] = {**_additions(pool, nearest, zone), **label}
-            continue
-        raise Unsupported(
-            f"the pool {pool.name} needs {plural(pool.count, 'node')}, and the cluster "
-            f"has {len(chosen)} to match: {why}"
-        )
+        short = f"{need}, and the cluster has {len(chosen)} to match"
+        if not (nearest := min(free, key=partial(distance, zone), default=None)):
+            raise Unsupported(f"{short}: no other worker is usable")
+        if lacking := ", ".join(_lacks(pool, nearest, zone)):
+            raise Unsupported(
+                f"{short}: {name_of(nearest)} comes nearest, and would need {lacking}"
+            )
+        free.remove(nearest)
+        label: Edits = {("metadata", "labels", POOL): pool.name}
+        chosen[name_of(nearest)] = {**_additions(pool, nearest, zone), **label}
     return chosen
+
+
+def is_in_service(node: Obj) -> bool:
+    """Whether it is Ready and not cordoned. It may still have taints."""
+    return holds(node, "Ready") and not is_cordoned(node)
 
 
 def across_zones(nodes: Sequence[Obj], count: int) -> list[str]:
@@ -73,9 +78,7 @@ def across_zones(nodes: Sequence[Obj], count: int) -> list[str]:
 
 def select(nodes: Sequence[Obj], workers: Workers) -> dict[str, Edits]:
     """The chosen nodes, each with its edits. Raises Unsupported if the cluster has too few."""
-    free = [
-        n for n in nodes if holds(n, "Ready") and not is_cordoned(n) and not is_control_plane(n)
-    ]
+    free = [node for node in nodes if is_in_service(node) and not is_control_plane(node)]
 
     def choices(pool: Pool) -> tuple[int, int]:
         zone = pool.zone_of(0)

@@ -19,9 +19,9 @@ def _claims(obj: Obj) -> Iterator[Obj]:
     if obj["kind"] == CLAIM.name:
         yield obj["spec"]
     if template := template_of(obj):
-        yield from (
-            each.get("spec") or {} for each in obj["spec"].get("volumeClaimTemplates") or ()
-        )
+        for each in obj["spec"].get("volumeClaimTemplates") or ():
+            yield each.get("spec") or {}
+
         for volume in template["spec"].get("volumes") or ():
             if spec := dig(volume, "ephemeral", "volumeClaimTemplate", "spec"):
                 yield spec

@@ -25,12 +25,12 @@ from .real_workers import across_zones, require_closed_control_plane, select
 
 
 def _usable(scope: Scope) -> list[Obj]:
+    """The open workers. An inner scope takes only those of its size that are in no pool."""
+    sizes = {"cpu": scope.workers.cpu, "memory": scope.workers.memory}
+
     def has_size(node: Obj) -> bool:
-        return all(
-            amount(r, dig(node, "status", "capacity", r) or 0)
-            == amount(r, getattr(scope.workers, r))
-            for r in ("cpu", "memory")
-        )
+        capacity = dig(node, "status", "capacity") or {}
+        return all(amount(r, capacity.get(r, 0)) == amount(r, size) for r, size in sizes.items())
 
     usable = [node for node in scope.view.nodes() if is_open(node) and not is_control_plane(node)]
     if scope.parent:
@@ -39,7 +39,7 @@ def _usable(scope: Scope) -> list[Obj]:
 
 
 def _supply(scope: Scope) -> None:
-    """An outer scope's workers stay, so those that an inner one lacks come on top."""
+    """Add the workers that an inner scope lacks. Those of the outer scope stay."""
     view = scope.view
     if scope.provider.fleet and (missing := scope.workers.count - len(_usable(scope))) > 0:
         taken = set(map(name_of, view.nodes()))

@@ -11,7 +11,7 @@ from .._model.builder import node_name
 from .._model.controllers import shortfall
 from .._model.labels import HOSTNAME, ZONE, domain_of
 from .._model.pods import describe, is_active, node_of
-from .._objects import Obj, grouped, name_of, plural, some, suggestion
+from .._objects import Obj, grouped, name_of, plural, some, suggestion, uid_of
 from .._sync.view import View
 from .node import Node
 from .pod import Pod
@@ -40,7 +40,7 @@ def _gathered(subject: Pods) -> list[Pod]:
 
 
 def _placed(subjects: Sequence[Pods], by: str) -> tuple[View, list[Obj]]:
-    """Each subject has pods, and each pod has a node."""
+    """The active pods of the subjects. Fails unless each subject has some, and each pod a node."""
     groups = [[pod for pod in _gathered(each) if is_active(pod._raw)] for each in subjects]
     if not groups or not all(groups):
         which = f" in argument {groups.index([]) + 1}" if len(groups) > 1 else ""
@@ -49,12 +49,8 @@ def _placed(subjects: Sequence[Pods], by: str) -> tuple[View, list[Obj]]:
     view.sync()
     pods = [pod._raw for pod in dict.fromkeys(pod for group in groups for pod in group)]
     if homeless := [describe(pod) for pod in pods if not node_of(pod)]:
-        _fail(
-            view,
-            pods,
-            by,
-            f"{plural(len(homeless), 'pod')} without a node: {some(homeless, 2, '; ')}",
-        )
+        problem = f"{plural(len(homeless), 'pod')} without a node: {some(homeless, 2, '; ')}"
+        _fail(view, pods, by, problem)
     return view, pods
 
 
@@ -78,7 +74,7 @@ def _nodes_in(view: View, by: str, domains: Iterable[str]) -> list[str]:
 
 def _by_binding(view: View, pods: Iterable[Obj]) -> list[Obj]:
     def step(pod: Obj) -> int:
-        past = view.history.pods.get(pod["metadata"]["uid"])
+        past = view.history.pods.get(uid_of(pod))
         return past.bound or 0 if past else 0
 
     return sorted(pods, key=step)
@@ -104,11 +100,9 @@ def assert_together(*pods: Pods, by: str = HOSTNAME) -> None:
         first, later = _by_binding(view, (_by_binding(view, g)[0] for g in domains.values()))[:2]
         home = next(domain for domain, group in domains.items() if first in group)
         where = some((f"{some(map(name_of, g), 2)} in {d}" for d, g in domains.items()), 3, "; ")
-        _fail(
-            *(view, placed, by, f"The pods are in {len(domains)} domains of {by}: {where}"),
-            why_not_on(Evidence.of(view), later, _nodes_in(view, by, [home])),
-            missing_rule([later, first], by, "podAffinity"),
-        )
+        problem = f"The pods are in {len(domains)} domains of {by}: {where}"
+        cause = why_not_on(Evidence.of(view), later, _nodes_in(view, by, [home]))
+        _fail(view, placed, by, problem, cause, missing_rule([later, first], by, "podAffinity"))
 
 
 def assert_apart(*pods: Pods, by: str = HOSTNAME) -> None:
@@ -118,12 +112,8 @@ def assert_apart(*pods: Pods, by: str = HOSTNAME) -> None:
         first, later = _by_binding(view, next(iter(shared.values())))[:2]
         where = some((f"{some(map(name_of, g), 3)} share {d}" for d, g in shared.items()), 3, "; ")
         present = {domain for node in view.nodes() if (domain := domain_of(node, by))}
-        free = _nodes_in(view, by, present - domains.keys())
-        room = (
-            f"There are {plural(len(placed), 'pod')}, and {plural(len(present), 'domain')} of {by}."
-        )
-        _fail(
-            *(view, placed, by, f"The pods are not apart over {by}: {where}"),
-            why_not_on(Evidence.of(view), later, free) if free else room,
-            missing_rule([later, first], by, "podAntiAffinity"),
-        )
+        problem = f"The pods are not apart over {by}: {where}"
+        cause = f"There are {len(placed)} pods, and {plural(len(present), 'domain')} of {by}."
+        if free := _nodes_in(view, by, present - domains.keys()):
+            cause = why_not_on(Evidence.of(view), later, free)
+        _fail(view, placed, by, problem, cause, missing_rule([later, first], by, "podAntiAffinity"))

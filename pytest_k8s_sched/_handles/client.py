@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from io import BytesIO
 from typing import Any
 from urllib.parse import parse_qsl
@@ -31,6 +32,7 @@ def _decoded(content: str | bytes | None, form: str) -> Any:
 
 
 def api_client(scope: Scope) -> Any:
+    """A `kubernetes.client.ApiClient` that is closed when the scope ends."""
     from .._kube.access import official  # the client is slow to import
 
     connection = scope.session.connection
@@ -50,15 +52,12 @@ def api_client(scope: Scope) -> Any:
         def reply(status: int, reason: str | None, fields: Any, content: bytes) -> None:
             """Still unread, for the client to make its own result or error of."""
             eager = rest.get("preload_content", True)
-            replies.append(
-                urllib3.HTTPResponse(
-                    BytesIO(content), fields, status, reason=reason, preload_content=eager
-                )
-            )
+            response = partial(urllib3.HTTPResponse, reason=reason, preload_content=eager)
+            replies.append(response(BytesIO(content), fields, status))
 
-        def send(checked: Request) -> Obj:
-            if isinstance(checked.body, dict | list):
-                rest["body"] = orjson.dumps(checked.body)
+        def send(checked: object) -> Obj:
+            if isinstance(checked, dict | list):
+                rest["body"] = orjson.dumps(checked)
             response = access.urlopen(method, url, headers, **rest)
             content, fields = response.data, response.headers.copy()
             for name in ("Content-Encoding", "Content-Length"):  # of what was sent, not of this
@@ -73,7 +72,7 @@ def api_client(scope: Scope) -> Any:
         if _LEADS_TO_PODS.search(path):
             scope.view.barrier()
         try:
-            scope.write.gate.let_through(Request(method, path, body, query, form), send)
+            scope.write.gate.let_through(Request(method, path, body, query, form, send))
         except ApiError as error:
             if not replies:  # its dry run was refused
                 status = {"kind": "Status", "message": str(error), "reason": error.reason}

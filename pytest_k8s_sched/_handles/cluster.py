@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._actions.clock import advance
 from .._actions.install import install
@@ -14,12 +14,8 @@ from .._actions.workers import claim
 from .._documents.shapes import checked
 from .._documents.sources import Document, Source, read
 from .._errors import InputError
-from .._explain.evidence import Evidence
-from .._explain.explanation import Explanation, explain
-from .._explain.failure_note import annotate
 from .._kube.kinds import PRIORITY_CLASS
 from .._model.builder import camel
-from .._objects import plural
 from .._providers import scheduler_config
 from .._providers.program import free_port, require_free
 from .._session.scope import Scope
@@ -32,6 +28,9 @@ from .pod import Pod
 from .process import Certificate, Process, certificate_in
 from .workload import Workload
 
+if TYPE_CHECKING:
+    from .._explain.explanation import Explanation
+
 
 class Version(str):
     """Text such as "1.34.3" that is ordered as a version: `cluster.version >= "1.30"`.
@@ -41,9 +40,8 @@ class Version(str):
 
     @staticmethod
     def _numbers(version: "str | tuple[int, ...]") -> tuple[int, ...]:
-        return tuple(
-            map(int, version.lstrip("v").split(".") if isinstance(version, str) else version)
-        )
+        parts = version.lstrip("v").split(".") if isinstance(version, str) else version
+        return tuple(map(int, parts))
 
     def __lt__(self, other: str | tuple[int, ...]) -> bool:
         return self._numbers(self)[: len(self._numbers(other))] < self._numbers(other)
@@ -66,6 +64,8 @@ def annotating(scope: Scope) -> Iterator[None]:
         yield
         scope.check()
     except Exception as error:
+        from .._explain.failure_note import annotate
+
         annotate(error, view)
         raise
 
@@ -188,13 +188,14 @@ class Cluster:
         self._scope.view.renamed[name] = unique
         return unique
 
-    def explain(self, pod: Pod | Workload) -> Explanation:
+    def explain(self, pod: Pod | Workload) -> "Explanation":
         """Why the pod is where it is, or is nowhere."""
+        from .._explain.evidence import Evidence
+        from .._explain.explanation import explain
+
         if isinstance(pod, Workload):
             if len(pods := pod._settled()) != 1:
-                raise InputError(
-                    f"explain() takes one pod, and {pod} has {plural(len(pods), 'pod')}"
-                )
+                raise InputError(f"explain() takes one pod, and {pod} has {len(pods)} pods")
             pod = pods[0]
         await_consequences(self._scope.view)
         return explain(Evidence.of(self._scope.view), pod._newest() or pod._raw)

@@ -1,11 +1,11 @@
 """A namespace of the test's own, and the things that it can make there."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from os import PathLike
 from typing import Any, Unpack
 
-from .._actions.launch import blamed, launch
+from .._actions.launch import is_namespaced, launch
 from .._actions.placement import launch_placed, prepare_for
 from .._actions.pools import apply_nodes
 from .._documents.shapes import checked
@@ -27,12 +27,12 @@ from .._model.exported import creatable
 from .._model.podspec import template_of
 from .._objects import (
     Obj,
+    api_group_of,
     controller_of,
     dig,
     labels_of,
     name_of,
     namespace_of,
-    revision_of,
     some,
     suffix,
     title_of,
@@ -43,8 +43,8 @@ from .._sync.events import events
 from .._sync.evictions import EvictedPod, evictions, no_evictions
 from .._sync.preemptions import Preemption, preemptions
 from .._sync.settling import await_budgets
-from .._waits import objects
 from .._waits.blocks import Block
+from .._waits.objects import wait_for
 from .pod import Pod
 from .workload import Workload
 
@@ -57,10 +57,6 @@ _SHORT = {
     "ds": "daemonset",
 }
 Placement = Mapping[Any, int]
-
-
-def _type_of(obj: Obj) -> tuple[str, str]:
-    return obj["apiVersion"].rpartition("/")[0], obj["kind"]
 
 
 class Namespace:
@@ -85,6 +81,10 @@ class Namespace:
         template = builder.template(name, arguments, self._scope.settings, privileged=privileged)
         prepare_for(self._scope, self.name, arguments)
         return template
+
+    def _create(self, kind: Kind, name: str, spec: Obj) -> None:
+        metadata = {"name": name, "namespace": self.name}
+        launch(self._scope, [Document({**kind.header, "metadata": metadata, "spec": spec}, "")])
 
     def pod(self, name: str, **arguments: Unpack[PodArguments]) -> Workload:
         """Create a pod that no controller owns."""
@@ -181,75 +181,53 @@ class Namespace:
         name = name_of(owner)
         if view.cache[kinds.BUDGET].get(name, self.name):
             name += f"-{suffix()}"
-        metadata = {"name": name, "namespace": self.name}
-        pdb = {**kinds.BUDGET.header, "metadata": metadata, "spec": spec}
-        launch(self._scope, [Document(pdb, "")])
+        self._create(kinds.BUDGET, name, spec)
         await_consequences(view)
         await_budgets(view)
         return name
 
     def service(self, name: str, selector: Mapping[str, str]) -> None:
         """A headless Service, which makes the scheduler spread the pods that it selects."""
-        service = {
-            **kinds.SERVICE.header,
-            "metadata": {"name": name, "namespace": self.name},
-            "spec": {"selector": dict(selector), "clusterIP": "None"},
-        }
-        launch(self._scope, [Document(service, "")])
+        self._create(kinds.SERVICE, name, {"selector": dict(selector), "clusterIP": "None"})
 
     def apply(self, source: Source) -> Workload:
         """Create or update the objects of a file, folder, YAML text, dict or list, in here."""
         documents = [checked(document) for document in read(source)]
         if not documents:
-            raise InputError(
-                f"{source if isinstance(source, PathLike) else 'The input'} holds no objects."
-            )
-        given = {(d.data["kind"], name_of(d.data)) for d in documents}
-        moved = {namespace_of(d.data) for d in documents} | {"default"}
-        custom = {
-            (dig(d.data, "spec", "group"), dig(d.data, "spec", "names", "kind")): dig(
-                d.data, "spec", "scope"
-            )
-            == "Namespaced"
-            for d in documents
-            if kinds.DEFINITION.matches(d.data)
-        }
+            what = source if isinstance(source, PathLike) else "The input"
+            raise InputError(f"{what} holds no objects.")
         if nodes := [d for d in documents if kinds.NODE.matches(d.data)]:
             apply_nodes(self._scope, nodes)
-        kept = []
+        created = launch(self._scope, list(self._moved_here(documents)))
+        name = some((name_of(obj) for obj in created if template_of(obj)), 3)
+        return Workload(self._scope, name or "the applied objects", self.name, created)
+
+    def _moved_here(self, documents: list[Document]) -> Iterator[Document]:
+        """What to create of a manifest, with this namespace in place of its own."""
+        objects = [document.data for document in documents]
+        given = {(obj["kind"], name_of(obj)) for obj in objects}
+        moved = {"default", *map(namespace_of, objects)}
+        definitions = list(filter(kinds.DEFINITION.matches, objects))
         for document in documents:
+            if kinds.NAMESPACE.matches(document.data) or kinds.NODE.matches(document.data):
+                continue
             owner = controller_of(document.data)
-            if (
-                kinds.NAMESPACE.matches(document.data)
-                or kinds.NODE.matches(document.data)
-                or (owner.get("kind"), owner.get("name")) in given
-            ):
+            if (owner.get("kind"), owner.get("name")) in given:
                 continue  # its owner makes it anew
             obj = creatable(document.data)
-            with blamed(document):
-                namespaced = (
-                    custom[_type_of(obj)]
-                    if _type_of(obj) in custom
-                    else self._scope.api.kind_of(obj).namespaced
-                )
-            if namespaced:
+            if namespaced := is_namespaced(self._scope, document, definitions):
                 self._require_distinct(document)
             obj["metadata"]["namespace"] = self.name if namespaced else None
             for reference in (*(obj.get("subjects") or ()), dig(obj, "spec", "claimRef")):
                 if isinstance(reference, dict) and reference.get("namespace") in moved:
                     reference["namespace"] = self.name
-            kept.append(Document(obj, document.origin))
-        created = launch(self._scope, kept)
-        name = (
-            some((name_of(obj) for obj in created if template_of(obj)), 3) or "the applied objects"
-        )
-        return Workload(self._scope, name, self.name, created)
+            yield Document(obj, document.origin)
 
     def _require_distinct(self, document: Document) -> None:
         obj = document.data
         if not name_of(obj) or namespace_of(obj) in ("", self.name):
             return
-        first = self._homes.setdefault((*_type_of(obj), name_of(obj)), document)
+        first = self._homes.setdefault((api_group_of(obj), obj["kind"], name_of(obj)), document)
         if namespace_of(first.data) != namespace_of(obj):
             raise document.error(
                 f"{title_of(obj)} of the namespace {namespace_of(obj)} would replace the one of "
@@ -266,17 +244,14 @@ class Namespace:
             is_kind = _SHORT.get(word, word) in (kind.name.lower(), kind.plural)
             if is_kind and (owner := view.cache[kind].get(name, self.name)):
                 return Workload(self._scope, name, self.name, [owner])
-        present = some(
-            (title_of(state.owner) for state in self._scope.view.workloads(self.name)), 10
-        )
+        present = some((title_of(state.owner) for state in view.workloads(self.name)), 10)
         raise InputError(f"{self.name} has no workload {reference!r}. It has: {present or 'none'}")
 
     def pods(self) -> list[Pod]:
         """All its pods, terminating and finished ones too, sorted by name."""
         await_consequences(self._scope.view)
-        return [
-            Pod(self._scope, pod) for pod in sorted(self._scope.view.pods(self.name), key=name_of)
-        ]
+        pods = sorted(self._scope.view.pods(self.name), key=name_of)
+        return [Pod(self._scope, pod) for pod in pods]
 
     def wait_for(
         self,
@@ -285,7 +260,7 @@ class Namespace:
         timeout: float | None = None,
     ) -> dict[str, Any]:
         """Wait until "kind/name", or any object of "kind", exists and satisfies the predicate."""
-        return objects.wait_for(self._scope, self.name, reference, predicate, timeout)
+        return wait_for(self._scope, self.name, reference, predicate, timeout)
 
     def preemptions(self) -> list[Preemption]:
         """Its pods that the scheduler has displaced so far, in that order."""
@@ -304,9 +279,4 @@ class Namespace:
     def events(self) -> list[dict[str, Any]]:
         """Its `events.k8s.io/v1` Events, oldest first, with those about what a wait has seen."""
         await_consequences(self._scope.view)
-        visible = [
-            e
-            for e in events(self._scope.view, self.name)
-            if not str(dig(e, "regarding", "name")).startswith(builder.PROBE_PREFIX)
-        ]
-        return sorted(visible, key=revision_of)
+        return events(self._scope.view, self.name)

@@ -13,8 +13,8 @@ from .._actions.drain import drain
 from .._actions.outage import fail_nodes, require_simulated, set_condition
 from .._actions.pools import remove_nodes
 from .._errors import InputError, SchedError
-from .._explain.causes.workload import explaining
 from .._kube.kinds import NODE
+from .._ledger import fields
 from .._ledger.fields import Edits
 from .._ledger.node_edits import node_named
 from .._model.feasibility import parse_taint, taints_of
@@ -24,6 +24,7 @@ from .._model.resources.quantity import is_extended, quantity
 from .._objects import Obj, annotations_of, reference_to, suggestion
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
+from .._waits.waiting import explained
 from .workload import Workload
 
 _AVOID = "scheduler.alpha.kubernetes.io/preferAvoidPods"
@@ -129,15 +130,14 @@ class Node:
     def drain(self, timeout: float | None = None) -> None:
         """Cordon it and evict the test's pods, within their PDBs. Returns once they are gone."""
         view = self._scope.view
-        with explaining(view, view.own_workloads, draining=self.name):
+        with explained(view, view.own_workloads, draining=self.name):
             drain(self._scope, self.name, timeout)
 
     def add_resource(self, name: str, count: int) -> None:
         """Advertise an extended resource."""
         if not is_extended(name):
             raise InputError(f"{name!r} is not an extended resource, such as example.com/widget")
-        edits: Edits = {("status", part, name): str(count) for part in ("capacity", "allocatable")}
-        self._edit(edits, f"{count} of {name}")
+        self._edit(fields.resource(name, str(count)), f"{count} of {name}")
 
     def add_devices(
         self, driver: str, count: int, attributes: Mapping[str, str | int | bool] | None = None
@@ -171,19 +171,18 @@ class Node:
                     f"{used.fraction(resource):.0%} is requested already."
                 )
             requests[resource] = quantity(resource, value)
-        self._scope.view.history.note(
-            "change", f"{self.name}: load of {cpu:.0%} cpu, {memory:.0%} memory"
-        )
+        view = self._scope.view
+        view.history.note("change", f"{self.name}: load of {cpu:.0%} cpu, {memory:.0%} memory")
         pods = fillers.fill(self._scope, "load", {self.name: [requests]})
-        return Workload(self._scope, "the load pods", self._scope.view.helpers, pods)
+        return Workload(self._scope, "the load pods", view.helpers, pods)
 
     def avoid(self, workload: Workload) -> None:
         """Ask NodePreferAvoidPods to keep the workload's future pods away."""
         workload._owners("avoid", ("ReplicationController", "ReplicaSet", "Deployment"))
         owners = [each.owner for state in workload._states() for each in state.sets or [state]]
-        entries = orjson.loads(annotations_of(self._cached()).get(_AVOID, "{}")).get(
-            "preferAvoidPods", []
-        )
+        earlier = orjson.loads(annotations_of(self._cached()).get(_AVOID, "{}"))
+        entries = earlier.get("preferAvoidPods", [])
+
         entries += [{"podSignature": {"podController": reference_to(owner)}} for owner in owners]
         self.annotate({_AVOID: orjson.dumps({"preferAvoidPods": entries}).decode()})
 

@@ -145,10 +145,7 @@ class Nodes(Sequence[Node]):
     def utilization(self) -> dict[str, Utilization]:
         """What is requested of each node, by its name."""
         used = fillers.usage_of(self._scope, set(self._names))
-        return {
-            n: Utilization(each.fraction("cpu"), each.fraction("memory"))
-            for n, each in used.items()
-        }
+        return {n: Utilization(u.fraction("cpu"), u.fraction("memory")) for n, u in used.items()}
 
     def feasible_for(self, subject: Pod | Workload | Iterable[Pod]) -> "Nodes":
         """The nodes that taints, cordons, nodeSelector and required node affinity leave open."""

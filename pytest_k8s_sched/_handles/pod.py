@@ -8,11 +8,10 @@ from typing import Any
 from .._actions.drain import evict_one
 from .._errors import InputError, SchedError
 from .._kube.api import STRATEGIC
-from .._kube.kinds import NODE, POD
 from .._model.health import CRASH_LOOP, HEALTH, READY, UNREADY
 from .._model.nodes import is_simulated
 from .._model.pods import describe, is_active, is_ready, node_of, phase_of, start_failure_of
-from .._objects import Obj, dig, holds, is_terminating, name_of, namespace_of, uid_of
+from .._objects import Obj, dig, holds, is_terminating, name_of, uid_of
 from .._providers.embedded.node import pod_status
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
@@ -118,32 +117,29 @@ class Pod:
         """Let a pod that lingers go. Waits until it is terminating, and then until it is gone."""
 
         def staying() -> str | None:
-            pod = self._newest()
-            return (
-                describe(pod) + ", and nothing has deleted it"
-                if pod and not is_terminating(pod)
-                else None
-            )
+            if (pod := self._newest()) and not is_terminating(pod):
+                return f"{describe(pod)}, and nothing has deleted it"
+            return None
 
-        self._scope.view.wait(f"{self.name} to be terminating", staying, None)
-        if not (pod := self._newest()):
-            return
-        if not self._is_simulated():
-            self._scope.settings.skip(
-                f"Pod.finish_terminating() needs a simulated node, and {node_of(pod)} has a real kubelet"
-            )
-        self._scope.view.barrier()  # a Pending pod may take the room
-        self._scope.view.history.note("change", f"let {self.name} finish terminating")
-        self._scope.write.delete(pod, gracePeriodSeconds=0)
-        self._scope.view.sync()
+        view = self._scope.view
+        view.wait(f"{self.name} to be terminating", staying, None)
+        if pod := self._newest():
+            self._require_simulated("finish_terminating", pod)
+            view.before_change(f"let {self.name} finish terminating")
+            self._scope.write.force_delete([pod])
+            view.sync()
 
     def _newest(self) -> Obj | None:
-        live = self._scope.view.cache[POD].get(self.name, namespace_of(self._raw))
-        return live if live and uid_of(live) == self.uid else None
+        return self._scope.view.current(self._raw)
 
     def _is_simulated(self) -> bool:
-        node = self._scope.view.cache[NODE].get(node_of(self._newest() or self._raw) or "")
+        node = self._scope.view.host_of(self._newest() or self._raw)
         return is_simulated(node) if node else not self._scope.provider.runs_containers
+
+    def _require_simulated(self, verb: str, pod: Obj) -> None:
+        if not self._is_simulated():
+            problem = f"Pod.{verb}() needs a simulated node, and {node_of(pod)} has a real kubelet"
+            self._scope.settings.skip(problem)
 
     def _running(self, verb: str) -> Obj:
         """The pod as it is now, once it runs on a simulated node."""
@@ -156,10 +152,7 @@ class Pod:
         if not (pod := self._newest()) or phase_of(pod) != "Running":
             state = describe(pod) if pod else f"{self.name} is gone"
             raise SchedError(f"Pod.{verb}() needs a running pod, and {state}.")
-        if not self._is_simulated():
-            self._scope.settings.skip(
-                f"Pod.{verb}() needs a simulated node, and {node_of(pod)} has a real kubelet"
-            )
+        self._require_simulated(verb, pod)
         return pod
 
     def _set_health(self, pod: Obj, health: str) -> None:
@@ -169,10 +162,10 @@ class Pod:
             now = self._newest()
             if not now or not is_active(now) or not is_attended(view, now):
                 return None
-            is_looping = "CrashLoopBackOff" in describe(now)
-            state = (
-                CRASH_LOOP if is_looping else READY if holds(now, "ContainersReady") else UNREADY
-            )
+            state = READY if holds(now, "ContainersReady") else UNREADY
+            if "CrashLoopBackOff" in describe(now):
+                state = CRASH_LOOP
+
             return None if state == health or start_failure_of(now) else describe(now)
 
         view.history.note("change", f"made {self.name} {health}")

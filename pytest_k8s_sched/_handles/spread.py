@@ -4,9 +4,6 @@ import warnings
 from collections.abc import Iterable
 
 from .._errors import SchedWarning, SpreadError
-from .._explain.diagnosis import diagnose
-from .._explain.evidence import Evidence
-from .._explain.tables import placement
 from .._model.controllers import WorkloadState, wanted_pods
 from .._model.labels import ZONE
 from .._model.pods import describe, is_active, node_of, workload_of
@@ -50,10 +47,10 @@ def assert_spread(
     given = subject._settled() if isinstance(subject, Workload) else list(subject)
     pods = [pod._raw for pod in dict.fromkeys(given) if is_active(pod._raw)]
     if not pods:
-        if isinstance(subject, Workload) and (
-            missing := _missing(subject._scope.view, subject._states())
-        ):
+        missing = isinstance(subject, Workload) and _missing(subject._scope.view, subject._states())
+        if missing:
             raise SpreadError(f"There are no pods to count: {missing}")
+
         raise SpreadError("There are no pods to count. Terminating and finished ones are left out.")
     scope = given[0]._scope
     scope.view.sync()
@@ -84,6 +81,11 @@ def assert_spread(
             )
             warnings.warn(text, SchedWarning, stacklevel=2)
         return spread
+    # Only now, because a passing test need not load them.
+    from .._explain.diagnosis import diagnose
+    from .._explain.evidence import Evidence
+    from .._explain.tables import placement
+
     evidence = Evidence.of(scope.view)
     parts = [problem, placement(evidence, pods, by)]
     if counted.left_out:

@@ -16,7 +16,7 @@ from .._model import builder
 from .._model.arguments import DeploymentArguments
 from .._model.controllers import ROLLING, SCALABLE, WorkloadState, wanted_pods
 from .._model.pods import is_ready, node_of, phase_of
-from .._objects import Obj, is_terminating, name_of, some, title_of, uid_of
+from .._objects import Obj, is_terminating, name_of, some, title_of
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.history import THE_TEST
@@ -30,21 +30,22 @@ from .._waits.waiting import settled
 from .pod import Pod
 
 
+def _has_run(pod: Obj) -> bool:
+    return is_ready(pod) or phase_of(pod) == "Succeeded"
+
+
 class Workload:
     """The objects that one call made, and all the pods that they lead to."""
 
     def __init__(self, scope: Scope, name: str, namespace: str, roots: Sequence[Obj]) -> None:
         self._scope, self._name, self._namespace = scope, name, namespace
         self._lineage = Lineage(scope, name, namespace, roots)
-        self._awaited = False
+        self._warns = True  # of a read that finds no pod, until there was a pod or a wait
 
     def __repr__(self) -> str:
         return f"<Workload {self._name}>"
 
     # Looking
-
-    def _pods(self) -> list[Obj]:
-        return self._lineage.pods()
 
     def _states(self) -> list[WorkloadState]:
         return self._lineage.workloads()
@@ -55,26 +56,24 @@ class Workload:
     def pods(self) -> list[Pod]:
         """The pods that exist now, terminating and finished ones too, sorted by name."""
         await_consequences(self._scope.view)
-        if not self._awaited:
-            self._awaited = bool(self._pods())
-            if not self._awaited and self._wants_pods():
-                warnings.warn(f"{self._name} has no pod yet{self._why_empty()}", SchedWarning, 2)
-        return self._wrap(self._pods())
+        pods = self._lineage.pods()
+        if pods:
+            self._warns = False
+        elif self._warns:
+            self._warn_of_no_pods()
+        return self._wrap(pods)
 
-    def _wants_pods(self) -> bool:
-        nodes = self._scope.view.nodes()
-        owners = (state for state in self._states() if state.owner["kind"] != "Pod")
-        return any(wanted_pods(state, nodes) for state in owners)
-
-    def _why_empty(self) -> str:
-        view = self._scope.view
-        causes = (refusal_of(view, state, view.nodes()) for state in self._states())
-        return next((f": {cause}" for cause in causes if cause), "")
+    def _warn_of_no_pods(self) -> None:
+        view, states = self._scope.view, self._states()
+        if any(s.owner["kind"] != "Pod" and wanted_pods(s, view.nodes()) for s in states):
+            causes = (refusal_of(view, state, view.nodes()) for state in states)
+            why = next((f": {cause}" for cause in causes if cause), "")
+            warnings.warn(f"{self._name} has no pod yet{why}", SchedWarning, stacklevel=3)
 
     def created(self) -> list[Pod]:
         """Every pod that it ever had, as last seen, oldest first."""
         await_consequences(self._scope.view)
-        histories, is_mine = list(self._scope.view.history.pods.values()), self._lineage.includes()
+        histories, is_mine = self._scope.view.histories(), self._lineage.includes()
         return [Pod(self._scope, past.pod) for past in histories if is_mine(past.pod)]
 
     def always(self, min_ready: int) -> AbstractContextManager[Availability]:
@@ -87,7 +86,7 @@ class Workload:
         self, state: str, reached: Callable[[Obj], object], timeout: float | None, count: int | None
     ) -> list[Pod]:
         result = workloads.reaching(self._lineage, state, reached, timeout, count)
-        self._awaited = True
+        self._warns = False
         if not result and count is None:
             text = (
                 f"{self._name} has no pod, so wait_{state}() had nothing to wait for. Give count=N "
@@ -110,9 +109,7 @@ class Workload:
 
         With a `count`, until exactly that many are, and the scheduler has refused any others.
         """
-        return self._wait(
-            "running", lambda p: is_ready(p) or phase_of(p) == "Succeeded", timeout, count
-        )
+        return self._wait("running", _has_run, timeout, count)
 
     def wait_succeeded(self, timeout: float | None = None) -> list[Pod]:
         """Wait until each Job is complete and each other pod has succeeded."""
@@ -136,13 +133,9 @@ class Workload:
     ) -> list[Pod]:
         """Wait until the predicate holds for its pods, once its controllers have made them."""
         name = getattr(predicate, "__name__", "<lambda>").replace("<lambda>", "the predicate")
-
-        def test(pods: list[Obj]) -> object:
-            return predicate(self._wrap(pods))
-
-        return self._wrap(
-            workloads.until(self._lineage, f"{self._name} to satisfy {name}", test, timeout)
-        )
+        goal = f"{self._name} to satisfy {name}"
+        pods = workloads.until(self._lineage, goal, lambda now: predicate(self._wrap(now)), timeout)
+        return self._wrap(pods)
 
     def wait_gone(self, timeout: float | None = None) -> None:
         """Wait until none of its pods exists, not even terminating."""
@@ -150,7 +143,7 @@ class Workload:
 
     def _settled(self) -> list[Pod]:
         settled(self._lineage, f"{self._name} to settle")
-        return self._wrap(self._pods())
+        return self._wrap(self._lineage.pods())
 
     # Changing
 
@@ -179,9 +172,7 @@ class Workload:
             raise InputError(f"replicas must not be negative, not {replicas}")
         scope = self._scope
         for owner in self._owners("scale", SCALABLE):
-            owner = owner | {"spec": owner["spec"] | {"replicas": replicas}}
-            scope.view.barrier()
-            scope.view.history.note("change", f"scaled {title_of(owner)} to {replicas}")
+            scope.view.before_change(f"scaled {title_of(owner)} to {replicas}")
             scope.write.patch(owner, {"spec": {"replicas": replicas}})
 
     def update(self, **arguments: Unpack[DeploymentArguments]) -> None:
@@ -196,19 +187,14 @@ class Workload:
                 owner["spec"]["template"], rest, scope.settings, privileged=privileged
             )
             prepare_for(scope, self._namespace, arguments)
-            scope.view.barrier()
-            scope.view.history.note(
-                "change", f"updated {', '.join(arguments)} of {title_of(owner)}"
-            )
+            scope.view.before_change(f"updated {', '.join(arguments)} of {title_of(owner)}")
             change = [{"op": "add", "path": f"/spec/{k}", "value": v} for k, v in fields.items()]
             scope.write.patch(owner, change, form=JSON_PATCH)
 
     def use(self, cpu: str | float | None = None, memory: str | float | None = None) -> None:
         """Set what each of its pods, future ones too, reports to the metrics API."""
-        lineage = self._lineage
-        report_usage(
-            self._scope, lambda pod: lineage.includes()(pod), {"cpu": cpu, "memory": memory}
-        )
+        usage = {"cpu": cpu, "memory": memory}
+        report_usage(self._scope, lambda pod: self._lineage.includes()(pod), usage)
         history = self._scope.view.history
         history.note("change", f"each pod of {self._name} uses cpu={cpu}, memory={memory}")
 
@@ -216,8 +202,7 @@ class Workload:
         """Like `kubectl rollout restart`. Controllers without rollouts have their pods deleted."""
         scope = self._scope
         for owner in self._owners("restart", (*SCALABLE, "DaemonSet")):
-            scope.view.barrier()
-            scope.view.history.note("change", f"restarted {title_of(owner)}")
+            scope.view.before_change(f"restarted {title_of(owner)}")
             if owner["kind"] in ROLLING:
                 fix_scale_down(scope, [owner])
                 now = datetime.now(UTC)
@@ -225,13 +210,11 @@ class Workload:
                     now = datetime.fromtimestamp(owner["metadata"].get("generation", 0), UTC)
                 stamp = {"kubectl.kubernetes.io/restartedAt": now.isoformat()}
                 spec: Obj = {"template": {"metadata": {"annotations": stamp}}}
-                scope.write.patch(
-                    owner, {"spec": spec | ({"paused": None} if "paused" in owner["spec"] else {})}
-                )
+                if "paused" in owner["spec"]:
+                    spec["paused"] = None
+                scope.write.patch(owner, {"spec": spec})
             else:
-                pods = [
-                    pod for pod in self._pods() if scope.view.history.descends(pod, {uid_of(owner)})
-                ]
+                pods = Lineage(scope, self._name, self._namespace, [owner]).pods()
                 if guards := scope.write.gate.guards:  # their replacements may preempt
                     guards.objects([owner])
                 scope.view.history.blame(pods, THE_TEST)
@@ -239,18 +222,16 @@ class Workload:
 
     def delete(self, timeout: float | None = None) -> None:
         """Delete its objects, and return once the pods are gone, linger or are on a silent node."""
-        scope = self._scope
+        scope, view, lineage = self._scope, self._scope.view, self._lineage
 
         def delete(root: Obj) -> None:
+
             # In the foreground, an owner outlasts its pods and makes no new ones.
             owns = may_own(root) or (kinds.makes_pods(root) and root["kind"] != "Pod")
             scope.write.delete(root, propagationPolicy="Foreground" if owns else "Background")
 
-        with scope.view.limited(f"{self._name} to be gone", timeout, len(self._pods())):
-            scope.view.barrier()  # a Pending pod may take the room
-            scope.view.history.note("change", f"deleted {self._name}")
-            scope.view.history.blame(self._pods(), THE_TEST)
-            scope.api.each(delete, self._lineage.roots.values())
-            workloads.gone(
-                self._lineage, None, lambda pod: is_terminating(pod) and is_parked(scope.view, pod)
-            )
+        with view.limited(f"{self._name} to be gone", timeout, len(lineage.pods())):
+            view.before_change(f"deleted {self._name}")
+            view.history.blame(lineage.pods(), THE_TEST)
+            scope.api.each(delete, lineage.roots.values())
+            workloads.gone(lineage, None, lambda pod: is_terminating(pod) and is_parked(view, pod))

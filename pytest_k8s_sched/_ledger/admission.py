@@ -16,11 +16,9 @@ _GROUP = "admissionregistration.k8s.io"
 _SENTINEL = "k8s-sched.io/sentinel"
 _EXEMPTION = "k8s-sched.io/not-a-helper"
 _USUAL = {
-    f"/apis/{_GROUP}/v1/{plural}"
-    for plural in (
-        *("validatingwebhookconfigurations", "mutatingwebhookconfigurations"),
-        "validatingadmissionpolicies",
-    )
+    f"/apis/{_GROUP}/v1/validatingwebhookconfigurations",
+    f"/apis/{_GROUP}/v1/mutatingwebhookconfigurations",
+    f"/apis/{_GROUP}/v1/validatingadmissionpolicies",
 }
 HELPER = "k8s-sched-helper"  # the field manager of our marks on nodes
 
@@ -129,14 +127,11 @@ def _exempt_helpers(api: Api, namespace: str, collections: set[str]) -> set[str]
         return part | {"matchConditions": [*others, condition]}
 
     def change(rule: Obj) -> Obj | None:
-        parts = rule.get("webhooks") or ([rule["spec"]] if "spec" in rule else [])
+        parts = [rule["spec"]] if "spec" in rule else rule.get("webhooks") or []
         if all(condition in part.get("matchConditions", ()) for part in parts):
             return None
-        return (
-            {"spec": exempted(rule["spec"])}
-            if "spec" in rule
-            else {"webhooks": list(map(exempted, parts))}
-        )
+        parts = list(map(exempted, parts))
+        return {"spec": parts[0]} if "spec" in rule else {"webhooks": parts}
 
     def exempt(collection: str) -> bool:
         rules = list(filter(change, unless_gone(lambda: api.items(collection)) or ()))

@@ -78,16 +78,14 @@ def _edits(old: Obj, new: Obj) -> fields.Edits:
 
 def compare(before: Census, after: Census, ignored: Callable[[str, Obj], bool]) -> Iterator[Obj]:
     """The journal entries that those changes would have had."""
-    closed = {
-        name_of(o) for o in before.values() if kinds.NAMESPACE.matches(o) and is_terminating(o)
-    }
+    namespaces = filter(kinds.NAMESPACE.matches, before.values())
+    closed = set(map(name_of, filter(is_terminating, namespaces)))
     for path in before | after:
         old, new = before.get(path), after.get(path)
         obj = new or before[path]
         if ignored(path, obj) or namespace_of(obj) in closed or (old and is_terminating(old)):
             continue
-        same = old and new and uid_of(old) == uid_of(new) and not is_terminating(new)
-        if old and new and same:
+        if old and new and uid_of(old) == uid_of(new) and not is_terminating(new):
             if revision_of(old) != revision_of(new):
                 yield from entries.changed(path, old, _edits(old, new))
             continue

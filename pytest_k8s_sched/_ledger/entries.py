@@ -7,15 +7,17 @@ from . import fields
 
 
 def created(path: str, obj: Obj) -> Obj:
+    """The entry for a new object."""
     return {"created": path, "uid": uid_of(obj)}
 
 
 def changed(path: str, old: Obj, edits: fields.Edits) -> list[Obj]:
+    """The entries for those of the edits that change something."""
     return fields.changes(old, edits, "" if NODE.matches(old) else path)
 
 
 def deleted(path: str, old: Obj) -> list[Obj]:
-    """None for what was on its way out, or what a controller will replace."""
+    """The entry that would create it again. None if it was terminating, or has a controller."""
     if is_terminating(old) or controller_of(old):
         return []
     body = creatable(old)

@@ -50,4 +50,5 @@ def acquire(
 
 
 def release(own: OwnRecord) -> None:
+    """End our turn."""
     own.update(lock=None, ticket=None)

@@ -8,19 +8,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._model.resources.quantity import amount
-from .._objects import Obj, dig
+from .._objects import Obj, dig, uid_of
 
 Field = tuple[str, ...]
 Edits = Mapping[Field, Any]  # None removes
 
 _OPEN_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("data",))
-_SERVERS_OWN = {
-    ("metadata", key)
-    for key in (
-        *("resourceVersion", "generation", "managedFields"),
-        *("deletionTimestamp", "deletionGracePeriodSeconds"),
-    )
-}
+_BOOKKEEPING = ("resourceVersion", "generation", "managedFields")
+_DELETION = ("deletionTimestamp", "deletionGracePeriodSeconds")
+_SERVERS_OWN = {("metadata", key) for key in (*_BOOKKEEPING, *_DELETION)}
+
 _LIST_KEYS: dict[Field, Field] = {
     ("spec", "taints"): ("key", "effect"),
     ("status", "conditions"): ("type",),
@@ -45,14 +42,16 @@ def read(obj: Obj, field: Field) -> Any:
     return None if (index := _position(items, field)) is None else items[index]
 
 
+def resource(name: str, size: object) -> Edits:
+    """The edits with which a node offers that much of a resource."""
+    return {("status", part, name): size for part in ("capacity", "allocatable")}
+
+
 def _same(field: Field, one: Any, other: Any) -> bool:
     if isinstance(one, dict) and isinstance(other, dict):  # the server adds empty times as null
         return all(one.get(key) == other.get(key) for key in one.keys() | other.keys())
-    if (
-        one is None
-        or other is None
-        or field[:2] not in (("status", "capacity"), ("status", "allocatable"))
-    ):
+    is_amount = field[:2] in (("status", "capacity"), ("status", "allocatable"))
+    if one is None or other is None or not is_amount:
         return bool(one == other)
     return amount(field[-1], one) == amount(field[-1], other)  # the server writes 1000 as 1k
 
@@ -138,9 +137,7 @@ def redo(obj: Obj, entries: Iterable[Obj]) -> Obj:
 def _take_back(obj: Obj, entries: list[Obj], patch: Obj) -> Obj:
     for entry in reversed(entries):
         field = tuple(entry["field"])
-        if entry["uid"] == obj["metadata"]["uid"] and _same(
-            field, read(obj, field), entry["after"]
-        ):
+        if entry["uid"] == uid_of(obj) and _same(field, read(obj, field), entry["after"]):
             obj = _write(obj, patch, field, entry["before"], entry.get("index"))
     return obj
 

@@ -19,6 +19,7 @@ from collections.abc import Callable, Iterable
 import orjson
 
 from .._kube import paths
+from .._kube.kinds import NAMESPACE
 from .._objects import Obj
 
 READABLE_VERSIONS = ("1", "2")
@@ -68,6 +69,13 @@ class Journal:
         """The entries of one scope."""
         with self._lock:
             return [entry for mark, entry in self._owned.values() if mark == owner]
+
+    def has_made(self, path: str) -> bool:
+        """Whether this run made the object or its namespace, so that any clean-up deletes it."""
+        entries, target = self.entries, paths.parse(path)
+        made = {entry["created"] for entry in entries if "created" in entry}
+        made |= {NAMESPACE.path(name=e["namespace"]) for e in entries if "namespace" in e}
+        return target.object in made or NAMESPACE.path(name=target.namespace) in made
 
     def record(self, entries: Iterable[Obj], owner: str = "", instead: Iterable[Obj] = ()) -> None:
         """Add entries, in place of those in `instead`, and save the journal if it is stored."""

@@ -22,6 +22,7 @@ def _subresource(field: Iterable[str]) -> str:
 
 
 def node_named(cache: Cache, name: str) -> Obj:
+    """The node from the cache. Raises if there is none."""
     if not (node := cache[NODE].get(name)):
         raise SchedError(f"The node {name} does not exist.")
     return node
@@ -30,6 +31,7 @@ def node_named(cache: Cache, name: str) -> Obj:
 def edit(
     connection: Connection, record: Callable[[Iterable[Obj]], None], edits: Mapping[str, Edits]
 ) -> None:
+    """Make the edits, which are by node name, after `record` has been given their entries."""
     connection.cache.catch_up()
     nodes = {name: node_named(connection.cache, name) for name in edits}
     noted = {name: fields.changes(node, edits[name]) for name, node in nodes.items()}
@@ -45,12 +47,14 @@ def edit(
         node = nodes[name]
         for subresource in _SUBRESOURCES:
             part = {f: value for f, value in edits[name].items() if _subresource(f) == subresource}
-            node = connection.api.modify(node, partial(patch, name, part), subresource)
+            if part:
+                node = connection.api.modify(node, partial(patch, name, part), subresource)
 
     connection.api.each(apply, edits)
 
 
 def restore(connection: Connection, name: str, entries: list[Obj]) -> None:
+    """Take back the entries about one node, unless it is gone."""
     node = connection.cache[NODE].get(name)
     for subresource in _SUBRESOURCES:
         part = [entry for entry in entries if _subresource(entry["field"]) == subresource]
@@ -60,9 +64,11 @@ def restore(connection: Connection, name: str, entries: list[Obj]) -> None:
 
 
 def await_mirrors(connection: Connection, names: Iterable[str]) -> None:
-    """DaemonSets and the descheduler see a cordon only through the taint that follows it.
+    """Return once the node controller has given these nodes the taints and labels that it owes.
 
-    And a label that is mirrored late would reach the next test.
+    DaemonSets and the descheduler see a cordon only through the taint that follows it. And a label
+    that is mirrored late would reach the next test.
+
     """
     nodes = connection.cache[NODE]
 

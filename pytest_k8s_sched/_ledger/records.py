@@ -43,6 +43,7 @@ def _started(pid: int) -> str:
 
 
 def is_alive(record: Obj, now: float) -> bool:
+    """Whether the record's process still runs. On another machine, its heartbeat must tell."""
     data = record["data"]
     if data["machine"] and data["machine"] == _machine():
         return bool(_started(int(data["pid"])) == data["started"])
@@ -50,6 +51,7 @@ def is_alive(record: Obj, now: float) -> bool:
 
 
 def describe(record: Obj) -> str:
+    """The run that the record belongs to, for a message."""
     return f"{name_of(record)} (process {record['data']['pid']} on {record['data']['host']})"
 
 

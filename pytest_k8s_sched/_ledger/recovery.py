@@ -5,7 +5,7 @@ import orjson
 from .._errors import ApiError, SchedError
 from .._kube.connection import Connection
 from .._kube.transport import PATIENCE
-from .._objects import Obj, name_of
+from .._objects import Obj, name_of, namespace_of
 from . import journal
 from .records import OwnRecord, describe, is_alive
 from .undo import Steps, undo
@@ -18,7 +18,7 @@ def abandoned(records: list[Obj], now: float) -> list[Obj]:
 
 
 def recover(connection: Connection, own: OwnRecord, record: Obj) -> bool:
-    """False if the record changed first: its run is alive after all, or another run has it."""
+    """Undo a dead run's journal. False if its record changed first: it lives, or another has it."""
     api, data = connection.api, record["data"]
     if data["version"] not in journal.READABLE_VERSIONS:
         raise SchedError(
@@ -40,11 +40,8 @@ def recover(connection: Connection, own: OwnRecord, record: Obj) -> bool:
     api.delete(api.path_of(record))
 
     def listed() -> str | None:
-        return (
-            "the watch still has it"
-            if name_of(record) in map(name_of, own.everyone.all())
-            else None
-        )
+        is_listed = own.everyone.get(name_of(record), namespace_of(record))
+        return "the watch still has it" if is_listed else None
 
     connection.cache.wait(f"{name_of(record)} to go", listed, PATIENCE)
     return True

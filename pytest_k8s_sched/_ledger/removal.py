@@ -46,6 +46,7 @@ SELF_CONTAINED = {
 
 
 def selector(mark: str) -> Query:
+    """The query for what the scope with that mark has created. Without a mark, for everything."""
     return {"labelSelector": f"{CREATED_BY}={mark}"} if mark else {}
 
 
@@ -114,10 +115,12 @@ class Remover:
         def force(pod: Obj) -> None:
             self._api.delete(self._api.path_of(pod), gracePeriodSeconds=0)
 
+        def staying() -> str | None:
+            return None if stranded() else _names(left())
+
         while True:
-            self._cache.wait(
-                "the test's objects to go", lambda: None if stranded() else _names(left()), _LIMIT
-            )
+            self._cache.wait("the test's objects to go", staying, _LIMIT)
+
             if not (pods := stranded()) and not left():
                 return
             forced.update(map(uid_of, pods))
@@ -150,14 +153,12 @@ class Remover:
             partial(self._delete_all, POD, namespace, mark, patience, **self._grace()),
             lambda: f"deleting the pods in {namespace}: {len(present())} are left",
         )
-        self._lift(watch.all, {uid_of(pod): pod for pod in deleted if finalizers_of(pod)})
-        released = {uid_of(pod): bool(finalizers_of(pod)) for pod in deleted}
-        newest = max(map(revision_of, deleted), default=0)
+        held = {uid_of(pod): pod for pod in deleted if finalizers_of(pod)}
+        self._lift(watch.all, held)
+        seen, newest = set(map(uid_of, deleted)), max(map(revision_of, deleted), default=0)
 
         def is_missed(pod: Obj) -> bool:
-            return uid_of(pod) not in released or (
-                bool(finalizers_of(pod)) and not released[uid_of(pod)]
-            )
+            return uid_of(pod) not in (held if finalizers_of(pod) else seen)
 
         def left() -> str | None:
             if watch.revision < newest:
@@ -175,7 +176,7 @@ class Remover:
 
     def pods(self, namespace: str, mark: str = "") -> None:
         """Remove the pods in a namespace: all, or those that the scope with that mark created."""
-        self._remove_present_pods(namespace, mark)
+        self._remove_present_pods(namespace, mark)  # even if the cache has none yet
         while self._pods(namespace, mark):
             self._remove_present_pods(namespace, mark)
 
@@ -218,22 +219,19 @@ class Remover:
             reply = api.delete(api.path_of(obj), **options)
             return bool(reply and is_terminating(reply))
 
-        instances = [
-            o for each in objects if kinds.DEFINITION.matches(each) for o in self._of(each)
-        ]
-        if instances:  # a definition waits for them, and so for their finalizers
-            self.objects(instances)
+        definitions = filter(kinds.DEFINITION.matches, objects)
+        if instances := [obj for each in definitions for obj in self._instances(each)]:
+            self.objects(instances)  # a definition waits for them, and so for their finalizers
         staying = api.each(remove, objects)
         self._see_gone(obj for obj, stays in zip(objects, staying, strict=True) if stays)
         for kind in (POD, NODE):  # so that the next read finds them gone
             if gone := list(filter(kind.matches, objects)):
                 self._outwait(self._cache[kind].all, gone)
 
-    def _of(self, definition: Obj) -> list[Obj]:
-        spec = definition["spec"]
+    def _instances(self, definition: Obj) -> list[Obj]:
+        """The objects of the kind that a CustomResourceDefinition defines."""
+        spec, names = definition["spec"], definition["spec"]["names"]
         for version in (each["name"] for each in spec["versions"] if each["served"]):
-            kind = Kind(
-                f"{spec['group']}/{version}", spec["names"]["kind"], spec["names"]["plural"]
-            )
+            kind = Kind(f"{spec['group']}/{version}", names["kind"], names["plural"])
             return unless_gone(partial(self._api.items, kind.path())) or []
         return []

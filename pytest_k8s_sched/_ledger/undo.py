@@ -12,12 +12,14 @@ from .._kube.connection import Connection
 from .._kube.kinds import NAMESPACE, NODE, Kind
 from .._kube.transport import is_conflict, retrying
 from .._objects import Obj, dig, grouped, is_terminating, name_of, some, uid_of
+from .._providers.embedded.store import Store
 from . import admission, fields, node_edits
 from .journal import path_of, successors_in
 from .removal import Remover, selector
 
 # How long an operator on somebody else's cluster has to lift its finalizers.
 FINALIZER_SECONDS = 2.0
+_CLAIMS = (kinds.CLAIM.resource, "resourceclaims.resource.k8s.io")
 
 
 class Steps:
@@ -26,10 +28,10 @@ class Steps:
     def __init__(self) -> None:
         self.failures: list[str] = []
 
-    def attempt(self, what: str, step: Callable[[], object]) -> bool:
+    def attempt(self, what: str, step: Callable[..., object], *arguments: object) -> bool:
         """Run a step, and return whether it succeeded. A failure is noted under `what`."""
         try:
-            step()
+            step(*arguments)
         except Exception as error:
             self.failures.append(f"{what}: {error}")
             return False
@@ -50,6 +52,7 @@ class Circumstances:
     contents: Mapping[str, Collection[Kind]] = field(default_factory=dict)  # where we know them all
     probes: str = "default"  # a namespace that stays, for dry runs
     fresh_nodes: bool = False  # the cache has every change to them
+    store: Store | None = None  # the embedded cluster's etcd
 
 
 def _collection(entry: Obj) -> str:
@@ -65,39 +68,39 @@ class _Undo:
         self._steps, self._known = steps, known
         self._remover = Remover(connection, known.finalizer_seconds)
 
-    def _attempt(self, what: str, entries: list[Obj], step: Callable[[], object]) -> None:
-        if self._steps.attempt(what, step):
-            self.done += entries
-
     def _empty(self, name: str) -> bool:
+        """Close a namespace and remove what is in it. Returns whether every step succeeded."""
+        known, watch = self._known, self._connection.cache[kinds.POD]
+        held = known.contents.get(name)
+
         def close() -> None:
             self._api.delete(NAMESPACE.path(name=name))
             admission.await_closed(self._api, name)
 
+        def pods() -> None:
+            # The API server would delete them one by one, each with a write that every watch gets.
+            if known.store and closed and held is not None:
+                known.store.delete(map(known.store.key_of, watch.all(name)))
+            self._remover.pods(name)
+
         def contents() -> None:
-            held = self._known.contents.get(name)
-            standard = (kinds.SERVICE_ACCOUNT, kinds.CONFIG_MAP) if self._known.alone else ()
+            standard = (kinds.SERVICE_ACCOUNT, kinds.CONFIG_MAP) if known.alone else ()
             emptied = self._remover.contents(name, None if held is None else {*held, *standard})
-            if emptied and closed and self._known.alone and not self._pods_in(name):
+            if emptied and closed and known.alone and not watch.all(name):
                 self._remover.finalize(name)
 
         closed = self._steps.attempt(f"deleting the namespace {name}", close)
-        pods = partial(self._remover.pods, name)
         # With the pods first, the garbage collector has nothing to do. That needs a closed namespace.
-        order: list[Callable[[], None]] = [pods, contents] if closed else [contents, pods]
+        order = [pods, contents] if closed else [contents, pods]
         results = [self._steps.attempt(f"emptying the namespace {name}", step) for step in order]
         return closed and all(results)
 
-    def _pods_in(self, namespace: str) -> list[Obj]:
-        return self._connection.cache[kinds.POD].all(namespace)
-
     def namespaces(self, entries: list[Obj]) -> None:
         """Empty and delete the namespaces that we made."""
-        self.done += [
-            each for each in entries if "namespace" in each and self._empty(each["namespace"])
-        ]
+        self.done += [e for e in entries if "namespace" in e and self._empty(e["namespace"])]
 
     def _standing(self, entry: Obj) -> list[Obj]:
+        """The objects of an entry about a creation that still exist."""
         if "mark" in entry:
             query = selector(entry["mark"])
             return unless_gone(lambda: self._api.items(entry["collection"], query)) or []
@@ -127,36 +130,29 @@ class _Undo:
             """Pods hold claims, claims hold volumes, and all of them need their definitions."""
             target = paths.parse(_collection(entry))
             if target.namespace:
-                return int(
-                    target.resource in (kinds.CLAIM.resource, "resourceclaims.resource.k8s.io")
-                )
+                return int(target.resource in _CLAIMS)
             return {NAMESPACE.resource: 2, kinds.DEFINITION.resource: 4}.get(target.resource, 3)
 
         made = sorted((e for e in reversed(entries) if "mark" in e or "created" in e), key=rank)
         for collection, run in groupby(made, _collection):
             group = list(run)
-            self._attempt(
-                f"deleting from {collection}", group, partial(self._remove, collection, group)
-            )
+            if self._steps.attempt(f"deleting from {collection}", self._remove, collection, group):
+                self.done += group
 
     def deletions(self, entries: list[Obj]) -> None:
         """Create again the objects that we deleted."""
 
-        def create(entry: Obj) -> None:
-            entry["successor"] = uid_of(self._api.create(entry["body"]))
+        def restore(entry: Obj) -> None:
+            old = self._api.find(entry["deleted"])
+            if old and uid_of(old) == entry["uid"] and is_terminating(old):
+                self._remover.objects([old])
+            unless_present(lambda: entry.update(successor=uid_of(self._api.create(entry["body"]))))
 
+        deleted = (entry for entry in entries if "deleted" in entry)
         # Nodes and namespaces before what is in them.
-        for entry in sorted(
-            (e for e in entries if "deleted" in e), key=lambda e: e["deleted"].count("/")
-        ):
-
-            def restore(entry: Obj = entry) -> None:
-                old = self._api.find(entry["deleted"])
-                if old and uid_of(old) == entry["uid"] and is_terminating(old):
-                    self._remover.objects([old])
-                unless_present(partial(create, entry))
-
-            self._attempt(f"creating {entry['deleted']} again", [entry], restore)
+        for entry in sorted(deleted, key=lambda entry: entry["deleted"].count("/")):
+            if self._steps.attempt(f"creating {entry['deleted']} again", restore, entry):
+                self.done.append(entry)
 
     def changes(self, entries: list[Obj]) -> None:
         """Give the fields that we changed their old values."""
@@ -175,15 +171,17 @@ class _Undo:
         # In runs, as one field can be reached by two paths: a Deployment's own, and its scale's.
         for path, run in groupby((e for e in reversed(entries) if "object" in e), path_of):
             group = list(run)[::-1]
-            self._attempt(
-                f"restoring {path}", group, partial(retrying(is_conflict), restore, path, group)
-            )
+            if self._steps.attempt(
+                f"restoring {path}", retrying(is_conflict), restore, path, group
+            ):
+                self.done += group
 
         nodes = grouped((e for e in entries if "node" in e), lambda entry: str(entry["node"]))
 
         def restore_node(name: str) -> None:
             step = partial(node_edits.restore, self._connection, name, current(nodes[name]))
-            self._attempt(f"restoring the node {name}", nodes[name], step)
+            if self._steps.attempt(f"restoring the node {name}", step):
+                self.done.extend(nodes[name])
 
         # In a stale copy, a change of ours could look like none.
         cache = self._connection.cache
@@ -191,8 +189,8 @@ class _Undo:
         if nodes and self._steps.attempt("reading the nodes", read):
             self._api.each(restore_node, nodes)
         back = [name_of(e["body"]) for e in entries if "deleted" in e and NODE.matches(e["body"])]
-        mirrors = partial(node_edits.await_mirrors, self._connection, [*nodes, *back])
-        self._steps.attempt("restoring taints", mirrors)
+        names = [*nodes, *back]
+        self._steps.attempt("restoring taints", node_edits.await_mirrors, self._connection, names)
 
     def rules(self, entries: list[Obj]) -> None:
         """Undo entries about admission policies and webhooks, and wait until that takes effect."""
@@ -201,13 +199,13 @@ class _Undo:
         self.changes(entries)
         if self._known.alone:  # elsewhere, a sentinel would be one more rule for everybody
             wait = partial(admission.await_rules, self._api, self._known.probes)
-            self._steps.attempt("admission", partial(wait, map(_collection, entries)))
+            self._steps.attempt("admission", wait, map(_collection, entries))
 
 
 def undo(
     connection: Connection, entries: list[Obj], steps: Steps, known: Circumstances | None = None
 ) -> list[Obj]:
-    """Returns the entries that are done with."""
+    """Take back the entries. Returns those that are done with, and notes failures in `steps`."""
     work = _Undo(connection, steps, known or Circumstances())
     parts = grouped(entries, lambda entry: admission.is_rule(_collection(entry)))
     if True in parts:  # first, because a policy or a dead webhook may refuse the rest

@@ -27,10 +27,8 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 
 
 def pytest_enter_pdb(config: pytest.Config) -> None:
-    item, terminal = (
-        config.stash.get(_CURRENT, None),
-        config.pluginmanager.getplugin("terminalreporter"),
-    )
+    item = config.stash.get(_CURRENT, None)
+    terminal = config.pluginmanager.getplugin("terminalreporter")
     if item and terminal and (command := _command(item, to_use_now=True)):
         terminal.write_line(f"\nThe cluster is still as the test left it:\n  {command}")
 

@@ -83,23 +83,23 @@ def _holding(request: pytest.FixtureRequest, *, lasting: bool) -> Iterator[Scope
             del stash[_SCOPES]  # pytest keeps every test item to the end of the run
 
 
+def _cluster(scope: Scope) -> Cluster:
+    from .._handles.cluster import Cluster
+
+    return Cluster(scope)
+
+
 @pytest.fixture
 def _sched_scope(request: pytest.FixtureRequest) -> Iterator[Scope]:
     with _holding(request, lasting=False) as scope:
         yield scope
 
 
-def _lasting(request: pytest.FixtureRequest) -> Iterator[Cluster]:
-    from .._handles.cluster import Cluster
-
-    with _holding(request, lasting=True) as scope:
-        yield Cluster(scope)
-
-
 @pytest.fixture(scope="module")
 def module_cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     """A cluster whose changes last for the module. Each test's own fixtures nest inside it."""
-    yield from _lasting(request)
+    with _holding(request, lasting=True) as scope:
+        yield _cluster(scope)
 
 
 @pytest.fixture(scope="class")
@@ -108,11 +108,12 @@ def class_cluster(request: pytest.FixtureRequest) -> Iterator[Cluster]:
     members = (item for item in request.session.items if request.node in item.listchain())
     if any(uses(item, "module_cluster") for item in members):
         request.getfixturevalue("module_cluster")  # which outlasts this one, so must begin first
-    yield from _lasting(request)
+    with _holding(request, lasting=True) as scope:
+        yield _cluster(scope)
 
 
 def scope_of(item: pytest.Item) -> Scope | None:
-    """The innermost that a fixture holds open for this test."""
+    """The innermost scope that a fixture holds open for this test."""
     held = [scope for node in item.listchain() for scope in node.stash.get(_SCOPES, ())]
     return held[-1] if held and held[-1].is_open else None
 
@@ -120,9 +121,7 @@ def scope_of(item: pytest.Item) -> Scope | None:
 @pytest.fixture
 def cluster(_sched_scope: Scope) -> Cluster:
     """The cluster under test. What the test changes through it is undone afterwards."""
-    from .._handles.cluster import Cluster
-
-    return Cluster(_sched_scope)
+    return _cluster(_sched_scope)
 
 
 @pytest.fixture
@@ -136,9 +135,7 @@ def namespace(_sched_scope: Scope) -> Namespace:
 @pytest.fixture
 def nodes(_sched_scope: Scope) -> Nodes:
     """The worker nodes, sorted by name: three, unless a `workers` or `pool` marker says otherwise."""
-    from .._handles.cluster import Cluster
-
-    return Cluster(_sched_scope).nodes()
+    return _cluster(_sched_scope).nodes()
 
 
 @pytest.fixture

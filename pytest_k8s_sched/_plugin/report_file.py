@@ -29,18 +29,12 @@ class _Collector:
         from .._explain.report import BLANK
 
         details, name = getattr(report, "sched", None), report.nodeid
+        test: dict[str, Any] = {"name": name, "outcome": report.outcome, "message": ""}
         if details:
             self._cluster = details["cluster"]
-            self._tests[name] = {
-                "name": name,
-                "outcome": report.outcome,
-                "seconds": report.duration,
-            }
-            self._tests[name] |= {"message": "", **details.get("picture", BLANK)}
+            self._tests[name] = test | {"seconds": report.duration} | details.get("picture", BLANK)
         if report.failed:
-            test = self._tests.setdefault(
-                name, {"name": name, "seconds": 0.0, "message": "", **BLANK}
-            )
+            test = self._tests.setdefault(name, test | {"seconds": 0.0} | BLANK)
             message = getattr(report, "sched_message", report.longreprtext)
             test |= {"outcome": "failed", "message": f"{test['message']}\n{message}".strip()}
 

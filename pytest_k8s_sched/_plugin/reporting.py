@@ -82,10 +82,8 @@ def _pictures(scope: "Scope", failed: bool) -> dict[str, Any]:
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
     stats = terminalreporter.stats
     retried = [report.nodeid for report in stats.get("rerun", ())]
-    lucky = [
-        r.nodeid for r in stats.get("passed", ()) if r.nodeid in retried and hasattr(r, "sched")
-    ]
-    if lucky:
+    passed = (report.nodeid for report in stats.get("passed", ()) if hasattr(report, "sched"))
+    if lucky := [name for name in passed if name in retried]:
         terminalreporter.section("flaky tests that passed on retry", yellow=True)
         for name in lucky:
             terminalreporter.line(f"{name} passed on attempt {retried.count(name) + 1}")

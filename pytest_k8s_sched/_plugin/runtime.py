@@ -98,7 +98,7 @@ def _ties(item: pytest.Item) -> _tuning.Ties | None:
 
 @contextmanager
 def scope_for(runtime: Runtime, node: pytest.Item, *, lasting: bool) -> Iterator[Scope]:
-    """A `lasting` one keeps its changes between tests, so it keeps the cluster to itself.
+    """The scope of a test, or the `lasting` one of a class or module, which is always serial.
 
     What the markers ask for is checked first, so that a test which must skip waits for no turn.
     """

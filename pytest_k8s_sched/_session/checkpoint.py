@@ -24,7 +24,7 @@ class Checkpoint:
             held = set(map(uid_of, filter(is_held, view.pods())))
             messages = (item for item in view.verified.items() if item[0] in held)
             self._messages = {u: text for u, (step, text) in messages if step >= view.changes.room}
-            # The story of a pod that has ended goes with the Events that tell it.
+            # A revert deletes all Events, so the pods that have ended are forgotten too.
             active = (item for item in view.history.pods.items() if item[1].ended is None)
             self._histories = {uid: replace(each) for uid, each in active}
 

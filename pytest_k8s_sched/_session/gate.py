@@ -4,7 +4,8 @@ It goes by the request alone, so our own verbs and the official client are treat
 """
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from .._errors import ApiError
 from .._kube import kinds, paths
@@ -29,17 +30,28 @@ _OWNERS = {kind.resource for kind in kinds.CONTROLLERS}
 
 @dataclass(frozen=True)
 class Request:
-    """A request that would change the cluster. `form` is the content type of a patch."""
+    """A request that would change the cluster."""
 
     method: str
     path: str
-    body: object = None
-    query: Query = field(default_factory=dict)
-    form: str = ""
+    body: object
+    query: Query
+    form: str  # the content type of a patch
+    sender: Callable[[object], Obj]  # takes the body. Returns the reply, or raises ApiError
 
+    @cached_property
+    def target(self) -> Target:
+        """What its path names."""
+        return paths.parse(self.path)
 
-# Sends the request. Returns the reply, or raises ApiError.
-Send = Callable[[Request], Obj]
+    @property
+    def obj(self) -> Obj:
+        """Its body if that is an object, and otherwise an empty one."""
+        return self.body if isinstance(self.body, dict) else {}
+
+    def send(self) -> Obj:
+        """Send it, and return the reply."""
+        return self.sender(self.body)
 
 
 def _scheduler_of(body: Obj) -> str | None:
@@ -63,27 +75,25 @@ class Gate:
         """Add entries to the journal for this scope, in place of those in `instead`."""
         self._journal.record(new, self.mark, instead)
 
-    def let_through(self, request: Request, send: Send) -> Obj:
+    def let_through(self, request: Request) -> Obj:
         """Ask the guards, journal the request, send it, and announce the change."""
-        target = paths.parse(request.path)
-        with self._view.step(f"the API server to answer {request.method} {request.path}"):
+        view, target = self._view, request.target
+        with view.step(f"the API server to answer {request.method} {request.path}"):
             try:
-                if target.namespace != self._view.helpers:
-                    return self._route(target, request, send)
+                if target.namespace != view.helpers:
+                    return self._route(request)
+                if request.method == "POST" and not target.name and request.obj:
+                    body = labelled(request.obj, view.settings.helper_labels)
+                    request = replace(request, body=body)
                 with explaining_helpers():
-                    return self._route(target, self._as_helper(target, request), send)
+                    return self._route(request)
             except ApiError:
-                self._view.cache.check()  # the webhook that failed may be a program that died
+                view.cache.check()  # the webhook that failed may be a program that died
                 raise
             finally:
-                self._announce(target, request)
+                self._announce(target)
 
-    def _as_helper(self, target: Target, request: Request) -> Request:
-        if request.method != "POST" or target.name or not isinstance(request.body, dict):
-            return request
-        return replace(request, body=labelled(request.body, self._view.settings.helper_labels))
-
-    def _announce(self, target: Target, request: Request) -> None:
+    def _announce(self, target: Target) -> None:
         self._view.written.add(target.resource)
         # Pods tell of themselves through their watch, and controllers through their pods.
         if target.resource != "pods" or target.name:
@@ -92,74 +102,71 @@ class Gate:
             self._view.rules.unseen.add(target.collection)
             self._view.watchers.add(self.mark)
 
-    def _route(self, target: Target, request: Request, send: Send) -> Obj:
-        method, own = request.method, target.namespace in self.namespaces
-        resource = target.resource
+    def _route(self, request: Request) -> Obj:
+        method, target, resource = request.method, request.target, request.target.resource
         if resource in _UNRECORDED or resource.partition(".")[2] in _UNRECORDED_GROUPS:
-            return send(request)
+            return request.send()
         if target.namespace in self._session.contents:
             self._session.contents[target.namespace].add(resource)
-        # Probes have the helpers' namespace for as long as the session lasts.
-        body = request.body if isinstance(request.body, dict) else {}
-        is_own_probe = target.namespace == self._view.helpers and is_probe(body)
-        exempt = own or self.unjournalled or is_own_probe
-        if target.namespace != self._view.helpers and (name := _scheduler_of(body)):
+        is_helper = target.namespace == self._view.helpers
+        if not is_helper and (name := _scheduler_of(request.obj)):
             self._view.meet_scheduler(name)
+        # These need no entry. Probes have the helpers' namespace for as long as the session lasts.
+        goes_anyway = target.namespace in self.namespaces or self.unjournalled
+        exempt = goes_anyway or (is_helper and is_probe(request.obj))
         if method == "POST" and not target.name:
-            return self._create(target, request, send, exempt=exempt)
+            return self._create(request, exempt=exempt)
         if method == "DELETE" or target.subresource == "eviction":
-            return send(request) if exempt else self._delete(target, request, send)
-        if method == "POST" or (exempt and not self.guards):
-            return send(request)
-        return self._change(target, request, send, exempt=exempt)
+            return request.send() if exempt else self._delete(request)
+        if method == "POST" or (exempt and not (self.guards and resource in _OWNERS)):
+            return request.send()
+        return self._change(request, exempt=exempt)
 
-    def _noted(self, intent: list[Obj], request: Request, send: Send) -> Obj:
-        """Without a clear refusal, the change may have been made, so the entries stay."""
+    def _noted(self, intent: list[Obj], request: Request) -> Obj:
+        """Journal and send it. Without a clear refusal it may have worked, so the entries stay."""
         if self.guards:
             self.guards.recovery(intent)
         self.record(intent)
         try:
-            return send(request)
+            return request.send()
         except ApiError as error:
             if 400 <= error.status < 500:
                 self._journal.forget(intent)
             raise
 
-    def _create(self, target: Target, request: Request, send: Send, *, exempt: bool) -> Obj:
-        body = request.body if isinstance(request.body, dict) else {}
+    def _create(self, request: Request, *, exempt: bool) -> Obj:
+        target, body = request.target, request.obj
         if self.guards:
             known = next((k for k in kinds.KNOWN.values() if k.resource == target.resource), None)
             typed = known.header if known else self._foresee(request) if "kind" not in body else {}
             self.guards.objects([typed | body])
         if exempt:
-            return send(request)
+            return request.send()
         # Until the reply gives its UID, only our label tells it from another of that name.
-        metadata = (body.get("metadata") or {}) | {
-            "labels": labels_of(body) | {CREATED_BY: self.mark}
-        }
-        request = replace(request, body=body | {"metadata": metadata})
+        marked = fields.edited(body, {("metadata", "labels", CREATED_BY): self.mark})
+        request = replace(request, body=marked)
         intent = {"collection": target.collection, "mark": self.mark}
         if target.namespace == self._view.helpers:  # nobody else writes there, so the label will do
             if target.collection not in self._marked:
                 self.record([intent])
                 self._marked.add(target.collection)
-            return send(request)
-        made = self._noted([intent], request, send)
+            return request.send()
+        made = self._noted([intent], request)
         self.record([entries.created(self._api.path_of(made), made)], instead=[intent])
         if not target.namespace and not NODE.matches(made) and not kinds.VOLUME.matches(made):
             self._view.history.note("change", f"created {title_of(made)}")
         return made
 
     def _foresee(self, request: Request) -> Obj:
-        return self._api.dry_run(
-            request.method, request.path, request.body, request.query, request.form
-        )
+        """The object as the request would leave it."""
+        method, path = request.method, request.path
+        return self._api.dry_run(method, path, request.body, request.query, request.form)
 
     def _made_here(self, obj: Obj) -> bool:
         return any("created" in e and e["uid"] == uid_of(obj) for e in self._journal.of(self.mark))
 
-    def _delete(self, target: Target, request: Request, send: Send) -> Obj:
-        if target.name:
+    def _delete(self, request: Request) -> Obj:
+        if (target := request.target).name:
             targets = [obj] if (obj := self._api.find(target.object)) else []
         else:
             selectors = {k: v for k, v in request.query.items() if k.endswith("Selector")}
@@ -173,16 +180,15 @@ class Gate:
         if self.guards:
             self.guards.deletions(older)
         intent = [entry for obj in older for entry in entries.deleted(self._api.path_of(obj), obj)]
-        return self._noted(intent, request, send)
+        return self._noted(intent, request)
 
-    def _change(self, target: Target, request: Request, send: Send, *, exempt: bool) -> Obj:
-        if exempt and target.resource not in _OWNERS:
-            return send(request)
+    def _change(self, request: Request, *, exempt: bool) -> Obj:
+        target = request.target
         if not (old := self._api.find(request.path)):
             creates = request.method == "PUT" or request.form == APPLY
             if creates and not target.subresource:
-                return self._create(target, request, send, exempt=exempt)
-            return send(request)
+                return self._create(request, exempt=exempt)
+            return request.send()
         new = self._foresee(request)
         edits = fields.difference(old, new)
         if not target.subresource:  # the status may have moved on since we read it
@@ -194,9 +200,9 @@ class Gate:
             scaled = target.subresource == "scale"
             self.guards.objects([self._scaled(target, new) if scaled else new])
         if exempt or self._made_here(old):
-            return send(request)
+            return request.send()
         intent = entries.changed(request.path, old, edits)
-        result = self._noted(intent, request, send)
+        result = self._noted(intent, request)
         # A time or an allocated port may differ from the dry run's.
         real = entries.changed(request.path, old, {f: fields.read(result, f) for f in edits})
         if real != intent:

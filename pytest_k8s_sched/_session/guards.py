@@ -12,7 +12,7 @@ from .._model.feasibility import exclusion, mismatch, no_execute_taints, taint_t
 from .._model.labels import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, domain_of
 from .._model.nodes import UNREACHABLE
 from .._model.pods import is_finished, node_of
-from .._model.podspec import template_of
+from .._model.podspec import priority_of, template_of
 from .._model.resources.quantity import is_extended
 from .._model.resources.requests import usage
 from .._model.victims import evicted_by, possible_victims
@@ -50,7 +50,7 @@ _MADE_AGAIN = ("Pod", "ReplicaSet", "ControllerRevision", "EndpointSlice")
 
 
 class Guards:
-    """Each public method is told of a change that is about to be made, and skips a harmful one."""
+    """The checks on a change that is about to be made. Each skips the test if it would do harm."""
 
     def __init__(self, view: View, journal: Journal) -> None:
         self._view, self._journal, self._skip = view, journal, view.settings.skip
@@ -60,17 +60,10 @@ class Guards:
         view.sync(everything=True)
         return [p for p in view.pods() if not view.owns(p) and node_of(p) and not is_finished(p)]
 
-    def _is_ours(self, path: str) -> bool:
-        """Whether this run made the object or its namespace, so that any clean-up deletes it."""
-        entries, target = self._journal.entries, paths.parse(path)
-        made = {entry["created"] for entry in entries if "created" in entry}
-        made |= {kinds.NAMESPACE.path(name=e["namespace"]) for e in entries if "namespace" in e}
-        return target.object in made or kinds.NAMESPACE.path(name=target.namespace) in made
-
     def deletions(self, objects: Iterable[Obj]) -> None:
         """Deleting these must lose nothing that the journal or a controller cannot bring back."""
-        api = self._view.api
-        foreign = {path: obj for obj in objects if not self._is_ours(path := api.path_of(obj))}
+        by_path = {self._view.api.path_of(obj): obj for obj in objects}
+        foreign = {path: obj for path, obj in by_path.items() if not self._journal.has_made(path)}
         if not foreign:
             return
         for path in foreign:
@@ -106,18 +99,18 @@ class Guards:
         found = list(owners)
         for obj in found:
             found += by_owner.pop(uid_of(obj), [])
-        return [obj for obj in found[len(owners) :] if not self._is_ours(api.path_of(obj))]
+        return [obj for obj in found[len(owners) :] if not self._journal.has_made(api.path_of(obj))]
 
     def recovery(self, entries: list[Obj]) -> None:
         """Another process must be able to undo these, should this one be killed."""
         for path in (journal.path_of(entry) for entry in entries if journal.is_secret(entry)):
-            if not self._is_ours(path):
+            if not self._journal.has_made(path):
                 self._skip(
                     f"{path} could not be restored after a crash, because the journal holds "
                     "nothing of a Secret. Use a Secret of the test's own, or the embedded cluster"
                 )
         for entry in (e for e in entries if e.get("field") == ["metadata", "ownerReferences"]):
-            if not self._is_ours(path := journal.path_of(entry)):
+            if not self._journal.has_made(path := journal.path_of(entry)):
                 self._skip(f"with other owners, the garbage collector could delete {path} for good")
         changed = some(dict.fromkeys(filter(None, map(journal.path_of, entries))))
         if changed and len(journal.stored([*self._journal.entries, *entries])) > journal.MAX_BYTES:
@@ -175,10 +168,8 @@ class Guards:
         arrives = exclusion(before, template) and not exclusion(after, template)
         if not leaves and not arrives:
             return
-        owned = (
-            p for p in self._residents(before) if controller_of(p).get("uid") == uid_of(daemon_set)
-        )
-        pods = some(map(full_name, owned))
+        residents, uid = self._residents(before), uid_of(daemon_set)
+        pods = some(full_name(pod) for pod in residents if controller_of(pod).get("uid") == uid)
         if leaves and pods:
             self._skip(
                 f"with these labels on {name_of(before)}, the DaemonSet {full_name(daemon_set)} "
@@ -213,7 +204,7 @@ class Guards:
         priority = max((each["value"] for each in chosen), default=0)
 
         def lower(pods: Iterable[Obj]) -> list[Obj]:
-            return [p for p in pods if p["spec"].get("priority", 0) < priority and not view.owns(p)]
+            return [p for p in pods if priority_of(p) < priority and not view.owns(p)]
 
         if not priority and not lower(view.pods()):
             return  # the usual case needs no fresh list of all pods

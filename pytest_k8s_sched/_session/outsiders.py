@@ -20,17 +20,15 @@ class Outsiders:
         self.ungated = False  # one of them can write without passing the gate
         self.programs: list[Program] = []
         self._session, self._view, self._gate = session, view, gate
-        self._expected = False
         self._census: census.Census | None = None
         self._earlier: list[Obj] = []
 
     def expect(self) -> None:
         """From now on, a client of the user's may write without our cache hearing of it first."""
-        self._session.changes.outsiders += not self._expected
-        self._expected = True
+        self._session.changes.outsiders.add(self._gate.mark)
 
     def expect_ungated(self, *, compare: bool) -> None:
-        """On a cluster of our own, what they do is then found by comparison, if `compare`."""
+        """Expect writes that bypass the gate. With `compare`, a census finds them on our own cluster."""
         self.expect()
         self._view.watchers.add(self._gate.mark)
         if not self.ungated and not self._session.provider.shared:
@@ -83,7 +81,7 @@ class Outsiders:
         """Stop the programs, and expect no more writes from this scope's other clients."""
         view = self._view
         self.stop_programs()
-        self._session.changes.outsiders -= self._expected
+        self._session.changes.outsiders.discard(self._gate.mark)
         view.watchers.discard(self._gate.mark)
         view.rules.strangers.discard(self._gate.mark)
         if self.programs:

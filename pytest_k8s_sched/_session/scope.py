@@ -1,7 +1,6 @@
 """A lifetime: a test, a class, a module or a `with` block. Its end undoes what it changed."""
 
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 from .._errors import SchedError
@@ -25,7 +24,7 @@ _SELF_CONTAINED = {kind.resource: kind for kind in removal.SELF_CONTAINED}
 
 
 class Scope:
-    """`view` reads and waits, and `write` changes. Whether `open` succeeds or not, call `close`."""
+    """One lifetime, whose `view` reads and `write` changes. Call `close` even if `open` fails."""
 
     def __init__(
         self,
@@ -56,7 +55,7 @@ class Scope:
     def open(
         self, scheduler: Obj | None = None, ties: Ties | None = None, *, block: bool = False
     ) -> None:
-        """While a `block` is open, it takes the changes made through its parents' handles too."""
+        """Begin the scope. A `block` takes the changes made through its parents' handles too."""
         session, parent = self.session, self.parent
         if parent:
             self._view: View = parent.view
@@ -112,7 +111,7 @@ class Scope:
         return started
 
     def swap_scheduler(self, config: Obj) -> bool:
-        """Until the scope ends. Returns whether that took a start."""
+        """Run the scheduler with this configuration until the scope ends. True if that took a start."""
         components, count = self.components("another scheduler"), len(self.view.nodes())
         before = components.current_config
 
@@ -164,7 +163,7 @@ class Scope:
 
     @property
     def innermost(self) -> "Scope":
-        """Who answers for a change that is made now."""
+        """The scope that answers for a change made now: the innermost open block, or this one."""
         self._require_open()
         blocks = (each.innermost for each in reversed(self._children))
         return next((each for each in blocks if each._is_block), self)
@@ -193,7 +192,7 @@ class Scope:
         return self.provider.fleet or self.settings.skip(f"{what} needs the embedded cluster")
 
     def kubeconfig(self) -> Path:
-        """Hand it out."""
+        """Hand out the kubeconfig, and expect writes through it from now on."""
         self._require_open()
         self._expect_ungated()
         for child in self._children:
@@ -235,8 +234,8 @@ class Scope:
                 if self.reverts:
                     steps.attempt("reverting the cluster", self._revert)
                 else:
-                    steps.attempt("undoing the test's changes", partial(self._undo, steps))
-            self._leave("a test or scope that has ended")
+                    steps.attempt("undoing the test's changes", self._undo, steps)
+            self._leave()
             steps.attempt("releasing the cluster", self.exits.close)
         # What we could not remove must not reach the next test.
         replaceable = usable and self._opened and not self.provider.shared and not self.parent
@@ -249,34 +248,31 @@ class Scope:
     def _revert(self) -> None:
         session, cache = self.session, self._view.cache
         if self.outsiders.programs:  # only so that they run their finalizers, so it may fail
-            Steps().attempt("undoing the test's changes", partial(self._undo, Steps()))
+            Steps().attempt("undoing the test's changes", self._undo, Steps())
         self.outsiders.stop_programs()
-        if (
-            not session.bare
-            or len(cache[kinds.POD].all() + cache[kinds.NODE].all()) > _MOST_REVERTED
-        ):
+        size = len(cache[kinds.POD].all()) + len(cache[kinds.NODE].all())
+        if not session.bare or size > _MOST_REVERTED:
             session.spent = "a new one is quicker than cleaning it"
             return
         session.revert(session.bare)
-        entries = session.journal.entries
-        session.journal.forget([e for e in entries if e.get("namespace") != session.helpers])
+        session.journal.forget(session.leftovers())
         session.rules.unseen.clear()
 
     def abandon(self, why: str) -> None:
-        """Its control plane is gone."""
+        """End the scope, whose control plane has been replaced."""
         self.close()
         self._ended = f"a control plane that was replaced, because {why}"
 
-    def _leave(self, ended: str) -> None:
-        self._ended = ended
-        if self._opened:
-            self.outsiders.leave()
+    def _leave(self) -> None:
+        self._ended = "a test or scope that has ended"
         if self.parent and self in self.parent._children:
             self.parent._children.remove(self)
-        for name in self._writer.gate.namespaces if self._opened else ():
-            self.session.contents.pop(name, None)
-            self._view.namespaces.discard(name)
-            self._view.privileged.discard(name)
+        if self._opened:
+            self.outsiders.leave()
+            for name in self._writer.gate.namespaces:
+                self.session.contents.pop(name, None)
+                self._view.namespaces.discard(name)
+                self._view.privileged.discard(name)
 
     def _circumstances(self) -> Circumstances:
         session, alone = self.session, not self.provider.shared
@@ -289,15 +285,15 @@ class Scope:
         if any(program.is_running for program in self._view.programs):
             patience = _PROGRAM_FINALIZER_SECONDS
         fresh = alone and not session.changes.outsiders
-        return Circumstances(alone, patience, contents, session.helpers, fresh)
+        store = self.provider.components.store if self.provider.components else None
+        return Circumstances(alone, patience, contents, session.helpers, fresh, store)
 
     def _undo(self, steps: Steps) -> None:
         session, view = self.session, self._view
         view.cache.catch_up()
         self._writer.gate.record(self.outsiders.changes())
-        entries = session.journal.of(self.mark)
-        if not self.parent:  # a failed step left these, or a barrier that was cut short
-            entries = [e for e in session.journal.entries if e.get("namespace") != session.helpers]
+        # The outermost also undoes what a failed step has left, or a barrier that was cut short.
+        entries = session.journal.of(self.mark) if self.parent else session.leftovers()
         session.journal.undone(undo(session.connection, entries, steps, self._circumstances()))
         successors = journal.successors_in(entries)
         if self.outsiders.programs:  # they stayed for their finalizers, and may have made more

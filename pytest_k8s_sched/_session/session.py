@@ -81,6 +81,10 @@ class Session:
         metadata = {"name": "default", "namespace": name}  # pods are refused until it exists
         unless_present(lambda: api.create({**kinds.SERVICE_ACCOUNT.header, "metadata": metadata}))
 
+    def leftovers(self) -> list[Obj]:
+        """The entries of the journal, but for the helpers' namespace, which lasts to the end."""
+        return [entry for entry in self.journal.entries if entry.get("namespace") != self.helpers]
+
     def cutover(self) -> Cutover:
         """The way to checkpoints, which only the embedded cluster has."""
         components = self.provider.components or self.settings.skip("needs the embedded cluster")
@@ -130,10 +134,8 @@ class Session:
             steps = Steps()
             helpers = {self.helpers: [kinds.REPLICA_SET]}
             undo(self.connection, self.journal.entries, steps, Circumstances(contents=helpers))
-            finished = not steps.failures
-            steps.attempt(
-                "removing this run's record", partial(self.record.close, finished=finished)
-            )
+            close = partial(self.record.close, finished=not steps.failures)
+            steps.attempt("removing this run's record", close)
             for failure in steps.failures:
                 self.settings.say(f"{failure}. `k8s-sched clean` can finish the clean-up.")
 

@@ -1,7 +1,8 @@
 """A scope's verbs. Nothing above this module can write by another way."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from functools import partial
 
 from .._kube import kinds
 from .._kube.api import APPLY, MERGE, unless_gone, unless_present
@@ -30,16 +31,15 @@ class Writer:
         self.gate = Gate(session, view, mark)
         self._session, self._view, self._api = session, view, session.connection.api
 
-    def _send(self, request: Request) -> Obj:
-        return self._api.write(
-            request.method, request.path, request.body, request.query, request.form
-        )
-
     def request(
         self, method: str, path: str, body: object, query: Obj | None = None, form: str = ""
     ) -> Obj:
         """Send any request that changes the cluster."""
-        return self.gate.let_through(Request(method, path, body, query or {}, form), self._send)
+
+        def send(body: object) -> Obj:
+            return self._api.write(method, path, body, query, form)
+
+        return self.gate.let_through(Request(method, path, body, query or {}, form, send))
 
     def create(self, obj: Obj, *, strict: bool = True) -> Obj:
         """Create the object. Its fields count as a manifest's, so that `apply` can drop them."""
@@ -54,10 +54,9 @@ class Writer:
         return self.request("PATCH", path, _without_repeats(obj), query, APPLY)
 
     def is_ours(self, obj: Obj) -> bool:
-        """Whether an open scope made the object of that name."""
-        made = {entry.get("created") for entry in self._session.journal.entries}
-        inside = namespace_of(obj) in self._view.namespaces
-        return inside or self.gate.unjournalled or self._api.path_of(obj) in made
+        """Whether an open scope made the object of that name, or its namespace."""
+        goes_anyway = namespace_of(obj) in self._view.namespaces or self.gate.unjournalled
+        return goes_anyway or self._session.journal.has_made(self._api.path_of(obj))
 
     def _count_as_applied(self, path: str) -> None:
         """Creating is cheaper than applying, and the server takes our word for which it was."""
@@ -86,31 +85,35 @@ class Writer:
         return self.request("POST", self._api.path_of(obj, subresource), body)
 
     def delete(self, obj: Obj, **options: object) -> None:
-        """What is gone already is no error."""
+        """Delete the object. One that is gone already is no error."""
         body = {"apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background"}
         unless_gone(lambda: self.request("DELETE", self._api.path_of(obj), body | options))
 
+    def force_delete(self, pods: Iterable[Obj]) -> None:
+        """Delete these pods with no grace period."""
+        self._api.each(partial(self.delete, gracePeriodSeconds=0), pods)
+
     def namespace(self, *, privileged: bool = False) -> str:
-        """A new one, with a name of ours."""
+        """Create a namespace for this scope, and return its name."""
         name = f"k8s-sched-{suffix(8)}"
         self.own(name, privileged=privileged)
         self._session.create_namespace(name, self.gate.mark, _PRIVILEGED if privileged else None)
         return name
 
     def own(self, namespace: str, *, privileged: bool) -> None:
-        """All that is in it goes with it, so needs no entry of its own."""
+        """Make a namespace the scope's own. All that is in it goes with it, so needs no entry."""
         self.gate.namespaces[namespace] = self._session.contents[namespace] = set()
         self._view.namespaces.add(namespace)
         if privileged:
             self._view.privileged.add(namespace)
 
     def account(self, namespace: str, name: str = "default") -> None:
-        """Pods are refused until their service account exists."""
+        """Create a ServiceAccount unless it exists, since pods are refused without theirs."""
         metadata = {"name": name, "namespace": namespace}
         unless_present(lambda: self.create({**kinds.SERVICE_ACCOUNT.header, "metadata": metadata}))
 
     def edit_nodes(self, edits: Mapping[str, Edits], description: str) -> None:
-        """Single fields of many nodes, worked out from the cache."""
+        """Set single fields of many nodes, and wait for the taints and labels that follow."""
         view, connection = self._view, self._session.connection
         view.sync()
         if self.gate.guards:

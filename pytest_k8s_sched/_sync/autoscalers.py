@@ -12,7 +12,7 @@ from .._kube import kinds
 from .._kube.kinds import Kind
 from .._model.controllers import SCALABLE, WorkloadState, replicas_of
 from .._model.nodes import is_silent
-from .._model.pods import node_of, phase_of
+from .._model.pods import phase_of
 from .._objects import Obj, condition, dig, namespace_of, title_of, uid_of
 from .settling import first_of
 from .view import View
@@ -69,7 +69,7 @@ def _unanswered(view: View, hpa: Obj, before: Counter[str]) -> Iterator[str]:
     if (questions := _questions(view)) is None:
         return
     for pod in target.active:
-        node = view.cache[kinds.NODE].get(node_of(pod) or "")
+        node = view.host_of(pod)
         if node and not is_silent(node) and phase_of(pod) == "Running":
             # The rest of a round that had begun, a whole one, and the start of the next.
             if questions[uid_of(pod)] - before[uid_of(pod)] < 2 * a_round:

@@ -26,7 +26,7 @@ class Changes:
         self.tainted: dict[str, dict[str, int]] = {}
         self.silent: dict[str, int] = {}  # the nodes that `disconnect` has silenced, and since when
         self.in_barrier = False  # a thread is finding out what a scheduler has seen
-        self.outsiders = 0  # how many open scopes have handed out a kubeconfig or a client
+        self.outsiders: set[str] = set()  # the open scopes that gave out a kubeconfig or a client
         self.early_threads = WeakSet(threading.enumerate())  # too early to be a test's
         with cache.lock:
             cache[NODE].listeners.append(self._node_changed)
@@ -54,6 +54,7 @@ class Changes:
             self._note_troubles(name_of(new or old or {}), new or {})
 
     def _note_troubles(self, name: str, node: Obj) -> None:
+        """Keep track of since when the node is silent, and has each of its NoExecute taints."""
         since = self.silent.pop(name, self.nodes)
         if SILENT in annotations_of(node):
             self.silent[name] = since

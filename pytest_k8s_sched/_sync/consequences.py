@@ -6,6 +6,7 @@ no request. What waits for time to pass, such as a toleration, is not owed yet.
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from .._errors import SchedWarning, WaitTimeout
 from .._kube import kinds
@@ -39,17 +40,16 @@ from .._objects import (
 from .autoscalers import await_autoscalers
 from .rest import runaway
 from .settling import awaits_victims, first_of, is_restless, settle
-from .timers import back_off_end, is_attended, job_time_left, not_yet_available
+from .timers import back_off_end, is_attended, job_end, job_time_left, not_yet_available
 from .view import View
 
 _OWNERS = {(kind.api_version, kind.name): kind for kind in kinds.CONTROLLERS}
-_JOB_ENDS = ("Complete", "Failed")
 _PROMPT_EXIT = 5  # seconds. A real pod that takes longer to stop counts as one that lingers.
 
 
 def _taint_evictions(view: View, pod: Obj) -> Iterator[str]:
-    if (name := node_of(pod)) in view.changes.tainted and is_active(pod):
-        for taint in no_execute_taints(view.cache[NODE].get(name or "") or {}):
+    if node_of(pod) in view.changes.tainted and is_active(pod):
+        for taint in no_execute_taints(view.host_of(pod) or {}):
             if seconds_tolerated(pod, taint) <= 0:
                 yield f"{name_of(pod)} is yet to be evicted for the taint {taint_text(taint)}"
 
@@ -69,14 +69,9 @@ def _job_reactions(view: View, workload: WorkloadState) -> Iterator[str]:
             yield f"{title_of(job)} has yet to count {name_of(pod)}"
     if job_time_left(view, job) <= 0 and not is_terminating(job):
         yield f"{title_of(job)} has yet to end, though its time is over"
-    if all(map(is_finished, workload.pods)) and not any(holds(job, end) for end in _JOB_ENDS):
-        done = (
-            workload.pods
-            and spec["parallelism"]
-            and not spec.get("suspend")
-            and not wanted_pods(workload, ())
-        )
-        if done or is_job_over(job):
+    if all(map(is_finished, workload.pods)) and not job_end(job):
+        has_run = workload.pods and spec["parallelism"] and not spec.get("suspend")
+        if (has_run and not wanted_pods(workload, ())) or is_job_over(job):
             yield f"{title_of(job)} has yet to report its end"
     restarts = sum(map(restarts_of, workload.active))
     counts = spec["template"]["spec"]["restartPolicy"] == "OnFailure" and not is_job_over(job)
@@ -116,7 +111,7 @@ def _reactions(view: View, workload: WorkloadState) -> Iterator[str]:
         if is_behind and is_attended(view, pod):
             yield f"the kubelet has yet to report on {name_of(pod)}"
         if owner["kind"] == "DaemonSet" and is_active(pod):
-            node = view.cache[NODE].get(node_of(pod) or "")
+            node = view.host_of(pod)
             if node and mismatch(node, owner["spec"]["template"]):
                 yield f"{title_of(owner)} has yet to take {name_of(pod)} off {name_of(node)}"
 
@@ -128,26 +123,23 @@ def _is_moving(view: View, workload: WorkloadState, pod: Obj) -> bool:
     if not (name := node_of(pod)):
         served = (*view.provider.profiles, *view.schedulers.answering)
         is_served = is_active(pod) and pod["spec"]["schedulerName"] in served
-        return is_served and not awaits_victims(view, pod, lambda p: not _is_simulated(view, p))
-    if _is_simulated(view, pod):
+        return is_served and not awaits_victims(view, pod, partial(_is_real, view))
+    if not _is_real(view, pod):
         return True
     # A real kubelet takes its time, so it counts only where something else waits for it.
     if is_terminating(pod):
-        past, grace = (
-            view.history.pods.get(uid_of(pod)),
-            pod["metadata"].get("deletionGracePeriodSeconds"),
-        )
-        is_prompt = grace == 1 or bool(
-            past and view.history.seconds() < past.ended_at + _PROMPT_EXIT
-        )
+        past = view.history.pods.get(uid_of(pod))
+        is_recent = bool(past and view.history.seconds() < past.ended_at + _PROMPT_EXIT)
+        is_prompt = is_recent or pod["metadata"].get("deletionGracePeriodSeconds") == 1
         waiting = (p for p in view.own_pods() if is_active(p) and not node_of(p))
         return is_prompt and any(dig(p, "status", "nominatedNodeName") != name for p in waiting)
     return not dig(pod, "status", "startTime") or bool(shortfall(workload, view.nodes()))
 
 
-def _is_simulated(view: View, pod: Obj) -> bool:
-    node = view.cache[NODE].get(node_of(pod) or "")
-    return not node or is_simulated(node)
+def _is_real(view: View, pod: Obj) -> bool:
+    """Whether its node has a real kubelet."""
+    node = view.host_of(pod)
+    return bool(node and not is_simulated(node))
 
 
 def _cannot_rest(view: View, workload: WorkloadState) -> bool:
@@ -163,18 +155,17 @@ def _patiently(view: View, goal: str, wait: Callable[[float], object]) -> bool:
     """Whether the wait ended. A component that stays silent for long gets a warning instead."""
     with view.limited(goal, None, len(view.history.pods)) as limit:
         while True:
-            before = view.changes.room, len(view.history.pods)
+            before = view.progress()
             try:
                 wait(view.provider.wait_limit / 2)  # more than the scheduler's longest back-off
+                return True
             except WaitTimeout as error:
                 if limit.left() <= 0:
                     raise
-                if before == (view.changes.room, len(view.history.pods)):
+                if before == view.progress():
                     text = f"{error}. The test goes on, and may miss what follows from that."
                     warnings.warn(text, SchedWarning, stacklevel=2)
                     return False
-            else:
-                return True
 
 
 def await_consequences(view: View, goal: str = "what the test has set off") -> None:
@@ -192,12 +183,10 @@ def await_consequences(view: View, goal: str = "what the test has set off") -> N
             yield from _reactions(view, workload)
 
     def wait(seconds: float) -> None:
+        moving = partial(_is_moving, view)
         while True:
-            settle(
-                *(view, goal, select, seconds),
-                moving=lambda workload, pod: _is_moving(view, workload, pod),
-                also=lambda: first_of(reactions()),
-            )
+            settle(view, goal, select, seconds, moving=moving, also=lambda: first_of(reactions()))
+
             with view.limited(goal, seconds):
                 if await_autoscalers(view):
                     return

@@ -6,19 +6,30 @@ pod gets its turn, and is held again if it fits nowhere. The kubelets start no p
 is over, so no controller makes a move in the middle of it.
 """
 
+import math
 import random
 from collections.abc import Callable, Collection, Iterable, Sequence
-from datetime import datetime, timedelta
+from functools import partial
 
 from .._kube import kinds
-from .._kube.kinds import POD
 from .._model.controllers import WorkloadState
 from .._model.labels import HELD, KEEP_STATUS
 from .._model.messages import Reason, is_provisional, mentions, scheduler_message
 from .._model.pods import describe, given_labels, is_active, is_held, node_of
 from .._model.podspec import pinned_node, priority_of
 from .._model.rollouts import ordinal_of
-from .._objects import Obj, annotations_of, dig, full_name, labels_of, name_of, namespace_of, uid_of
+from .._objects import (
+    Obj,
+    annotations_of,
+    dig,
+    epoch_seconds,
+    full_name,
+    labels_of,
+    name_of,
+    namespace_of,
+    timestamp,
+    uid_of,
+)
 from .._providers.base import Components
 from .._providers.embedded.intake import can_be_held
 from .._tuning import Ties
@@ -34,18 +45,22 @@ def _with_metadata(pod: Obj, **fields: Obj) -> Obj:
     return pod | {"metadata": pod["metadata"] | fields}
 
 
+def _with_status(pod: Obj, **fields: object) -> Obj:
+    return pod | {"status": pod["status"] | fields}
+
+
 def held(pod: Obj) -> Obj:
     """The pod with the label that hides it from the scheduler."""
     return _with_metadata(pod, labels=labels_of(pod) | {HELD: "true"})
 
 
 def _released(pod: Obj) -> Obj:
-    """Without that label, and without the scheduler's last message, so that the next one shows."""
+    """The pod without that label, and without the scheduler's last message, so that the next shows."""
     if not is_held(pod):
         return pod
     pod = _with_metadata(pod, labels=given_labels(pod))
     # A binding that was under way can overtake the label.
-    return pod if node_of(pod) else pod | {"status": pod["status"] | {"conditions": None}}
+    return pod if node_of(pod) else _with_status(pod, conditions=None)
 
 
 def _identity(obj: Obj) -> tuple[str, str, str]:
@@ -72,7 +87,7 @@ class Dispatcher:
         self._hooks.failed_extenders.clear()
 
     def enlist(self, workload: Obj) -> None:
-        """Its pods go after those of the workloads so far, where priority does not decide."""
+        """Give the workload's pods the next place in line, for where priority does not decide."""
         self._applied.setdefault(_identity(workload), len(self._applied))
 
     def hold_all(self) -> None:
@@ -104,7 +119,7 @@ class Dispatcher:
         view, placed = self._view, list[Obj]()
         refusals: dict[str, str] = {}  # the messages since the last pod got a node, by likeness
         with self._components.starts_deferred():
-            self._await_scheduler()
+            view.round_trip()  # the scheduler must know the pods' owners too
             for pod in sorted(pods, key=self._place_in_line):
                 if scheduler_message(pod) and (message := refusals.get(likeness(pod))):
                     view.verified[uid_of(pod)] = view.changes.room, message
@@ -112,7 +127,7 @@ class Dispatcher:
                 now = self._turn(goal, pod)
                 if now and mentions(scheduler_message(now), Reason.UNBOUND_CLAIM):
                     self.await_claims()
-                    self._await_scheduler()
+                    view.round_trip()
                     now = self._turn(goal, now)
                 candidates = self._hooks.ties.victims.get(uid_of(pod))
                 if now and candidates:
@@ -141,10 +156,6 @@ class Dispatcher:
             *(pinned_node(pod) or "", name_of(pod).rpartition("-")[0], ordinal_of(pod)),
         )
 
-    def _await_scheduler(self) -> None:
-        self._view.changes.written(room=False)  # it must know the pods' owners too
-        self._view.barrier()
-
     def _turn(self, goal: str, pod: Obj) -> Obj | None:
         """Show the scheduler the pod. Returns it with the decision, unless it has gone."""
         view, now = self._view, None
@@ -153,7 +164,7 @@ class Dispatcher:
 
         def undecided() -> str | None:
             nonlocal now
-            now = self._current(pod)
+            now = view.current(pod)
             if not now or node_of(now) or not is_active(now):
                 return None
             message = scheduler_message(now)
@@ -169,17 +180,13 @@ class Dispatcher:
                 self._hold(now)
         return now
 
-    def _current(self, pod: Obj) -> Obj | None:
-        now = self._view.cache[POD].get(name_of(pod), namespace_of(pod))
-        return now if now and uid_of(now) == uid_of(pod) else None
-
     def _hold(self, pod: Obj) -> None:
         profiles = self._view.provider.profiles
         self._rewrite(pod, lambda now: held(now) if can_be_held(now, profiles) else now)
 
     def _rewrite(self, pod: Obj, change: Callable[[Obj], Obj]) -> bool:
         """Change the pod in etcd, which costs less than a request. Returns whether it differed."""
-        api, now = self._view.api, self._current(pod)
+        api, now = self._view.api, self._view.current(pod)
         while now and uid_of(now) == uid_of(pod) and (changed := change(now)) != now:
             if self._components.store.replace(changed):
                 return True
@@ -198,7 +205,7 @@ class Dispatcher:
         view, ties = self._view, self._hooks.ties
         self._order_start_times(pod, nodes)
         await_budgets(view)
-        self._await_scheduler()
+        view.round_trip()
         ties.preemptors = {uid_of(pod)}
         try:
             now = self._turn(goal, pod)
@@ -210,11 +217,11 @@ class Dispatcher:
         self._hold(now)  # the scheduler's own next try could come too early, or minutes late
 
         def staying() -> str | None:
-            left = filter(None, map(self._current, victims))
+            left = filter(None, map(view.current, victims))
             return first_of(describe(p) for p in left if is_active(p) or is_restless(view, p))
 
         view.cache.wait(goal, staying)
-        self._await_scheduler()
+        view.round_trip()
         return self._turn(goal, now)
 
     def _order_start_times(self, pod: Obj, nodes: Collection[str]) -> None:
@@ -224,15 +231,11 @@ class Dispatcher:
         """
         lower = (p for p in self._view.pods() if priority_of(p) < priority_of(pod))
         started = (p for p in lower if node_of(p) in nodes and dig(p, "status", "startTime"))
-        later = None
+        start = math.inf
         for each in sorted(started, key=self._age, reverse=True):
-            own = datetime.fromisoformat(each["status"]["startTime"])
-            later = min(own, later - timedelta(seconds=1)) if later else own
-            if later != own:
-                self._set_start(each, f"{later:%Y-%m-%dT%H:%M:%SZ}")
-
-    def _set_start(self, pod: Obj, time: str) -> None:
-        self._rewrite(pod, lambda now: now | {"status": now["status"] | {"startTime": time}})
+            own = epoch_seconds(each["status"]["startTime"])
+            if (start := min(own, start - 1)) != own:
+                self._rewrite(each, partial(_with_status, startTime=timestamp(start)))
 
     def fix_scale_down(self, workloads: Iterable[WorkloadState]) -> bool:
         """Give their pods deletion costs, so that a ReplicaSet does not choose among them by UID.

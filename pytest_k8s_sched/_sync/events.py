@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from .._errors import WaitTimeout
 from .._kube.kinds import EVENT
-from .._model.messages import is_unschedulable, scheduler_message
-from .._objects import Obj, dig, holds, namespace_of, uid_of
+from .._model.builder import PROBE_PREFIX
+from .._objects import Obj, dig, holds, revision_of, uid_of
 from .view import View
 
 # Senders drop events when there are many, and a binder of the user's need not send any.
@@ -14,16 +14,13 @@ _PATIENCE = 3
 
 
 def _due(view: View, namespace: str) -> Iterator[tuple[str, str]]:
-    for uid, past in view.history.pods.items():
-        ours = past.pod["spec"].get("schedulerName") in view.provider.profiles
-        if namespace_of(past.pod) != namespace or not ours:
-            continue
-        if past.scheduled and past.bound:
-            yield uid, "Scheduled"
-        elif is_unschedulable(scheduler_message(past.pod)):
-            yield uid, "FailedScheduling"
-        if past.cause == "preempted":
-            yield uid, "Preempted"
+    """The UID and the reason of each Event that must come."""
+    for past in view.histories(namespace):
+        if past.pod["spec"].get("schedulerName") in view.provider.profiles:
+            if past.has_met_scheduler:
+                yield uid_of(past.pod), "Scheduled" if past.bound else "FailedScheduling"
+            if past.cause == "preempted":
+                yield uid_of(past.pod), "Preempted"
     for workload in view.workloads(namespace):
         for each in workload.sets or [workload]:
             if holds(each.owner, "ReplicaFailure"):
@@ -31,10 +28,10 @@ def _due(view: View, namespace: str) -> Iterator[tuple[str, str]]:
 
 
 def events(view: View, namespace: str) -> list[Obj]:
-    """A namespace's Events, with those about each binding, preemption and refusal that we saw."""
+    """A namespace's Events, oldest first, with those about what we saw, and none about our probes."""
     view.sync()
-    with view.cache.lock:
-        due = set(_due(view, namespace))
+    due = set(_due(view, namespace))
+
     with view.cache.following(EVENT.path(namespace)) as live:
 
         def untold() -> str | None:
@@ -43,4 +40,5 @@ def events(view: View, namespace: str) -> list[Obj]:
 
         with suppress(WaitTimeout):
             view.expect("events", untold, _PATIENCE)
-        return live.all()
+        found = sorted(live.all(), key=revision_of)
+    return [e for e in found if not str(dig(e, "regarding", "name")).startswith(PROBE_PREFIX)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from .._errors import SchedError
 from .._kube.kinds import POD
 from .._model.pods import node_of
-from .._objects import name_of, namespace_of, plural, some
+from .._objects import name_of, plural, some
 from .consequences import await_consequences
 from .history import PodHistory
 from .view import View
@@ -29,9 +29,7 @@ class EvictedPod:
 
 
 def _evicted(view: View, namespace: str, since: int = 0) -> list[PodHistory]:
-    with view.cache.lock:
-        pods = [past for past in view.history.pods.values() if namespace_of(past.pod) == namespace]
-    evicted = (past for past in pods if past.eviction and (past.ended or 0) > since)
+    evicted = (p for p in view.histories(namespace) if p.eviction and (p.ended or 0) > since)
     return sorted(evicted, key=lambda past: past.ended or 0)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from .._model.messages import brief, scheduler_message
+from .._model.messages import brief, is_unschedulable, scheduler_message
 from .._model.pods import is_active, is_finished, is_probe, is_ready, node_of, phase_of
 from .._objects import (
     Obj,
@@ -22,12 +22,6 @@ from .._objects import (
 from .._providers.embedded.clock import Clock
 from .changes import Changes
 
-_CAUSES = {
-    "PreemptionByScheduler": "preempted",
-    "PreemptionByKubeScheduler": "preempted",
-    "EvictionByEvictionAPI": "evicted",
-    "DeletionByTaintManager": "evicted",
-}
 # The reason that we give for an eviction, by that of the pod's DisruptionTarget condition.
 _REASONS = {
     "PreemptionByScheduler": "preemption",
@@ -37,6 +31,7 @@ _REASONS = {
     "DeletionByPodGC": "node loss",
     "TerminationByKubelet": "kubelet",
 }
+_CAUSES = {"preemption": "preempted", "eviction": "evicted", "taint": "evicted"}
 _EVICTED = {
     "preemption": "was preempted by the scheduler",
     "eviction": "was evicted through the Eviction API",
@@ -59,9 +54,9 @@ class PodHistory:
     bound: int | None = None
     ended: int | None = None  # when it finished, or began to terminate
     ended_at: float = 0.0  # the same, in seconds
-    cause: str = ""
-    gone: int | None = None
-    disruption: str = ""  # the reason of its DisruptionTarget condition when it ended
+    cause: str = ""  # of its end: "finished", "deleted", "evicted" or "preempted"
+    gone: int | None = None  # when it ceased to take up room
+    disruption: str = ""  # our reason for the DisruptionTarget condition that it ended with
     remover: str = ""  # if we know better: the reason of an eviction, or THE_TEST
     # The steps and seconds at which it became Ready, and ceased to be, in turns.
     readiness: tuple[tuple[int, float], ...] = ()
@@ -73,11 +68,15 @@ class PodHistory:
         return self.bound is not None and self.bound < step and (self.gone or step + 1) > step
 
     @property
+    def has_met_scheduler(self) -> bool:
+        """Whether a scheduler has bound it or refused it."""
+        return self.scheduled and bool(self.bound or is_unschedulable(scheduler_message(self.pod)))
+
+    @property
     def eviction(self) -> str:
         """Why it was evicted, if it was."""
-        reason = _REASONS.get(self.disruption, "")
         is_ours = self.remover in _EVICTED and self.cause not in ("", "finished")
-        return self.remover if is_ours and reason in ("", "eviction") else reason
+        return self.remover if is_ours and self.disruption in ("", "eviction") else self.disruption
 
     def end(self) -> str:
         """How it ended, and who removed it."""
@@ -211,7 +210,7 @@ class History:
 
     @contextmanager
     def one_change(self, text: str) -> Iterator[None]:
-        """Stands for all the changes that are noted inside."""
+        """A block whose changes appear in the timeline as this one line."""
         self.note("change", text)
         self._summed_up = True
         try:
@@ -221,7 +220,7 @@ class History:
 
     @contextmanager
     def chapter(self, lock: threading.Condition) -> Iterator[None]:
-        """An inner scope, whose story goes with it."""
+        """A block for an inner scope. Its timeline and its pods are forgotten at the end."""
         earlier = len(self.moments)
         try:
             yield
@@ -287,7 +286,9 @@ class History:
             past.ended = self._changes.room = step
             past.ended_at = self.seconds()
             if holds(pod, "DisruptionTarget"):
-                past.disruption = condition(pod, "DisruptionTarget").get("reason", "")
+                past.disruption = _REASONS.get(
+                    condition(pod, "DisruptionTarget").get("reason", ""), ""
+                )
             ended = "finished" if new and not is_terminating(pod) else "deleted"
             past.cause = _CAUSES.get(past.disruption, ended)
             self.note(past.cause, f"{name} {past.cause}" + (f" on {node}" if node else ""))

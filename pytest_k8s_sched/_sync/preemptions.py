@@ -30,31 +30,24 @@ def _preemptor(view: View, event: Obj) -> str:
 
 
 def preemptions(view: View, namespace: str | None = None) -> list[Preemption]:
-    """Of the pods in our namespaces, in the order in which they went."""
+    """Those of the pods in one of our namespaces or in all, in the order in which they went."""
     view.sync()
-    with view.cache.lock:
-        histories = [
-            (past.ended or 0, uid, past.pod)
-            for uid, past in view.history.pods.items()
-            if past.cause == "preempted" and namespace in (None, namespace_of(past.pod))
-        ]
-    if not histories:
+    preempted = (past for past in view.histories(namespace) if past.cause == "preempted")
+    victims = [past.pod for past in sorted(preempted, key=lambda past: past.ended or 0)]
+    if not victims:
         return []
-    preemptors: dict[str, str] = {}
-    with view.cache.following(
-        EVENT.path(namespace or ""), {"fieldSelector": "reason=Preempted"}
-    ) as events:
+    preemptors: dict[str, str] = {}  # by the victim's UID
+    query = {"fieldSelector": "reason=Preempted"}
+    with view.cache.following(EVENT.path(namespace or ""), query) as events:
 
         def untold() -> str | None:
             for event in events.all():
                 preemptors[dig(event, "regarding", "uid")] = _preemptor(view, event)
-            return next(
-                (f"none yet for {name_of(p)}" for _, uid, p in histories if uid not in preemptors),
-                None,
-            )
+            late = (pod for pod in victims if uid_of(pod) not in preemptors)
+            return next((f"none yet for {name_of(pod)}" for pod in late), None)
 
         view.wait("the scheduler's Events about its victims", untold, None)
     return [
-        Preemption(name_of(pod), preemptors[uid], node_of(pod) or "", namespace_of(pod))
-        for _, uid, pod in sorted(histories, key=lambda each: each[:2])
+        Preemption(name_of(pod), preemptors[uid_of(pod)], node_of(pod) or "", namespace_of(pod))
+        for pod in victims
     ]

@@ -12,6 +12,7 @@ from .view import View
 
 
 def await_priority_class(view: View, obj: Obj) -> None:
+    """Return once admission gives pods the value of this new PriorityClass."""
     with view.step("admission"):
         admission.await_priority_class(view.api, view.helpers, name_of(obj), obj.get("value", 0))
 
@@ -28,9 +29,10 @@ def _is_in_force(obj: Obj) -> bool:
 
 def await_in_force(view: View, objects: Sequence[Obj]) -> None:
     """Wait for the controllers that must act on these objects before they take effect."""
-    wanted = {uid_of(obj) for obj in objects}
+    wanted, namespaces = set(map(uid_of, objects)), set(map(namespace_of, objects))
+    namespace = namespaces.pop() if len(namespaces) == 1 else ""
     for kind in {view.api.kind_of(obj) for obj in objects}:
-        with view.cache.following(kind.path(_only_namespace(objects))) as live:
+        with view.cache.following(kind.path(namespace)) as live:
 
             def late() -> str | None:
                 waiting = (o for o in live.all() if uid_of(o) in wanted and not _is_in_force(o))
@@ -39,12 +41,8 @@ def await_in_force(view: View, objects: Sequence[Obj]) -> None:
             view.expect(kind.plural, late, PATIENCE + len(objects) / 20)
 
 
-def _only_namespace(objects: Sequence[Obj]) -> str:
-    namespaces = set(map(namespace_of, objects))
-    return namespaces.pop() if len(namespaces) == 1 else ""
-
-
 def await_replica_sets(view: View, owners: Sequence[Obj]) -> None:
+    """Return once each of these Deployments has a ReplicaSet, or has failed to create one."""
     wanted = {uid_of(owner) for owner in owners if owner["kind"] == "Deployment"}
 
     def missing() -> str | None:

@@ -22,6 +22,7 @@ _RECOUNT_SECONDS = 10
 
 
 def _stateful(workload: WorkloadState, pod: Obj) -> Iterator[Obj]:
+    """The next pod of a StatefulSet, after its claims."""
     owner, taken = workload.owner, set(map(name_of, workload.active))
     first = dig(owner, "spec", "ordinals", "start") or 0
     names = (f"{name_of(owner)}-{first + n}" for n in range(len(taken) + 1))
@@ -29,10 +30,8 @@ def _stateful(workload: WorkloadState, pod: Obj) -> Iterator[Obj]:
     volumes = {each["name"]: each for each in pod["spec"].get("volumes") or ()}
     for template in owner["spec"].get("volumeClaimTemplates") or ():
         claim = f"{name_of(template)}-{name}"
-        volumes[name_of(template)] = {
-            "name": name_of(template),
-            "persistentVolumeClaim": {"claimName": claim},
-        }
+        source = {"persistentVolumeClaim": {"claimName": claim}}
+        volumes[name_of(template)] = {"name": name_of(template), **source}
         yield {**CLAIM.header, "metadata": {"name": claim}, "spec": template["spec"]}
     labels = labels_of(pod) | {REVISION_HASH: dig(owner, "status", "updateRevision") or ""}
     yield pod | {
@@ -70,6 +69,7 @@ def _trails(view: View, namespace: str, error: BaseException) -> bool:
 
 
 def _ask(view: View, workload: WorkloadState) -> str | None:
+    """The API server's refusal of what the controller would create next, if it refuses."""
     namespace = namespace_of(workload.owner)
     patiently = retrying(lambda error: _trails(view, namespace, error), _RECOUNT_SECONDS)
     for obj in _next_objects(workload):
@@ -90,9 +90,8 @@ def _ask(view: View, workload: WorkloadState) -> str | None:
 
 
 def _creators(workload: WorkloadState, nodes: Sequence[Obj]) -> list[WorkloadState]:
-    return [
-        each for each in (*workload.sets, workload) if lacks_pods(each, nodes) or lacks_set(each)
-    ]
+    controllers = (*workload.sets, workload)
+    return [each for each in controllers if lacks_pods(each, nodes) or lacks_set(each)]
 
 
 def refusal_of(view: View, workload: WorkloadState, nodes: Sequence[Obj]) -> str | None:
@@ -105,27 +104,23 @@ class Refusals:
 
     def __init__(self, view: View) -> None:
         self._view = view
-        self._answers: dict[str, tuple[object, bool]] = {}
+        self._refused: dict[tuple[str, object], bool] = {}
 
-    def _moment(self) -> object:
-        return self._view.changes.room, len(self._view.history.pods)
-
-    def _answer(self, workload: WorkloadState) -> bool | None:
-        moment, refused = self._answers.get(uid_of(workload.owner), (None, None))
-        return refused if moment == self._moment() else None
+    def _key(self, workload: WorkloadState) -> tuple[str, object]:
+        return uid_of(workload.owner), self._view.progress()
 
     def may_hold(self, workload: WorkloadState) -> bool:
-        """True as well while nobody has asked, so that the wait stops to ask."""
-        return self._answer(workload) is not False
+        """Whether the controller is refused. True too if nobody has asked, so that the wait does."""
+        return self._refused.get(self._key(workload), True)
 
     def unasked(self, workloads: Iterable[WorkloadState]) -> list[WorkloadState]:
         """The controllers that lack an object, and for which there is no current answer."""
         nodes = self._view.nodes()
         creators = (each for workload in workloads for each in _creators(workload, nodes))
-        return [each for each in creators if self._answer(each) is None]
+        return [each for each in creators if self._key(each) not in self._refused]
 
     def ask(self, workloads: Iterable[WorkloadState]) -> None:
         """Show the API server, in a dry run, what each of these would create next."""
-        moment = self._moment()
         for workload in workloads:
-            self._answers[uid_of(workload.owner)] = moment, bool(_ask(self._view, workload))
+            key = self._key(workload)  # as of before the question
+            self._refused[key] = bool(_ask(self._view, workload))

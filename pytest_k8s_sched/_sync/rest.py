@@ -1,9 +1,7 @@
 """Pods that will stay as they are, though they look on their way, and the controllers behind them."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
-from .._kube.kinds import NODE
 from .._model.controllers import (
     WorkloadState,
     lacks_pods,
@@ -22,12 +20,11 @@ from .view import View
 
 def is_parked(view: View, pod: Obj) -> bool:
     """Whether a bound pod stays Terminating or Pending until the test changes something."""
-    if not (node := view.cache[NODE].get(node_of(pod) or "")):
+    if not (node := view.host_of(pod)):
         return bool(node_of(pod) and not is_terminating(pod) and phase_of(pod) == "Pending")
     if is_terminating(pod):
-        return bool(pod["metadata"].get("deletionGracePeriodSeconds")) and (
-            lingers(pod) or is_silent(node)
-        )
+        has_grace = bool(pod["metadata"].get("deletionGracePeriodSeconds"))
+        return has_grace and (lingers(pod) or is_silent(node))
     if phase_of(pod) != "Pending":
         return False
     if is_silent(node) or not holds(node, "Ready"):
@@ -92,56 +89,43 @@ def move_of(
     return None if leaving and _waits_for(workload, leaving) else move
 
 
-class Runaway(NamedTuple):
-    """A controller whose pods a kubelet rejects, and which replaces them without end."""
-
-    owner: Obj
-    pod: Obj  # the last of them
-    node: str
-    reason: str  # the kubelet's own, such as OutOfcpu
-    message: str
-
-    def __str__(self) -> str:
-        pinned = dig(self.owner, "spec", "template", "spec", "nodeName")
-        cure = (
-            "Its nodeName bypasses the scheduler: use a nodeSelector, or make the pod fit that node"
-            if pinned
-            else "The scheduler does not check that: change the pod, or keep it off such nodes"
-        )
-        return (
-            f"{title_of(self.owner)} replaces rejected pods without end. The kubelet of "
-            f"{self.node} says {self.reason}: {self.message}. {cure}"
-        )
-
-
 def _rejected_again(view: View, workload: WorkloadState) -> list[Obj]:
     """Its rejected pods since the last change that could help them, once those are a third round."""
-    histories = view.history.pods
-    freed = (past.gone or 0 for past in histories.values() if not rejection_of(past.pod))
+    histories = view.histories()
+    freed = (past.gone or 0 for past in histories if not rejection_of(past.pod))
     since = max([view.changes.nodes, *freed])
+    newer = {uid_of(past.pod) for past in histories if past.born > since}
     for each in workload.sets or [workload]:
         missing = replicas_of(each.owner) - sum(phase_of(p) == "Running" for p in each.active)
-        fresh = [
-            pod
-            for pod in each.pods
-            if rejection_of(pod) and (past := histories.get(uid_of(pod))) and past.born > since
-        ]
+        fresh = [pod for pod in each.pods if rejection_of(pod) and uid_of(pod) in newer]
         if 0 < 2 * missing < len(fresh):
             return fresh
     return []
 
 
-def runaway(view: View, workload: WorkloadState) -> Runaway | None:
-    """A simulated kubelet stops one, by holding its newest pods Pending. A real one does not."""
-    rejected = [pod for pod in workload.pods if rejection_of(pod)]
-    if not rejected or workload.owner["kind"] in ("Pod", "Job"):
+def runaway(view: View, workload: WorkloadState) -> str | None:
+    """The complaint about a controller that replaces, without end, pods which a kubelet rejects.
+
+    A simulated kubelet stops it, by holding its newest pods Pending. A real one does not.
+    """
+    owner, rejected = workload.owner, list(filter(rejection_of, workload.pods))
+    if not rejected or owner["kind"] in ("Pod", "Job"):
         return None
     culprits = [pod for pod in rejected if not is_finished(pod) and is_parked(view, pod)]
     if not view.provider.fleet:
         culprits += _rejected_again(view, workload)
-    for pod in culprits[-1:]:
-        node = pod["spec"]["nodeName"]
-        leaving = (p for p in view.pods() if node_of(p) == node and is_terminating(p))
-        if all(is_parked(view, each) for each in leaving):  # else it may fit in a moment
-            return Runaway(workload.owner, pod, node, pod["status"]["reason"], rejection_of(pod))
-    return None
+    if not culprits:
+        return None
+    pod, node = culprits[-1], node_of(culprits[-1])
+    leaving = (each for each in view.pods() if node_of(each) == node and is_terminating(each))
+    if not all(is_parked(view, each) for each in leaving):  # so it may fit in a moment
+        return None
+    cure = "The scheduler does not check that: change the pod, or keep it off such nodes"
+    if dig(owner, "spec", "template", "spec", "nodeName"):
+        cure = (
+            "Its nodeName bypasses the scheduler: use a nodeSelector, or make the pod fit that node"
+        )
+    return (
+        f"{title_of(owner)} replaces rejected pods without end. The kubelet of {node} says "
+        f"{pod['status']['reason']}: {rejection_of(pod)}. {cure}"
+    )

@@ -1,11 +1,10 @@
 """Waiting until scheduler and controllers have nothing more to do."""
 
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
 from functools import partial
 from itertools import islice
 
-from .._errors import ApiError, WaitTimeout
+from .._errors import ApiError, gave_up
 from .._kube.kinds import BUDGET, NAMESPACE, NODE, POD
 from .._model import versions
 from .._model.builder import PROBE_PREFIX
@@ -29,6 +28,7 @@ from .._objects import (
     annotations_of,
     controller_of,
     dig,
+    epoch_seconds,
     grouped,
     is_terminating,
     labels_of,
@@ -49,8 +49,7 @@ _MAX_BACKOFF = 10
 
 def first_of(obstacles: Iterable[str | None]) -> str | None:
     """The first three obstacles as one text, or None if there is none."""
-    found = list(islice(filter(None, obstacles), 4))
-    found = [each.removesuffix(".") for each in found]
+    found = [each.removesuffix(".") for each in islice(filter(None, obstacles), 4)]
     if len(found) > 3:
         found[3] = "and more"
     return "; ".join(found) or None
@@ -60,8 +59,14 @@ def wait_stable(view: View, timeout: float | None) -> None:
     """Return once no pod is unscheduled or terminating, and no controller has a move to make."""
 
     def is_fresh(pod: Obj, since: str) -> bool:
-        age = view.api.transport.now() - datetime.fromisoformat(pod["metadata"][since]).timestamp()
-        return age < _FOREIGN_SECONDS
+        return view.api.transport.now() - epoch_seconds(pod["metadata"][since]) < _FOREIGN_SECONDS
+
+    def is_moving(pod: Obj, own: bool) -> bool:
+        if is_terminating(pod):
+            return own or is_fresh(pod, "deletionTimestamp")
+        if node_of(pod):  # a simulated kubelet may yet reject it
+            return bool(view.provider.fleet) and is_restless(view, pod)
+        return own or (not scheduler_message(pod) and is_fresh(pod, "creationTimestamp"))
 
     def obstacles() -> Iterator[str | None]:
         nodes = view.nodes()
@@ -69,19 +74,9 @@ def wait_stable(view: View, timeout: float | None) -> None:
         for workload in view.workloads():
             own = view.owns(workload.owner)
             if own and (loop := runaway(view, workload)):
-                raise WaitTimeout(f"Gave up waiting for a stable cluster: {loop}.")
+                raise gave_up("a stable cluster", f"{loop}.")
             for pod in workload.pods:
-                if node_of(pod) in ignored or is_parked(view, pod):
-                    continue
-                if is_terminating(pod):
-                    moving = own or is_fresh(pod, "deletionTimestamp")
-                elif node_of(pod):  # a simulated kubelet may yet reject it
-                    moving = bool(view.provider.fleet) and is_restless(view, pod)
-                else:
-                    moving = own or (
-                        not scheduler_message(pod) and is_fresh(pod, "creationTimestamp")
-                    )
-                if moving:
+                if node_of(pod) not in ignored and not is_parked(view, pod) and is_moving(pod, own):
                     yield f"{namespace_of(pod)}/{describe(pod)}"
             # Other kinds of foreign controller can wait for ever without saying so.
             for each in [workload] if own else workload.sets or [workload]:
@@ -103,12 +98,9 @@ def is_restless(view: View, pod: Obj, *, started: bool = True) -> bool:
         return False
     if node_of(pod):
         return started and phase_of(pod) == "Pending" and not _stays_pending(pod)
-    message = scheduler_message(pod)
-    return not message or is_provisional(message) or _is_about_to_fit(view, pod)
-
-
-def _is_about_to_fit(view: View, pod: Obj) -> bool:
-    """A nominated pod is, unless its victims will not go."""
+    if not (message := scheduler_message(pod)) or is_provisional(message):
+        return True
+    # A nominated pod is about to fit, unless its victims will not go.
     nominated = dig(pod, "status", "nominatedNodeName")
     return bool(nominated) and not awaits_victims(view, pod, partial(is_parked, view))
 
@@ -152,9 +144,9 @@ def _await_retries(view: View, goal: str, pods: list[Obj]) -> None:
     """The scheduler has heard of the change, and tries again each pod that it may have helped."""
     if view.minor < versions.IDLE_SCHEDULER_SKIPS_BACKOFF:
         now = view.api.transport.now
-        born = min(datetime.fromisoformat(p["metadata"]["creationTimestamp"]) for p in pods)
+        born = min(epoch_seconds(pod["metadata"]["creationTimestamp"]) for pod in pods)
         # A back-off doubles, so is at most a second more than the pod's age. It ends on a tick.
-        end = now() + min(now() - born.timestamp() + 2, _MAX_BACKOFF) + 1
+        end = now() + min(now() - born + 2, _MAX_BACKOFF) + 1
 
         def backing_off() -> str | None:
             live = (view.cache[POD].get(name_of(pod), namespace_of(pod)) for pod in pods)
@@ -164,8 +156,7 @@ def _await_retries(view: View, goal: str, pods: list[Obj]) -> None:
         view.cache.wait(goal, backing_off)
     # It takes one pod at a time. The first probe may go ahead of them, and a binding trails.
     for _ in range(3):
-        view.changes.written(room=False)
-        view.barrier()
+        view.round_trip()
 
 
 def settle(
@@ -204,9 +195,11 @@ def settle(
         yield also()
 
     def is_doubtful(pod: Obj) -> bool:
-        if is_held(pod) and is_active(pod) and not scheduler_message(pod):
+        """Whether the scheduler has yet to see a held pod, or its refusal may be out of date."""
+        message = scheduler_message(pod) or ""
+        if is_held(pod) and is_active(pod) and not message:
             return True
-        if not is_active(pod) or not is_unschedulable(scheduler_message(pod)):
+        if not is_active(pod) or not is_unschedulable(message):
             return False
         if dig(pod, "status", "nominatedNodeName"):
             return False  # a stand-in would take victims of its own
@@ -214,9 +207,7 @@ def settle(
             return view.verified[uid_of(pod)][0] < changes.room
         past = history.pods.get(uid_of(pod))
         # Claims and volumes change without our watching them.
-        return (
-            not past or past.born < changes.room or is_about_volumes(scheduler_message(pod) or "")
-        )
+        return not past or past.born < changes.room or is_about_volumes(message)
 
     def verify(doubtful: list[Obj], step: int) -> None:
         if view.dispatcher and (held := list(filter(is_held, doubtful))):
@@ -247,24 +238,23 @@ def settle(
                 if first_of(obstacles()):
                     continue
                 step = changes.room
-                doubtful = [
-                    pod for workload in unsettled() for pod in workload.pods if is_doubtful(pod)
-                ]
-                unasked = refusals.unasked(unsettled())
+                workloads = unsettled()
+                doubtful = [pod for each in workloads for pod in each.pods if is_doubtful(pod)]
+                unasked = refusals.unasked(workloads)
             if unasked:
                 if limit.left_for_us() <= 0:
                     raise limit.exceeded(shortfall(unasked[0], view.nodes()))
                 refusals.ask(unasked)
-                continue
-            if not doubtful:
+            elif doubtful:
+                if limit.left_for_us() <= 0:
+                    raise limit.exceeded(f"the cluster keeps changing, and {describe(doubtful[0])}")
+                verify(doubtful, step)
+            else:
                 return
-            if limit.left_for_us() <= 0:
-                raise limit.exceeded(f"the cluster keeps changing, and {describe(doubtful[0])}")
-            verify(doubtful, step)
 
 
 def likeness(pod: Obj) -> str:
-    """Equal for pods that must get the same answer."""
+    """A key that is equal for pods which must get the same answer from the scheduler."""
     owner = controller_of(pod)
     return str(owner["uid"]) if owner.get("kind", "").startswith("Replica") else uid_of(pod)
 

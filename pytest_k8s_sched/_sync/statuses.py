@@ -13,10 +13,9 @@ from .view import View
 
 def _is_overdue(view: View, owner: Obj) -> bool:
     """Whether a Deployment has yet to report that its progress deadline has passed."""
-    progress, deadline = (
-        condition(owner, "Progressing"),
-        owner["spec"].get("progressDeadlineSeconds"),
-    )
+    progress = condition(owner, "Progressing")
+    deadline = owner["spec"].get("progressDeadlineSeconds")
+
     if not deadline or progress.get("reason") not in ("ReplicaSetUpdated", "NewReplicaSetCreated"):
         return False
     return bool(seconds_since(view, progress["lastUpdateTime"]) > deadline)

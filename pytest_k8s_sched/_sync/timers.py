@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from .._model.controllers import WorkloadState, is_job_over, wanted_pods
 from .._model.feasibility import no_execute_taints, seconds_tolerated, taint_text
 from .._model.nodes import is_silent
 from .._model.pods import is_active, is_stuck, lingers, node_of, phase_of
-from .._objects import Obj, condition, controller_of, dig, holds, uid_of
+from .._objects import Obj, condition, controller_of, dig, epoch_seconds, holds, uid_of
 from .view import View
 
 _FIRST_BACK_OFF, _MAX_BACK_OFF = 10, 600  # the Job controller's
@@ -41,27 +40,30 @@ class Timer(NamedTuple):
 
 def is_attended(view: View, pod: Obj) -> bool:
     """Whether its kubelet is there to report on it."""
-    node = view.cache[NODE].get(node_of(pod) or "")
+    node = view.host_of(pod)
     return bool(node and holds(node, "Ready") and not is_silent(node))
 
 
 def seconds_since(view: View, stamp: str) -> float:
     """The age of a stored time. On another machine's cluster it may be a second too low."""
     now = time.time() if view.provider.fleet else view.api.transport.now()
-    return now - datetime.fromisoformat(stamp).timestamp()
+    return now - epoch_seconds(stamp)
+
+
+def job_end(job: Obj) -> Obj | None:
+    """The condition with which the Job has reported its end, once its last pod had gone."""
+    return next((condition(job, end) for end in ("Complete", "Failed") if holds(job, end)), None)
 
 
 def job_time_left(view: View, job: Obj) -> float:
-    """Until its activeDeadlineSeconds end it, or its ttlSecondsAfterFinished delete it."""
+    """The seconds until activeDeadlineSeconds end it, or ttlSecondsAfterFinished delete it."""
     spec = job["spec"]
-    if ended := next((each for each in ("Complete", "Failed") if holds(job, each)), None):
-        seconds, since = spec.get("ttlSecondsAfterFinished"), condition(job, ended)
-        stamp = since.get("lastTransitionTime")
+    if end := job_end(job):
+        seconds, stamp = spec.get("ttlSecondsAfterFinished"), end.get("lastTransitionTime")
+    elif spec.get("suspend") or is_job_over(job):
+        return math.inf
     else:
-        seconds = (
-            None if spec.get("suspend") or is_job_over(job) else spec.get("activeDeadlineSeconds")
-        )
-        stamp = dig(job, "status", "startTime")
+        seconds, stamp = spec.get("activeDeadlineSeconds"), dig(job, "status", "startTime")
     return math.inf if seconds is None or not stamp else seconds - seconds_since(view, stamp)
 
 
@@ -72,9 +74,7 @@ def back_off_end(view: View, workload: WorkloadState) -> float | None:
         return None
     if len(workload.active) >= wanted_pods(workload, ()):
         return None
-    history = view.history
-    with view.cache.lock:
-        pods = [p for p in history.pods.values() if controller_of(p.pod).get("uid") == uid_of(job)]
+    pods = [past for past in view.histories() if controller_of(past.pod).get("uid") == uid_of(job)]
     ended = sorted((past for past in pods if past.ended), key=lambda past: -(past.ended or 0))
     failed = [phase_of(past.pod) != "Succeeded" for past in ended]  # the last one first
     if not any(failed[:1]) or sum(failed) > counted:
@@ -82,7 +82,7 @@ def back_off_end(view: View, workload: WorkloadState) -> float | None:
     if max(past.born for past in pods) > (last := ended[0].ended or 0):
         return None
     seconds = min(_FIRST_BACK_OFF * 2 ** ([*failed, False].index(False) - 1), _MAX_BACK_OFF)
-    return history.end_of(last, ended[0].ended_at, seconds)
+    return view.history.end_of(last, ended[0].ended_at, seconds)
 
 
 def not_yet_available(view: View, workload: WorkloadState) -> Iterator[Timer]:
@@ -143,9 +143,9 @@ def _deadlines(view: View) -> Iterator[Timer]:
                 yield Timer(view.clock.now + math.ceil(left), Expiry.DEADLINE, workload.owner)
         for pod in workload.pods:
             if is_active(pod) and node_of(pod) in view.changes.tainted:
-                yield from (
-                    Timer(due, Expiry.TOLERATION, pod) for due, _ in toleration_ends(view, pod)
-                )
+                for due, _ in toleration_ends(view, pod):
+                    yield Timer(due, Expiry.TOLERATION, pod)
+
             if not fleet or not is_attended(view, pod):
                 continue
             if (deadline := fleet.prober.deadline(pod)) is not None:

@@ -12,15 +12,14 @@ from .._kube.cache import Obstacle
 from .._kube.kinds import NODE, POD
 from .._kube.transport import PATIENCE
 from .._model.controllers import WorkloadState
-from .._model.messages import is_unschedulable, scheduler_message
-from .._model.pods import is_probe
-from .._objects import Obj, name_of, namespace_of
+from .._model.pods import is_probe, node_of
+from .._objects import Obj, name_of, namespace_of, uid_of
 from .._providers.base import Provider
 from .._providers.embedded.clock import Clock
 from .._providers.program import Program
 from .._settings import Settings
 from .changes import Changes
-from .history import History
+from .history import History, PodHistory
 from .probes.barrier import Barrier
 from .probes.rules import Rules
 from .probes.schedulers import Schedulers
@@ -48,19 +47,18 @@ class View:
         connection = provider.connection
         self.provider, self.settings, self.changes = provider, settings, changes
         self.api: Reader = connection.api
-        self.cache, self.minor, self.version = (
-            connection.cache,
-            connection.minor,
-            connection.version,
-        )
+        self.cache, self.version = connection.cache, connection.version
+        self.minor = connection.minor
         self.helpers, self.serial, self.index = helpers, serial, index
         self.namespaces: set[str] = set()  # of all the open scopes
         self.privileged: set[str] = set()
         self.clock = provider.fleet.clock if provider.fleet else Clock()  # which then stands still
         self.history = History(self.namespaces, changes, self.clock, self._owner)
-        self.verified: dict[str, tuple[int, str]] = {}  # see settling.py
-        self.unanswered: dict[str, WorkloadState] = {}  # see consequences.py
-        self.autoscaled: object = None  # see autoscalers.py
+        # By a Pending pod's UID: the step at which its refusal last held, and any newer message.
+        self.verified: dict[str, tuple[int, str]] = {}
+        # By UID: the workloads whose reactions we have stopped waiting for, until they change.
+        self.unanswered: dict[str, WorkloadState] = {}
+        self.autoscaled: object = None  # the last state that the HPAs have left as it was
         self.dispatcher: Dispatcher | None = None  # on a twin
         self.read_log = provider.scheduler_log()
         self.renamed: dict[str, str] = {}  # the name that each priority class got, by the one given
@@ -151,18 +149,22 @@ class View:
             self.sync()
             self._barrier.wait(may_label=self.serial)
             if self.schedulers.names:
-                with self.cache.lock:
-                    histories = [each for each in self.history.pods.values() if each.scheduled]
-                decided = (
-                    e.pod
-                    for e in histories
-                    if e.bound or is_unschedulable(scheduler_message(e.pod))
-                )
+                decided = (past.pod for past in self.histories() if past.has_met_scheduler)
                 at_work = {pod["spec"]["schedulerName"] for pod in decided}
                 self.schedulers.wait(at_work, may_label=self.serial)
 
+    def round_trip(self) -> None:
+        """A barrier that shows the schedulers a probe even if we know of no change."""
+        self.changes.written(room=False)
+        self.barrier()
+
+    def before_change(self, text: str) -> None:
+        """Note a change in the timeline. The barrier comes first, since a pod may follow from it."""
+        self.barrier()
+        self.history.note("change", text)
+
     def meet_scheduler(self, name: str) -> None:
-        """It is about to get a pod. If another's program serves that name, hold barriers for it too."""
+        """Hold barriers from now on for the scheduler of that name, if a user's program may serve it."""
         known = (*self.provider.profiles, *self.schedulers.names, *self.schedulers.unreadable)
         if name not in known and self.watched:
             self.schedulers.names.add(name)
@@ -182,6 +184,25 @@ class View:
         """The pods in the namespaces of the open scopes."""
         return [pod for namespace in sorted(self.namespaces) for pod in self.pods(namespace)]
 
+    def current(self, pod: Obj) -> Obj | None:
+        """The pod as it is now. None if it is gone, even if another has taken its name."""
+        now = self.cache[POD].get(name_of(pod), namespace_of(pod))
+        return now if now and uid_of(now) == uid_of(pod) else None
+
+    def host_of(self, pod: Obj) -> Obj | None:
+        """The node that the pod is bound to, if that exists."""
+        return self.cache[NODE].get(node_of(pod) or "")
+
+    def histories(self, namespace: str | None = None) -> list[PodHistory]:
+        """What has happened to each pod of one of the test's namespaces, or of all."""
+        with self.cache.lock:
+            pods = self.history.pods.values()
+            return [past for past in pods if namespace in (None, namespace_of(past.pod))]
+
+    def progress(self) -> tuple[int, int]:
+        """A value that changes when a pod comes, gets a node or goes, or other room is made."""
+        return self.changes.room, len(self.history.pods)
+
     def workloads(self, namespace: str | None = None) -> list[WorkloadState]:
         """The top controllers and bare pods of one namespace, or of all."""
         return self.index.all(namespace)
@@ -191,7 +212,7 @@ class View:
         return [workload for name in sorted(self.namespaces) for workload in self.workloads(name)]
 
     def owns(self, obj: Obj) -> bool:
-        """On a cluster that is not shared, nothing is anybody else's."""
+        """Whether the object is the test's. On a cluster that is not shared, every object is."""
         namespace = namespace_of(obj)
         return not self.provider.shared or namespace in self.namespaces or namespace == self.helpers
 

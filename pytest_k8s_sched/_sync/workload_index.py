@@ -8,11 +8,15 @@ from .._kube.kinds import CONTROLLERS, POD
 from .._model.controllers import WorkloadState, group_by_owner
 from .._model.labels import selects
 from .._model.pods import is_probe
-from .._objects import Obj, controller_of, labels_of, namespace_of, uid_of
+from .._objects import Obj, controller_of, grouped, labels_of, namespace_of, uid_of
 
 
 def _owner(obj: Obj) -> str:
     return str(controller_of(obj).get("uid", ""))
+
+
+def _filed_under(obj: Obj | None) -> object:
+    return obj and (_owner(obj), labels_of(obj))
 
 
 def _keys(obj: Obj | None) -> list[object]:
@@ -57,7 +61,8 @@ class WorkloadIndex:
         uid = uid_of(after or before or {})
         old, new = self._objects.get(uid), after if after and not is_probe(after) else None
         self._touch(old)
-        if (were := _keys(old)) != (are := _keys(new)):
+        if _filed_under(old) != _filed_under(new):  # most events change only a status
+            were, are = _keys(old), _keys(new)
             for key in set(were).difference(are):
                 del self._index[key][uid]
                 if not self._index[key]:
@@ -82,11 +87,9 @@ class WorkloadIndex:
             if self._parent(obj):
                 self._drop(obj)
                 continue
-            members = list(self._members(obj))
-            owners = (each for each in members if each["kind"] != POD.name)
-            (workload,) = group_by_owner(
-                owners, (each for each in members if each["kind"] == POD.name)
-            )
+            members = grouped(self._members(obj), lambda each: each["kind"] == POD.name)
+            (workload,) = group_by_owner(members.get(False, ()), members.get(True, ()))
+
             self._tops.setdefault(namespace_of(obj), {})[uid_of(obj)] = workload
         self._stale.clear()
 

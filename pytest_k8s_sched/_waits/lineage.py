@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from .._kube import kinds
+from .._actions.launch import is_custom
 from .._model.controllers import WorkloadState, size_of
 from .._objects import Obj, namespace_of, uid_of
 from .._session.scope import Scope
@@ -11,9 +11,8 @@ from .._sync.view import View
 
 
 def may_own(root: Obj) -> bool:
-    """Whether it is a CronJob or a custom resource."""
-    group = root["apiVersion"].rpartition("/")[0]
-    return root["kind"] == "CronJob" or ("." in group and group not in kinds.GROUPS)
+    """Whether it may lead to pods through objects that we do not watch."""
+    return root["kind"] == "CronJob" or is_custom(root)
 
 
 class Lineage:
@@ -22,12 +21,11 @@ class Lineage:
     def __init__(self, scope: Scope, name: str, namespace: str, roots: Sequence[Obj]) -> None:
         self.scope, self.name, self.namespace = scope, name, namespace
         self._given = {uid_of(root): root for root in roots if namespace_of(root)}
-        # Something that we do not watch may lie between such a root and its pods.
-        self._deep = any(may_own(root) and not kinds.makes_pods(root) for root in roots)
+        self._deep = any(map(may_own, roots))
 
     @property
     def view(self) -> View:
-        """That of its scope. It raises once the scope has ended."""
+        """The view of its scope. Raises once the scope has ended."""
         return self.scope.view
 
     @property

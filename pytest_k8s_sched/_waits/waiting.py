@@ -1,18 +1,19 @@
 """The one loop behind the waits that a user asks for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from .._actions.clock import can_skip, skip_ahead
 from .._errors import WaitTimeout, gave_up
 from .._kube import limits
 from .._kube.cache import Obstacle
 from .._model.controllers import WorkloadState, refusal, shortfall
-from .._model.feasibility import taints_of
+from .._model.feasibility import no_execute_taints
 from .._model.messages import scheduler_message
 from .._model.pods import is_active, node_of
 from .._model.podspec import claims_of, template_of
 from .._model.victims import evicted_by
-from .._objects import Obj, dig, name_of, some, suggestion, title_of
+from .._objects import Obj, dig, some, suggestion, title_of
 from .._session.scope import Scope
 from .._sync.consequences import await_consequences
 from .._sync.rest import move_of
@@ -21,31 +22,32 @@ from .._sync.timers import delays
 from .._sync.view import View
 from .lineage import Lineage
 
+Workloads = Callable[[], list[WorkloadState]]
 # Their controllers act on a timer, or a quota keeps us from asking for a fresh answer.
+
 _TIMED = {"horizontalpodautoscalers.autoscaling", "cronjobs.batch", "resourcequotas"}
+_FOR_GOOD = "The cluster is at rest, so that will not change."
 
 
 def _has_claims(pod: Obj) -> bool:
     return bool(claims_of(pod)) or "resourceClaims" in pod["spec"]
 
 
-def _may_yet_move(pod: Obj, nodes: dict[str, Obj]) -> bool:
-    spec = pod["spec"]
+def _may_yet_move(view: View, pod: Obj) -> bool:
     if not is_active(pod):
         return False
-    if not (name := node_of(pod)):  # claims are served in their controllers' own time
+    if not node_of(pod):  # claims are served in their controllers' own time
         return _has_claims(pod)
-    if name not in nodes or "activeDeadlineSeconds" in spec:
+    if not (node := view.host_of(pod)) or "activeDeadlineSeconds" in pod["spec"]:
         return True
-    return any(t["effect"] == "NoExecute" and evicted_by(t, [pod]) for t in taints_of(nodes[name]))
+    return any(evicted_by(taint, [pod]) for taint in no_execute_taints(node))
 
 
 def _has_timer(workload: WorkloadState) -> bool:
-    spec = workload.owner["spec"]
-    timers = ("minReadySeconds", "activeDeadlineSeconds")
-    return bool(
-        refusal(workload) or any(map(spec.get, timers)) or dig(workload.owner, "status", "failed")
-    )
+    """Whether its controller will try again, or act, after some time."""
+    spec, backs_off = workload.owner["spec"], dig(workload.owner, "status", "failed")
+    is_timed = spec.get("minReadySeconds") or spec.get("activeDeadlineSeconds")
+    return bool(refusal(workload) or is_timed or backs_off)
 
 
 def _others_may_act(view: View) -> bool:
@@ -79,20 +81,31 @@ def _is_still(view: View) -> bool:
     if not _is_alone(view) or any(delays(view, view.own_workloads())):
         return False
     nodes = view.nodes()
-    by_name = {name_of(node): node for node in nodes}
     return not any(
         _has_timer(workload)
-        or any(is_restless(view, pod) or _may_yet_move(pod, by_name) for pod in workload.pods)
+        or any(is_restless(view, pod) or _may_yet_move(view, pod) for pod in workload.pods)
         or move_of(view, workload, nodes)
         for workload in view.workloads()
     )
+
+
+@contextmanager
+def explained(view: View, subjects: Workloads, *, draining: str = "") -> Iterator[None]:
+    """A block in which a wait that fails also says why these workloads are stuck."""
+    try:
+        yield
+    except WaitTimeout:
+        from .._explain.causes.workload import explaining  # which a passing test need not load
+
+        with explaining(view, subjects, draining=draining):
+            raise
 
 
 def wait(
     scope: Scope,
     goal: str,
     obstacle: Obstacle,
-    subjects: Callable[[], list[WorkloadState]],
+    subjects: Workloads,
     *,
     is_stuck: Callable[[], object] = lambda: False,
     confirm: Obstacle | None = None,
@@ -137,9 +150,7 @@ def wait(
             settle(view, goal, view.workloads, None)
             with view.cache.lock:
                 if (seen := obstacle()) and is_final() and view.changes.room == step:
-                    raise WaitTimeout(
-                        f"Gave up waiting for {goal}: {seen}. The cluster is at rest, so that will not change."
-                    )
+                    raise gave_up(goal, f"{seen}. {_FOR_GOOD}")
         elif limit.left() <= 0:
             raise limit.exceeded(seen)
 

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from .._errors import InputError, WaitTimeout
-from .._explain.causes.workload import explaining
+from .._errors import InputError, gave_up
 from .._kube import kinds
 from .._kube.limits import Limit
 from .._model.controllers import WorkloadState, is_job_over, shortfall, size_of
@@ -27,7 +26,7 @@ from .._sync.rest import is_parked, move_of, runaway
 from .._sync.settling import current_message, first_of
 from .._sync.view import View
 from .lineage import Lineage
-from .waiting import require_scheduler, settled, wait
+from .waiting import explained, require_scheduler, settled, wait
 
 _MANY = 100  # pods, of which a few examples no longer show the progress
 
@@ -35,24 +34,22 @@ _MANY = 100  # pods, of which a few examples no longer show the progress
 @contextmanager
 def _waiting(lineage: Lineage, goal: str, timeout: float | None) -> Iterator[Limit]:
     view, size = lineage.view, max(lineage.size(), len(lineage.view.history.pods))
-    with explaining(view, lineage.workloads), view.limited(goal, timeout, size) as limit:
+    with explained(view, lineage.workloads), view.limited(goal, timeout, size) as limit:
         yield limit
 
 
-def _require_unfailed(goal: str, owner: Obj) -> None:
+def _require_hope(view: View, goal: str, workload: WorkloadState) -> None:
+    """Give up on a Job that has failed, and on pods for a scheduler that does not run."""
+    owner = workload.owner
     for kind in ("FailureTarget", "Failed"):  # a Job has the first until its last pod is gone
         if holds(owner, kind):
             reason = condition(owner, kind).get("reason")
-            raise WaitTimeout(
-                f"Gave up waiting for {goal}: {title_of(owner)} has failed ({reason})"
-            )
-
-
-def _message(view: View, nodes: list[Obj], pod: Obj) -> str:
-    return about_workers(current_message(view, pod), pod, nodes)
+            raise gave_up(goal, f"{title_of(owner)} has failed ({reason})")
+    require_scheduler(view, goal, workload)
 
 
 def _fate(root: Obj, past: PodHistory | None) -> str:
+    """What became of an object that is no longer there."""
     if not past or past.cause == "finished":
         return "deleted"
     if past.cause == "deleted" and (owner := controller_of(past.pod)) and not controller_of(root):
@@ -64,19 +61,13 @@ def _fate(root: Obj, past: PodHistory | None) -> str:
 
 
 def _require_roots(lineage: Lineage, goal: str, workloads: list[WorkloadState]) -> None:
+    """Give up if a pod or controller that was created for the lineage has gone."""
     view = lineage.view
     present = {uid_of(obj) for f in workloads for obj in (f.owner, *(s.owner for s in f.sets))}
     for uid, root in lineage.roots.items():
         if uid not in present and kinds.makes_pods(root):
             fate = _fate(root, view.history.pods.get(uid))
-            raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(root)} was {fate}")
-
-
-def _last_seen(lineage: Lineage, goal: str) -> str:
-    """For a wait that needs some pod, and has none to its liking."""
-    if not (pods := lineage.pods()):
-        _require_roots(lineage, goal, lineage.workloads())
-    return first_of(map(describe, pods)) or "it has no pods"
+            raise gave_up(goal, f"{title_of(root)} was {fate}")
 
 
 def reaching(
@@ -104,51 +95,49 @@ def reaching(
         result.clear()
         spare = []  # those that the scheduler has refused, which a count may leave out
         for workload in workloads:
-            _require_unfailed(goal, workload.owner)
-            require_scheduler(view, goal, workload)
+            _require_hope(view, goal, workload)
             if loop := runaway(view, workload):
-                raise WaitTimeout(f"Gave up waiting for {goal}: {loop}.")
+                raise gave_up(goal, f"{loop}.")
             yield (short := shortfall(workload, nodes))
-            if len(workload.pods) > _MANY and (
-                late := count is None and sum(not reached(p) for p in workload.active)
-            ):
+            is_many = count is None and len(workload.pods) > _MANY
+            if is_many and (late := sum(not reached(pod) for pod in workload.active)):
                 yield f"{late} of {len(workload.active)} pods are not {state}"
             alone, messages = workload.owner["kind"] == "Pod", set()
             for pod in workload.pods:
-                if alone and is_finished(pod) and not reached(pod):
-                    raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
+                if (done := reached(pod)) and is_active(pod):
+                    result.append(pod)
+                    continue
+                if alone and is_finished(pod) and not done:
+                    raise gave_up(goal, describe(pod))
                 if is_finished(pod) and not alone and workload.owner["kind"] != "Job":
                     continue  # replaced
                 if not alone and is_terminating(pod) and is_parked(view, pod):
                     yield short and describe(pod)  # which its controller may be waiting for
                     continue
-                if is_active(pod) and not reached(pod) and start_failure_of(pod) and not short:
-                    raise WaitTimeout(f"Gave up waiting for {goal}: {describe(pod)}")
+                if is_active(pod) and not short and start_failure_of(pod):
+                    raise gave_up(goal, describe(pod))
                 stuck |= bool(message := scheduler_message(pod))
-                stuck |= bool(fleet and not reached(pod) and fleet.prober.follows(pod))
+                stuck |= bool(fleet and not done and fleet.prober.follows(pod))
                 if count is not None and message and is_active(pod):
                     spare.append(pod)
                     continue
                 if message and message in messages:
                     continue  # its replicas would only repeat it
                 messages.add(message)
-                if is_terminating(pod) or not (reached(pod) or phase_of(pod) == "Failed"):
+                if is_terminating(pod) or not (done or phase_of(pod) == "Failed"):
                     yield describe(pod)
-                elif reached(pod):
+                elif done:
                     result.append(pod)
         if count not in (None, len(result)):
             stuck = True
             yield f"it has {plural(len(result), 'pod')} {state}, not {count}"
             yield from map(describe, spare[:1])
 
+    def obstacle() -> str | None:
+        return first_of(obstacles())
+
     with _waiting(lineage, goal, timeout):
-        wait(
-            lineage.scope,
-            goal,
-            lambda: first_of(obstacles()),
-            lineage.workloads,
-            is_stuck=lambda: stuck,
-        )
+        wait(lineage.scope, goal, obstacle, lineage.workloads, is_stuck=lambda: stuck)
     return result
 
 
@@ -160,10 +149,9 @@ def succeeded(lineage: Lineage, timeout: float | None) -> list[Obj]:
         _require_roots(lineage, goal, workloads := lineage.workloads())
         for workload in workloads:
             owner = workload.owner
-            _require_unfailed(goal, owner)
-            require_scheduler(view, goal, workload)
+            _require_hope(view, goal, workload)
             if owner["kind"] == "Pod" and phase_of(owner) == "Failed":
-                raise WaitTimeout(f"Gave up waiting for {goal}: {title_of(owner)} has failed")
+                raise gave_up(goal, f"{title_of(owner)} has failed")
             yield from (describe(pod) for pod in workload.pods if not is_finished(pod))
             if owner["kind"] != "Pod" and not is_job_over(owner):
                 yield f"{title_of(owner)} is not complete"
@@ -173,22 +161,39 @@ def succeeded(lineage: Lineage, timeout: float | None) -> list[Obj]:
     return [pod for pod in lineage.pods() if phase_of(pod) == "Succeeded"]
 
 
+def _active(lineage: Lineage, wanted: Callable[[Obj], object]) -> list[Obj]:
+    return [pod for pod in lineage.pods() if is_active(pod) and wanted(pod)]
+
+
+def _settle_with(lineage: Lineage, goal: str, wanted: Callable[[Obj], object]) -> None:
+    """Wait until the scheduler has dealt with all pods, and an active one is as wanted."""
+
+    def none() -> str | None:
+        if _active(lineage, wanted):
+            return None
+        if not (pods := lineage.pods()):
+            _require_roots(lineage, goal, lineage.workloads())
+        return first_of(map(describe, pods)) or "it has no pods"
+
+    settled(lineage, goal, none)
+
+
 def unschedulable(lineage: Lineage, reason: str | None, timeout: float | None) -> list[Obj]:
     """Wait until the scheduler has refused some pods for that reason, and placed the others."""
     view = lineage.view
 
-    def left() -> list[Obj]:
-        return [pod for pod in lineage.pods() if is_active(pod) and not node_of(pod)]
+    def is_unbound(pod: Obj) -> bool:
+        return not node_of(pod)
 
-    def none_left() -> str | None:
-        return None if left() else _last_seen(lineage, goal)
+    def message_for(nodes: list[Obj], pod: Obj) -> str:
+        return about_workers(current_message(view, pod), pod, nodes)
 
     goal = f"{lineage.name} to be unschedulable" + (f" for {reason!r}" if reason else "")
     with _waiting(lineage, goal, timeout) as limit:
         while True:
-            settled(lineage, goal, none_left)
+            _settle_with(lineage, goal, is_unbound)
             step = view.changes.room
-            messages = grouped(left(), partial(_message, view, view.nodes()))
+            messages = grouped(_active(lineage, is_unbound), partial(message_for, view.nodes()))
             wrong = [message for message in messages if reason and reason not in message]
             if messages and not wrong:
                 return [pod for pods in messages.values() for pod in pods]
@@ -203,16 +208,13 @@ def unschedulable(lineage: Lineage, reason: str | None, timeout: float | None) -
 def gated(lineage: Lineage, timeout: float | None) -> list[Obj]:
     """Wait until some pods are behind a scheduling gate, and the others are dealt with."""
 
-    def held() -> list[Obj]:
-        return [p for p in lineage.pods() if is_active(p) and p["spec"].get("schedulingGates")]
-
-    def none() -> str | None:
-        return None if held() else _last_seen(lineage, goal)
+    def gates_of(pod: Obj) -> object:
+        return pod["spec"].get("schedulingGates")
 
     goal = f"{lineage.name} to be gated"
     with lineage.view.limited(goal, timeout, lineage.size()):
-        settled(lineage, goal, none)
-    return held()
+        _settle_with(lineage, goal, gates_of)
+    return _active(lineage, gates_of)
 
 
 def until(

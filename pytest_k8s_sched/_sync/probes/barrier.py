@@ -5,8 +5,9 @@ their order, though: once it has seen a mark that we set last, it has seen all b
 """
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 
 from ..._errors import SchedError, WaitTimeout
 from ..._kube import limits
@@ -24,10 +25,11 @@ from ..._objects import Obj, name_of, namespace_of, suffix
 from ..._providers.base import Provider
 from ..._settings import Settings
 from ..changes import Changes
-from .helpers import explaining_helpers, labelled
+from .helpers import ask_until_seen, explaining_helpers, labelled
 
 _UNREADABLE_SECONDS = 10
 _BOUND = "a node"
+_GOAL = "the scheduler to see a change"
 
 
 class Unreadable(WaitTimeout):
@@ -52,18 +54,18 @@ class Barrier:
         changes: Changes,
         namespace: str,
         settings: Settings,
-        scheduler: str = "",
     ) -> None:
         self._provider, self._journal, self._changes = provider, journal, changes
         self._api, self._cache = provider.connection.api, provider.connection.cache
-        self._namespace, self._settings, self._scheduler = namespace, settings, scheduler
+        self._namespace, self._settings = namespace, settings
+        self._scheduler = ""  # the cluster's own
         self._news = self._nodes = 0  # the steps up to which the scheduler has heard
 
     def for_scheduler(self, name: str) -> "Barrier":
         """A barrier like this one, for the scheduler of that name."""
-        return Barrier(
-            self._provider, self._journal, self._changes, self._namespace, self._settings, name
-        )
+        other = copy(self)
+        other._scheduler, other._news, other._nodes = name, 0, 0
+        return other
 
     def forget_nodes(self) -> None:
         """Count all changes to nodes so far as seen: whoever made them has waited for that."""
@@ -72,7 +74,15 @@ class Barrier:
     def wait(self, *, may_label: bool) -> None:
         """Return once the scheduler has seen all changes so far. Without a change, at once."""
         with self._in_turn():
-            self._wait(may_label=may_label)
+            self._cache.catch_up()
+            with self._cache.lock:
+                news, nodes = self._changes.news, self._changes.nodes
+                node = self._node_to_mark() if may_label and nodes > self._nodes else None
+            if node:
+                self._wait_for_mark(node)
+            elif news > self._news:
+                self.round_trip()
+            self._news, self._nodes = news, nodes
 
     @contextmanager
     def _in_turn(self) -> Iterator[None]:
@@ -87,17 +97,6 @@ class Barrier:
             with lock:
                 changes.in_barrier = False
                 lock.notify_all()
-
-    def _wait(self, *, may_label: bool) -> None:
-        self._cache.catch_up()
-        with self._cache.lock:
-            news, nodes = self._changes.news, self._changes.nodes
-            node = self._node_to_mark() if may_label and nodes > self._nodes else None
-        if node:
-            self._wait_for_mark(node)
-        elif news > self._news:
-            self.round_trip()
-        self._news, self._nodes = news, nodes
 
     def round_trip(self, patience: float = PATIENCE) -> None:
         """Show the scheduler one probe pod, and wait for its answer."""
@@ -124,25 +123,17 @@ class Barrier:
                 self._api.write("PATCH", path, fields.undo(marked, entries), query, MERGE)
                 self._journal.forget(entries)
 
-    def _until(
-        self, seen: Callable[[], bool], seconds: float, complaint: Callable[[], str]
-    ) -> None:
-        own, call = limits.Limit("the scheduler to see a change", seconds), limits.current()
-        while not seen():
-            if own.left() <= 0 or call.left_for_us() <= 0:
-                raise (own if own.left() <= 0 else call).exceeded(complaint())
-
     def _wait_for_mark(self, node: Obj) -> None:
-        token, name = suffix(10), name_of(node)
+        token = suffix(10)
         seen: bool | None = None
 
-        def answered() -> bool:
+        def lag() -> str | None:
             nonlocal seen
             seen = _has_label(self.ask(self._probe(node_selector={BARRIER: token})))
-            return seen is not False
+            return f"it has not seen a new label on {name_of(node)}" if seen is False else None
 
         with self._marked(node, {("metadata", "labels", BARRIER): token}):
-            self._until(answered, PATIENCE, lambda: f"it has not seen a new label on {name}")
+            ask_until_seen(_GOAL, lag, PATIENCE)
             if not seen:
                 self._wait_for_contrast(node, token)
 
@@ -151,7 +142,6 @@ class Barrier:
 
         One asks for a label and a resource that the node now has, and the other for neither.
         """
-        outcomes: list[str] = []
 
         def outcome(mark: str) -> str:
             wants = {"node_selector": {BARRIER: mark}, "requests": {f"{BARRIER}-{mark}": 1}}
@@ -159,25 +149,20 @@ class Barrier:
             message = brief(scheduler_message(answer) or "").replace(mark, "")
             return _BOUND if node_of(answer) else str(sorted(re.split(r"[,.:]\s*", message)))
 
-        def differs() -> bool:
+        def lag() -> str | None:
             # The control is asked again last, so both have heard of whatever else might change the answer.
-            outcomes[:] = outcome(control := suffix(10)), outcome(token), outcome(control)
-            if outcomes[0] == _BOUND:  # it heeds neither, and waiting would not change that
-                raise Unreadable(f"We cannot tell what the scheduler has seen: {complaint()}")
-            return outcomes[0] == outcomes[2] != outcomes[1]
-
-        def complaint() -> str:
-            return (
-                f"its answer to a probe pod is {outcomes[1]}, whether or not {name_of(node)} has the "
+            before, marked, after = outcome(control := suffix(10)), outcome(token), outcome(control)
+            complaint = (
+                f"its answer to a probe pod is {marked}, whether or not {name_of(node)} has the "
                 "label and the resource that the probe needs. Keep NodeAffinity or "
                 "NodeResourcesFit enabled, so that no pod can overtake a change to a node"
             )
+            if before == _BOUND:  # it heeds neither, and waiting would not change that
+                raise Unreadable(f"We cannot tell what the scheduler has seen: {complaint}")
+            return None if before == after != marked else complaint
 
-        parts = ("capacity", "allocatable")
-        with self._marked(
-            node, {("status", p, f"{BARRIER}-{token}"): "1" for p in parts}, "status"
-        ):
-            self._until(differs, _UNREADABLE_SECONDS, complaint)
+        with self._marked(node, fields.resource(f"{BARRIER}-{token}", "1"), "status"):
+            ask_until_seen(_GOAL, lag, _UNREADABLE_SECONDS)
 
     def ask(self, probe: Obj, patience: float = PATIENCE) -> Obj:
         """Show the scheduler a pod, and take it away again. Returns it with the decision."""

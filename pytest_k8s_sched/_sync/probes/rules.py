@@ -7,7 +7,7 @@ from ..._ledger import admission
 
 
 class Rules:
-    """Only on a cluster of our own: elsewhere, we may change nobody's rules and add none."""
+    """The admission rules that admission may not yet have seen. Only our own cluster has any."""
 
     def __init__(self, api: Api, helpers: str) -> None:
         self.unseen: set[str] = set()  # collections that we wrote to, since admission caught up

@@ -25,7 +25,7 @@ class Schedulers:
         return [name for name, barrier in self._barriers.items() if barrier]
 
     def forget(self) -> None:
-        """A program has started or stopped, which may be one of them."""
+        """Find out anew which of them run, because a program has started or stopped."""
         self._barriers.clear()
 
     def _answering(self, at_work: Collection[str]) -> Iterator[tuple[str, Barrier]]:
@@ -47,7 +47,7 @@ class Schedulers:
         warnings.warn(text, SchedWarning, stacklevel=2)
 
     def wait(self, at_work: Collection[str], *, may_label: bool) -> None:
-        """`at_work` are those that have placed or refused a pod, so certainly exist."""
+        """Hold a barrier for each. Those `at_work` have placed or refused a pod, so certainly exist."""
         for name, barrier in self._answering(at_work):
             try:
                 barrier.wait(may_label=may_label)
