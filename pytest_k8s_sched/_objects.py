@@ -30,7 +30,7 @@ def name_of(obj: Obj) -> str:
 
 def api_group_of(obj: Obj) -> str:
     """Its API group, which is empty for the core group."""
-    return str(obj["apiVersion"].rpartition("/")[0])
+    return str(obj.get("apiVersion")).rpartition("/")[0]
 
 
 def namespace_of(obj: Obj) -> str:

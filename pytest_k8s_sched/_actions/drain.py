@@ -172,7 +172,7 @@ def evict_all(
     While they hold all that are left, `wait` is called for as long as it says that time has passed.
     """
     with scope.view.limited(f"{node} to drain", None, len(scope.view.pods())):
-        scope.write.edit_nodes({node: {("spec", "unschedulable"): True}}, f"{node}: drain")
+        scope.write.cordon([node], f"{node}: drain")
         return _evict_residents(scope, node, settle, wait)
 
 

@@ -9,7 +9,7 @@ from .._documents.sources import Document
 from .._kube.kinds import NODE
 from .._model.exported import creatable
 from .._model.feasibility import is_cordoned, taints_of
-from .._model.labels import POOL, ZONE, domain_of
+from .._model.labels import POOL, zone_of
 from .._model.nodes import address_of, own_taints
 from .._objects import Obj, annotations_of, labels_of, name_of, some, title_of
 from .._providers.embedded import node_specs
@@ -62,7 +62,7 @@ def add_nodes(scope: Scope, pool: Pool) -> list[str]:
     """Add a pool's nodes, each to the zone where the pool has the fewest, as an autoscaler would."""
     scope.view.sync()
     members = (node for node in scope.view.nodes() if labels_of(node).get(POOL) == pool.name)
-    sizes = Counter(domain_of(node, ZONE) for node in members)
+    sizes = Counter(map(zone_of, members))
     zones = []
     for _ in range(pool.count):
         zones.append(min(pool.zones or [None], key=sizes.__getitem__))

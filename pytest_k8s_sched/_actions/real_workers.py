@@ -8,7 +8,7 @@ from .._errors import Unsupported
 from .._ledger import fields
 from .._ledger.fields import Edits
 from .._model.feasibility import is_cordoned, parse_taint
-from .._model.labels import POOL, ZONE, domain_of, is_control_plane
+from .._model.labels import POOL, ZONE, is_control_plane, zone_of
 from .._model.nodes import is_open
 from .._model.resources.quantity import is_extended
 from .._objects import Obj, grouped, holds, name_of, plural, some
@@ -19,7 +19,7 @@ from .._providers.embedded.pools import Pool
 def _additions(pool: Pool, node: Obj, zone: str | None) -> Edits:
     """The pool's labels, zone, taints and extended resources that the node does not have at all."""
     wanted: dict[fields.Field, object] = {("metadata", "labels", k): v for k, v in pool.labels}
-    if zone and not domain_of(node, ZONE):
+    if zone and not zone_of(node):
         wanted["metadata", "labels", ZONE] = zone
     for taint in map(parse_taint, pool.taints):
         wanted["spec", "taints", taint["key"], taint["effect"]] = taint
@@ -72,7 +72,7 @@ def across_zones(nodes: Sequence[Obj], count: int) -> list[str]:
         raise Unsupported(
             f"needs {plural(count, 'worker')}, and the cluster has {len(nodes)} usable"
         )
-    zones = grouped(nodes, lambda node: domain_of(node, ZONE))
+    zones = grouped(nodes, zone_of)
     return [name_of(node) for row in zip_longest(*zones.values()) for node in row if node][:count]
 
 

@@ -108,9 +108,7 @@ def claim(scope: Scope) -> list[str]:
     rest = {name_of(n) for n in nodes if not is_control_plane(n) and not is_cordoned(n)} - {*chosen}
     rest -= {*scope.added}
     if rest and (scope.provider.shared or scope.has_own_workers()):
-        cordon: Edits = {("spec", "unschedulable"): True}
-        description = f"cordoned the surplus {some(sorted(rest))}"
-        scope.write.edit_nodes(dict.fromkeys(rest, cordon), description)
+        scope.write.cordon(rest, f"cordoned the surplus {some(sorted(rest))}")
     if not view.own_pods():  # an outer scope may keep a pod Pending on purpose
         wait_stable(view, max(view.settings.timeout or view.provider.wait_limit, PATIENCE))
     scope.innermost.claimed = chosen

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .._model.feasibility import exclusion
-from .._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, domain_of
+from .._model.labels import HOSTNAME, TEMPLATE_HASH, ZONE, domain_of, zone_of
 from .._model.messages import Reason, mentions
 from .._model.pods import is_active, node_of, workload_of
 from .._model.podspec import constraints_of
@@ -55,7 +55,7 @@ def diagnose(
 def _allowed_skews(evidence: Evidence, pods: list[Obj]) -> list[tuple[str, int]]:
     if own := [(each["topologyKey"], each["maxSkew"]) for each in constraints_of(pods[0])]:
         return own
-    return [(ZONE if any(domain_of(node, ZONE) for node in evidence.nodes) else HOSTNAME, 1)]
+    return [(ZONE if any(map(zone_of, evidence.nodes)) else HOSTNAME, 1)]
 
 
 def _constraint_faults(evidence: Evidence, pods: list[Obj]) -> Iterator[str]:

@@ -22,11 +22,6 @@ class Evidence:
             self.histories = dict(view.history.pods)
         self.nodes = list(self.state.nodes.values())
 
-    @classmethod
-    def of(cls, view: View, *, rehearsed: bool = False) -> "Evidence":
-        """The evidence as it is now."""
-        return cls(view, rehearsed=rehearsed)
-
     @cached_property
     def pending(self) -> list[Obj]:
         """Our active pods that have no node."""

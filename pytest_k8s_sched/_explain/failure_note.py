@@ -101,14 +101,14 @@ def annotate(error: BaseException, view: View) -> None:
     # A dead cluster has its last state.
     with suppress(SchedError, WaitTimeout), limits.under(limits.Limit("the watches", 0)):
         view.cache.catch_up()
-    evidence = Evidence.of(view)
+    evidence = Evidence(view)
     # A wrong argument on an untouched cluster has nothing to do with its state.
     moot = isinstance(error, InputError | TypeError) and not evidence.history.moments
     spread, explained = isinstance(error, SpreadError), getattr(error, "_sched_explained", ())
     if not moot and (note := state_note(evidence, after_spread_error=spread, explained=explained)):
         error.add_note(note)
     for program in view.programs:
-        if (tail := redacted(program.tail())).strip() and tail not in str(error):
+        if (tail := redacted(program.log_tail())).strip() and tail not in str(error):
             error.add_note(f"\nThe log of {program.name} ends:\n{tail}")
 
 

@@ -70,7 +70,7 @@ def preempted_by(view: View) -> list[tuple[list[Obj], Obj | None]]:
     with limits.under(limits.Limit("the scheduler's Events", _SECONDS)):
         names = {(each.namespace, each.victim): each.preemptor for each in preemptions(view)}
     with view.cache.lock:
-        histories = list(view.history.pods.values())
+        histories = view.histories()
         known = {name_of(pod): pod for pod in (*view.pods(), *(each.pod for each in histories))}
     victims = (each.pod for each in histories if each.cause == "preempted")
     groups = grouped(victims, lambda pod: names.get((namespace_of(pod), name_of(pod)), ""))

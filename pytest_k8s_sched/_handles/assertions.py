@@ -21,7 +21,7 @@ Pods: TypeAlias = Pod | Workload | Iterable[Pod | Workload]
 
 
 def _fail(view: View, pods: Sequence[Obj], by: str, problem: str, *causes: str) -> NoReturn:
-    raise SpreadError("\n\n".join([problem, placement(Evidence.of(view), pods, by), *causes]))
+    raise SpreadError("\n\n".join([problem, placement(Evidence(view), pods, by), *causes]))
 
 
 def _gathered(subject: Pods) -> list[Pod]:
@@ -90,7 +90,7 @@ def assert_on(pods: Pods, nodes: Node | str | Iterable[Node | str]) -> None:
     if stray := [pod for pod in placed if node_of(pod) not in wanted]:
         where = some((f"{name_of(pod)} is on {node_of(pod)}" for pod in stray), 3)
         problem = f"{len(stray)} of {plural(len(placed), 'pod')} not on {some(wanted) or 'any node given'}: {where}"
-        _fail(view, placed, ZONE, problem, why_not_on(Evidence.of(view), stray[0], wanted))
+        _fail(view, placed, ZONE, problem, why_not_on(Evidence(view), stray[0], wanted))
 
 
 def assert_together(*pods: Pods, by: str = HOSTNAME) -> None:
@@ -101,7 +101,7 @@ def assert_together(*pods: Pods, by: str = HOSTNAME) -> None:
         home = next(domain for domain, group in domains.items() if first in group)
         where = some((f"{some(map(name_of, g), 2)} in {d}" for d, g in domains.items()), 3, "; ")
         problem = f"The pods are in {len(domains)} domains of {by}: {where}"
-        cause = why_not_on(Evidence.of(view), later, _nodes_in(view, by, [home]))
+        cause = why_not_on(Evidence(view), later, _nodes_in(view, by, [home]))
         _fail(view, placed, by, problem, cause, missing_rule([later, first], by, "podAffinity"))
 
 
@@ -115,5 +115,5 @@ def assert_apart(*pods: Pods, by: str = HOSTNAME) -> None:
         problem = f"The pods are not apart over {by}: {where}"
         cause = f"There are {len(placed)} pods, and {plural(len(present), 'domain')} of {by}."
         if free := _nodes_in(view, by, present - domains.keys()):
-            cause = why_not_on(Evidence.of(view), later, free)
+            cause = why_not_on(Evidence(view), later, free)
         _fail(view, placed, by, problem, cause, missing_rule([later, first], by, "podAntiAffinity"))

@@ -198,4 +198,4 @@ class Cluster:
                 raise InputError(f"explain() takes one pod, and {pod} has {len(pods)} pods")
             pod = pods[0]
         await_consequences(self._scope.view)
-        return explain(Evidence.of(self._scope.view), pod._newest() or pod._raw)
+        return explain(Evidence(self._scope.view), pod._newest() or pod._raw)

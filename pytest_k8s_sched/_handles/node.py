@@ -18,7 +18,7 @@ from .._ledger import fields
 from .._ledger.fields import Edits
 from .._ledger.node_edits import node_named
 from .._model.feasibility import parse_taint, taints_of
-from .._model.labels import ZONE, domain_of
+from .._model.labels import zone_of
 from .._model.nodes import address_of
 from .._model.resources.quantity import is_extended, quantity
 from .._objects import Obj, annotations_of, reference_to, suggestion
@@ -65,7 +65,7 @@ class Node:
     @property
     def zone(self) -> str | None:
         """The value of its zone label."""
-        return domain_of(self._cached(), ZONE)
+        return zone_of(self._cached())
 
     def free(self, resource: str) -> float:
         """What is not yet requested of a resource, in cores, bytes or units."""
@@ -121,11 +121,11 @@ class Node:
 
     def cordon(self) -> None:
         """Mark it unschedulable."""
-        self._edit({("spec", "unschedulable"): True}, "cordon")
+        self._scope.write.cordon([self.name], f"{self.name}: cordon")
 
     def uncordon(self) -> None:
         """Mark it schedulable again."""
-        self._edit({("spec", "unschedulable"): None}, "uncordon")
+        self._scope.write.uncordon([self.name], f"{self.name}: uncordon")
 
     def drain(self, timeout: float | None = None) -> None:
         """Cordon it and evict the test's pods, within their PDBs. Returns once they are gone."""

@@ -10,7 +10,7 @@ from .._actions.pools import add_nodes
 from .._errors import InputError
 from .._kube.kinds import NODE
 from .._model.feasibility import feasible_nodes
-from .._model.labels import POOL, ZONE, domain_of
+from .._model.labels import POOL, ZONE, zone_of
 from .._model.podspec import template_of
 from .._objects import Obj, grouped, labels_of, name_of, plural, some
 from .._providers.embedded.pools import Pool
@@ -133,9 +133,9 @@ class Nodes(Sequence[Node]):
         )
 
     def _zones(self) -> dict[str, "Nodes"]:
-        if not any(domain_of(node, ZONE) for node in self._raw()):
+        if not any(map(zone_of, self._raw())):
             self.label_zones("a", "b", "c")
-        groups = grouped(self._raw(), lambda node: domain_of(node, ZONE) or "")
+        groups = grouped(self._raw(), lambda node: zone_of(node) or "")
         return {z: self._some(map(name_of, groups[z])) for z in sorted(groups) if z}
 
     def balance(self, ratio: float = 0.0) -> None:

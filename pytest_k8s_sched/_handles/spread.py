@@ -86,7 +86,7 @@ def assert_spread(
     from .._explain.evidence import Evidence
     from .._explain.tables import placement
 
-    evidence = Evidence.of(scope.view)
+    evidence = Evidence(scope.view)
     parts = [problem, placement(evidence, pods, by)]
     if counted.left_out:
         parts.append("Left out: " + some(f"{d} ({why})" for d, why in counted.left_out.items()))

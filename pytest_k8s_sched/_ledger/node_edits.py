@@ -68,7 +68,6 @@ def await_mirrors(connection: Connection, names: Iterable[str]) -> None:
 
     DaemonSets and the descheduler see a cordon only through the taint that follows it. And a label
     that is mirrored late would reach the next test.
-
     """
     nodes = connection.cache[NODE]
 

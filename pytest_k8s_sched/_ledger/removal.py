@@ -120,7 +120,6 @@ class Remover:
 
         while True:
             self._cache.wait("the test's objects to go", staying, _LIMIT)
-
             if not (pods := stranded()) and not left():
                 return
             forced.update(map(uid_of, pods))

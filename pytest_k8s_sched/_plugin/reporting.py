@@ -71,11 +71,11 @@ def _pictures(scope: "Scope", failed: bool) -> dict[str, Any]:
     if scope.settings.report:
         from .._explain.report import picture
 
-        details["picture"] = picture(Evidence.of(scope.view), failed=failed)
+        details["picture"] = picture(Evidence(scope.view), failed=failed)
     if scope.settings.repeat > 1:
         from .._explain.failure_note import shapes
 
-        details["shape"] = shapes(Evidence.of(scope.view))
+        details["shape"] = shapes(Evidence(scope.view))
     return details
 
 

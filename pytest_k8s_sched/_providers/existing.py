@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
-from datetime import UTC, datetime
 from typing import ClassVar
 
 from .._errors import ApiError, SchedError
 from .._kube import kinds, kubeconfig
 from .._kube.api import Api
 from .._kube.connection import Connection
-from .._objects import name_of
+from .._objects import name_of, timestamp
 from .._settings import Settings
 from .base import Components, Fleet, LogReader
 from .scheduler_config import DEFAULT_PROFILE, VERBOSITY
@@ -79,8 +78,7 @@ class Existing:
     def scheduler_log(self) -> LogReader:
         """A reader of what the scheduler's pods log from now on."""
         api, selector = self.connection.api, {"labelSelector": "component=kube-scheduler"}
-        since = datetime.fromtimestamp(api.transport.now() - 2, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        query = {"sinceTime": since, "limitBytes": _LOG_LIMIT}
+        query = {"sinceTime": timestamp(api.transport.now() - 2), "limitBytes": _LOG_LIMIT}
 
         def read() -> Iterable[str]:
             with suppress(ApiError):  # reported as a log without scores

@@ -64,8 +64,6 @@ class Program(Child):
         """Whether it has neither exited nor been stopped."""
         return not self._stopped and self._process.poll() is None
 
-    tail = Child.log_tail
-
     def check(self) -> None:
         """Raise, with the end of its output, if it has died."""
         if self.has_died():
@@ -96,7 +94,7 @@ class Program(Child):
                         continue
                 self.check()
                 missing = f"nothing listens on 127.0.0.1:{sign}" if port else f"no {sign!r}"
-                raise limit.exceeded(f"{missing}. The end of its log:\n{self.tail()}")
+                raise limit.exceeded(f"{missing}. The end of its log:\n{self.log_tail()}")
 
     def stop(self) -> None:
         """SIGTERM, and soon after SIGKILL for it and all its children."""

@@ -38,7 +38,7 @@ class Recorder:
         if new and step != POLICY:
             names, keys = {each.workload for each in new}, {each.key for each in new}
             pods = [pod for w in state.workloads if label_of(w.owner) in names for pod in w.pods]
-            for text in diagnose(Evidence.of(self.view, rehearsed=True), pods):
+            for text in diagnose(Evidence(self.view, rehearsed=True), pods):
                 text = text if step == PLACEMENT else wording.after(step, text)
                 self._diagnosed.append((keys, text))
         if self.with_pictures:
@@ -50,7 +50,7 @@ class Recorder:
                 "trial": asdict(step),
                 "about": [[each.kind, each.workload, each.after] for each in reported],
             }
-            evidence = Evidence.of(self.view, rehearsed=True)
+            evidence = Evidence(self.view, rehearsed=True)
             self.pictures.append(
                 outcome | report.picture(evidence, failed=bool(found), skip=self._moments)
             )

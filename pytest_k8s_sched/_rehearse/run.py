@@ -91,10 +91,8 @@ class RehearsalRun:
 
     def _preempted(self, since: int) -> list[Obj]:
         """The pods that were preempted after that step of the history."""
-        view = self._scope.view
-        with view.cache.lock:
-            ended = (each for each in view.history.pods.values() if each.cause == "preempted")
-            return [each.pod for each in ended if (each.ended or 0) > since]
+        ended = (each for each in self._scope.view.histories() if each.cause == "preempted")
+        return [each.pod for each in ended if (each.ended or 0) > since]
 
     def _placeholders(self) -> list[Obj]:
         """The pods of negative priority that have been preempted so far."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._binaries.descheduler import locate
 from .._documents.sources import Source
-from .._errors import InputError, SchedError, WaitTimeout
+from .._errors import InputError, SchedError, gave_up
 from .._handles.namespace import Namespace
 from .._handles.nodes import Nodes
 from .._objects import name_of, some, suggestion
@@ -104,7 +104,7 @@ class Twin:
                 run.revert()
         self._since = scope.view.changes.step()
         if (result := run.finish()).timed_out:
-            raise WaitTimeout(f"Gave up waiting for the twin: {some(unchecked(result).values())}")
+            raise gave_up("the twin", some(unchecked(result).values()))
         return result
 
     def namespace(self, name: str = "default") -> Namespace:

@@ -15,6 +15,7 @@ from .._sync.view import View
 from .gate import Gate, Request
 from .session import Session
 
+_UNSCHEDULABLE = ("spec", "unschedulable")
 _PRIVILEGED = {f"pod-security.kubernetes.io/{mode}": "privileged" for mode in ("enforce", "warn")}
 # Owns the fields that came from a manifest, so that the next one can drop them.
 MANAGER = "k8s-sched-manifest"
@@ -111,6 +112,14 @@ class Writer:
         """Create a ServiceAccount unless it exists, since pods are refused without theirs."""
         metadata = {"name": name, "namespace": namespace}
         unless_present(lambda: self.create({**kinds.SERVICE_ACCOUNT.header, "metadata": metadata}))
+
+    def cordon(self, names: Iterable[str], description: str) -> None:
+        """Mark these nodes unschedulable."""
+        self.edit_nodes({name: {_UNSCHEDULABLE: True} for name in names}, description)
+
+    def uncordon(self, names: Iterable[str], description: str) -> None:
+        """Mark these nodes schedulable."""
+        self.edit_nodes({name: {_UNSCHEDULABLE: None} for name in names}, description)
 
     def edit_nodes(self, edits: Mapping[str, Edits], description: str) -> None:
         """Set single fields of many nodes, and wait for the taints and labels that follow."""

@@ -30,10 +30,7 @@ class Availability:
         """The count at the block's start, and each change since."""
         if self._final:
             return self._final
-        view = self._lineage.view
-        with view.cache.lock:
-            pods = list(view.history.pods.values())
-        counts = ready_counts(pods, self._lineage.includes())
+        counts = ready_counts(self._lineage.view.histories(), self._lineage.includes())
         earlier = [each.count for each in counts if each.step < self._start]
         return earlier[-1] if earlier else 0, counts[len(earlier) :]
 

@@ -23,8 +23,8 @@ from .._sync.view import View
 from .lineage import Lineage
 
 Workloads = Callable[[], list[WorkloadState]]
-# Their controllers act on a timer, or a quota keeps us from asking for a fresh answer.
 
+# Their controllers act on a timer, or a quota keeps us from asking for a fresh answer.
 _TIMED = {"horizontalpodautoscalers.autoscaling", "cronjobs.batch", "resourcequotas"}
 _FOR_GOOD = "The cluster is at rest, so that will not change."
 

@@ -14,7 +14,6 @@ from .._explain.causes.scale_down import why_pods_stay
 from .._explain.causes.workload import guarded
 from .._explain.live import capture
 from .._kube.kinds import NODE
-from .._ledger.fields import Edits
 from .._model.labels import zone_of
 from .._model.pods import is_active, is_movable, is_tied_to_node, node_of, workload_of
 from .._model.podspec import priority_of
@@ -203,8 +202,7 @@ class Decider:
         """Returns the nodes that `try_drain` has emptied. Any other is uncordoned, and stays."""
         for name in names:
             if not try_drain(name):
-                uncordon: Edits = {("spec", "unschedulable"): None}
-                self._scope.write.edit_nodes({name: uncordon}, f"{name}: kept")
+                self._scope.write.uncordon([name], f"{name}: kept")
                 self._undrainable.add(name)
         return [name for name in names if name not in self._undrainable]
 

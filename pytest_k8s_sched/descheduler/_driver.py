@@ -111,7 +111,7 @@ class Descheduler:
             known = len(scope.view.history.pods)
             with self._limited(None):
                 run = self._pass(policy, False)
-            new = [past.pod for past in list(scope.view.history.pods.values())[known:]]
+            new = [past.pod for past in scope.view.histories()[known:]]
             yield Pass(run, places(new), places(scope.view.own_pods()))
             # A PDB opens again once the replacements are Ready.
             names = _held_by_pdbs(run)
@@ -151,7 +151,7 @@ class Descheduler:
             lines = _read_pass(process, limits.current(), self._version)
             # Elsewhere, a strategy late in the pass can meet the replacement of an earlier victim.
             scope.view.cache.refresh(POD)
-            for past in list(scope.view.history.pods.values()):
+            for past in scope.view.histories():
                 pods.setdefault((namespace_of(past.pod), name_of(past.pod)), past.pod)
             run = _log.read(lines, pods, policy)
             story = [f"the descheduler's {what} {outcome(run)}", *run._idleness]

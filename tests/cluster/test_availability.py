@@ -102,7 +102,7 @@ def test_the_report_draws_ready_pods_over_time(cluster, namespace):
     web.restart()
     web.wait_running()
 
-    test = report.picture(Evidence.of(cluster._scope.view), failed=False)
+    test = report.picture(Evidence(cluster._scope.view), failed=False)
 
     assert [chart["workload"] for chart in test["ready"]] == ["web", "calm"]
     counts = [(seconds // 100, count) for seconds, count in test["ready"][0]["counts"]]

@@ -175,7 +175,7 @@ def test_a_budget_that_slows_the_policy_is_told(cluster, nodes, namespace, desch
     ):
         descheduler.converge(Policy(RemoveDuplicates()), max_passes=3)
 
-    note = state_note(Evidence.of(cluster._scope.view), after_spread_error=False)
+    note = state_note(Evidence(cluster._scope.view), after_spread_error=False)
     assert "the descheduler's pass evicted web; a budget refused 5 evictions" in note
 
 

@@ -16,7 +16,7 @@ WEB = {"app": "web"}
 def diagnosis(cluster, zones):
     def read(workload):
         workload._settled()
-        evidence = Evidence.of(cluster._scope.view)
+        evidence = Evidence(cluster._scope.view)
         return "\n".join(diagnose(evidence, evidence.own))
 
     return read
@@ -30,7 +30,7 @@ def test_scores_add_up_to_the_schedulers_final_scores(cluster, zones, nodes, nam
     for pod in pods:
         explanation = cluster.explain(pod)
         totals = {node: sum(scores.values()) for node, scores in explanation.scores.items()}
-        assert totals == Evidence.of(cluster._scope.view).scoring(pod.raw).finals
+        assert totals == Evidence(cluster._scope.view).scoring(pod.raw).finals
         assert len(totals) == 3
         assert totals[pod.node] == max(totals.values())
     assert "scheduler's own word" in str(explanation)
@@ -69,7 +69,7 @@ def test_no_score_is_invented(cluster, nodes, namespace):
 def test_a_large_cluster_is_summarised_and_not_scored(cluster, zones, namespace):
     (first, *_) = namespace.replica_set("web", 70).wait_running()
 
-    note = state_note(Evidence.of(cluster._scope.view), after_spread_error=False)
+    note = state_note(Evidence(cluster._scope.view), after_spread_error=False)
 
     assert "20 nodes" in note
     assert len(note.splitlines()) < 15

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("real_descheduler")
 
 
 def note(cluster):
-    return state_note(Evidence.of(cluster._scope.view), after_spread_error=False)
+    return state_note(Evidence(cluster._scope.view), after_spread_error=False)
 
 
 def test_what_protects_each_pod(cluster, descheduler, nodes, namespace):

@@ -8,7 +8,7 @@ from pathlib import Path
 import orjson
 
 from ..._errors import InputError
-from ..._model.labels import ZONE, domain_of
+from ..._model.labels import zone_of
 from ..._model.nodes import remarks
 from ..._model.pods import is_active, is_tied_to_node, node_of, workload_of
 from ..._model.podspec import pinned_node
@@ -71,7 +71,7 @@ def picture(evidence: Evidence, *, failed: bool, skip: int = 0) -> Obj:
         "nodes": [
             {
                 "name": name,
-                "zone": domain_of(node, ZONE),
+                "zone": zone_of(node),
                 "cpu": round(evidence.state.usage[name].fraction("cpu"), 4),
                 "memory": round(evidence.state.usage[name].fraction("memory"), 4),
                 "remarks": remarks(node),

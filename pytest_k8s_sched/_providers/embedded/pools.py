@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._errors import InputError
 from ..._model.feasibility import parse_taint, taint_text, taints_of
-from ..._model.labels import HOSTNAME, POOL, ZONE, domain_of
+from ..._model.labels import HOSTNAME, POOL, ZONE, zone_of
 from ..._model.nodes import mirrored
 from ..._model.resources.quantity import amount, is_extended
 from ..._objects import Obj, dig, labels_of, suggestion
@@ -149,7 +149,7 @@ class Pool:
 
     def lacks(self, node: Obj, zone: str | None) -> Sequence[str]:
         """What keeps a node that exists from standing for one of this pool."""
-        found = [f"zone {zone}"] if zone and domain_of(node, ZONE) != zone else []
+        found = [f"zone {zone}"] if zone and zone_of(node) != zone else []
         for resource, size in self.sizes:
             low, high = (
                 amount(resource, dig(node, "status", part, resource) or 0)

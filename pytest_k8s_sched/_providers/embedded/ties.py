@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..._kube.connection import Connection
 from ..._kube.kinds import CONTROLLERS, NODE, POD
 from ..._model.controllers import replicas_of
-from ..._model.labels import ZONE, domain_of
+from ..._model.labels import zone_of
 from ..._model.pods import is_active, is_probe, node_of, workload_of
 from ..._model.podspec import priority_of
 from ..._model.resources.quantity import amounts
@@ -44,10 +44,10 @@ def by_togetherness(
     the zone wins that has the most nodes as empty as this one, because the next pods can follow.
     A workload's last pod leaves such a zone to other workloads.
     """
-    zones = Counter(domain_of(node, ZONE) for node in replicas)
+    zones = Counter(map(zone_of, replicas))
     labels = Counter(label for node in replicas for label in labels_of(node).items())
     closeness: dict[str, tuple[int, int, int]] = {}
-    for zone, members in grouped(nodes, lambda node: domain_of(node, ZONE)).items():
+    for zone, members in grouped(nodes, zone_of).items():
         loads = sorted(load.get(name_of(node), 0) for node in members)
         for node in members:
             shared = sum(labels[label] for label in labels.keys() & labels_of(node).items())

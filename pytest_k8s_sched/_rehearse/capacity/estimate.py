@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ..._kube import kinds
 from ..._model.controllers import replicas_of
 from ..._model.feasibility import exclusion
-from ..._model.labels import HOSTNAME, ZONE, domain_of, selects
+from ..._model.labels import HOSTNAME, selects, zone_of
 from ..._model.pods import is_active, is_tied_to_node
 from ..._model.podspec import required_terms, template_of, with_default_requests
 from ..._model.resources.quantity import amounts
@@ -85,6 +85,6 @@ def estimate(
         shared -= Counter({n: value * len(alike[key]) for n, value in room(alike[key][0]).items()})
     each = room(own[0])
     fewest = max([fewest, *(n / each[name] for name, n in (shared | bound).items() if each[name])])
-    zones = len({domain_of(node, ZONE) for node in own})
+    zones = len({zone_of(node) for node in own})
     full = math.ceil(fewest)
     return full and max([full, *(trial.nodes_needed(full, zones) for trial in trials)])

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ..._documents.sources import Document
 from ..._errors import InputError
 from ..._kube import kinds
-from ..._model.labels import ZONE, domain_of
+from ..._model.labels import zone_of
 from ..._model.pods import is_active, is_tied_to_node, node_of
 from ..._objects import Obj, grouped, name_of, some, suggestion
 from ..growth.pools import NODES
@@ -20,7 +20,7 @@ from ..trials.nodes import belongs_to, renamed
 
 def _in_turn(nodes: Sequence[Obj], load: Counter[str | None]) -> list[Obj]:
     """Zone by zone, the fullest first, so that any first few are spread over the zones."""
-    zones = grouped(sorted(nodes, key=lambda n: -load[name_of(n)]), lambda n: domain_of(n, ZONE))
+    zones = grouped(sorted(nodes, key=lambda n: -load[name_of(n)]), zone_of)
     ranked = [(rank, node) for group in zones.values() for rank, node in enumerate(group)]
     return [node for _, node in sorted(ranked, key=lambda pair: pair[0])]
 
@@ -105,13 +105,13 @@ class Resizer:
     def _copies(self, inventory: Inventory, extra: int) -> dict[Key, Document]:
         """That many more nodes with what belongs to each, every one in the smallest zone."""
         copies = {}
-        models = list({domain_of(node, ZONE): node for node in reversed(self._members)}.values())
-        sizes = Counter(domain_of(node, ZONE) for node in self._members)
+        models = list({zone_of(node): node for node in reversed(self._members)}.values())
+        sizes = Counter(map(zone_of, self._members))
         parts = grouped(inventory.existing.values(), lambda document: belongs_to(document.data))
         for index in range(extra):
             name = f"{name_of(models[0])[:50].rstrip('-.')}-copy-{index}"
-            model = min(models, key=lambda node: sizes[domain_of(node, ZONE)])
-            sizes[domain_of(model, ZONE)] += 1
+            model = min(models, key=lambda node: sizes[zone_of(node)])
+            sizes[zone_of(model)] += 1
             for document in parts[name_of(model)]:
                 # A DaemonSet that is in the input makes its own pod.
                 owner = owner_key(document.data)

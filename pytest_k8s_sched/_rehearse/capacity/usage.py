@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..._model.feasibility import is_cordoned
-from ..._model.labels import ZONE, domain_of, is_control_plane
+from ..._model.labels import is_control_plane, zone_of
 from ..._model.pods import is_tied_to_node, node_of
 from ..._model.resources.quantity import is_extended
 from ..._model.state import ClusterState
@@ -21,7 +21,7 @@ def placements(state: ClusterState) -> list[Obj]:
     for workload in state.workloads:
         pods, name = workload.active, label_of(workload.owner)
         placed = sorted(filter(None, map(node_of, pods)))
-        zones = sorted(filter(None, (domain_of(state.nodes.get(n, {}), ZONE) for n in placed)))
+        zones = sorted(filter(None, (zone_of(state.nodes.get(n, {})) for n in placed)))
         if pods or workload.owner["kind"] not in ("Pod", "Job"):
             counts = {"nodes": dict(Counter(placed)), "zones": dict(Counter(zones))}
             rows.append(
@@ -58,7 +58,7 @@ def capacity(state: ClusterState) -> Obj:
                 result.setdefault(part, {})[resource] = value
         return result
 
-    zones = grouped(nodes, lambda node: domain_of(node, ZONE) or "")
+    zones = grouped(nodes, lambda node: zone_of(node) or "")
     return {
         "pools": {name: figures(group) for name, group in sorted(grouped(nodes, pool_of).items())},
         "zones": {name: figures(group) for name, group in sorted(zones.items()) if name},

@@ -95,7 +95,7 @@ class Causes:
         return Cause([], ranked(admission.no_such_name(problem.what, problem.name, corrections)))
 
     def _loop(self, problem: p.PolicyLoop) -> Cause:
-        evidence, cause = Evidence.of(self._view, rehearsed=True), Cause()
+        evidence, cause = Evidence(self._view, rehearsed=True), Cause()
         pods = {f"{namespace_of(pod)}/{workload_of(pod)}": pod for pod in self._state.placed}
         for name in [each for each in problem.workloads if each in pods][:_MAX_LOOPS]:
             subject = Subject.of(self._state, pods[name])
@@ -190,7 +190,7 @@ class Causes:
             case p.NodeNameSkipsBinding():
                 return Cause([], ranked(startup.never_bound(subject)))
             case p.Skew(index=index):
-                found = diagnose(Evidence.of(self._view, rehearsed=True), workload.pods)
+                found = diagnose(Evidence(self._view, rehearsed=True), workload.pods)
                 history = Cause([line for text in found for line in text.splitlines()])
                 return history + spread.why_skewed(subject, index)
             case p.IdleSelector(index=index):

@@ -10,7 +10,6 @@ from itertools import count
 from ..._actions.pools import add_copies
 from ..._explain.live import capture
 from ..._kube.kinds import DAEMON_SET
-from ..._ledger.fields import Edits
 from ..._model.feasibility import CORDON, taints_of
 from ..._model.messages import is_unschedulable, scheduler_message
 from ..._model.pods import is_movable, is_tied_to_node, node_of
@@ -150,8 +149,7 @@ class Grower:
         add_copies(scope, cordoned)
         settle("the DaemonSets to reach the new nodes", view.cache[DAEMON_SET].all())
         learned = self._note_daemons(capture(view))
-        uncordon: Edits = {("spec", "unschedulable"): None}
-        scope.write.edit_nodes(dict.fromkeys(plan, uncordon), f"opened {some(plan)}")
+        scope.write.uncordon(plan, f"opened {some(plan)}")
         settle("the new nodes to fill")
         used = self._keep_used(plan, settle)
         at = view.clock.now - self._step_began

@@ -13,9 +13,8 @@ from ..._errors import InputError
 from ..._kube import kinds
 from ..._model.feasibility import parse_taint
 from ..._model.resources.quantity import amounts
-from ..._objects import Obj, dig, grouped, name_of, suggestion, title_of
+from ..._objects import Obj, api_group_of, dig, grouped, name_of, suggestion, title_of
 from ..._providers.embedded.pools import MAX_NODES, checked_label
-from ..input.catalog import group_of
 from ..input.inventory import Draft
 from ..input.pools import NODE_GROUP, pool_of
 from ..input.remarks import Gap
@@ -49,7 +48,7 @@ _SHAPE = {
 
 
 def _is_node_pool(obj: Obj) -> bool:
-    return (group_of(obj), obj["kind"]) == (KARPENTER, "NodePool")
+    return (api_group_of(obj), obj["kind"]) == (KARPENTER, "NodePool")
 
 
 def _is_status(obj: Obj) -> bool:

@@ -8,10 +8,9 @@ from ..._model.controllers import replicas_of
 from ..._model.exported import is_exported
 from ..._model.podspec import containers_of
 from ..._model.resources.quantity import amount, quantity
-from ..._objects import Obj, annotations_of, dig, namespace_of
+from ..._objects import Obj, annotations_of, api_group_of, dig, namespace_of
 from ..findings import Finding, label_of
 from ..problems import Missing, UndercutsAutoscaler
-from .catalog import group_of
 from .inventory import Draft, key_of
 from .remarks import Gap, Note
 
@@ -23,7 +22,7 @@ _KEDA_PAUSED = "autoscaling.keda.sh/paused"
 
 def is_autoscaler(obj: Obj) -> bool:
     """Whether it is one of the three kinds."""
-    return _GROUPS.get(obj["kind"]) == group_of(obj)
+    return _GROUPS.get(obj["kind"]) == api_group_of(obj)
 
 
 def _range(document: Document) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from ..._documents.nested import entries, list_at
 from ..._documents.sources import Document
 from ..._kube import kinds
-from ..._objects import Obj, dig, suggestion
+from ..._objects import Obj, api_group_of, dig, suggestion
 from .essentials import CSI_DRIVER, DEVICE_KINDS, LOADED
 from .remarks import Gap
 
@@ -85,19 +85,14 @@ _SECRET_NAMES = {
 }
 
 
-def group_of(obj: Obj) -> str:
-    """Its API group, which is empty for the core group."""
-    return str(obj.get("apiVersion")).rpartition("/")[0]
-
-
 def group_kind(obj: Obj) -> tuple[str, str]:
     """Its API group and its kind."""
-    return group_of(obj), obj["kind"]
+    return api_group_of(obj), obj["kind"]
 
 
 def is_built_in(obj: Obj) -> bool:
     """Whether its group is one of Kubernetes itself."""
-    return group_of(obj) in _BUILT_IN
+    return api_group_of(obj) in _BUILT_IN
 
 
 def _nearest(word: str, known: Collection[str], cutoff: float) -> str | None:
@@ -108,7 +103,7 @@ def _nearest(word: str, known: Collection[str], cutoff: float) -> str | None:
 def require_spelling(document: Document, defined: Collection[str]) -> None:
     """Refuse a misspelt kind or group, which must not pass for somebody's custom resource."""
     obj = document.data
-    group, name = group_of(obj), obj["kind"]
+    group, name = api_group_of(obj), obj["kind"]
     if name in _BUILT_IN.get(group, "").split() or group in defined:
         return
     # A custom kind may well resemble a built-in one: VerticalPodAutoscaler does.
@@ -134,7 +129,7 @@ def loaded_as(document: Document) -> kinds.Kind | None:
     """Its kind, if the twin holds it. Raises InputError if it has the wrong version."""
     obj = document.data
     kind = LOADED.get(obj["kind"])
-    if not kind or group_of(obj) != kind.group or _is_early_device(obj):
+    if not kind or api_group_of(obj) != kind.group or _is_early_device(obj):
         return None
     if kind is kinds.SERVICE and not dig(obj, "spec", "selector"):
         return None
@@ -165,7 +160,7 @@ def matches_custom(policy: Obj, resource: Obj) -> bool:
     """Whether a rule of the admission policy matches the custom resource, by its likely plural."""
     stem = resource["kind"].lower().removesuffix("y")
     plurals = {stem + ending for ending in ("", "s", "es", "ys", "ies")}
-    return _has_rule_for(policy, {group_of(resource)}, plurals)
+    return _has_rule_for(policy, {api_group_of(resource)}, plurals)
 
 
 def secret_of(obj: Obj) -> str | None:
@@ -176,7 +171,7 @@ def secret_of(obj: Obj) -> str | None:
 
 def gap_of(obj: Obj) -> Gap | None:
     """For an object that is not loaded: what it could do to pods, if anything."""
-    name, group = obj["kind"], group_of(obj)
+    name, group = obj["kind"], api_group_of(obj)
     data = obj.get("data") if name == "ConfigMap" else None
     texts = list(map(str, data.values())) if isinstance(data, dict) else []
     for kind, gap in _CONFIGURATIONS.items():

@@ -7,11 +7,10 @@ from itertools import count
 from ..._documents.sources import Document
 from ..._errors import InputError
 from ..._model.labels import POOL, is_control_plane
-from ..._objects import Obj, labels_of, name_of, suggestion
+from ..._objects import Obj, api_group_of, labels_of, name_of, suggestion
 from ..._providers.embedded import node_specs
 from ..._providers.embedded.pools import MAX_NODES, Pool
 from ..problems import Duplicate
-from .catalog import group_of
 from .inventory import Draft, key_of
 
 HEADER = {"apiVersion": "k8s-sched.io/v1", "kind": "Pool"}
@@ -38,9 +37,11 @@ def pool_of(node: Obj) -> str:
 
 def is_pool(document: Document) -> bool:
     """Whether it is a Pool. Raises InputError for a misspelt Pool, or an unknown kind of our group."""
-    obj, ours = document.data, group_of(HEADER)
-    resembles = obj["kind"] == "Pool" and get_close_matches(group_of(obj), [ours, ""], cutoff=0.8)
-    if (group_of(obj) != ours and not resembles) or NODE_GROUP.items() <= obj.items():
+    obj, ours = document.data, api_group_of(HEADER)
+    resembles = obj["kind"] == "Pool" and get_close_matches(
+        api_group_of(obj), [ours, ""], cutoff=0.8
+    )
+    if (api_group_of(obj) != ours and not resembles) or NODE_GROUP.items() <= obj.items():
         return False
     if obj["kind"] != HEADER["kind"]:
         hint = suggestion(obj["kind"], ["Pool", "NodeGroup", "Operator", "Snapshot"])

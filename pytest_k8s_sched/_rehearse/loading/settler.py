@@ -70,10 +70,9 @@ class Settler:
             return False
         if any(JOB_TRACKING in finalizers_of(pod) for pod in workload.pods if not is_active(pod)):
             return False
-        with (view := self._scope.view).cache.lock:
-            ended = (p.pod for p in view.history.pods.values() if (p.ended or 0) > self._restarted)
-            deleted = filter(is_terminating, ended)
-            return any(controller_of(pod).get("uid") == uid_of(job) for pod in deleted)
+        ended = (p.pod for p in self._scope.view.histories() if (p.ended or 0) > self._restarted)
+        deleted = filter(is_terminating, ended)
+        return any(controller_of(pod).get("uid") == uid_of(job) for pod in deleted)
 
     def _settle(self, goal: str) -> None:
         view = self._scope.view

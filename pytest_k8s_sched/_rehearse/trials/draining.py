@@ -6,7 +6,6 @@ from functools import partial
 
 from ..._actions.drain import evict_all, freshen_budgets
 from ..._errors import InputError
-from ..._ledger.fields import Edits
 from ..._model.labels import HOSTNAME, is_control_plane
 from ..._model.pods import is_movable, node_of
 from ..._model.state import ClusterState
@@ -69,8 +68,8 @@ class RemoveNodes(Trial):
 
     def disrupt(self, context: Context) -> Disruption:
         names = [name for name in self.target.split(",") if name in context.start.nodes]
-        cordon: Edits = {("spec", "unschedulable"): True}  # all first, so that no pod moves twice
-        context.scope.write.edit_nodes(dict.fromkeys(names, cordon), f"cordoned {some(names)}")
+        # All first, so that no pod moves twice.
+        context.scope.write.cordon(names, f"cordoned {some(names)}")
         blocked: list[Obj] = []
         for name in names:
             context.clock.wait(PAUSE_SECONDS)
