@@ -3,13 +3,16 @@
 tests/cluster/test_causes.py has the real scheduler confirm each kind of filter.
 """
 
+from types import SimpleNamespace
+
 import pytest
 from e2e.specs import RACK, REQUIRED, pod_affinity, rack_affinity
 from states import PROBER, bare, pdb, state, stored, terminating, worker, workload
 from support import pod_spec
 
-from pytest_k8s_sched import HOSTNAME
+from pytest_k8s_sched import HOSTNAME, ZONE
 from pytest_k8s_sched._explain.causes.kubelet import why_not_started
+from pytest_k8s_sched._explain.causes.loop import why_loops
 from pytest_k8s_sched._explain.causes.pdb import why_not_evicted
 from pytest_k8s_sched._explain.causes.pending import why_pending
 from pytest_k8s_sched._explain.causes.refusals import why_refused
@@ -17,6 +20,7 @@ from pytest_k8s_sched._explain.causes.rollout import why_job_failed
 from pytest_k8s_sched._explain.causes.scale_down import why_pods_stay
 from pytest_k8s_sched._explain.causes.spread import why_no_node
 from pytest_k8s_sched._explain.misplaced import missing_rule
+from pytest_k8s_sched._explain.scores import Scoring
 from pytest_k8s_sched._explain.subject import Subject
 from pytest_k8s_sched._model import messages
 from pytest_k8s_sched._model.labels import CONTROL_PLANE
@@ -254,3 +258,17 @@ def test_of_several_terms_the_one_that_selects_the_other_pod_is_discussed():
     assert missing_rule(pair, HOSTNAME, "podAntiAffinity") == (
         f"The podAntiAffinity of web goes by {RACK}. Set topologyKey: {HOSTNAME}."
     )
+
+
+def test_a_spreading_loop_is_explained_though_no_node_has_the_key_of_another_constraint():
+    rule = {"maxSkew": 1, "whenUnsatisfiable": "ScheduleAnyway"}
+    rule["labelSelector"] = {"matchLabels": {"app": "web"}}
+    rules = [rule | {"topologyKey": key} for key in (RACK, ZONE)]
+    web = workload("web", "a1", "a1", "b1", pods=pod_spec(topologySpreadConstraints=rules))
+    strategy = "RemovePodsViolatingTopologySpreadConstraint"
+    policy = {"profiles": [{"pluginConfig": [{"name": strategy}]}]}
+    evidence = SimpleNamespace(histories={}, scoring=lambda _: Scoring())
+
+    cause = why_loops(evidence, subject(web[1], *web), {strategy: ["a1"]}, policy)
+
+    says(cause, f"at {ZONE}=c", "the scheduler puts it on a1")

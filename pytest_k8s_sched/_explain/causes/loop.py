@@ -20,6 +20,16 @@ from ..words import listed
 from .pending import obstacles
 
 
+def _tallies(subject: Subject) -> dict[str, dict[str, int]]:
+    """Its pods in each domain, by topology key. The descheduler counts for each constraint alone."""
+    state, pod, tallies = subject.state, subject.pod, {}
+    for rule in constraints_of(pod):
+        alone = pod | {"spec": pod["spec"] | {"topologySpreadConstraints": [rule]}}
+        if counts := constraint_counts(rule, alone, state.placed, state.nodes.values()):
+            tallies[rule["topologyKey"]] = counts
+    return tallies
+
+
 def _aim(loop: EvictionCycle, sources: Sequence[str]) -> tuple[str, list[str], str]:
     """What the strategy wants, the nodes on which the pod would satisfy it, and its topology."""
     subject, key, left = loop.subject, loop.key, listed(sources)
@@ -41,11 +51,7 @@ def _aim(loop: EvictionCycle, sources: Sequence[str]) -> tuple[str, list[str], s
     if loop.strategy == LOW and others:
         least = min(others, key=load)
         return f"to move {subject.ref} from the overused {left} to {least}", [least], key
-    if loop.strategy == TOPOLOGY and (rules := constraints_of(pod)):
-        tallies = {
-            rule["topologyKey"]: constraint_counts(rule, pod, state.placed, state.nodes.values())
-            for rule in rules
-        }
+    if loop.strategy == TOPOLOGY and (tallies := _tallies(subject)):
         key, tally = max(tallies.items(), key=lambda each: skew_of(each[1]))
         emptiest = min(tally, key=tally.__getitem__)
         nodes = [node for node in state.nodes if state.domain(node, key) == emptiest]
