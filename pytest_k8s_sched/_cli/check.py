@@ -100,7 +100,8 @@ def run(options: argparse.Namespace) -> int:
             folder, scope.provider.label, result, recorder.pictures, strict=strict
         )
         given.settings.say(f"report: {page}")
-    # The text has named each invalid object, so a reader of both streams needs no error.
-    if result.inventory.invalid() and (options.json or not os.path.sameopenfile(1, 2)):
+    # Without a baseline, the text names each invalid object. A reader of both streams has seen it.
+    is_named = not options.json and not baseline
+    if result.inventory.invalid() and not (is_named and os.path.sameopenfile(1, 2)):
         result.inventory.require_valid()
     return result.exit_code(strict=strict)

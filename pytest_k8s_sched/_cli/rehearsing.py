@@ -66,7 +66,6 @@ def _read(repository: Repository, files: list[str]) -> list[str]:
 @contextmanager
 def started(settings: Settings, size: Workers) -> Iterator[Rehearsal]:
     """A control plane for rehearsals, while the context lasts."""
-
     with ExitStack() as stack:
         try:
             scope = stack.enter_context(connected(replace(settings, ties="worst"), size))
@@ -81,7 +80,6 @@ class Invocation:
     """A command's options, read and checked before any control plane starts."""
 
     def __init__(self, options: argparse.Namespace, *, skips_invalid: bool = False) -> None:
-
         self._options, settings = options, shared.settings_of(options)
         if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", options.namespace):
             raise InputError(
@@ -116,7 +114,6 @@ class Invocation:
         self.plan = Plan(setup, with_policy, trials)
 
     def _unused(self, inventory: Inventory) -> Iterator[Problem]:
-
         yield from (NoEffect([file], "it is empty") for file in self._empty)
         flags = [flag for name, flag in _SIZES.items() if getattr(self._options, name) is not None]
         if flags and (inventory.of(NODE) or inventory.pools):
@@ -126,7 +123,6 @@ class Invocation:
 
     def describe(self, documents: Iterable[Document]) -> Inventory:
         """The inventory of these documents, with a warning for each argument that has no effect."""
-
         inventory = self._repository.describe(documents)
         unused = (Finding(problem, warning=True) for problem in self._unused(inventory))
         return replace(inventory, findings=(*inventory.findings, *unused))

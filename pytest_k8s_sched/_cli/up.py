@@ -14,8 +14,9 @@ from .files import replacing
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add the command's arguments."""
     text = "written once the cluster is ready, and removed at the end"
-    add = parser.add_argument
-    add("--kubeconfig", dest="file", type=shared.absolute, metavar="FILE", help=text)
+    parser.add_argument(
+        "--kubeconfig", dest="file", type=shared.absolute, metavar="FILE", help=text
+    )
     arguments.add_workers(parser, "the worker nodes")
     arguments.add_control_plane(parser)
 

@@ -31,12 +31,18 @@ def why_not_on(evidence: Evidence, pod: Obj, wanted: Collection[str]) -> str:
 def missing_rule(pair: Sequence[Obj], key: str, kind: str) -> str:
     """Why no `podAffinity` or `podAntiAffinity` of either pod bound the scheduler."""
     terms = [
-        (not selects(term.get("labelSelector"), labels_of(other)), pod, other, term)
+        (pod, other, term)
         for pod, other in permutations(pair)
         for term in required_terms(pod, kind)
     ]
-    if terms:  # take the one that comes nearest to binding them
-        misses, pod, other, term = min(terms, key=lambda t: (t[0], t[3]["topologyKey"] != key))
+
+    def distance(found: tuple[Obj, Obj, Obj]) -> tuple[bool, bool]:
+        _, other, term = found
+        return not selects(term.get("labelSelector"), labels_of(other)), term["topologyKey"] != key
+
+    if terms:
+        pod, other, term = nearest = min(terms, key=distance)
+        misses, _ = distance(nearest)
         whose = f"The {kind} of {name_of(pod)}"
         if misses:
             theirs = selector_text({"matchLabels": labels_of(other)})

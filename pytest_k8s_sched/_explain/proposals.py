@@ -128,7 +128,7 @@ class Proposal:
     edits: tuple[Edit, ...] = ()
     nodes: tuple[NewNodes, ...] = ()
     remarks: tuple[str, ...] = ()  # the price of each lever, or the advice
-    levers: frozenset[str] = frozenset()  # those that it pulls, each known by its cost and price
+    levers: frozenset[object] = frozenset()  # those that it pulls, by cost and what they change
 
     @property
     def is_advice(self) -> bool:

@@ -100,7 +100,7 @@ class Result:
         tried = {row["workload"] for row in self.workloads} | set(map(label_of, applied))
         left = {n for gap, names in inventory.untried.items() if gap.is_workload for n in names}
         left.update(self.unsettled)
-        for name in (each.workload for each in inventory.invalid() if each.workload):
+        for name in (each.workload for each in inventory.invalid() if "/" in each.workload):
             if name in tried or Ref.of_label(name).kind in WORKLOAD_KINDS:
                 left.add(name)
         return len(tried - left), len(tried | left)

@@ -51,12 +51,16 @@ def test_each_reader_hears_of_an_invalid_object_once(tmp_path):
     (file := tmp_path / "input.yaml").write_text(yaml.safe_dump_all(objects))
 
     apart = command("check", "--warm", file)
-    with started(*COMMAND, "check", "--warm", file) as process:
-        together = process.stdout.read()
-        assert (apart.returncode, process.wait()) == (2, 2)
+    (baseline := tmp_path / "main.json").write_text(
+        command("check", "--warm", "--json", file).stdout
+    )
+    texts = [apart.stdout, apart.stderr]
+    for flags in ((), ("--baseline", baseline)):
+        with started(*COMMAND, "check", "--warm", file, *flags) as process:
+            texts.append(process.stdout.read())
+            assert process.wait() == apart.returncode == 2
 
-    texts = apart.stdout, apart.stderr, together
-    assert [text.count("dnsPolicy") for text in texts] == [1, 1, 1]
+    assert [text.count("dnsPolicy") for text in texts] == [1, 1, 1, 1]
 
 
 def test_a_workload_without_replicas_is_a_finding_or_not_checked_and_never_both(cli):

@@ -16,6 +16,7 @@ from pytest_k8s_sched._rehearse.input.describe import describe
 from pytest_k8s_sched._rehearse.input.remarks import Gap
 from pytest_k8s_sched._rehearse.input.stand_ins import in_own_terms
 from pytest_k8s_sched._rehearse.problems import Invalid
+from pytest_k8s_sched._rehearse.result import Result
 
 HELM, WEIGHT = "helm.sh/hook", "helm.sh/hook-weight"
 ARGO, WAVE = "argocd.argoproj.io/hook", "argocd.argoproj.io/sync-wave"
@@ -312,6 +313,19 @@ def test_a_field_of_the_wrong_type_is_named_as_the_user_wrote_it(resource, messa
     (found,) = loaded(app("web"), resource).findings
 
     assert found.problem == Invalid(message)
+
+
+def test_a_value_that_looks_like_a_field_is_left_as_it_is():
+    fields = {("spec",): ("default/cronjob/c", ("spec", "jobTemplate", "spec"))}
+    rest = 'fieldPath: Invalid value: "spec.nodename": supported values: "spec.nodeName"'
+
+    assert in_own_terms(fields, f"spec.{rest}") == f"spec.jobTemplate.spec.{rest}"
+
+
+def test_an_object_with_an_empty_kind_is_invalid_and_no_workload():
+    draft = loaded(app("web"), {"apiVersion": "v1", "kind": "", "metadata": {"name": "x"}})
+
+    assert (len(draft.invalid()), Result(draft, "1.34.3").coverage()) == (1, (1, 1))
 
 
 def test_a_field_that_only_the_stand_in_has_keeps_its_name():

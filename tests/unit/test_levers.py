@@ -18,6 +18,7 @@ from pytest_k8s_sched._explain.causes.availability import why_together
 from pytest_k8s_sched._explain.causes.pdb import why_not_evicted
 from pytest_k8s_sched._explain.causes.pending import why_pending
 from pytest_k8s_sched._explain.levers.spreading import too_few
+from pytest_k8s_sched._explain.levers.table import setting
 from pytest_k8s_sched._explain.proposals import (
     POLICY,
     SCHEDULER,
@@ -198,6 +199,14 @@ def test_a_workload_that_is_scaled_to_zero_gets_the_replicas_that_it_needs():
     assert [str(edit) for edit in cure.edits] == ["spec.replicas: 2"]
 
 
+def test_a_lever_is_known_by_what_it_changes_and_not_by_its_words():
+    def lever(price, name, field):
+        return setting(price, Edit(Ref("Deployment", "shop", name), ("spec", field), 1)).levers
+
+    assert lever("One way to say it.", "web", "replicas") == lever("Another.", "db", "replicas")
+    assert lever("The same.", "web", "replicas").isdisjoint(lever("The same.", "web", "paused"))
+
+
 def test_a_part_of_a_cure_is_no_other_way():
     web = workload("web", "a1")
     cause = why_not_evicted(Subject.of(state(*web, pdb("web", 1, maxUnavailable=0)), web[1]))
@@ -223,12 +232,13 @@ profiles:
 
 
 @pytest.mark.parametrize(("kind", "key"), [(POLICY, "name"), (SCHEDULER, "schedulerName")])
-@pytest.mark.parametrize(("in_config_map", "line"), [(False, 7), (True, 10)])
+@pytest.mark.parametrize(("in_config_map", "line"), [(False, 7), (True, 15)])
 def test_a_cure_of_a_configuration_has_its_file_and_line(tmp_path, kind, key, in_config_map, line):
     text = CONFIGURATION.format(kind=kind, key=key)
     config, documents = yaml.safe_load(text), list(read(owner("Deployment", "web", 1)))
     if in_config_map:
-        text = "kind: ConfigMap\ndata:\n  config.yaml: |\n" + indent(text, "    ")
+        others = "note: no kind\n---\nkind: ConfigMap\ndata: null\n---\n"
+        text = others + "kind: ConfigMap\ndata:\n  config.yaml: |\n" + indent(text, "    ")
     (file := tmp_path / "config.yaml").write_text(text)
     plan = Plan(descheduler=(None, config))
     patcher = Patcher(documents, describe(documents), plan, config, {kind: file})

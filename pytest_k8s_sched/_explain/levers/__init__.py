@@ -1,7 +1,8 @@
 """The table of levers. A lever is a change that bears on a fault, with its cost and its price.
 
-Every proposal comes from here. Each fault has one function, which yields a proposal for each lever
-that could help. At one cost, the earlier is tried first. `advice.py` has what follows a diagnosis.
+Every proposal comes from here. A fault has a function that yields a proposal for each lever that
+could help, or a constant if that is always the same. At one cost, the earlier is tried first.
+`advice.py` has what follows a diagnosis.
 """
 
 from . import nodes, placement, resources, startup, volumes

@@ -146,10 +146,10 @@ def _more_nodes(subject: Subject) -> Levers:
         zones = {labels_of(new.node("new")).get(ZONE, "") for new in alike}
         anywhere = zones >= set(state.domains(ZONE, state.nodes))
         new = replace(best, count=_count(subject, best), zones=() if anywhere else sorted(zones))
-        or_label = ("Labelling a node that suits the pods does as well.",)
-        yield capacity(NODES, new) + Proposal(
-            remarks=or_label if new.labels.keys() - {ZONE} else ()
-        )
+        proposal = capacity(NODES, new)
+        if new.labels.keys() - {ZONE}:
+            proposal += Proposal(remarks=("Labelling a node that suits the pods does as well.",))
+        yield proposal
 
 
 def no_place(subject: Subject) -> Levers:

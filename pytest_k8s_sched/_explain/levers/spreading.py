@@ -29,9 +29,8 @@ def uneven(subject: Subject, key: str) -> Levers:
 
 def drifted(subject: Subject, index: int) -> Levers:
     """The pods no longer meet the hard constraint at that index."""
-    if len(subject.workload.sets) > 1 and not constraints_of(subject.pod)[index].get(
-        "matchLabelKeys"
-    ):
+    constraint = constraints_of(subject.pod)[index]
+    if len(subject.workload.sets) > 1 and not constraint.get("matchLabelKeys"):
         edit = subject.edit(CONSTRAINTS, index, "matchLabelKeys", to=[TEMPLATE_HASH])
         yield setting(EACH_REVISION, edit)
     yield by_hand(Cost.SETTING, REBALANCE)

@@ -16,7 +16,9 @@ def _lever(cost: Cost, price: str, *changes: Edit | NewNodes) -> Proposal:
         return Proposal()
     edits = tuple(each for each in changes if isinstance(each, Edit))
     nodes = tuple(each for each in changes if isinstance(each, NewNodes))
-    return Proposal(cost, edits, nodes, (price,) if price else (), frozenset([f"{cost} {price}"]))
+    fields = [step for step in edits[0].path if isinstance(step, str)] if edits else []
+    lever = cost, bool(nodes), *fields[-1:]
+    return Proposal(cost, edits, nodes, (price,) if price else (), frozenset([lever]))
 
 
 typo = partial(_lever, Cost.TYPO, "")

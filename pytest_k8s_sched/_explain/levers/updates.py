@@ -23,9 +23,8 @@ def takes_too_many(subject: Subject, wanted: int, needed: int) -> Levers:
     field = "updateStrategy" if subject.ref.kind in ("StatefulSet", "DaemonSet") else "strategy"
     strategy = dig(subject.workload.owner, "spec", field) or {}
     most = wanted - needed if needed else min(max(wanted // 4, 1), wanted // 2)
-    if (limits := strategy.get("rollingUpdate")) and (
-        most > 0 or subject.ref.kind != "StatefulSet"
-    ):
+    limits = strategy.get("rollingUpdate")
+    if limits and (most > 0 or subject.ref.kind != "StatefulSet"):
         edits = [subject.set(field, "rollingUpdate", "maxUnavailable", to=max(most, 0))]
         if most <= 0 and limits.get("maxSurge") in (None, 0, "0%"):
             edits.append(subject.set(field, "rollingUpdate", "maxSurge", to=1))

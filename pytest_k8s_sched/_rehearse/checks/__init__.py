@@ -13,7 +13,7 @@ from .excuses import excuse_for
 from .hazards import check_handover, check_hazards
 from .pods import check_pods, running, serving
 from .preemption import check_preemptions, is_placeholder
-from .readiness import Effect, is_movable, owner_finder
+from .readiness import Effect, can_move, owner_finder
 from .scale_down import check_held_nodes
 from .spread import check_spread
 
@@ -57,7 +57,7 @@ def _what_is_left(
             problem = replace(problem, ready=len(serving(workload, disruption.silent)))
             if disruption.restarted:
                 yield replace(finding, problem=replace(problem, stalls_rollout=True))
-            elif is_movable(workload):
+            elif can_move(workload):
                 is_bearable = finding.workload not in preempted
                 excuse = excuse_for(after, workload, problem, disruption) if is_bearable else None
                 warning = finding.warning or bool(excuse)
@@ -92,7 +92,7 @@ def _already_troubled(
             had, new = len(running(workload)), now.get(uid_of(workload.owner))
             if not had:
                 never_ran.add(name)
-            elif new and is_movable(new) and len(running(new, disruption.silent)) < had:
+            elif new and can_move(new) and len(running(new, disruption.silent)) < had:
                 worse.add(name)
     return never_ran, worse
 

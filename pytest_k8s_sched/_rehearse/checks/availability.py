@@ -13,7 +13,7 @@ from ..findings import Finding, label_of
 from .disruption import Disruption
 from .hazards import tolerates_cordon
 from .pods import running, serving, wanted_of
-from .readiness import Effect, is_movable, owner_finder
+from .readiness import Effect, can_move, owner_finder
 
 
 def _strategy_takes_all(owner: Obj, wanted: int) -> bool:
@@ -81,7 +81,7 @@ def _too_few(
     )
     if short := _below_annotation(owner, problem):
         return Finding(short, name)
-    if 2 * ready >= wanted or not (rolled or is_movable(workload)):
+    if 2 * ready >= wanted or not (rolled or can_move(workload)):
         return None
     as_asked = rolled and _strategy_takes_all(owner, wanted)
     if isinstance(problem, problems.Outage) and not as_asked:
@@ -92,7 +92,7 @@ def _too_few(
         return Finding(replace(problem, pdb=broken[0], needed=broken[1]), name)
     if wanted == 1:
         away = problems.OnlyReplicaAway(effect.seconds or 0, pods=1)
-        return Finding(away, name, warning=True) if is_movable(workload) else None
+        return Finding(away, name, warning=True) if can_move(workload) else None
     return Finding(
         problems.RestartTakesAll(pods=wanted) if as_asked else problem, name, warning=True
     )
@@ -130,5 +130,5 @@ def check_drain(after: ClusterState, disruption: Disruption) -> Iterator[Finding
     for workload in (w for w in after.workloads if not w.nodes.isdisjoint(disruption.cordoned)):
         name = label_of(workload.owner)
         back = len(running(workload)) - len(running(workload, disruption.cordoned))
-        if back and is_movable(workload) and not tolerates_cordon(workload) and name not in blocked:
+        if back and can_move(workload) and not tolerates_cordon(workload) and name not in blocked:
             yield Finding(problems.Returns(pods=back), name, warning=True)

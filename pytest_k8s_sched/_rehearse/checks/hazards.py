@@ -12,7 +12,7 @@ from ..._model.state import ClusterState
 from ..._objects import Obj, dig, namespace_of
 from ..findings import Finding, label_of
 from ..problems import DaemonKeptOff, OtherPlatform, Problem, ToleratesCordon, VolumeMayStay
-from .readiness import is_movable
+from .readiness import can_move
 
 _USUAL = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
 
@@ -32,7 +32,7 @@ def tolerates_cordon(workload: WorkloadState) -> bool:
     template = template_of(workload.owner)
     if not template or workload.owner["kind"] == "Pod" or template["spec"].get("nodeName"):
         return False
-    return bool(tolerations_for(template, CORDON)) and is_movable(workload)
+    return bool(tolerations_for(template, CORDON)) and can_move(workload)
 
 
 def _hazards(state: ClusterState, workload: WorkloadState, mixed: list[str]) -> Iterator[Problem]:

@@ -57,7 +57,7 @@ class Effect:
         return sum(end - start for (start, count), (end, _) in spans if count == self.fewest)
 
 
-def is_movable(workload: WorkloadState) -> bool:
+def can_move(workload: WorkloadState) -> bool:
     """Whether its pods should go elsewhere when their node does, unlike a DaemonSet's."""
     return workload.owner["kind"] != "DaemonSet" and not any(map(is_tied_to_node, workload.pods))
 
@@ -100,7 +100,7 @@ def effects(
     for workload in (each for each in before.workloads if uid_of(each.owner) in by_owner):
         name, ready = label_of(workload.owner), len(serving(workload))
         # A daemon serves its own node, so nobody misses it when that node has gone.
-        if is_movable(workload) or name in disruption.restarted or min_available(workload.owner):
+        if can_move(workload) or name in disruption.restarted or min_available(workload.owner):
             steps = sorted(each for each in by_owner[uid_of(workload.owner)].items() if each[1])
             totals = (ready + total for total in accumulate(change for _, change in steps))
             counts = list(zip((seconds for seconds, _ in steps), totals, strict=True))

@@ -69,11 +69,14 @@ class Lines:
 
     def in_config(self, file: str, kind: str, path: Path) -> int | None:
         """The line of a field of the configuration of that kind, which may be in a ConfigMap."""
-        for node in self._objects(file):
-            if _value(node, "kind") in (kind, None):
+        nodes = self._objects(file)
+        for node in nodes:
+            if _value(node, "kind") == kind or (len(nodes) == 1 and not _field(node, "kind")):
                 return _line(node, path)
             texts = _value(node, "data") if _value(node, "kind") == "ConfigMap" else None
-            for text in (text for _, text in texts or () if kind in text.value):
+            if not isinstance(texts, list):
+                continue
+            for text in (text for _, text in texts if kind in text.value):
                 if text.style != "|":  # no other style keeps the lines of the text
                     return _line(text)
                 with suppress(yaml.YAMLError):

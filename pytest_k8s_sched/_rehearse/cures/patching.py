@@ -109,9 +109,8 @@ class Patcher:
             yield Edit(ref, ("spec", low), edit.value)
         if at_max or (spec.get(high) or edit.value) < edit.value:
             yield Edit(ref, ("spec", high), edit.value)
-        if (
-            dig(self.inventory.sources[edit.target.label].data, "spec", "replicas") or 0
-        ) > edit.value:
+        written = self.inventory.sources[edit.target.label].data
+        if (dig(written, "spec", "replicas") or 0) > edit.value:
             yield self._as_written(edit)
 
     def _as_written(self, edit: Edit) -> Edit:

@@ -16,6 +16,7 @@ from ..input.describe import describe
 from ..input.inventory import Inventory
 from ..output import wording
 from ..problems import KeepsNode
+from ..render.tools import as_typed
 from ..result import Result
 from ..run import Observer, Plan, Rehearsal
 from .cases import Case, identity_of
@@ -86,7 +87,8 @@ class Search:
         """Give each of the result's findings its cure. The twin is left as the last try left it."""
         scope = self.rehearsal.scope
         config = scope.components("a cure").current_config
-        files = {SCHEDULER: scope.settings.scheduler_config, POLICY: self.policy_file}
+        own = scope.settings.scheduler_config
+        files = {SCHEDULER: as_typed(own) if own else None, POLICY: self.policy_file}
         patcher = Patcher(self.documents, result.inventory, self.plan, config, files)
         bench = Workbench(self.rehearsal, patcher, self.describe, time.monotonic() + self.seconds)
         work = (1 + sum(each["pods"] for each in result.workloads)) * (1 + len(result.steps))

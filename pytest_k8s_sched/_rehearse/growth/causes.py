@@ -46,9 +46,8 @@ def _own_changes(subject: Subject, offer: Offer) -> Cause:
 
 def _unsuited(subject: Subject, offer: Offer) -> str:
     """Which label or taint keeps the pod off that node."""
-    if rule := next(
-        (f for f in node_affinity.labels(_alone_with(subject, offer)) if f.rejected), None
-    ):
+    rules = node_affinity.labels(_alone_with(subject, offer))
+    if rule := next((each for each in rules if each.rejected), None):
         if not isinstance(rule, NodeLabel):
             return "its nodes meet no term of the pod's node affinity"
         value = labels_of(offer.node).get(rule.key)

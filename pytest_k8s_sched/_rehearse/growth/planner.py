@@ -263,7 +263,9 @@ class Planner:
         groups = sorted(alike, key=lambda group: urgency(group[0]))
         for group in groups:
             for pod in group:
-                name = has_karpenter and self._place(with_hard_preferences(pod), strict=True)
+                name = None
+                if has_karpenter:
+                    name = self._place(with_hard_preferences(pod), strict=True)
                 if not (name := name or self._place(pod, strict=False)):
                     break
                 self._suppose(pod, name)

@@ -116,7 +116,7 @@ class Inventory:
         return [document for key, document in self.existing.items() if key[0] in names]
 
     def objects(self, *wanted: kinds.Kind) -> list[Obj]:
-        """The same, without their origins."""
+        """The existing objects of these kinds, without their origins."""
         return [document.data for document in self.of(*wanted)]
 
     def orphans(self) -> dict[str, list[Obj]]:

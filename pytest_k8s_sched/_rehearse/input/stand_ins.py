@@ -17,8 +17,11 @@ from ..._objects import Obj, annotations_of
 Field = tuple[str, Path]  # an object's label, and a path in it
 FieldMap = Mapping[Path, Field | None]  # None where the user cannot set that field
 
-# A path in a message, such as spec.containers[0].name. Go's JSON decoder puts a type before it.
-_PATH = re.compile(r"(?:(?<=Go struct field )\w*\.|(?<![\w./-]))(spec(?:\.\w+|\[[^\]]*\])+)")
+# A path that a message gives as the name of a field, such as spec.containers[0].name. One in other
+# quotes is a value, as of a fieldRef. Go's JSON decoder puts a type before it.
+_PATH = re.compile(
+    r'(?:(?<=Go struct field )\w*\.|(?<=field ")|(?<![\w./"-]))(spec(?:\.\w+|\[[^\]]*\])+)'
+)
 _STEP = re.compile(r"\[([^\]]*)\]|(\w+)")
 # How our own shape check and the API server name the object that they refuse.
 _SUBJECT = re.compile(r'^\w+: |\S+ "[^"]*" is invalid: |\w+ in version "\w+" cannot be [^:]*: ')
@@ -47,7 +50,8 @@ def _own_path(fields: FieldMap, text: str) -> str:
     steps = (index or key for index, key in _STEP.findall(text))
     path = tuple(int(step) if step.isdecimal() else step for step in steps)
     # Go's JSON decoder leaves the indices out, so its path may fit several fields.
-    alike = (own for known, own in fields.items() if _without_indices(known) == path != known)
+    indexed = (known for known in fields if known != path)
+    alike = (fields[known] for known in indexed if _without_indices(known) == path)
     if names := {path_text(_without_indices(own[1])) for own in alike if own}:
         return " or ".join(sorted(names))
     return path_text(found[1]) if (found := written_at(fields, path)) else ""

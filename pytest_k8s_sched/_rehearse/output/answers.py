@@ -27,9 +27,9 @@ def _notes(result: Result) -> Iterator[str]:
 
 def _limit(limit: Finding) -> Obj:
     problem = limit.problem
-    kind = "quota" if isinstance(problem, PodsRefused) and is_quota_refusal(problem.message) else ""
+    is_quota = isinstance(problem, PodsRefused) and is_quota_refusal(problem.message)
     message = wording.quote(problem) or wording.statement(problem)
-    return {"kind": kind or limit.kind, "message": message, "cause": limit.cause}
+    return {"kind": "quota" if is_quota else limit.kind, "message": message, "cause": limit.cause}
 
 
 def _room_json(room: Fit) -> Obj:
