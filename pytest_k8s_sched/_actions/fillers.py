@@ -39,7 +39,6 @@ def fill(scope: Scope, purpose: str, fillers: dict[str, Filler]) -> list[Obj]:
         ]
         bound = {"node_name": node, "tolerations": builder.TOLERATE_ALL}
         template = builder.template(purpose, {"containers": containers, **bound}, scope.settings)
-
         return scope.write.create(builder.pod(helpers, f"{purpose}-{suffix(8)}", template))
 
     created = scope.api.each(create, fillers)

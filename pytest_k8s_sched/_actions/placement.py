@@ -111,7 +111,6 @@ def launch_placed(scope: Scope, owner: Obj, placement: Mapping[object, int]) -> 
     for node in Counter(counts).elements():
         bound = template | {"spec": template["spec"] | {"nodeName": node}}
         pods.append(builder.pod(namespace_of(owner), f"{name_of(direct)}-{suffix()}", bound))
-
     _require_admission(scope, launch(scope, [Document(pod, "") for pod in pods]), counts)
     created = launch(scope, [Document(direct, "")])
     _await_adoption(scope, created[0], len(pods))

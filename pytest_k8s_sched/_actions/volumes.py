@@ -21,7 +21,6 @@ def _claims(obj: Obj) -> Iterator[Obj]:
     if template := template_of(obj):
         for each in obj["spec"].get("volumeClaimTemplates") or ():
             yield each.get("spec") or {}
-
         for volume in template["spec"].get("volumes") or ():
             if spec := dig(volume, "ephemeral", "volumeClaimTemplate", "spec"):
                 yield spec

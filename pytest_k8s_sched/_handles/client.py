@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from functools import partial
 from io import BytesIO
 from typing import Any
 from urllib.parse import parse_qsl
@@ -52,8 +51,10 @@ def api_client(scope: Scope) -> Any:
         def reply(status: int, reason: str | None, fields: Any, content: bytes) -> None:
             """Still unread, for the client to make its own result or error of."""
             eager = rest.get("preload_content", True)
-            response = partial(urllib3.HTTPResponse, reason=reason, preload_content=eager)
-            replies.append(response(BytesIO(content), fields, status))
+            body = BytesIO(content)
+            replies.append(
+                urllib3.HTTPResponse(body, fields, status, reason=reason, preload_content=eager)
+            )
 
         def send(checked: object) -> Obj:
             if isinstance(checked, dict | list):

@@ -182,7 +182,6 @@ class Node:
         owners = [each.owner for state in workload._states() for each in state.sets or [state]]
         earlier = orjson.loads(annotations_of(self._cached()).get(_AVOID, "{}"))
         entries = earlier.get("preferAvoidPods", [])
-
         entries += [{"podSignature": {"podController": reference_to(owner)}} for owner in owners]
         self.annotate({_AVOID: orjson.dumps({"preferAvoidPods": entries}).decode()})
 

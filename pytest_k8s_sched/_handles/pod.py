@@ -165,7 +165,6 @@ class Pod:
             state = READY if holds(now, "ContainersReady") else UNREADY
             if "CrashLoopBackOff" in describe(now):
                 state = CRASH_LOOP
-
             return None if state == health or start_failure_of(now) else describe(now)
 
         view.history.note("change", f"made {self.name} {health}")

@@ -50,7 +50,6 @@ def assert_spread(
         missing = isinstance(subject, Workload) and _missing(subject._scope.view, subject._states())
         if missing:
             raise SpreadError(f"There are no pods to count: {missing}")
-
         raise SpreadError("There are no pods to count. Terminating and finished ones are left out.")
     scope = given[0]._scope
     scope.view.sync()

@@ -225,7 +225,6 @@ class Workload:
         scope, view, lineage = self._scope, self._scope.view, self._lineage
 
         def delete(root: Obj) -> None:
-
             # In the foreground, an owner outlasts its pods and makes no new ones.
             owns = may_own(root) or (kinds.makes_pods(root) and root["kind"] != "Pod")
             scope.write.delete(root, propagationPolicy="Foreground" if owns else "Background")

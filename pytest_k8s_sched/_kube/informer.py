@@ -1,17 +1,17 @@
 """A live copy of one collection: list, then watch, for as long as it takes."""
 
-import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import orjson
 import urllib3
+from tenacity import Retrying, retry_if_exception, wait_exponential
 
 from .._errors import ApiError
 from .._objects import Obj, name_of, namespace_of, revision_of, uid_of
 from .api import Api
-from .transport import Query, is_transient, retrying
+from .transport import Query, is_transient
 
 # Called with the object before and after, on the watch's thread. It must make no request.
 Listener = Callable[[Obj | None, Obj | None], None]
@@ -54,7 +54,10 @@ class Informer:
                 response.shutdown()
 
     def _run(self) -> None:
-        patiently = retrying(lambda e: is_transient(e) and not self._closed.is_set(), math.inf)
+        patiently = Retrying(
+            retry=retry_if_exception(lambda e: is_transient(e) and not self._closed.is_set()),
+            wait=wait_exponential(multiplier=0.02, max=1),
+        )
         try:
             while not self._closed.is_set():
                 if not patiently(self._watch):

@@ -17,7 +17,7 @@ def changed(path: str, old: Obj, edits: fields.Edits) -> list[Obj]:
 
 
 def deleted(path: str, old: Obj) -> list[Obj]:
-    """The entry that would create it again. None if it was terminating, or has a controller."""
+    """The entry that would create it again, unless it was terminating or has a controller."""
     if is_terminating(old) or controller_of(old):
         return []
     body = creatable(old)

@@ -142,11 +142,14 @@ class _Undo:
     def deletions(self, entries: list[Obj]) -> None:
         """Create again the objects that we deleted."""
 
+        def create(entry: Obj) -> None:
+            entry["successor"] = uid_of(self._api.create(entry["body"]))
+
         def restore(entry: Obj) -> None:
             old = self._api.find(entry["deleted"])
             if old and uid_of(old) == entry["uid"] and is_terminating(old):
                 self._remover.objects([old])
-            unless_present(lambda: entry.update(successor=uid_of(self._api.create(entry["body"]))))
+            unless_present(partial(create, entry))
 
         deleted = (entry for entry in entries if "deleted" in entry)
         # Nodes and namespaces before what is in them.

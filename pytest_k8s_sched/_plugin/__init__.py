@@ -7,13 +7,15 @@ from importlib.machinery import ModuleSpec, PathFinder
 
 import pytest
 
-_CORE = ("options", "markers", "fixtures")
-_REPORTS = ("reporting", "debugging", "report_file", "repeat", "programs")
+_MODULES = (
+    *("options", "markers", "fixtures"),
+    *("reporting", "debugging", "report_file", "repeat", "programs"),
+)
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
     # For each name in `pytest_plugins`, pytest would read every installed package's entry points.
-    for name in (*_CORE, *_REPORTS):
+    for name in _MODULES:
         module = import_module(f"{__name__}.{name}")
         pluginmanager.register(module, module.__name__)
 

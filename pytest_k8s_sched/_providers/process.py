@@ -99,10 +99,10 @@ class Child:
     def check(self) -> None:
         """Raise, with the end of its log, if it has died."""
         if self.has_died():
-            raise SchedError(
-                f"{_lack_of_space(self.log.parent)}{self.name} {ending(self._process.returncode)}. "
-                f"The end of its log:\n{self.log_tail()}"
-            )
+            raise SchedError(self._death_message())
+
+    def _death_message(self) -> str:
+        return f"{self.name} {ending(self._process.returncode)}. The end of its log:\n{self.log_tail()}"
 
     def send_signal(self, number: int) -> None:
         """Send it a signal, without waiting for the effect."""
@@ -136,6 +136,9 @@ class Server(Child):
             super().__init__(
                 name, command, file, on_exit, cwd=folder, env=env, stdout=log, stderr=log
             )
+
+    def _death_message(self) -> str:
+        return _lack_of_space(self.log.parent) + super()._death_message()
 
 
 def interrupt_on_sigterm() -> None:

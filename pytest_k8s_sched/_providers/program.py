@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 from .._errors import SchedError, WaitTimeout
 from .._kube.limits import Limit
@@ -40,8 +41,7 @@ class Program(Child):
         log.touch(0o600)
         # Python would keep its output back, since that goes to a pipe.
         env = {"PYTHONUNBUFFERED": "1", **os.environ, **env}
-        pipe, same = subprocess.PIPE, subprocess.STDOUT
-        super().__init__(name, command, log, exited, env=env, stdout=pipe, stderr=same)
+        super().__init__(name, command, log, exited, env=env, stdout=PIPE, stderr=STDOUT)
         self._copier = threading.Thread(target=self._copy, name="k8s-sched-output", daemon=True)
         self._copier.start()
 

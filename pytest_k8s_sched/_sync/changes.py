@@ -41,9 +41,9 @@ class Changes:
             self.room = self.news
 
     def disregard_daemon_threads(self) -> None:
-        """Those that run before a test begins were left by earlier tests, or by other plugins.
+        """Stop counting the daemon threads that run now, which earlier tests or plugins have left.
 
-        A thread pool's threads are no daemons. They still count, because the test may reuse them.
+        Those of a ThreadPoolExecutor are no daemons. They count, because a test may reuse them.
         """
         self.early_threads |= {thread for thread in threading.enumerate() if thread.daemon}
 

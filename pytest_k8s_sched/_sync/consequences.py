@@ -186,7 +186,6 @@ def await_consequences(view: View, goal: str = "what the test has set off") -> N
         moving = partial(_is_moving, view)
         while True:
             settle(view, goal, select, seconds, moving=moving, also=lambda: first_of(reactions()))
-
             with view.limited(goal, seconds):
                 if await_autoscalers(view):
                     return

@@ -31,7 +31,6 @@ def events(view: View, namespace: str) -> list[Obj]:
     """A namespace's Events, oldest first, with those about what we saw, and none about our probes."""
     view.sync()
     due = set(_due(view, namespace))
-
     with view.cache.following(EVENT.path(namespace)) as live:
 
         def untold() -> str | None:

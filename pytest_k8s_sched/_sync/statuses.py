@@ -15,7 +15,6 @@ def _is_overdue(view: View, owner: Obj) -> bool:
     """Whether a Deployment has yet to report that its progress deadline has passed."""
     progress = condition(owner, "Progressing")
     deadline = owner["spec"].get("progressDeadlineSeconds")
-
     if not deadline or progress.get("reason") not in ("ReplicaSetUpdated", "NewReplicaSetCreated"):
         return False
     return bool(seconds_since(view, progress["lastUpdateTime"]) > deadline)

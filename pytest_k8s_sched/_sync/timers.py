@@ -145,7 +145,6 @@ def _deadlines(view: View) -> Iterator[Timer]:
             if is_active(pod) and node_of(pod) in view.changes.tainted:
                 for due, _ in toleration_ends(view, pod):
                     yield Timer(due, Expiry.TOLERATION, pod)
-
             if not fleet or not is_attended(view, pod):
                 continue
             if (deadline := fleet.prober.deadline(pod)) is not None:

@@ -8,7 +8,7 @@ from .._kube.kinds import CONTROLLERS, POD
 from .._model.controllers import WorkloadState, group_by_owner
 from .._model.labels import selects
 from .._model.pods import is_probe
-from .._objects import Obj, controller_of, grouped, labels_of, namespace_of, uid_of
+from .._objects import Obj, controller_of, labels_of, namespace_of, uid_of
 
 
 def _owner(obj: Obj) -> str:
@@ -87,9 +87,10 @@ class WorkloadIndex:
             if self._parent(obj):
                 self._drop(obj)
                 continue
-            members = grouped(self._members(obj), lambda each: each["kind"] == POD.name)
-            (workload,) = group_by_owner(members.get(False, ()), members.get(True, ()))
-
+            members = list(self._members(obj))
+            pods = [each for each in members if each["kind"] == POD.name]
+            owners = [each for each in members if each["kind"] != POD.name]
+            (workload,) = group_by_owner(owners, pods)
             self._tops.setdefault(namespace_of(obj), {})[uid_of(obj)] = workload
         self._stale.clear()
 

@@ -186,7 +186,8 @@ class Decider:
                 return Decision(add=[(p, new) for p in pools for new in _ordered(p, cloud.orders)])
             kept |= _judged(first, candidates)
             undecided = {n for n in candidates if n not in kept or kept[n].reason in _SHARED}
-            for batch in _batches(pools, undecided, pods) if first.unneeded else ():
+            batches = _batches(pools, undecided, pods) if first.unneeded else ()
+            for batch in batches:
                 if (answer := run_loop(batch)).unneeded:
                     return Decision(remove=sorted(answer.unneeded))
                 kept |= _judged(answer, batch)

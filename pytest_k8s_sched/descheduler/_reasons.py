@@ -30,8 +30,8 @@ _MAX_ROWS = 8
 
 
 def pod_of(entry: Obj) -> tuple[str, str]:
-    """The namespace and name of the pod that a log entry is about. Both are None without one."""
-    return dig(entry, "pod", "namespace"), dig(entry, "pod", "name")
+    """The namespace and name of the pod that a log entry is about. Both are empty without one."""
+    return dig(entry, "pod", "namespace") or "", dig(entry, "pod", "name") or ""
 
 
 def spared(entries: Sequence[Obj], pods: Pods) -> dict[tuple[str, str], str]:

@@ -131,6 +131,13 @@ def test_a_production_configuration_and_an_own_scheduler_work(run, pytester):
         def test_packs(nodes, namespace):
             assert homes(nodes, namespace) == {"worker-0"}
 
+        def test_rebuilt_meanwhile():
+            with open("own", "a") as program:
+                program.write("# another build")
+
+        def test_the_scheduler_that_runs_stays(nodes, namespace):
+            assert homes(nodes, namespace) == {"worker-0"}
+
         @pytest.mark.scheduler({})
         def test_marker_wins(nodes, namespace):
             assert len(homes(nodes, namespace)) == 3
@@ -145,7 +152,7 @@ def test_a_production_configuration_and_an_own_scheduler_work(run, pytester):
         f"--sched-scheduler-config={config}",
         f"--sched-scheduler-bin={own}",
     )
-    result.assert_outcomes(passed=3, failed=1)
+    result.assert_outcomes(passed=5, failed=1)
     result.stdout.fnmatch_lines(["*kube-scheduler exited with code 1*", "*Nope*does not exist*"])
     assert len((pytester.path / "starts").read_text()) == 4
 

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 import orjson
@@ -49,11 +50,20 @@ _LATE_HOOKS = ("rbac/bootstrap-roles", "scheduling/bootstrap-system-priority-cla
 STARTED, STARTED_WITH_TIES = "k8s-sched: started\n", "k8s-sched: started with a tie-breaker\n"
 
 
-def stamp(file: Path) -> object:
-    """A value that changes when the file is replaced."""
-    with suppress(OSError):  # whoever runs the file will say why it cannot
-        return str(file), (status := file.stat()).st_mtime_ns, status.st_size
-    return str(file)
+class Build(NamedTuple):
+    """A file as it was at some moment. It differs once the file has been replaced."""
+
+    file: Path
+    modified: int = 0
+    size: int = 0
+
+    @classmethod
+    def of(cls, file: Path) -> "Build":
+        """The file as it is now."""
+        with suppress(OSError):  # whoever runs the file will say why it cannot
+            status = file.stat()
+            return cls(file, status.st_mtime_ns, status.st_size)
+        return cls(file)
 
 
 def _client_flags(minor: int) -> Obj:
@@ -260,15 +270,21 @@ class ControlPlane:
         return f"https://127.0.0.1:{self._hooks_port}/{secret}"
 
     def start_scheduler(
-        self, minor: int, config: Obj, *, scores: bool, ties: bool = False, own: Path | None = None
+        self,
+        minor: int,
+        config: Obj,
+        *,
+        scores: bool,
+        ties: bool = False,
+        build: Build | None = None,
     ) -> bool:
         """Launch the scheduler, unless it runs like that already. Returns whether that took a start.
 
         With `scores`, it logs how it scores each node. With `ties`, it asks our tie-breaker, and
-        does not see the pods that are held. `own` is the user's program, if there is one.
+        does not see the pods that are held.
         """
-        program = own or self._binaries / SCHEDULER
-        if self._runs_as(SCHEDULER, (config, scores, ties, stamp(program))):
+        build = build or Build.of(self._binaries / SCHEDULER)
+        if self._runs_as(SCHEDULER, (config, scores, ties, build)):
             return False
         with (self.folder / f"{SCHEDULER}.log").open("a") as log:
             log.write(STARTED_WITH_TIES if ties else STARTED)
@@ -277,7 +293,7 @@ class ControlPlane:
         config = scheduler_config.adapted(config, str(self.kubeconfig), minor)
         file.write_bytes(orjson.dumps(config))
         if ties:
-            completed = self._completed_config(program, file, flags)
+            completed = self._completed_config(build.file, file, flags)
             config = scheduler_config.adapted(config, str(self._blind_to_held_pods()), minor)
             config = scheduler_config.with_tie_breaker(
                 config, completed, self.hooks_url(), str(self.folder / "ca.crt")
@@ -285,14 +301,14 @@ class ControlPlane:
             file.write_bytes(orjson.dumps(config))
         if scores or ties:
             flags["vmodule"] = VERBOSITY if scores else _EXTENDER_ERRORS
-        self._start(SCHEDULER, flags, program)
+        self._start(SCHEDULER, flags, build.file)
         return True
 
     def _completed_config(self, program: Path, file: Path, flags: Obj) -> Obj:
         """The configuration with its defaults, which only this build of the scheduler knows."""
         result = self.folder / "completed.yaml"
         command = self._command(SCHEDULER, flags | {"write-config-to": result}, program)
-        key = repr((command, stamp(program), file.read_bytes()))
+        key = repr((command, Build.of(program), file.read_bytes()))
         if key not in self._completed:
             with (
                 (self.folder / "completed.log").open("w+b") as log,

@@ -132,9 +132,10 @@ def complete(given: Obj, index: int, version: str, size: Workers = _USUAL) -> No
     usual = node(name_of(given), index, version, size)
     status = given["status"] = given.get("status") or {}
     offered = (status.get("capacity") or {}) | (status.get("allocatable") or {})
-    status["allocatable"], known = offered, {HOSTNAME: name_of(given)}
+    known = {HOSTNAME: name_of(given)} if is_exported(given) else labels_of(usual)
+    status["allocatable"] = offered
     if not is_exported(given):
-        status["allocatable"], known = usual["status"]["allocatable"] | offered, labels_of(usual)
+        status["allocatable"] = usual["status"]["allocatable"] | offered
         status |= _features(version) | status
     status["capacity"] = status["allocatable"] | (status.get("capacity") or {})
     status["conditions"] = status.get("conditions") or usual["status"]["conditions"]

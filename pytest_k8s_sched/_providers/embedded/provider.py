@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from typing import ClassVar, cast
 
+from ..._binaries.control_plane import locate
 from ..._errors import SchedError
 from ..._kube.connection import Connection
 from ..._kube.kinds import NODE, POD
@@ -17,7 +18,7 @@ from ..base import Components, Fleet, LogReader
 from ..workspace import Workspace
 from . import node_specs
 from .clock import Clock
-from .control_plane import CONTROLLERS, SCHEDULER, STARTED, STARTED_WITH_TIES, ControlPlane
+from .control_plane import CONTROLLERS, SCHEDULER, STARTED, STARTED_WITH_TIES, Build, ControlPlane
 from .hooks import Hooks
 from .intake import Intake
 from .node.companion import Companion
@@ -67,7 +68,8 @@ class Embedded:
         self.default_config = self.current_config = scheduler_config.read(settings.scheduler_config)
         self.profiles = scheduler_config.profiles_of(self.default_config)
         self.ties: Ties | None = None
-        self._own_scheduler = settings.scheduler_bin
+        # Looked at once, so that a build in the middle of a run does not restart the scheduler.
+        self._build = Build.of(settings.scheduler_bin or locate(settings) / SCHEDULER)
         self._logs_scores, self._has_tie_breaker = True, False
         self._hooks: Hooks | None = None
         self._made: dict[str, tuple[object, object]] = {}  # each node's order and first shape
@@ -142,7 +144,7 @@ class Embedded:
         self._logs_scores = scores = nodes <= MAX_SCORED_NODES
         self._has_tie_breaker = ties = self.ties is not None
         return self._plane.start_scheduler(
-            self.connection.minor, config, scores=scores, ties=ties, own=self._own_scheduler
+            self.connection.minor, config, scores=scores, ties=ties, build=self._build
         )
 
     def use_workers(self, size: Workers) -> None:

@@ -16,7 +16,7 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import partialmethod
 from itertools import count
 from multiprocessing.connection import Client, Connection
 from pathlib import Path
@@ -25,7 +25,7 @@ from typing import Any
 from ..._binaries.control_plane import COMPONENTS, locate
 from ..._errors import SchedError
 from ..._settings import Settings
-from .control_plane import SCHEDULER, ControlPlane, stamp
+from .control_plane import SCHEDULER, Build, ControlPlane
 
 _KEEPER = "pytest_k8s_sched._keeper"
 _MAX_SOCKET_PATH = 103
@@ -45,7 +45,7 @@ def _key(settings: Settings) -> str:
     """Equal for runs that can share a control plane. A different scheduler is simply restarted."""
     programs = (locate(settings) / name for name in COMPONENTS if name != SCHEDULER)
     code = sorted(Path(__file__).parent.glob("*.py"))  # which holds our own flags
-    parts = [stamp(file) for file in (*programs, *code)], settings.feature_gates, settings.flag
+    parts = [Build.of(file) for file in (*programs, *code)], settings.feature_gates, settings.flag
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
@@ -80,10 +80,7 @@ def _start_keeper(settings: Settings, address: Path) -> tuple[Connection, Path]:
 
 
 class WarmPlane:
-    """Stands in for a ControlPlane whose API server is up.
-
-    A call of any method that is not defined here goes to the keeper's ControlPlane.
-    """
+    """Stands in for a ControlPlane whose API server is up, and passes its calls to the keeper."""
 
     def __init__(self, settings: Settings) -> None:
         self.on_exit: Callable[[], None] = lambda: None
@@ -133,9 +130,12 @@ class WarmPlane:
             raise SchedError(value)
         return value
 
-    def __getattr__(self, method: str) -> Callable[..., Any]:
-        return partial(self._call, method)
-
+    hooks_url = partialmethod(_call, "hooks_url")
+    start_controllers = partialmethod(_call, "start_controllers")
+    start_scheduler = partialmethod(_call, "start_scheduler")
+    send_signal = partialmethod(_call, "send_signal")
+    stop = partialmethod(_call, "stop")
+    stopped = partialmethod(_call, "stopped")
     paused = ControlPlane.paused  # its block runs here, and only its signals go to the keeper
 
     def check_health(self) -> None:

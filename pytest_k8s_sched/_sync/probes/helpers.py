@@ -33,6 +33,6 @@ def explaining_helpers() -> Iterator[None]:
 def ask_until_seen(goal: str, lag: Obstacle, seconds: float) -> None:
     """Repeat a question that takes a probe's round trip, until its answer shows no lag."""
     own, call = limits.Limit(goal, seconds), limits.current()
-    while seen := lag():
+    while missing := lag():
         if own.left() <= 0 or call.left_for_us() <= 0:
-            raise (own if own.left() <= 0 else call).exceeded(seen)
+            raise (own if own.left() <= 0 else call).exceeded(missing)
