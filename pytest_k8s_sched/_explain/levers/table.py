@@ -4,10 +4,17 @@ from collections.abc import Iterator, Sequence
 from functools import partial, singledispatch
 
 from ..filters.base import Filter
-from ..proposals import Cost, Edit, NewNodes, Proposal
+from ..proposals import APPEND, Cost, Edit, NewNodes, Proposal
 
 Levers = Iterator[Proposal]
 Nodes = Sequence[str]
+
+
+def _field_name(edit: Edit) -> str:
+    """The last name in its path, or "" if it adds or removes a whole object."""
+    return next(
+        (step for step in reversed(edit.path) if isinstance(step, str) and step != APPEND), ""
+    )
 
 
 def _lever(cost: Cost, price: str, *changes: Edit | NewNodes) -> Proposal:
@@ -16,8 +23,7 @@ def _lever(cost: Cost, price: str, *changes: Edit | NewNodes) -> Proposal:
         return Proposal()
     edits = tuple(each for each in changes if isinstance(each, Edit))
     nodes = tuple(each for each in changes if isinstance(each, NewNodes))
-    fields = [step for step in edits[0].path if isinstance(step, str)] if edits else []
-    lever = cost, bool(nodes), *fields[-1:]
+    lever = cost, bool(nodes), frozenset(map(_field_name, edits))
     return Proposal(cost, edits, nodes, (price,) if price else (), frozenset([lever]))
 
 
