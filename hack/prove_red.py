@@ -23,7 +23,11 @@ CONTROLLERS = ("taint-eviction-controller", "horizontal-pod-autoscaler-controlle
 AVOID = "NodePreferAvoidPods"  # exists only in old schedulers, which have no multiPoint
 GROUPS = dict.fromkeys(CONTROLLERS, "controllers") | {AVOID: AVOID}
 ARGUMENTS = ("strategy", "ready_after", "annotations")  # of the builders
-VERBS = ("disruption_budget",)  # of a Namespace
+VERBS = {  # each with its class
+    **dict.fromkeys(("apply", "disruption_budget"), "Namespace"),
+    **dict.fromkeys(("drain", "label", "uncordon"), "Node"),
+    "balance": "Nodes",
+}
 POOL_MAX = "max"  # without it, a pool has room for many more nodes
 outcomes = defaultdict(list)
 
@@ -54,13 +58,14 @@ def pytest_collection_modifyitems(items):
             point = "score" if name == AVOID else "multiPoint"
             config = {"profiles": [{"plugins": {point: {"disabled": [{"name": name}]}}}]}
             item.add_marker(pytest.mark.scheduler(config))
+            if name == "PodTopologySpread":  # random ties would often spread the pods by chance
+                item.add_marker(pytest.mark.ties("worst"))
     items.sort(key=proven)  # each change of configuration restarts the scheduler
 
 
 def pytest_runtest_setup(item):
     from unittest.mock import patch
 
-    from pytest_k8s_sched import Namespace
     from pytest_k8s_sched._model import builder
     from pytest_k8s_sched._providers.embedded import pools
     from pytest_k8s_sched.autoscaler import _program
@@ -75,7 +80,7 @@ def pytest_runtest_setup(item):
     if name in ARGUMENTS:
         patch.object(builder, "split", without).start()
     elif name in VERBS:
-        patch.object(Namespace, name).start()
+        patch(f"pytest_k8s_sched.{VERBS[name]}.{name}").start()
     elif name == POOL_MAX:
         patch.object(pools, "_bounds", lambda count, least, _: (least or 0, count + 100)).start()
     elif name.startswith("--"):  # a flag of cluster-autoscaler that turns something off

@@ -53,6 +53,7 @@ def test_removing_a_taint_lets_the_waiting_pod_in(nodes, namespace):
     assert plain.wait_scheduled()[0].node == nodes[0].name
 
 
+@pytest.mark.proves("uncordon")
 def test_a_cordoned_node_is_avoided_until_it_is_uncordoned(
     cordoned_node, balanced_nodes, namespace
 ):
@@ -65,6 +66,7 @@ def test_a_cordoned_node_is_avoided_until_it_is_uncordoned(
     assert counts(web, balanced_nodes)[-1] > 0
 
 
+@pytest.mark.proves("drain")
 def test_a_drain_moves_pods_within_their_budget(nodes, namespace):
     web = namespace.replica_set("web", placement={nodes[0]: 3})
     namespace.apply(budget("web", minAvailable=2))
@@ -75,6 +77,7 @@ def test_a_drain_moves_pods_within_their_budget(nodes, namespace):
     assert len(web.created()) == 6
 
 
+@pytest.mark.proves("apply")
 def test_a_drain_stops_at_an_exhausted_budget(nodes, namespace):
     web = namespace.replica_set("web", placement={nodes[0]: 2})
     namespace.apply(budget("web", minAvailable=2))

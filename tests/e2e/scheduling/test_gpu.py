@@ -25,6 +25,7 @@ def source(request, monkeypatch):
 
 # Real nodes would install a driver for absent GPUs.
 @pytest.mark.needs("simulated nodes")
+@pytest.mark.proves("label")
 def test_the_driver_goes_to_gpu_nodes_only(cluster, nodes, source, tmp_path):
     for node in nodes[:2]:
         node.label({f"{GPU}.present": "true"})

@@ -28,6 +28,7 @@ def test_a_pod_that_fits_nowhere_stays_pending(nodes, namespace, resource):
     assert one_more.wait_unschedulable(f"Insufficient {resource}")
 
 
+@pytest.mark.proves("balance")
 def test_balancing_fills_every_node(nodes):
     nodes.balance(0.6)
 
@@ -90,6 +91,7 @@ def limited(namespace):
 
 
 @pytest.mark.workers(1)
+@pytest.mark.proves("apply")
 def test_limit_range_defaults_are_applied_and_counted(nodes, limited):
     before = nodes[0].free("cpu")
 
@@ -101,6 +103,7 @@ def test_limit_range_defaults_are_applied_and_counted(nodes, limited):
 
 
 @pytest.mark.parametrize(("cpu", "bound"), [("10m", "minimum"), ("600m", "maximum")])
+@pytest.mark.proves("apply")
 def test_limit_range_refuses_pods_outside_it(limited, cpu, bound):
     with pytest.raises(ApiError, match=f"{bound} cpu usage"):
         limited.pod("outlier", requests={"cpu": cpu}, limits={"cpu": cpu})

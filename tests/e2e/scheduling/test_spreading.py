@@ -23,6 +23,7 @@ def fifteen(request):
     return start
 
 
+@pytest.mark.proves("PodTopologySpread")
 def test_replicas_spread_over_zones(three_zones, namespace, fifteen):
     assert_spread(fifteen(namespace), by=ZONE, max_skew=2)
 
@@ -51,6 +52,7 @@ def test_a_busy_node_outweighs_spreading_until_balanced(three_zones, cluster, fi
 @pytest.mark.parametrize(
     ("label", "by"), [(LEGACY_ZONE, ZONE), (REGION, REGION), (LEGACY_REGION, REGION)]
 )
+@pytest.mark.proves("PodTopologySpread")
 def test_old_labels_and_regions_are_counted_but_not_spread_over(
     balanced_nodes, namespace, label, by
 ):
