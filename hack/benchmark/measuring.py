@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -24,6 +25,12 @@ def timed(command, **env):
         sys.exit(f"{command} failed:\n{done.stdout}")
     last = done.stdout.splitlines()[-1:]
     return {"seconds": seconds} | (json.loads(last[0]) if last and last[0].startswith("{") else {})
+
+
+def own_use():
+    """This process's CPU seconds and peak megabytes. getrusage would count its parent's peak too."""
+    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    return {"cpu": time.process_time(), "peak": int(peak) / 1024}
 
 
 def floor(work, workers, count):

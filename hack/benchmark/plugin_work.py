@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from measuring import own_use
 
 from pytest_k8s_sched import assert_spread
 
@@ -18,8 +19,7 @@ figures = {"starts": [], "resident": [], "etcd": [], "kube-apiserver": []}
 
 @atexit.register
 def report():
-    own = resource.getrusage(resource.RUSAGE_SELF)
-    print(json.dumps(figures | {"cpu": own.ru_utime + own.ru_stime, "peak": own.ru_maxrss / 1024}))
+    print(json.dumps(figures | own_use()))
 
 
 def spread(nodes, namespace, replicas):

@@ -4,7 +4,6 @@ import atexit
 import io
 import json
 import os
-import resource
 import sys
 import time
 from contextlib import redirect_stdout
@@ -12,13 +11,14 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
+from measuring import own_use
+
 moments = []
 
 
 @atexit.register
 def report():
-    own = resource.getrusage(resource.RUSAGE_SELF)
-    figures = {"cpu": own.ru_utime + own.ru_stime, "peak": own.ru_maxrss / 1024}
+    figures = own_use()
     if moments:
         figures["seconds"] = median(b - a for a, b in pairwise(moments))
     print(json.dumps(figures))
